@@ -1,0 +1,1 @@
+"""A standalone mlir-opt for padding."""
