@@ -1,0 +1,71 @@
+"""Which values may be used where."""
+
+from padopt.ir.blocks import Block, Region
+from padopt.ir.operation import Operation
+from padopt.ir.values import Value
+
+
+def _successors(block: Block) -> tuple[Block, ...]:
+    return block.last.successors if block.last else ()
+
+
+def _reverse_postorder(entry: Block) -> list[Block]:
+    order, seen, stack = [], {entry}, [(entry, iter(_successors(entry)))]
+    while stack:
+        block, remaining = stack[-1]
+        target = next((target for target in remaining if target not in seen), None)
+        if target is None:
+            order.append(block)
+            stack.pop()
+        else:
+            seen.add(target)
+            stack.append((target, iter(_successors(target))))
+    return order[::-1]
+
+
+def immediate_dominators(region: Region) -> dict[Block, Block]:
+    """For each reachable block, in reverse postorder; the entry block is its own."""
+    order = _reverse_postorder(region.block)
+    rank = {block: n for n, block in enumerate(order)}
+    dominators = {region.block: region.block}
+
+    def common(first: Block, second: Block) -> Block:
+        while first is not second:
+            if rank[first] < rank[second]:
+                first, second = second, first
+            first = dominators[first]
+        return first
+
+    changed = True
+    while changed:
+        changed = False
+        for block in order:
+            for target in _successors(block):
+                merged = common(dominators.get(target, block), block)
+                if dominators.get(target) is not merged:
+                    dominators[target], changed = merged, True
+    return {block: dominators[block] for block in order}
+
+
+def is_available(value: Value, at: Operation) -> bool:
+    """Whether an op inserted just before `at` may use the value."""
+    home = value.block
+    op: Operation | None = at
+    while op is not None and op.parent is not None:
+        if op.parent is home:
+            return value.op is None or value.op.is_before(op)
+        if home.parent is not None and op.parent.parent is home.parent:
+            return _block_dominates(home, op.parent, home.parent)
+        op = op.parent_op
+        if op is not None and op.is_isolated:
+            return False
+    return False
+
+
+def _block_dominates(first: Block, second: Block, region: Region) -> bool:
+    if first is region.block:
+        return True
+    dominators = immediate_dominators(region)
+    while second in dominators and second is not region.block and second is not first:
+        second = dominators[second]
+    return second is first

@@ -1,0 +1,145 @@
+"""Attributes that hold the elements of a tensor or a vector."""
+
+from collections.abc import Sequence
+
+from padopt.ir.attributes import (
+    FloatAttr,
+    IntegerAttr,
+    TypedAttr,
+    quote,
+    quote_unless_bare,
+    scalar_attr,
+)
+from padopt.ir.interning import Speller, Type
+from padopt.ir.types import I1, ComplexType, FloatType, IndexType, IntegerType, ShapedType
+
+MOST_ELEMENTS_AS_TEXT = 100
+
+
+def scalar_layout(element: Type) -> tuple[Type, int, int]:
+    """The scalar type of an element, its size in bytes, and how many make one element."""
+    scalar = element.element if isinstance(element, ComplexType) else element
+    assert isinstance(scalar, IntegerType | IndexType | FloatType)
+    return scalar, max((scalar.width + 7) // 8, 1), 1 if scalar is element else 2
+
+
+def _nest(items: list[str], shape: Sequence[int]) -> str:
+    if not items:
+        return ""
+    for size in reversed(shape):
+        items = [f"[{', '.join(items[at : at + size])}]" for at in range(0, len(items), size)]
+    return items[0]
+
+
+class DenseElementsAttr(TypedAttr):
+    """Numbers, held as upper-case hex of their little-endian bytes so that weights stay text.
+
+    A splat holds one element. An i1 takes a whole byte.
+    """
+
+    type: ShapedType
+
+    def __init__(self, type_: ShapedType, digits: str) -> None:
+        _, size, parts = scalar_layout(type_.element)
+        first = digits[: 2 * size * parts]
+        self.type = type_
+        self.is_splat = (
+            bool(first)
+            and digits.startswith((first * 16)[: len(digits)])
+            and digits == first * (len(digits) // len(first))
+        )
+        self.digits = first if self.is_splat else digits
+
+    @staticmethod
+    def of(type_: ShapedType, scalars: Sequence[IntegerAttr | FloatAttr]) -> "DenseElementsAttr":
+        """From every scalar in row-major order, or from one element for a splat."""
+        bits = [s.bits if isinstance(s, FloatAttr) else s.unsigned for s in scalars]
+        return DenseElementsAttr.of_bits(type_, bits)
+
+    @staticmethod
+    def of_bits(type_: ShapedType, bits: Sequence[int]) -> "DenseElementsAttr":
+        _, size, _ = scalar_layout(type_.element)
+        return DenseElementsAttr(
+            type_, b"".join(n.to_bytes(size, "little") for n in bits).hex().upper()
+        )
+
+    def scalars(self) -> list[IntegerAttr | FloatAttr]:
+        """The stored scalars: one element's worth for a splat, and two for each complex number."""
+        scalar, size, _ = scalar_layout(self.type.element)
+        data = bytes.fromhex(self.digits)
+        return [
+            scalar_attr(int.from_bytes(data[at : at + size], "little"), scalar)
+            for at in range(0, len(data), size)
+        ]
+
+    def integers(self) -> list[int]:
+        """Every element of a small integer tensor."""
+        values = [int(scalar.value) for scalar in self.scalars()]
+        return values * self.type.element_count if self.is_splat else values
+
+    @property
+    def splat_value(self) -> IntegerAttr | FloatAttr | None:
+        is_real = not isinstance(self.type.element, ComplexType)
+        return self.scalars()[0] if self.is_splat and is_real else None
+
+    def literal(self, allow_hex: bool = True) -> str:
+        if allow_hex and not self.is_splat and self.type.element_count > MOST_ELEMENTS_AS_TEXT:
+            return f'"0x{self._packed_bits() if self.type.element is I1 else self.digits}"'
+        items = [scalar.literal for scalar in self.scalars()]
+        if isinstance(self.type.element, ComplexType):
+            items = [f"({re},{im})" for re, im in zip(items[::2], items[1::2], strict=True)]
+        return items[0] if self.is_splat else _nest(items, self.type.shape)
+
+    def _packed_bits(self) -> str:
+        bits = self.digits[1::2]
+        return int(bits[::-1], 2).to_bytes((len(bits) + 7) // 8, "little").hex().upper()
+
+    def spell(self, nested: Speller) -> str:
+        return f"dense<{self.literal()}> : {nested(self.type)}"
+
+
+class DenseStringsAttr(TypedAttr):
+    type: ShapedType
+
+    def __init__(self, type_: ShapedType, strings: tuple[str, ...]) -> None:
+        self.type = type_
+        self.strings = strings[:1] if len(set(strings)) == 1 else strings
+
+    def literal(self) -> str:
+        items = [quote(string) for string in self.strings]
+        return items[0] if len(items) == 1 else _nest(items, self.type.shape)
+
+    def spell(self, nested: Speller) -> str:
+        return f"dense<{self.literal()}> : {nested(self.type)}"
+
+
+class SparseElementsAttr(TypedAttr):
+    type: ShapedType
+
+    def __init__(
+        self,
+        type_: ShapedType,
+        indices: DenseElementsAttr,
+        values: DenseElementsAttr | DenseStringsAttr,
+    ) -> None:
+        self.type = type_
+        self.indices = indices
+        self.values = values
+
+    def spell(self, nested: Speller) -> str:
+        indices = self.indices.literal(allow_hex=False)
+        body = f"{indices}, {self.values.literal()}" if indices else ""
+        return f"sparse<{body}> : {nested(self.type)}"
+
+
+class DenseResourceAttr(TypedAttr):
+    """Elements that stand under `key` in the file's resource section."""
+
+    type: ShapedType
+
+    def __init__(self, type_: ShapedType, key: str) -> None:
+        self.type = type_
+        self.key = key
+
+    def spell(self, nested: Speller) -> str:
+        return f"dense_resource<{quote_unless_bare(self.key)}> : {nested(self.type)}"

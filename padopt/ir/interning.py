@@ -1,0 +1,47 @@
+"""Types and attributes are immutable, and equal ones are the same object."""
+
+from collections.abc import Callable
+from typing import Any
+
+Speller = Callable[["Term"], str]
+"""Gives the text of a nested type or attribute; the printer's one substitutes aliases."""
+
+
+class Interning(type):
+    """Calling the class returns the one instance with those fields. Arguments are positional."""
+
+    def __init__(cls, *declaration: Any) -> None:
+        super().__init__(*declaration)
+        cls._instances: dict[tuple[Any, ...], Any] = {}
+
+    def __call__(cls, *arguments: Any) -> Any:
+        found = cls._instances.get(arguments)
+        if found is None:
+            made = super().__call__(*arguments)
+            # Defaults and normalisation let different arguments give the same fields.
+            found = cls._instances.setdefault((cls, *vars(made).values()), made)
+            cls._instances[arguments] = found
+        return found
+
+
+class Term(metaclass=Interning):
+    """A type or an attribute."""
+
+    def spell(self, nested: Speller) -> str:
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return self.spell(str)
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+class Type(Term):
+    pass
+
+
+class Attribute(Term):
+    def spell_short(self, nested: Speller) -> str:
+        """The spelling where i64 and f64 go without saying, as inside an array."""
+        return nested(self)

@@ -1,0 +1,101 @@
+"""What an op can say about itself. The engines ask these questions and name no concrete op."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, ClassVar, Final, Literal
+
+from padopt.ir.interning import Attribute
+from padopt.ir.sizes import Fact, Formula
+from padopt.ir.values import Value
+
+if TYPE_CHECKING:
+    from padopt.ir.blocks import Block
+    from padopt.ir.symbols import SymbolTables
+
+Effect = Literal["read", "write", "allocate", "free", "unknown"]
+PURE: Final[tuple[Effect, ...]] = ()
+
+Folded = Sequence[Value | Attribute] | None
+"""For each result, an existing value of the same type or a constant; None if nothing folds."""
+
+
+class Invalid(Exception):
+    """Raised by a verifier with what is wrong, worded to follow "'tensor.pad' op "."""
+
+
+class OpRules:
+    """Every default is the cautious answer."""
+
+    format: ClassVar[str | None] = None
+    """The custom syntax, in the language of grammars/format.lark."""
+    elided: ClassVar[tuple[str, ...]] = ()
+    """Attributes that a hand-written directive prints, and `{attrs}` therefore must not."""
+    result_hint: ClassVar[str | None] = None
+    """The name that the first result is printed with."""
+    default_dialect: ClassVar[str] = ""
+    """The dialect whose prefix may be left out directly inside this op."""
+
+    is_unknown: ClassVar[bool] = False
+    is_terminator: ClassVar[bool] = False
+    is_commutative: ClassVar[bool] = False
+    is_isolated: ClassVar[bool] = False
+    """Its regions use no value from outside."""
+    is_symbol_table: ClassVar[bool] = False
+    has_graph_regions: ClassVar[bool] = False
+    """In a region of one block, a use may come before its definition."""
+    needs_terminator: ClassVar[bool] = True
+    parents: ClassVar[tuple[str, ...]] = ()
+    """If not empty, the names of the ops that may directly hold this one."""
+
+    effects: ClassVar[tuple[Effect, ...]] = ("unknown",)
+    """The op's own effects on memory. Those of the ops in its regions count as well."""
+    is_total: ClassVar[bool] = False
+    """Defined for all operands, so it is harmless to run where the program would not have."""
+
+    def result_hints(self) -> Sequence[str | None]:
+        """Names for the first results. Each named result starts a new `%name:n` group."""
+        return (self.result_hint,) if self.result_hint else ()
+
+    def argument_hints(self, block: "Block") -> Sequence[str | None]:
+        """Names for the arguments of one of the op's entry blocks."""
+        return ()
+
+    def verify_signature(self) -> None:
+        """Raise `Invalid`. May look only at attributes and at operand and result types.
+
+        The declared fields are checked first. The verdict is remembered for equal signatures.
+        """
+
+    def verify_structure(self) -> None:
+        """Raise `Invalid` for what needs regions, successors, the parent or producers.
+
+        Runs after the signatures of this op, its parents and the ops inside it have passed.
+        """
+
+    def verify_symbols(self, symbols: "SymbolTables") -> None:
+        """Raise `Invalid` if a symbol that the op names is missing or does not fit."""
+
+    def own_effects(self) -> tuple[Effect, ...]:
+        return self.effects
+
+    def preconditions(self) -> Sequence[Formula] | None:
+        """Formulas that are all >= 0 only if the op is defined; None if there are no such.
+
+        The ops in its regions have preconditions of their own.
+        """
+        return () if self.is_total else None
+
+    def constant_value(self) -> Attribute | None:
+        """The value of a constant op."""
+        return None
+
+    def fold(self) -> Folded:
+        """What the results are known to equal. A fold creates and changes nothing."""
+        return None
+
+    def size_of(self, value: Value, dim: int) -> Formula | None:
+        """The shape rule: a dim of a result or region argument, from values outside the op."""
+        return None
+
+    def facts_about(self, value: Value) -> Sequence[Fact]:
+        """The bounds rule: what holds for an index result or region argument."""
+        return ()

@@ -1,0 +1,179 @@
+"""Checks types, dominance and each op's own rules, and reports every fault at once."""
+
+from padopt.diagnostics import Diagnostic, InputError, Note
+from padopt.ir.blocks import Block, Region
+from padopt.ir.dominance import immediate_dominators
+from padopt.ir.operation import Operation
+from padopt.ir.protocols import Invalid, OpRules
+from padopt.ir.symbols import SymbolTables, symbol_of
+from padopt.ir.values import Value
+
+_VALID_SIGNATURES: set[tuple[object, ...]] = set()
+
+
+def verify(root: Operation) -> None:
+    """Raises InputError. `root` must use no value from outside."""
+    verifier = _Verifier()
+    verifier.check_op(root)
+    if not verifier.errors:
+        verifier.check_symbols()
+    if verifier.errors:
+        raise InputError(*verifier.errors)
+
+
+def verify_signature(op: Operation) -> None:
+    """Raises Invalid unless the op's attributes and types are right for its kind."""
+    # Real IR repeats a few signatures thousands of times.
+    signature = (
+        type(op),
+        len(op.operands),
+        *[value.type for value in op.operands],
+        *[value.type for value in op.results],
+        *op.attributes.items(),
+    )
+    if signature not in _VALID_SIGNATURES:
+        op.schema.verify(op)
+        op.verify_signature()
+        _VALID_SIGNATURES.add(signature)
+
+
+class _Verifier:
+    def __init__(self) -> None:
+        self.errors: list[Diagnostic] = []
+        self.visible: set[Value] = set()
+        self.symbol_users: list[Operation] = []
+        self.symbols = SymbolTables()
+
+    def report(self, op: Operation, message: str, *notes: Note) -> None:
+        text = f"'{op.name}' op {message}"
+        self.errors.append(Diagnostic("error", "invalid-op", text, op.location, notes))
+
+    def check_op(self, op: Operation) -> None:
+        try:
+            if not op.is_unknown:
+                verify_signature(op)
+                if op.regions or op.successors or op.schema.regions or op.schema.successors:
+                    _check_shape(op)
+                if op.parents and getattr(op.parent_op, "name", None) not in op.parents:
+                    raise Invalid(f"expects its parent op to be {' or '.join(op.parents)}")
+            if op.next is not None and (op.is_terminator or op.successors):
+                raise Invalid("must be the last operation in its block")
+            if op.regions:
+                self.check_regions(op)
+            # Structural rules rely on valid producers, which come earlier, and on valid bodies.
+            if not self.errors:
+                op.verify_structure()
+            if type(op).verify_symbols is not OpRules.verify_symbols:
+                self.symbol_users.append(op)
+        except Invalid as fault:
+            self.report(op, str(fault))
+
+    def check_regions(self, op: Operation) -> None:
+        outer = self.visible
+        if op.is_isolated:
+            self.visible = set()
+        for region in op.regions:
+            if len(region.blocks) == 1:
+                if op.has_graph_regions:
+                    self.visible.update(r for inner in region.block.ops for r in inner.results)
+                self.visible.difference_update(self.check_block(region.block, op))
+            elif region.blocks:
+                self.check_blocks(region, op)
+        self.visible = outer
+        if op.is_symbol_table:
+            self.check_symbols_are_unique(op)
+
+    def check_blocks(self, region: Region, holder: Operation) -> None:
+        dominators = immediate_dominators(region)
+        children: dict[Block, list[Block]] = {block: [] for block in dominators}
+        for block in list(dominators)[1:]:
+            children[dominators[block]].append(block)
+        pending: list[Block | list[Value]] = [region.block]
+        while pending:
+            item = pending.pop()
+            if isinstance(item, Block):
+                pending += [self.check_block(item, holder), *reversed(children[item])]
+            else:
+                self.visible.difference_update(item)
+        # In a block that is never reached, any value of the region may be used.
+        unreached = [block for block in region.blocks if block not in dominators]
+        everything = [value for block in region.blocks for value in _defined_in(block)]
+        self.visible.update(everything)
+        for block in unreached:
+            self.check_block(block, holder)
+        self.visible.difference_update(everything)
+
+    def check_block(self, block: Block, holder: Operation) -> list[Value]:
+        """Returns the values that it defines, and leaves them visible."""
+        visible = self.visible
+        defined: list[Value] = [*block.arguments]
+        visible.update(defined)
+        op = block.first
+        while op is not None:
+            if not visible.issuperset(op.operands):
+                self.report_hidden_operand(op)
+            self.check_op(op)
+            visible.update(op.results)
+            defined += op.results
+            op = op.next
+        assert block.parent is not None
+        last = block.last
+        if holder.needs_terminator or len(block.parent.blocks) > 1:
+            if last is None:
+                self.report(holder, "has an empty block: it needs at least a terminator")
+            elif not (last.is_terminator or last.is_unknown):
+                self.report(last, "ends a block, but is not a terminator")
+        if last is not None and block.parent.block in last.successors:
+            self.report(last, "branches to the entry block of its region")
+        return defined
+
+    def report_hidden_operand(self, op: Operation) -> None:
+        index, value = next((n, v) for n, v in enumerate(op.operands) if v not in self.visible)
+        if value.op is not None and value.op.parent is None:
+            self.report(op, f"uses {value}, which was erased")
+            return
+        note = Note("operand defined here", value.location)
+        isolated = next((holder for holder in op.ancestors() if holder.is_isolated), None)
+        if isolated is not None and not isolated.defines(value):
+            self.report(op, f"uses {value}, which is defined outside the {isolated.name}", note)
+        else:
+            message = f"operand #{index} does not dominate this use"
+            self.errors.append(Diagnostic("error", "dominance", message, op.location, (note,)))
+
+    def check_symbols_are_unique(self, holder: Operation) -> None:
+        table = self.symbols.table(holder)
+        for op in holder.regions[0].block.ops:
+            name = symbol_of(op)
+            if name is not None and table[name] is not op:
+                note = Note("see the existing definition here", table[name].location)
+                self.report(op, f"is a redefinition of symbol named '{name}'", note)
+
+    def check_symbols(self) -> None:
+        for op in self.symbol_users:
+            try:
+                op.verify_symbols(self.symbols)
+            except Invalid as fault:
+                self.report(op, str(fault))
+
+
+def _defined_in(block: Block) -> list[Value]:
+    return [*block.arguments, *(result for op in block.ops for result in op.results)]
+
+
+def _check_shape(op: Operation) -> None:
+    """The number of regions, blocks and successors, and each region's terminator."""
+    schema = op.schema
+    for noun, actual, declared, more in (
+        ("region", len(op.regions), len(schema.regions), schema.more_regions),
+        ("successor", len(op.successors), len(schema.successors), schema.more_successors),
+    ):
+        if actual < declared or (actual > declared and not more):
+            raise Invalid(f"needs {declared} {noun}{'s' * (declared != 1)}, but has {actual}")
+    for body, region in zip(schema.regions, op.regions, strict=False):
+        count = len(region.blocks)
+        if (body.blocks != "any" and count > 1) or (body.blocks == "one" and count == 0):
+            raise Invalid(f"needs one block in '{body.name}', but has {count}")
+        for block in region.blocks:
+            if body.terminator and (block.last is None or block.last.name != body.terminator):
+                found = f", not {block.last.name}" if block.last else ""
+                raise Invalid(f"expects '{body.name}' to end with {body.terminator}{found}")
