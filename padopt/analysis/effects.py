@@ -1,0 +1,84 @@
+"""What running an op may do, and whether it may run where the program would not have run it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from padopt.analysis.bounds import Bounds
+from padopt.ir import Effect, Formula, Operation
+
+
+class Hazard(NamedTuple):
+    """Why an op is not proven harmless. `op` is that op or one nested in it."""
+
+    op: Operation
+    unproven: Formula | None = None
+    """A precondition that may be negative; None if the op has effects or states no conditions."""
+
+
+def _own_effects(op: Operation) -> tuple[Effect, ...]:
+    return ("unknown",) if op.is_unknown else op.own_effects()
+
+
+def _nested(op: Operation) -> Iterator[Operation]:
+    """Like `walk`, but lazy: a search through a long body can stop at its first hit."""
+    yield op
+    for region in op.regions:
+        for block in region.blocks:
+            inner = block.first
+            while inner is not None:
+                yield from _nested(inner)
+                inner = inner.next
+
+
+def first_with_effects(op: Operation, ignoring: tuple[Effect, ...] = ()) -> Operation | None:
+    """The op itself or the first one nested in it that has an effect outside `ignoring`."""
+    for inner in _nested(op) if op.regions else (op,):
+        for effect in _own_effects(inner):
+            if effect not in ignoring:
+                return inner
+    return None
+
+
+def is_effect_free(op: Operation) -> bool:
+    """It may still be undefined for some operands: see `is_speculatable`."""
+    return first_with_effects(op) is None
+
+
+def only_reads(op: Operation) -> bool:
+    """True for an op without effects too."""
+    return first_with_effects(op, ("read",)) is None
+
+
+def is_removable(op: Operation) -> bool:
+    """Whether the op may be erased once its results are unused."""
+    if op.is_terminator or "sym_name" in op.attributes or op.is_symbol_table:
+        return False
+    return first_with_effects(op, ("read", "allocate")) is None
+
+
+def is_trivially_dead(op: Operation) -> bool:
+    return not op.is_used and is_removable(op)
+
+
+def may_be_merged(op: Operation) -> bool:
+    """Whether an identical op that dominates this one may replace it, whatever runs in between."""
+    return bool(op.results) and not op.is_terminator and is_effect_free(op)
+
+
+def find_hazard(op: Operation, bounds: Bounds | None = None) -> Hazard | None:
+    """None if the op is harmless wherever its operands, and the values that it captures, exist."""
+    if (culprit := first_with_effects(op)) is not None:
+        return Hazard(culprit)
+    for inner in _nested(op):
+        conditions = inner.preconditions()
+        if conditions is None:
+            return Hazard(inner)
+        for condition in conditions:
+            bounds = bounds or Bounds()
+            if not bounds.is_nonnegative(condition):
+                return Hazard(inner, condition)
+    return None
+
+
+def is_speculatable(op: Operation, bounds: Bounds | None = None) -> bool:
+    return find_hazard(op, bounds) is None
