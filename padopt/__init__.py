@@ -1,1 +1,33 @@
-"""A standalone mlir-opt for padding."""
+"""A standalone mlir-opt for padding. docs/python-api.md describes the names below."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from padopt.diagnostics import Diagnostic, InputError
+    from padopt.driver.api import parse, run, to_text
+    from padopt.passes import Context, Pass, UsageError, option
+    from padopt.rewrite.declined import Declined
+
+__all__ = [
+    "Context",
+    "Declined",
+    "Diagnostic",
+    "InputError",
+    "Pass",
+    "UsageError",
+    "option",
+    "parse",
+    "run",
+    "to_text",
+]
+
+_HOMES = ("diagnostics", "passes", "rewrite.declined", "driver.api")
+
+
+def __getattr__(name: str) -> object:
+    """Loads a public name on first use, so that importing one part does not import them all."""
+    if name not in __all__:
+        raise AttributeError(f"module 'padopt' has no attribute '{name}'")
+    homes = (vars(import_module(f"padopt.{home}")) for home in _HOMES)
+    return next(members[name] for members in homes if name in members)

@@ -1,0 +1,88 @@
+"""One run of the command, from its words to its exit status."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from padopt.cli.files import expand_folders, write_file, write_stdout
+from padopt.cli.request import Request, read_request
+from padopt.cli.terminal import rendered, show
+from padopt.cli.work import FileResult, work_on_files
+from padopt.diagnostics import Note, error
+from padopt.diagnostics.saved_text import read_file
+from padopt.driver import Status, failure, worst
+from padopt.driver.chunks import MARKER
+
+
+def run(words: Sequence[str]) -> int:
+    """Leaves nothing unwritten in stdout or stderr, so the process may end at once."""
+    try:
+        if instruction := os.environ.get("_PADOPT_COMPLETE"):
+            from padopt.cli.flags import complete
+
+            return complete(instruction)
+        request = read_request(words)
+        return Status.DONE if request is None else _serve(request)
+    except BrokenPipeError:
+        raise
+    except Exception as fault:
+        # The command line may be what could not be read, so go by its bare words.
+        flags = [word.lstrip("-") for word in words]
+        outcome = failure(fault, debug="debug" in flags)
+        form = "json" if "diagnostics=json" in "=".join(flags) else "text"
+        show(rendered(outcome.messages, form), sys.stderr)
+        return outcome.status
+
+
+def _serve(request: Request) -> Status:
+    results = work_on_files(expand_folders(request.files), request)
+    show([span for result in results for span in result.stderr], sys.stderr)
+    status = worst(result.status for result in results)
+    if request.edits_source:
+        _print_diff("".join(result.text for result in results))
+        return status
+    return _deliver(results, status, request)
+
+
+def _deliver(results: list[FileResult], status: Status, request: Request) -> Status:
+    """Send the IR to stdout, to a file, or to a comparison."""
+    text = MARKER.join(result.text for result in results)
+    printed = "".join(result.printed for result in results)
+    if status is not Status.DONE:
+        is_to_stdout = request.output in (None, "-") and request.golden is None
+        if request.settings.split_input_file and is_to_stdout:
+            write_stdout(printed + text)
+        return status
+    if request.golden is not None:
+        return _compare_with_golden(request.golden, printed + text, request.update_golden)
+    write_stdout(printed)
+    write_file("-" if request.output is None else request.output, text)
+    return status
+
+
+def _compare_with_golden(path: str, text: str, update: bool) -> Status:
+    if not os.path.exists(path):
+        if not update:
+            advice = Note("add --update-golden to write it")
+            raise error("cannot-read", f"the golden file {path} does not exist", None, advice)
+        write_file(path, text)
+        return Status.DONE
+    golden = read_file(path)
+    if golden.source.text == text:
+        return Status.DONE
+    if update:
+        write_file(path, golden.saved_alike(text))
+        return Status.DONE
+    from padopt.cli.diffs import unified_diff
+
+    _print_diff(unified_diff(path, golden.original, golden.saved_alike(text)))
+    return Status.DIFFERENT
+
+
+def _print_diff(diff: str) -> None:
+    if diff and sys.stdout.isatty():
+        from padopt.cli.diffs import coloured
+
+        show(coloured(diff), sys.stdout)
+    else:
+        write_stdout(diff)

@@ -1,0 +1,30 @@
+"""Unified diffs that `patch` applies."""
+
+import difflib
+import io
+import json
+
+from padopt.diagnostics.render import Span, printable
+
+_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def unified_diff(name: str, old: str, new: str) -> str:
+    # `patch` ends a name at the first blank unless it is quoted.
+    if any(character in name for character in ' \t\n"'):
+        name = json.dumps(name, ensure_ascii=False)
+    lines = difflib.unified_diff(_lines(old), _lines(new), name, name)
+    return "".join(
+        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines
+    )
+
+
+def coloured(diff: str) -> list[Span]:
+    return [
+        (printable(line.rstrip("\r\n")) + "\n", _STYLES.get(line[0], "")) for line in _lines(diff)
+    ]
+
+
+def _lines(text: str) -> list[str]:
+    """Only LF ends a line for `patch`, unlike for `str.splitlines`."""
+    return io.StringIO(text, newline="\n").readlines()

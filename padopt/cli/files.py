@@ -1,0 +1,93 @@
+"""Finding, reading and safely writing files."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterator, Sequence
+from typing import BinaryIO
+
+from padopt.cli.request import STDIN
+from padopt.diagnostics import error
+from padopt.diagnostics.saved_text import SavedText, decode, read_file
+
+_SLICE = 1 << 18
+
+
+def expand_folders(paths: Sequence[str]) -> list[str]:
+    """Each file once, however it is reached, so that no pass is applied to it twice."""
+    files: dict[str, str] = {}
+    for path in paths:
+        for file in _files_under(path) if path != STDIN and os.path.isdir(path) else [path]:
+            files.setdefault(os.path.realpath(file), file)
+    return list(files.values())
+
+
+def _files_under(top: str) -> Iterator[str]:
+    """A folder that cannot be listed or holds nothing stands for itself, to be reported later."""
+    found: list[str] = []
+    for folder, folders, names in os.walk(top, onerror=lambda fault: found.append(fault.filename)):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        wanted = [name for name in names if name.endswith(".mlir") and not name.startswith(".")]
+        found += [os.path.join(folder, name) for name in wanted]
+    return iter(sorted(found) or [top])
+
+
+def read_input(path: str, stdin_name: str | None) -> SavedText:
+    if path == STDIN:
+        return decode(stdin_name or "<stdin>", sys.stdin.buffer.read())
+    if os.path.isdir(path) and os.access(path, os.R_OK):
+        raise error("cannot-read", f"there is no .mlir file under {path}", None)
+    return read_file(path)
+
+
+def write_stdout(text: str) -> None:
+    try:
+        sys.stdout.flush()
+        _write(sys.stdout.buffer, text)
+    except BrokenPipeError:
+        raise
+    except OSError as fault:
+        raise error("cannot-write", f"cannot write to stdout: {fault.strerror}", None) from None
+
+
+def write_file(path: str, text: str) -> None:
+    """The file gets all of the text or stays as it is. Keeps its mode and links to it."""
+    if path in ("-", "/dev/stdout"):
+        write_stdout(text)
+        return
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):
+            with open(path, "wb") as device:
+                _write(device, text)
+        else:
+            _replace(os.path.realpath(path), text)
+    except BrokenPipeError:
+        raise
+    except OSError as fault:
+        raise error("cannot-write", f"cannot write {path}: {fault.strerror}", None) from None
+
+
+def _replace(path: str, text: str) -> None:
+    mode = None
+    if os.path.exists(path):
+        # Renaming would get round a read-only mode; opening the file does not.
+        with open(path, "ab") as old:
+            mode = stat.S_IMODE(os.fstat(old.fileno()).st_mode)
+    draft = os.path.join(os.path.dirname(path), f".padopt-{os.urandom(8).hex()}")
+    try:
+        with open(draft, "xb") as file:
+            if mode is not None:
+                os.chmod(draft, mode)
+            _write(file, text)
+            os.fsync(file.fileno())
+        os.replace(draft, path)
+    finally:
+        if os.path.exists(draft):
+            os.unlink(draft)
+
+
+def _write(file: BinaryIO, text: str) -> None:
+    """In slices, so that a large text is not held a second time as bytes."""
+    for start in range(0, len(text), _SLICE):
+        file.write(text[start : start + _SLICE].encode(errors="surrogateescape"))
+    file.flush()

@@ -1,0 +1,139 @@
+"""From the words of a command line to what they ask for."""
+
+import os
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from padopt.driver import Settings
+from padopt.passes import UsageError
+from padopt.passes.lookup import create_pass, names_builtin_pass, pass_names
+from padopt.passes.pipeline import Step, parse_pipeline
+from padopt.passes.usage import did_you_mean
+
+STDIN = "-"
+_EXCLUSIVE = [
+    ("in_place", "check"),
+    ("in_place", "diff"),
+    *[(a, b) for a in ("in_place", "check", "diff") for b in ("output", "golden")],
+    ("output", "golden"),
+]
+
+
+class Request(NamedTuple):
+    """Apart from `settings`, each field is filled by the flag of its name."""
+
+    settings: Settings
+    files: Sequence[str] = ()
+    output: str | None = None
+    in_place: bool = False
+    check: bool = False
+    diff: bool = False
+    golden: str | None = None
+    update_golden: bool = False
+    jobs: int = 1
+    stdin_filename: str | None = None
+    diagnostics: str = "text"
+
+    @property
+    def edits_source(self) -> bool:
+        """Whether the result stands in for the input, or is compared with it."""
+        return self.in_place or self.check or self.diff
+
+
+def read_request(words: Sequence[str]) -> Request | None:
+    """None if a flag such as `--help` has answered already. Raises UsageError."""
+    steps, rest = _take_passes(words)
+    values: dict[str, Any] | None = {"files": rest}
+    # Importing click takes a tenth of a small run, so files and passes alone do without it.
+    if any(map(_is_flag, rest)):
+        from padopt.cli.flags import read_flags
+
+        values = read_flags(rest)
+    if values is None:
+        return None
+    settings = Settings(steps, **{k: v for k, v in values.items() if k in Settings._fields})
+    request = Request(settings, **{k: v for k, v in values.items() if k not in Settings._fields})
+    request = request._replace(files=request.files or [STDIN])
+    _check_flags_agree(request)
+    keep_names = settings.keep_names or request.edits_source
+    return request._replace(
+        settings=settings._replace(keep_names=keep_names, read_back=request.in_place)
+    )
+
+
+def _is_flag(word: str) -> bool:
+    return word.startswith("-") and word != STDIN
+
+
+def _take_passes(words: Sequence[str]) -> tuple[list[Step], list[str]]:
+    """The passes in order, which click would forget, and the other words as click reads them."""
+    steps: list[Step] = []
+    rest: list[str] = []
+    pending = list(reversed(words))
+    while pending:
+        word = pending.pop()
+        if word == "--":
+            return steps, [*rest, word, *reversed(pending)]
+        if not _is_flag(word):
+            rest.append(word)
+            continue
+        name, equals, value = word.removeprefix("-").removeprefix("-").partition("=")
+        if name in ("pass", "pass-pipeline"):
+            if not equals and not pending:
+                raise UsageError(f"--{name} needs a value")
+            value = value if equals else pending.pop()
+            if name == "pass":
+                steps.append(Step(create_pass(*value.split("=", 1))))
+            else:
+                steps += parse_pipeline(value)
+        elif not names_builtin_pass(name, value) and (own := _own_flag(word, name, pending)):
+            rest += own
+        else:
+            steps.append(Step(create_pass(name, value)))
+            if not equals and pending and _looks_like_options(pending[-1]):
+                raise UsageError(f"a pass takes its options after '=': --{name}='{pending[-1]}'")
+    return steps, rest
+
+
+def _own_flag(word: str, name: str, pending: list[str]) -> list[str]:
+    """A flag of padopt's own, with its value; nothing for the flag of an installed pass."""
+    from padopt.cli.flags import TAKES_VALUE
+
+    flag = f"-{name}" if len(name) == 1 else f"--{name}"
+    if flag in TAKES_VALUE:
+        _, equals, value = word.partition("=")
+        if equals:
+            return [flag, value] if TAKES_VALUE[flag] else [f"{flag}={value}"]
+        return [flag, pending.pop()] if TAKES_VALUE[flag] and pending else [flag]
+    if re.fullmatch(r"-i?j[0-9]+", word):
+        return [word]
+    passes = pass_names()
+    if name not in passes:
+        known = [*TAKES_VALUE, *(f"--{known}" for known in passes)]
+        hint = did_you_mean(flag, known) or "; see padopt --help"
+        raise UsageError(f"unknown flag '{word.partition('=')[0]}'{hint}")
+    return []
+
+
+def _looks_like_options(word: str) -> bool:
+    is_options = re.fullmatch(r"([0-9,]+|auto|\w[\w-]*=.*)( .*)?", word)
+    return bool(is_options) and not os.path.exists(word)
+
+
+def _check_flags_agree(request: Request) -> None:
+    for pair in _EXCLUSIVE:
+        if all(getattr(request, field) not in (None, False) for field in pair):
+            first, second = (field.replace("_", "-") for field in pair)
+            raise UsageError(f"--{first} and --{second} cannot be used together")
+    if request.update_golden and request.golden is None:
+        raise UsageError("--update-golden needs --golden=FILE")
+    if request.in_place and STDIN in request.files:
+        raise UsageError("--in-place needs a file or a folder, not stdin")
+    if request.stdin_filename is not None and STDIN not in request.files:
+        raise UsageError("--stdin-filename names stdin, but the input is a file")
+    if STDIN in request.files and len(request.files) > 1:
+        raise UsageError("give either files or '-' for stdin, not both")
+    is_many = len(request.files) > 1 or os.path.isdir(request.files[0])
+    if request.settings.lines is not None and is_many:
+        raise UsageError("--lines needs a single file")

@@ -1,0 +1,148 @@
+"""Parse, verify, run the passes and print, for each chunk of a text."""
+
+from collections.abc import Sequence
+from time import perf_counter
+from typing import NamedTuple
+
+from padopt.diagnostics import Diagnostic, InputError, Source
+from padopt.driver.chunks import MARKER, split
+from padopt.driver.outcome import Outcome, Status, failure, worst
+from padopt.ir import Operation, verify
+from padopt.passes import Context
+from padopt.passes.pipeline import BrokenIRError, Step, run_step
+from padopt.syntax import PrintOptions, parse, print_op
+
+
+class Settings(NamedTuple):
+    """Apart from `steps` and `read_back`, each field is filled by the flag of its name."""
+
+    steps: Sequence[Step] = ()
+    read_back: bool = False
+    """Fail unless the printed text can be read again."""
+    split_input_file: bool = False
+    verify_diagnostics: bool = False
+    no_implicit_module: bool = False
+    lines: range | None = None
+    remarks: bool = False
+    strict: bool = False
+    keep_names: bool = False
+    mlir_print_op_generic: bool = False
+    mlir_print_debuginfo: bool = False
+    mlir_print_local_scope: bool = False
+    mlir_print_ir_after_all: bool = False
+    mlir_timing: bool = False
+    debug: bool = False
+
+
+def process(source: Source, settings: Settings) -> Outcome:
+    """Never raises: every failure is in the outcome."""
+    chunks = list(split(source)) if settings.split_input_file else [("", source)]
+    seconds: dict[str, float] = {}
+    outcomes = [_ChunkRun(chunk, settings, seconds).outcome() for _, chunk in chunks]
+    messages = [message for outcome in outcomes for message in outcome.messages]
+    if settings.mlir_timing:
+        messages.append(_timing_table(source, seconds))
+    pieces = []
+    for (marker, _), outcome in zip(chunks, outcomes, strict=True):
+        if marker:
+            pieces.append(marker if settings.keep_names else MARKER)
+        pieces.append(outcome.text)
+    status = worst(outcome.status for outcome in outcomes)
+    # Markers alone are no result.
+    text = "".join(pieces) if any(o.status is Status.DONE for o in outcomes) else ""
+    return Outcome(status, messages, text, "".join(outcome.printed for outcome in outcomes))
+
+
+class _ChunkRun:
+    def __init__(self, source: Source, settings: Settings, seconds: dict[str, float]) -> None:
+        self.source = source
+        self.settings = settings
+        self.context = Context(
+            remarks=settings.remarks, strict=settings.strict, lines=settings.lines
+        )
+        self.seconds = seconds
+        self.stage = "parsing"
+        self.stage_start = perf_counter()
+
+    def outcome(self) -> Outcome:
+        try:
+            outcome = self.rewrite()
+        except Exception as fault:
+            stage = f"{self.stage}, on {self.source.name}"
+            outcome = failure(fault, debug=self.settings.debug, stage=stage)
+        self.begin("")
+        outcome = outcome._replace(messages=[*self.context.messages, *outcome.messages])
+        if self.settings.verify_diagnostics and outcome.status in (Status.DONE, Status.BAD_INPUT):
+            outcome = self.held_to_expectations(outcome)
+        printed = "".join(self.context.printed)
+        if outcome.status is Status.DONE:
+            return outcome._replace(printed=printed)
+        return Outcome(
+            outcome.status, [printed, *outcome.messages] if printed else outcome.messages
+        )
+
+    def begin(self, stage: str) -> None:
+        """Books the time of the stage that ends."""
+        now = perf_counter()
+        self.seconds[self.stage] = self.seconds.get(self.stage, 0) + now - self.stage_start
+        self.stage, self.stage_start = stage, now
+
+    def rewrite(self) -> Outcome:
+        settings, context = self.settings, self.context
+        root = parse(
+            self.source,
+            implicit_module=not settings.no_implicit_module,
+            keep_spelling=settings.keep_names,
+            warn=context.emit,
+        )
+        self.begin("verifying")
+        verify(root)
+        for step in settings.steps:
+            self.begin(f"--{step.pass_.name}")
+            run_step(step, root, context)
+            if context.failed:
+                return Outcome(Status.BAD_INPUT)
+            if settings.mlir_print_ir_after_all:
+                self.begin("printing")
+                title = f"{type(step.pass_).__name__} ({step.pass_.name})"
+                context.write(f"// -----// IR Dump After {title} //----- //\n{self.print(root)}\n")
+        self.begin("printing")
+        text = self.print(root)
+        if settings.read_back and text != self.source.text:
+            self.begin("reading the output back")
+            self.read_back(text)
+        return Outcome(Status.DONE, text=text)
+
+    def print(self, root: Operation) -> str:
+        options = PrintOptions(
+            generic=self.settings.mlir_print_op_generic,
+            debug_info=self.settings.mlir_print_debuginfo,
+            local_scope=self.settings.mlir_print_local_scope,
+            keep_names=self.settings.keep_names,
+        )
+        return print_op(root, options)
+
+    def read_back(self, text: str) -> None:
+        output = Source(f"<new {self.source.name}>", text)
+        try:
+            verify(parse(output, implicit_module=not self.settings.no_implicit_module))
+        except InputError as fault:
+            raise BrokenIRError(*fault.diagnostics) from None
+
+    def held_to_expectations(self, outcome: Outcome) -> Outcome:
+        from padopt.driver.expectations import mismatches
+
+        errors = mismatches(self.source, [m for m in outcome.messages if isinstance(m, Diagnostic)])
+        messages = [*(m for m in outcome.messages if isinstance(m, str)), *errors]
+        if errors:
+            return Outcome(Status.BAD_INPUT, messages)
+        # A chunk that is meant to fail must not vanish from a file that is edited in place.
+        is_kept = outcome.status is not Status.DONE and self.settings.keep_names
+        return Outcome(Status.DONE, messages, self.source.text if is_kept else outcome.text)
+
+
+def _timing_table(source: Source, seconds: dict[str, float]) -> str:
+    total = sum(seconds.values())
+    rows = [*seconds.items(), ("total", total)]
+    lines = [f"{took:9.4f} s {took / total:7.1%}  {stage}\n" for stage, took in rows]
+    return f"Wall time for {source.name}:\n{''.join(lines)}"

@@ -1,0 +1,43 @@
+"""The base class of passes."""
+
+import re
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, ClassVar, Self
+
+from padopt.ir import Operation
+from padopt.passes.options import options_of, read_options
+from padopt.passes.usage import UsageError
+
+if TYPE_CHECKING:
+    from padopt.passes.context import Context
+
+
+class Pass(ABC):
+    """Subclass it as a frozen dataclass: the fields are the options, the docstring is the help."""
+
+    name: ClassVar[str]
+    """Follows from the name of the class: `hoist-padding` for `HoistPadding`."""
+
+    def __init_subclass__(cls) -> None:
+        if "name" not in vars(cls):
+            cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", cls.__name__).lower()
+
+    def __post_init__(self) -> None:
+        for option in options_of(self.__class__).values():
+            option.check(getattr(self, option.field))
+        self.check()
+
+    @classmethod
+    def from_options(cls, text: str) -> Self:
+        """The pass that `--name=text` asks for."""
+        try:
+            return cls(**read_options(options_of(cls), text))
+        except UsageError as fault:
+            raise UsageError(f"{cls.name}: {fault}") from None
+
+    def check(self) -> None:  # noqa: B027 (most passes have nothing to check)
+        """Raise UsageError if the options do not fit together."""
+
+    @abstractmethod
+    def run(self, root: Operation, context: "Context") -> None:
+        """Rewrite what is inside `root`, which is a module, or a function in a nested pipeline."""

@@ -1,0 +1,1 @@
+"""The passes that ship with padopt: `foo_bar.py` holds the pass of `--foo-bar`."""
