@@ -110,9 +110,9 @@ class AffineExpr:
             if factor == -1:
                 return f"{left} - {operand(term) if term.kind == '+' else text(term)}"
             if factor < 0:
-                return f"{left} - {operand(term)} * {-factor}"
+                return f"{left} - {operand(term)} * {_wrapped(-factor).value}"
             if right.kind == "constant" and right.value < 0:
-                return f"{left} - {-right.value}"
+                return f"{left} - {_wrapped(-right.value).value}"
             return f"{left} + {text(right)}"
 
         return text(self)

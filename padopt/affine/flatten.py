@@ -122,10 +122,11 @@ def _cancel_symbols(expr: AffineExpr) -> AffineExpr:
     if expr.depth == 1:
         return expr
     lhs, rhs = _cancel_symbols(expr.lhs), _cancel_symbols(expr.rhs)
+    by_symbol = rhs.kind == "symbol"
     if expr.kind == "mod":
-        if _is_rounded_down_to(lhs, rhs) or (rhs.kind == "symbol" and _exact_quotient(lhs, rhs)):
+        if (by_symbol and _exact_quotient(expr.lhs, rhs)) or _is_rounded_down_to(lhs, rhs):
             return _ZERO
-    elif expr.kind in ("floordiv", "ceildiv") and rhs.kind == "symbol":
+    elif expr.kind not in ("+", "*") and by_symbol and _rounded_quotient(expr.lhs, rhs, expr.kind):
         return _rounded_quotient(lhs, rhs, expr.kind) or binary(expr.kind, lhs, rhs)
     return binary(expr.kind, lhs, rhs)
 

@@ -9,7 +9,7 @@ from padopt.analysis.polynomials import Polynomial
 from padopt.analysis.terms import Expansion, Relation, Term
 from padopt.ir import Formula
 
-MAX_STEPS = 200
+MAX_STEPS = 100
 MAX_ALTERNATIVES = 8
 
 Estimate = list[list[Polynomial]]
