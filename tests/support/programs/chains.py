@@ -91,7 +91,8 @@ class Chain:
         spelled = self.mixed(sizes)
         text = f"[{join(self.mixed(offsets))}] [{join(spelled)}] [{join(strides)}]"
         shape = [size if isinstance(size, int) else None for size in spelled]
-        if 1 in shape and len(shape) > 1 and self.writer.chance(0.5):
+        # LLVM 22 may crash when it lowers a strided slice that drops a dim.
+        if 1 in shape and len(shape) > 1 and set(strides) == {1} and self.writer.chance(0.5):
             del sizes[shape.index(1)], shape[shape.index(1)]
         return text, shape, sizes
 
