@@ -3,7 +3,7 @@
 import os
 import stat
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import BinaryIO
 
 from padopt.cli.request import STDIN
@@ -22,14 +22,15 @@ def expand_folders(paths: Sequence[str]) -> list[str]:
     return list(files.values())
 
 
-def _files_under(top: str) -> Iterator[str]:
+def _files_under(top: str) -> list[str]:
     """A folder that cannot be listed or holds nothing stands for itself, to be reported later."""
     found: list[str] = []
-    for folder, folders, names in os.walk(top, onerror=lambda fault: found.append(fault.filename)):
+    faults: list[OSError] = []
+    for folder, folders, names in os.walk(top, onerror=faults.append):
         folders[:] = [name for name in folders if not name.startswith(".")]
         wanted = [name for name in names if name.endswith(".mlir") and not name.startswith(".")]
         found += [os.path.join(folder, name) for name in wanted]
-    return iter(sorted(found) or [top])
+    return sorted([*found, *(fault.filename for fault in faults)]) or [top]
 
 
 def read_input(path: str, stdin_name: str | None) -> SavedText:

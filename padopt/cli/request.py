@@ -90,9 +90,12 @@ def _take_passes(words: Sequence[str]) -> tuple[list[Step], list[str]]:
         elif not names_builtin_pass(name, value) and (own := _own_flag(word, name, pending)):
             rest += own
         else:
+            if pending and _looks_like_options(pending[-1]):
+                meant = f"{value} {pending[-1]}".strip()
+                raise UsageError(
+                    f"a pass takes its options as one word after '=': --{name}='{meant}'"
+                )
             steps.append(Step(create_pass(name, value)))
-            if not equals and pending and _looks_like_options(pending[-1]):
-                raise UsageError(f"a pass takes its options after '=': --{name}='{pending[-1]}'")
     return steps, rest
 
 
