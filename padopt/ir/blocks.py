@@ -124,7 +124,9 @@ class Region:
     def take(self) -> "Region":
         """Move the blocks into a new, detached region."""
         blocks, self.blocks = self.blocks, []
-        return Region(*blocks)
+        taken = Region(*blocks)
+        taken.written, self.written = self.written, None
+        return taken
 
     def walk(self) -> "Iterator[Operation]":
         return (inner for block in self.blocks for op in block.ops for inner in op.walk())

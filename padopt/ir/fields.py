@@ -155,6 +155,7 @@ class Schema:
         self.inherent = {p.key for p in self.properties.values()}
         if self.has_segments:
             self.inherent.add(SEGMENT_SIZES)
+        self.usual = {p.key: p.usual for p in self.properties.values() if p.usual}
         self.defaults = [
             (p.key, p.usual) for p in self.properties.values() if p.usual and p.is_stored_by_default
         ]

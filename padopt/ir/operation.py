@@ -213,7 +213,7 @@ class UnknownOp(Operation):
 
     def clone(self, mapping: dict[Value, Value] | None = None) -> Self:
         twin = super().clone(mapping)
-        twin.name, twin.properties = self.name, self.properties
+        twin.name, twin.properties, twin.written = self.name, self.properties, self.written
         return twin
 
 

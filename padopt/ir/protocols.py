@@ -51,6 +51,9 @@ class OpRules:
     is_total: ClassVar[bool] = False
     """Defined for all operands, so it is harmless to run where the program would not have."""
 
+    def after_reading(self) -> None:
+        """Called once the regions of an op in custom form have been read."""
+
     def result_hints(self) -> Sequence[str | None]:
         """Names for the first results. Each named result starts a new `%name:n` group."""
         return (self.result_hint,) if self.result_hint else ()

@@ -43,8 +43,7 @@ def find_enum(name: str) -> DialectEnum | None:
     return DEFINED_ENUMS.get(name)
 
 
-def all_op_names() -> list[str]:
-    """Loads every dialect. One with `load_op` lists the ops that it defers in `deferred_ops()`."""
-    modules = [_load_dialect_of(dialect) for dialect in dialect_names()]
-    deferred = [name for module in modules for name in getattr(module, "deferred_ops", list)()]
-    return sorted({*DEFINED_OPS, *deferred})
+def op_names(dialect: str) -> list[str]:
+    """A dialect with `load_op` lists the ops that it defers in `deferred_ops()`."""
+    deferred = getattr(_load_dialect_of(dialect), "deferred_ops", list)()
+    return sorted({*deferred, *(name for name in DEFINED_OPS if name.startswith(dialect + "."))})

@@ -1,0 +1,97 @@
+"""Spells types and attributes for the printer, with aliases such as `#map` where mlir-opt has them."""
+
+from collections.abc import Mapping
+
+from padopt.ir import UNIT, AffineMapAttr, IntegerSetAttr, Type
+from padopt.ir.attributes import DistinctAttr
+from padopt.ir.interning import Term
+from padopt.ir.locations import LocationAttr
+from padopt.ir.types import TupleType
+
+_MOST_TUPLE_MEMBERS_INLINE = 16
+
+
+def _alias_stem(term: Term) -> str | None:
+    if isinstance(term, AffineMapAttr):
+        return "#map"
+    if isinstance(term, IntegerSetAttr):
+        return "#set"
+    if isinstance(term, LocationAttr):
+        return "#loc"
+    if isinstance(term, DistinctAttr) and term.value is not UNIT:
+        return "#distinct"
+    is_long = isinstance(term, TupleType) and len(term.members) > _MOST_TUPLE_MEMBERS_INLINE
+    return "!tuple" if is_long else None
+
+
+class Spellings(dict[Term, str]):
+    """Every term is spelt in full, but for the aliases that are put in."""
+
+    def __missing__(self, term: Term) -> str:
+        text = self[term] = term.spell(self.__getitem__)
+        return text
+
+
+class AliasingSpellings(Spellings):
+    """Makes an alias for a term when it is first spelt. `chosen` names some terms beforehand."""
+
+    def __init__(self, chosen: Mapping[Term, str]) -> None:
+        super().__init__()
+        self._chosen = chosen
+        self._taken = set(chosen.values())
+        self._counts: dict[str, int] = {}
+        self._distinct = 0
+        # For each term, how many aliases deep its spelling goes, its own alias included.
+        self._depths: dict[Term, int] = {}
+        self._definitions: dict[Term, str] = {}
+        self._met: list[Term] = []
+
+    def __missing__(self, term: Term) -> str:
+        stem, depth = _alias_stem(term), 0
+        is_aliased = stem is not None or term in self._chosen
+        if is_aliased:
+            self._met.append(term)
+
+        def nested(inner: Term) -> str:
+            nonlocal depth
+            text = self[inner]
+            depth = max(depth, self._depths[inner])
+            return text
+
+        if isinstance(term, DistinctAttr):
+            self._distinct += 1
+            text = DistinctAttr(self._distinct - 1, term.value).spell(nested)
+        else:
+            text = term.spell(nested)
+        self._depths[term] = depth + 1 if depth or is_aliased else 0
+        if is_aliased:
+            self._definitions[term] = text
+            text = self._chosen.get(term) or self._next_name(stem or "")
+        self[term] = text
+        return text
+
+    def _next_name(self, stem: str) -> str:
+        while True:
+            number = self._counts[stem] = self._counts.get(stem, -1) + 1
+            if (name := f"{stem}{number or ''}") not in self._taken:
+                return name
+
+    def _in_order(self) -> list[Term]:
+        def key(term: Term) -> tuple[int, bool, str]:
+            return self._depths[term], not isinstance(term, Type), _alias_stem(term) or ""
+
+        return sorted(self._met, key=key)
+
+    def final_names(self) -> dict[Term, str] | None:
+        """mlir-opt numbers aliases by depth first. None if the names so far are already those."""
+        if all(self._depths[term] == 1 or term in self._chosen for term in self._met):
+            return None
+        self._counts.clear()
+        return {
+            term: self._chosen.get(term) or self._next_name(_alias_stem(term) or "")
+            for term in self._in_order()
+        }
+
+    def definitions(self) -> dict[Term, str]:
+        """The line that defines each alias."""
+        return {term: f"{self[term]} = {self._definitions[term]}\n" for term in self._in_order()}

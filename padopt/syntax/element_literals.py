@@ -1,0 +1,124 @@
+"""Turns the literal inside `dense<...>` or `sparse<...>` into an attribute of a given type."""
+
+from typing import NamedTuple
+
+from padopt.ir.elements import (
+    DenseElementsAttr,
+    DenseStringsAttr,
+    SparseElementsAttr,
+    scalar_layout,
+)
+from padopt.ir.interning import Type
+from padopt.ir.types import (
+    I1,
+    I64,
+    ComplexType,
+    FloatType,
+    IndexType,
+    IntegerType,
+    Shape,
+    ShapedType,
+    TensorType,
+)
+from padopt.syntax.grammar import Lexeme
+from padopt.syntax.literals import BadTerm, Number, unquote
+
+Scalar = Number | Lexeme
+"""A lexeme is `true`, `false` or a string."""
+
+
+class Complex(NamedTuple):
+    real: Scalar
+    imaginary: Scalar
+
+
+class ElementList(NamedTuple):
+    shape: Shape
+    items: list[Scalar | Complex]
+
+
+Elements = Scalar | Complex | ElementList
+
+
+def element_list(children: list[Elements]) -> ElementList:
+    rows = [c if isinstance(c, ElementList) else ElementList((), [c]) for c in children]
+    if any(row.shape != rows[0].shape for row in rows):
+        raise BadTerm("the rows of this tensor literal differ in shape")
+    inner = rows[0].shape if rows else ()
+    return ElementList((len(rows), *inner), [item for row in rows for item in row.items])
+
+
+def scalar_bits(scalar: Scalar | Complex, type_: Type) -> int:
+    if isinstance(scalar, Number):
+        return scalar.bits(type_)
+    if isinstance(scalar, Complex) or scalar.type == "STRING" or getattr(type_, "width", 0) != 1:
+        raise BadTerm(f"expected a number of type {type_}")
+    return int(scalar.type == "TRUE")
+
+
+def static_type(type_: Type) -> ShapedType:
+    if not (isinstance(type_, ShapedType) and type_.is_static):
+        raise BadTerm(f"elements need a type with a static shape, not {type_}")
+    return type_
+
+
+def _is_string(literal: object) -> bool:
+    return isinstance(literal, Lexeme) and literal.type == "STRING"
+
+
+def dense(literal: Elements | None, type_: ShapedType) -> DenseElementsAttr | DenseStringsAttr:
+    if isinstance(literal, ElementList) and literal.shape != type_.shape:
+        raise BadTerm(f"this literal has the shape {list(literal.shape)}, but its type is {type_}")
+    if literal is None and type_.element_count:
+        raise BadTerm(f"this literal is empty, but its type is {type_}")
+    items = literal.items if isinstance(literal, ElementList) else [literal] if literal else []
+    element = type_.element
+    if not isinstance(element, IntegerType | IndexType | FloatType | ComplexType):
+        strings = [item for item in items if isinstance(item, Lexeme) and _is_string(item)]
+        if len(strings) != len(items):
+            raise BadTerm(f"elements of type {element} must be strings")
+        return DenseStringsAttr(type_, tuple(unquote(s.value, s.offset) for s in strings))
+    if isinstance(literal, Lexeme) and _is_string(literal):
+        return _from_hex(literal, type_)
+    if isinstance(element, ComplexType):
+        if not all(isinstance(item, Complex) for item in items):
+            raise BadTerm("expected complex elements, as in (1.0, 0.0)")
+        items = [part for item in items if isinstance(item, Complex) for part in item]
+        element = element.element
+    return DenseElementsAttr.of_bits(type_, [scalar_bits(item, element) for item in items])
+
+
+def _from_hex(literal: Lexeme, type_: ShapedType) -> DenseElementsAttr:
+    digits: str = literal.value[3:-1]
+    others = digits.encode().translate(None, b"0123456789ABCDEF")
+    if not literal.value.startswith('"0x') or others.translate(None, b"abcdef"):
+        raise BadTerm("expected a string of hexadecimal digits after 0x", literal.offset)
+    digits = digits.upper() if others else digits
+    count = type_.element_count
+    if type_.element is I1:
+        if digits in ("00", "FF"):
+            return DenseElementsAttr.of_bits(type_, [digits == "FF"])
+        if len(digits) == (count + 7) // 8 * 2:
+            data = bytes.fromhex(digits)
+            return DenseElementsAttr.of_bits(
+                type_, [data[n >> 3] >> n % 8 & 1 for n in range(count)]
+            )
+    else:
+        _, size, parts = scalar_layout(type_.element)
+        if len(digits) in (2 * size * parts, 2 * size * parts * count):
+            return DenseElementsAttr(type_, digits)
+    raise BadTerm(f"{len(digits)} hexadecimal digits do not fill a {type_}", literal.offset)
+
+
+def sparse(
+    indices: Elements | None, values: Elements | None, type_: ShapedType
+) -> SparseElementsAttr:
+    lone = (int(indices is not None), type_.rank)
+    shape = indices.shape if isinstance(indices, ElementList) else lone
+    if shape[1:] != (type_.rank,) and (len(shape), type_.rank) != (1, 1):
+        raise BadTerm(f"each index of this sparse literal needs {type_.rank} numbers")
+    places = dense(indices, TensorType(shape, I64))
+    assert isinstance(places, DenseElementsAttr)
+    if any(not 0 <= n < type_.shape[at % type_.rank] for at, n in enumerate(places.integers())):
+        raise BadTerm(f"an index of this sparse literal is outside {type_}")
+    return SparseElementsAttr(type_, places, dense(values, TensorType(shape[:1], type_.element)))

@@ -1,0 +1,183 @@
+"""Compiles an op's format (grammars/format.lark) into the steps that read and print it."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from padopt.ir import Operation
+from padopt.ir.fields import SEGMENT_SIZES, Body, Successor, ValueField
+from padopt.ir.properties import Property
+from padopt.syntax import format_fields as fields
+from padopt.syntax.format_fields import Step
+from padopt.syntax.grammar import Grammar, Lexeme, master_pattern
+from padopt.syntax.reader import Draft, Reader
+
+if TYPE_CHECKING:
+    from padopt.syntax.printer import Printer
+
+_WORD = re.compile(r"[\w.]+|->|\S")
+
+
+class _Element(NamedTuple):
+    rule: str
+    names: Sequence[str]
+    inner: "Sequence[_Element]" = ()
+
+
+class _Builder:
+    format = list
+
+    def text(self, children: list[Lexeme]) -> _Element:
+        return _Element("text", [children[0].value])
+
+    def field(self, children: list[Lexeme]) -> _Element:
+        return _Element("field", [children[0].value[1:-1]])
+
+    def call(self, children: list[Lexeme]) -> _Element:
+        function, *names = re.findall(r"\w+", children[0].value)
+        return _Element(function, names)
+
+    def directive(self, children: list[Lexeme]) -> _Element:
+        return _Element("directive", [children[0].value[2:-1]])
+
+    def optional(self, children: list[Any]) -> _Element:
+        return _Element("optional", [children[0].value[1:-1]], children[1])
+
+    def any_order(self, children: list[_Element]) -> _Element:
+        return _Element("any_order", [], children)
+
+
+@cache
+def _grammar() -> tuple[Grammar, re.Pattern[str]]:
+    grammar = Grammar("format", ["format"], _Builder())
+    return grammar, master_pattern(grammar.terminals)
+
+
+@cache
+def _parse(format_: str) -> list[_Element]:
+    grammar, pattern = _grammar()
+    lexemes = (Lexeme(m.lastgroup or "", m[0], m.start()) for m in pattern.finditer(format_))
+    elements: list[_Element] = grammar.parse(lexemes, "format")
+    return elements
+
+
+@cache
+def compiled_format(kind: type[Operation]) -> Step:
+    assert kind.format is not None
+    return _Compiler(kind).sequence(_parse(kind.format))
+
+
+class _Compiler:
+    """Has a method for each rule and each function of the format language."""
+
+    def __init__(self, kind: type[Operation]) -> None:
+        self.kind = kind
+        self.fields = kind.schema.fields
+        self.printed_elsewhere = {SEGMENT_SIZES, *kind.elided}
+
+    def sequence(self, elements: Sequence[_Element]) -> Step:
+        steps = [getattr(self, "_" + e.rule)(*e.names, *e.inner) for e in elements]
+        readers = [step.read for step in steps if step.read is not _read_nothing]
+        writers = [step.write for step in steps]
+
+        def read(reader: Reader, draft: Draft) -> None:
+            for step in readers:
+                step(reader, draft)
+
+        def write(op: Operation, printer: "Printer") -> str:
+            return "".join([step(op, printer) for step in writers])
+
+        first = next((step for step in steps if step.read is not _read_nothing), None)
+        return Step(read, write, first and first.is_next)
+
+    def _text(self, text: str) -> Step:
+        words = _WORD.findall(text)
+        if not words:
+            return Step(_read_nothing, lambda op, printer: text)
+        return Step(
+            lambda reader, draft: reader.expect(*words),
+            lambda op, printer: text,
+            lambda reader: reader.peek() == words[0],
+        )
+
+    def _field(self, name: str) -> Step:
+        if name == "attrs":
+            return self._attrs()
+        if name == "operands":
+            return fields.all_operands(self.kind.schema)
+        field = self.fields[name]
+        if isinstance(field, Property):
+            self.printed_elsewhere.add(field.key)
+            return fields.property_(field)
+        if isinstance(field, Body):
+            return fields.region(field)
+        if isinstance(field, Successor):
+            return fields.successor(field)
+        assert isinstance(field, ValueField)
+        return fields.operands(field)
+
+    def _type(self, name: str) -> Step:
+        return fields.types(fields.TypeSlot(self.kind.schema, name))
+
+    def _arrow(self, name: str) -> Step:
+        return fields.arrow(fields.TypeSlot(self.kind.schema, name))
+
+    def _signature(self, inputs: str, outputs: str) -> Step:
+        return fields.signature(*(fields.TypeSlot(self.kind.schema, n) for n in (inputs, outputs)))
+
+    def _mixed(self, dynamic: str, static: str) -> Step:
+        self.printed_elsewhere.add(self.kind.schema.properties[static].key)
+        return fields.mixed(dynamic, static)
+
+    def _attrs(self, keyword: str = "") -> Step:
+        elided, with_keyword = self.printed_elsewhere, bool(keyword)
+        return Step(
+            lambda reader, draft: reader.attributes(draft, keyword=with_keyword),
+            lambda op, printer: printer.attributes(op, elided, keyword=with_keyword),
+        )
+
+    def _directive(self, name: str) -> Step:
+        return Step(getattr(self.kind, f"read_{name}"), getattr(self.kind, f"write_{name}"))
+
+    def _optional(self, anchor: str, *inner: _Element) -> Step:
+        body, field = self.sequence(inner), self.fields[anchor]
+        is_next, is_present = body.is_next, self._presence(anchor)
+        assert is_next is not None, f"{self.kind.name}: cannot tell if '{anchor}' comes next"
+        is_flag = isinstance(field, Property) and field.style == "flag"
+        if isinstance(field, Property):
+            self.printed_elsewhere.add(field.key)
+
+        def read(reader: Reader, draft: Draft) -> None:
+            if is_next(reader):
+                body.read(reader, draft)
+                if is_flag:
+                    draft.set(**{anchor: True})
+
+        return Step(
+            read, lambda op, printer: body.write(op, printer) if is_present(op) else "", is_next
+        )
+
+    def _presence(self, name: str) -> Callable[[Operation], object]:
+        field = self.fields[name]
+        if isinstance(field, Property):
+            return lambda op: op.attributes.get(field.key, field.usual) is not field.usual
+        if isinstance(field, Body):
+            return lambda op: op.regions[field.position].blocks
+        assert isinstance(field, ValueField)
+        return field.values
+
+    def _any_order(self, *groups: _Element) -> Step:
+        steps = [self._optional(*group.names, *group.inner) for group in groups]
+
+        def read(reader: Reader, draft: Draft) -> None:
+            left = list(steps)
+            while step := next((s for s in left if s.is_next and s.is_next(reader)), None):
+                left.remove(step)
+                step.read(reader, draft)
+
+        return Step(read, lambda op, printer: "".join(step.write(op, printer) for step in steps))
+
+
+def _read_nothing(reader: Reader, draft: Draft) -> None:
+    """The step for spaces, which matter only in printing."""

@@ -1,0 +1,100 @@
+"""Names values and blocks as the source did, and new ones after their origin."""
+
+import re
+from collections.abc import Sequence
+from itertools import count
+
+from padopt.ir import Operation, Region, Value
+from padopt.syntax.names import Names, sanitize
+from padopt.syntax.written import is_foreign
+
+_VALID = re.compile(r"[0-9]+|[a-zA-Z_$.-][\w$.-]*", re.ASCII)
+
+
+def _is_original(value: Value) -> bool:
+    return value.name is not None and (value.op or value.block).written is not None
+
+
+def _base(value: Value) -> str:
+    return (value.name or "").partition("#")[0]
+
+
+def _source_names(region: Region) -> set[str]:
+    """Those of the source's values that are defined anywhere in the region."""
+    ops = list(region.walk())
+    blocks = [*region.blocks, *(b for op in ops for inner in op.regions for b in inner.blocks)]
+    values = [
+        *(a for block in blocks for a in block.arguments),
+        *(r for o in ops for r in o.results),
+    ]
+    return {_base(value) for value in values if _is_original(value)}
+
+
+def _groups(op: Operation) -> list[list[Value]]:
+    """Results `a#0` and `a#1` stay one group, as do results with no name."""
+    groups: list[list[Value]] = []
+    for result in op.results:
+        name = result.name
+        if groups and (name is None or name == f"{_base(groups[-1][0])}#{len(groups[-1])}"):
+            groups[-1].append(result)
+        else:
+            groups.append([result])
+    return groups
+
+
+class KeptNames(Names):
+    """A value of the source is renamed only where a rewrite has made its name ambiguous."""
+
+    def __init__(self, root: Operation) -> None:
+        super().__init__()
+        self._visible: dict[str, None] = {}
+        self._reserved: dict[Region, set[str]] = {}
+        self._suffixes: dict[tuple[Region | None, str], count[int]] = {}
+        self._name_op(root, None)
+
+    def _name_op(self, op: Operation, home: Region | None) -> None:
+        outer = self._visible
+        if is_foreign(op) and op.regions:
+            # Its regions may reuse any name that they do not refer to.
+            named = (self.values.get(value, "%") for value in op.captured_values())
+            self._visible = dict.fromkeys(name[1:].partition("#")[0] for name in named)
+        for region in op.regions:
+            self._name_region(region)
+        self._visible = outer
+        hint = (*op.result_hints(), None)[0] or op.name.rpartition(".")[2]
+        for group in _groups(op):
+            self._name(group, hint, home)
+
+    def _name_region(self, region: Region) -> None:
+        visible = len(self._visible)
+        self.name_twins(region)
+        labels = {block.name for block in region.blocks}
+        fresh = (f"bb{n}" for n in count() if f"bb{n}" not in labels)
+        for block in region.blocks:
+            self.blocks[block] = f"^{block.name or next(fresh)}"
+            for argument in block.arguments:
+                if argument not in self.values:
+                    self._name([argument], "arg", region)
+            for op in block.ops:
+                self._name_op(op, region)
+        while len(self._visible) > visible:
+            self._visible.popitem()
+
+    def _name(self, group: Sequence[Value], hint: str, home: Region | None) -> None:
+        first = group[0]
+        name = _base(first)
+        if not _is_original(first) or name in self._visible:
+            wish = name if len(group) > 1 else (first.name or "").replace("#", "_")
+            name = self._fresh(wish or hint, home)
+        self._visible[name] = None
+        self.name_group(group, "%" + name)
+
+    def _fresh(self, wish: str, home: Region | None) -> str:
+        if home is not None and home not in self._reserved:
+            self._reserved[home] = _source_names(home)
+        reserved = self._reserved[home] if home else set()
+        base = sanitize("v" + wish if wish[0].isdigit() else wish)
+        name = wish if _VALID.fullmatch(wish) else base
+        while name in self._visible or name in reserved:
+            name = f"{base}_{next(self._suffixes.setdefault((home, base), count(1)))}"
+        return name

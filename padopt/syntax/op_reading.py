@@ -1,0 +1,71 @@
+"""Reads the words of one op, in generic form or by its format, into a plan for building it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from padopt.ir import Attribute, Block, DictionaryAttr, Invalid, Operation, Region, Type
+from padopt.ir.fields import SEGMENT_SIZES, segment_sizes
+from padopt.syntax.formats import compiled_format
+from padopt.syntax.reader import Draft, Reader, Use
+
+
+class Plan(NamedTuple):
+    kind: type[Operation]
+    uses: Sequence[Use]
+    operand_types: Sequence[Type]
+    result_types: Sequence[Type]
+    attributes: dict[str, Attribute]
+    regions: Sequence[Region] = ()
+    successors: Sequence[Block] = ()
+    unknown_properties: Attribute | None = None
+
+
+def read_custom(kind: type[Operation], reader: Reader) -> Plan:
+    name_index = reader.position - 1
+    if kind.format is None:
+        raise reader.error(f"'{kind.name}' has no custom form; use the generic one", name_index)
+    draft, schema = Draft(kind), kind.schema
+    try:
+        compiled_format(kind).read(reader, draft)
+        schema.infer_types(draft.types, draft.uses, draft.attributes)
+    except Invalid as fault:
+        raise reader.error(f"'{kind.name}' op {fault}", name_index) from None
+    uses: list[Use] = []
+    types: list[Type] = []
+    for field in schema.operands:
+        own, own_types = draft.uses.get(field.name, ()), draft.types.get(field.name, ())
+        if len(own) != len(own_types):
+            message = f"'{field.name}' has {len(own)} values, but {len(own_types)} types"
+            raise reader.error(message, own[0] if own else name_index)
+        uses += own
+        types += own_types
+    if schema.has_segments:
+        groups = (draft.uses.get(field.name, ()) for field in schema.operands)
+        draft.attributes[SEGMENT_SIZES] = segment_sizes(groups)
+    regions = [draft.regions.get(field.name) or Region() for field in schema.regions]
+    results = [type_ for field in schema.results for type_ in draft.types.get(field.name, ())]
+    regions += draft.more_regions
+    return Plan(kind, uses, types, results, draft.attributes, regions, draft.successors)
+
+
+def read_generic(kind: type[Operation], reader: Reader) -> Plan:
+    uses = reader.delimited("()", reader.use)
+    successors = reader.delimited("[]", reader.successor) if reader.peek() == "[" else []
+    draft, properties = Draft(kind), None
+    if reader.kind() == "a":
+        offset = reader.words.offsets[reader.position] + 1
+        properties = reader.terms.attribute(reader.angles(), offset)
+    if properties is not None and not kind.is_unknown:
+        if not isinstance(properties, DictionaryAttr):
+            raise reader.error("expected properties as <{key = value}>", reader.position - 1)
+        draft.attributes, properties = dict(properties.entries), None
+    regions = reader.delimited("()", reader.region) if reader.peek() == "(" else []
+    reader.attributes(draft)
+    reader.expect(":")
+    start = reader.position
+    signature = reader.function_type()
+    if len(signature.inputs) != len(uses):
+        message = f"there are {len(uses)} operands, but {len(signature.inputs)} types for them"
+        raise reader.error(message, start)
+    inputs, outputs = signature.inputs, signature.outputs
+    return Plan(kind, uses, inputs, outputs, draft.attributes, regions, successors, properties)

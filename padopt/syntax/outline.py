@@ -1,0 +1,128 @@
+"""Finds the ops, regions and blocks of a file (grammars/structure.lark), without knowing any op."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, NamedTuple
+
+from padopt.diagnostics import Source
+from padopt.syntax.grammar import Grammar, Lexeme
+from padopt.syntax.words import FLAT_GROUP, Words
+
+# These are patterns over the kinds of words.
+RESULTS = r"v(?::n)?(?:,v(?::n)?)*+="
+_OP_START = rf"(?:{RESULTS}(?:[Dwk]|s(?=\())|[Dk](?!=)|s(?=\())"
+_MARK = rf"(?<![,:=R])(?:{_OP_START}|[ht]=)"
+_NEXT_MARK = re.compile(rf"(?:(?!{_MARK})(?:{FLAT_GROUP}|[^(){{}}\[\]^M$]))*+({_MARK}|.)")
+_NEXT_BRACKET = re.compile(rf"(?:{FLAT_GROUP}|[^(){{}}\[\]]++)*+(.)")
+_REGION = re.compile(rf"\{{(?![Dwk][=,])(?:[}}^w]|{_OP_START})")
+_FIRST_WORDS = re.compile(rf"(?:{RESULTS})?.")
+_AFTER_LABEL = re.compile(rf":(?:[}}^w]|{_OP_START})")
+# `affine.for %i = max ...` does not start an op named `max`.
+_LOOP_BOUNDS = {"min", "max", "affine_map"}
+
+
+class RegionOutline(NamedTuple):
+    """Positions are indices of words. `items` are ops, and lexemes for the labels."""
+
+    opening: int
+    items: "list[OpOutline | Lexeme]"
+    closing: int
+
+
+class OpOutline(NamedTuple):
+    start: int
+    end: int
+    regions: list[RegionOutline]
+
+
+class _Builder:
+    """A lexeme's offset is the index of its first word, and its value the index after its last."""
+
+    file = list
+
+    def op(self, children: list[Any]) -> OpOutline:
+        return OpOutline(children[0].offset, children[-1].value, children[1::2])
+
+    def region(self, children: list[Any]) -> RegionOutline:
+        return RegionOutline(children[0].offset, children[1:-1], children[-1].offset)
+
+
+@cache
+def _grammar() -> tuple[Grammar, re.Pattern[str]]:
+    grammar = Grammar("structure", ["file", "word"], _Builder())
+    patterns = {terminal.name: terminal.pattern.to_regexp() for terminal in grammar.terminals}
+    space = patterns.pop("SPACE")
+    return grammar, re.compile(rf"((?:{space})?+)({'|'.join(patterns.values())}|\Z)")
+
+
+def split_words(source: Source) -> Words:
+    return Words(source, _grammar()[1])
+
+
+def outline(words: Words) -> list[OpOutline | Lexeme]:
+    """The ops of the file, with lexemes for its aliases and resource sections."""
+    items: list[OpOutline | Lexeme] = _grammar()[0].parse(_mark(words), "file")
+    return items
+
+
+def _label_end(words: Words, index: int) -> int | None:
+    """Where the label at `index` ends; None if that block name is a successor."""
+    colon = words.closer(index + 1) + 1 if words.kinds[index + 1] == "(" else index + 1
+    return colon + 1 if _AFTER_LABEL.match(words.kinds, colon) else None
+
+
+def _mark(words: Words) -> Iterator[Lexeme]:
+    kinds = words.kinds
+    in_region = [True]
+    # The run of words that is being gathered, if any, as its terminal and its first index.
+    run: str | None = None
+    start = position = 0
+    while True:
+        pattern = _FIRST_WORDS if run is None else _NEXT_MARK if in_region[-1] else _NEXT_BRACKET
+        found = pattern.match(kinds, position)
+        assert found is not None
+        index, position = found.span(found.lastindex or 0)
+        kind, at_top = kinds[index], len(in_region) == 1
+        if run and kind in "([{" and not _REGION.match(kinds, index):
+            in_region.append(False)
+            continue
+        if not in_region[-1] and kind != "{":
+            in_region.pop()
+            continue
+        label_end = _label_end(words, index) if kind == "^" and not at_top else None
+        is_alias = at_top and kind in "ht" and kinds[index + 1] == "="
+        if run is not None:
+            if (kind == "^" and not label_end) or (kind in "ht" and not is_alias):
+                continue
+            if kind == "v" and words.texts[position - 1] in _LOOP_BOUNDS:
+                continue
+            yield Lexeme(run, index, start)
+        elif kind in "([{":
+            raise words.error(index, f"expected an operation, found '{kind}'")
+        run, start = None, index
+        if kind == "$":
+            return
+        if kind == "{":
+            in_region.append(True)
+            yield Lexeme("REGION_OPEN", position, index)
+        elif kind == "}":
+            in_region.pop()
+            yield Lexeme("REGION_CLOSE", position, index)
+            run, start = "TAIL", position
+        elif label_end:
+            position = label_end
+            yield Lexeme("LABEL", position, index)
+        elif kind == "M" and at_top:
+            yield Lexeme("RESOURCE_SECTION", position, index)
+        elif is_alias:
+            run, position = "ALIAS", _skip_alias_value(words, index + 2)
+        elif kinds[position - 1] in "([{}$":
+            raise words.error(position - 1, "expected the name of an operation after '='")
+        else:
+            run = "GENERIC_HEAD" if kinds[position - 1] == "s" else "CUSTOM_HEAD"
+
+
+def _skip_alias_value(words: Words, index: int) -> int:
+    """A dictionary such as `{}` must not be taken for a region."""
+    return words.closer(index) + 1 if words.kinds[index] in "[{" else index

@@ -1,0 +1,59 @@
+"""Prints a whole file: aliases, the root op, and resources."""
+
+from collections.abc import Mapping
+
+from padopt.ir import Operation
+from padopt.ir.interning import Term
+from padopt.ir.locations import LocationAttr, debug_location
+from padopt.syntax.aliases import AliasingSpellings, Spellings
+from padopt.syntax.limits import allow_deep_recursion
+from padopt.syntax.names import CanonicalNames, Names
+from padopt.syntax.printer import Printer, PrintOptions
+from padopt.syntax.resources import spell_resources
+from padopt.syntax.written import WrittenFile, written_of
+
+
+def print_op(root: Operation, options: PrintOptions = PrintOptions()) -> str:  # noqa: B008
+    """The text of a file that holds `root`. An op inside another is printed alone, with the names
+    that its values have in the whole."""
+    allow_deep_recursion()
+    top = [root, *root.ancestors()][-1]
+    written = written_of(top)
+    file = (written and written.file) or WrittenFile()
+    if options.keep_names and file.keeps_spelling and root is top:
+        from padopt.syntax.keeping_printer import print_kept
+        from padopt.syntax.kept_names import KeptNames
+
+        return print_kept(root, file, options, KeptNames(root))
+    names = CanonicalNames(top, options.generic)
+    if options.local_scope or root is not top:
+        pieces = Printer(options, names, Spellings()).lines(root)
+        return "".join(pieces)
+    text = _print_with_aliases(root, options, names, file.foreign_aliases)
+    return text + (spell_resources(file.resources, text) if file.resources else "") + "\n"
+
+
+def _print_with_aliases(
+    root: Operation, options: PrintOptions, names: Names, chosen: Mapping[Term, str]
+) -> str:
+    spellings = AliasingSpellings(chosen)
+    printer = Printer(options, names, spellings)
+    body = printer.lines(root)
+    if (final := spellings.final_names()) is not None:
+        return _print_with_aliases(root, options, names, final)
+    definitions = spellings.definitions()
+    late = _late_aliases(root, printer, definitions) if options.debug_info else set()
+    before = [line for term, line in definitions.items() if term not in late]
+    return "".join([*before, *body, *(line for term, line in definitions.items() if term in late)])
+
+
+def _late_aliases(root: Operation, printer: Printer, definitions: Mapping[Term, str]) -> set[Term]:
+    """The aliases that only the locations of ops need are defined after the IR."""
+    late, early = Spellings(), Spellings()
+    for op in root.walk():
+        late[debug_location(op.location)]
+        for attribute in op.attributes.values():
+            early[attribute]
+    for location in printer.argument_locations:
+        early[location]
+    return {t for t in definitions if isinstance(t, LocationAttr) and t in late and t not in early}

@@ -1,0 +1,172 @@
+"""Cuts the source text into the templates and comments of written.py while a file is read."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
+
+from padopt.diagnostics import Location
+from padopt.ir import AffineMapAttr, Block, IntegerSetAttr, Operation, Region
+from padopt.ir.interning import Term
+from padopt.syntax.outline import RegionOutline
+from padopt.syntax.reader import PendingRegion, Use
+from padopt.syntax.terms import ALIAS_USE, STRING, Terms, squeeze
+from padopt.syntax.words import Words
+from padopt.syntax.written import (
+    Anchor,
+    Slot,
+    Template,
+    WrittenFile,
+    WrittenLabel,
+    WrittenOp,
+    WrittenRegion,
+    fingerprint,
+)
+
+A = TypeVar("A", bound=Anchor)
+_TAB_WIDTH = 2
+_MARGIN = re.compile(r"[ \t]*")
+
+
+class Recorder:
+    """Without `keeps_spelling`, only unknown ops are recorded, and with no comments."""
+
+    def __init__(self, words: Words, terms: Terms, keeps_spelling: bool) -> None:
+        self._words = words
+        self._terms = terms
+        self.file = WrittenFile()
+        self.file.keeps_spelling = self.keeps_spelling = keeps_spelling
+        # Aliases and resource sections that wait for the next op, as lines.
+        self._waiting = Anchor()
+
+    def _comment_after(self, index: int) -> str:
+        rest = self._words.gap_before(index + 1).partition("\n")[0]
+        return rest.rstrip() if "//" in rest else ""
+
+    def _lines_before(self, index: int) -> list[str]:
+        lines = self._words.gap_before(index).split("\n")[bool(index) :]
+        lines = [line.strip() for line in lines]
+        return lines if lines and lines[-1] else lines[:-1]
+
+    def anchor(self, anchor: A, index: int) -> A:
+        """Give the anchor what stands before the word at `index`."""
+        if self.keeps_spelling:
+            anchor.before = self._waiting.before + self._lines_before(index)
+            anchor.aliases, self._waiting = self._waiting.aliases, Anchor()
+            self.file.anchors.append(anchor)
+        return anchor
+
+    def top_level_text(self, start: int, end: int) -> None:
+        """An alias or a resource section, which is printed again as it stands."""
+        if self.keeps_spelling:
+            text = self._words.span(start, end) + self._comment_after(end - 1)
+            self._waiting.before += [*self._lines_before(start), text]
+            if alias := self._terms.aliases.get(self._words.texts[start]):
+                self._waiting.aliases[alias.term] = self._words.texts[start]
+
+    def label(self, block: Block, start: int, end: int, names: Sequence[Use]) -> None:
+        if self.keeps_spelling:
+            block.written = label = self.anchor(WrittenLabel(), start)
+            slots = {index: Slot("argument", 0, n) for n, index in enumerate(names)}
+            label.text = self._template(
+                label, start, end, slots | {start: Slot("successor", 0)}, {}
+            )
+            label.types = [argument.type for argument in block.arguments]
+            label.after = self._comment_after(end - 1)
+
+    def region_end(self, region: Region, outline: RegionOutline) -> None:
+        if self.keeps_spelling:
+            region.written = written = self.anchor(WrittenRegion(), outline.closing)
+            written.opening = self._comment_after(outline.opening)
+            for block in region.blocks:
+                block.written = block.written or WrittenLabel()
+
+    def op(
+        self,
+        op: Operation,
+        written: WrittenOp,
+        span: tuple[int, int, int],
+        uses: Sequence[Use],
+        pending: Sequence[PendingRegion],
+    ) -> None:
+        """`span` holds the indices of the op's first word, of its name, and after its last word."""
+        start, name, end = span
+        texts, kinds = self._words.texts, self._words.kinds
+        if not self.keeps_spelling:
+            end = self._words.before_location(name + 1, end)
+        op.written, written.location = written, op.location
+        slots = {index: Slot("operand", n) for n, index in enumerate(uses)}
+        by_name = {texts[index]: slot for index, slot in slots.items()}
+        regions = {}
+        for region, outline, arguments in pending:
+            position = op.regions.index(region)
+            regions[outline.opening] = (Slot("region", position), outline.closing)
+            for n, argument in enumerate(arguments):
+                slot = by_name[texts[argument.name]] = Slot("argument", position, n)
+                if slots.setdefault(argument.name, slot) is not slot:
+                    written.twins[position, n] = slots[argument.name].position
+        index, successors = name, 0
+        while index < end:
+            if kinds[index] == "^":
+                slots[index], successors = Slot("successor", successors), successors + 1
+            elif kinds[index] == "v" and texts[index] in by_name:
+                slots.setdefault(index, by_name[texts[index]])
+            index = regions[index][1] + 1 if index in regions else index + 1
+        if self.keeps_spelling and start < name:
+            firsts = [r.index for r in op.results if (r.name or "").partition("#")[2] in ("", "0")]
+            names = (index for index in range(start, name) if kinds[index] == "v")
+            groups = {index: Slot("result", n) for index, n in zip(names, firsts, strict=True)}
+            written.results = self._template(written, start, name, groups, {}, with_last_gap=True)
+        written.text = self._template(written, name, end, slots, regions, line_of=start)
+        if self.keeps_spelling:
+            written.after = self._comment_after(end - 1)
+            written.fingerprint = fingerprint(op, written.text)
+
+    def _template(
+        self,
+        anchor: Anchor,
+        start: int,
+        end: int,
+        slots: Mapping[int, Slot],
+        regions: Mapping[int, tuple[Slot, int]],
+        line_of: int | None = None,
+        with_last_gap: bool = False,
+    ) -> Template:
+        words, text = self._words, self._words.source.text
+        first = words.offsets[start if line_of is None else line_of]
+        indent = self._indent_at(first) if self.keeps_spelling else 0
+        pieces: list[str | Slot | Term] = []
+        done = words.offsets[start]
+        for index in sorted({*slots, *regions}):
+            slot, last = regions.get(index) or (slots[index], index)
+            pieces += [*self._text(anchor, text[done : words.offsets[index]], indent), slot]
+            done = words.end_offset(last)
+        stop = words.offsets[end] if with_last_gap else words.end_offset(end - 1)
+        return [*pieces, *self._text(anchor, text[done:stop], indent)]
+
+    def _indent_at(self, offset: int) -> int:
+        """How far the line with that offset is indented."""
+        source = self._words.source
+        margin = _MARGIN.match(source.text, offset - Location(source, offset).column + 1)
+        assert margin is not None
+        return len(margin[0].expandtabs(_TAB_WIDTH))
+
+    def _text(self, anchor: Anchor, text: str, indent: int) -> list[str | Term]:
+        if not self.keeps_spelling:
+            parts = re.split(rf"({STRING}|{ALIAS_USE})", squeeze(text))
+            return [self._alias(part) for part in parts if part]
+        if "\n" not in text:
+            return [text]
+        anchor.inside += [c.rstrip() for c in re.findall(rf"{STRING}|(//.*)", text) if c]
+
+        def dedent(found: re.Match[str]) -> str:
+            return "\n" + " " * (len(found[1].expandtabs(_TAB_WIDTH)) - indent)
+
+        return [re.sub(r"[ \t]*\n([ \t]*)", dedent, text)]
+
+    def _alias(self, word: str) -> str | Term:
+        if word not in self._terms.aliases:
+            return word
+        term = self._terms.aliases[word].term
+        if not isinstance(term, AffineMapAttr | IntegerSetAttr):
+            self.file.foreign_aliases.setdefault(term, word)
+        return term

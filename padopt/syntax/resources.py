@@ -1,0 +1,42 @@
+"""The `{-# ... #-}` section of a file, which holds large blobs. They are never decoded."""
+
+import re
+
+from padopt.ir.attributes import quote_unless_bare
+from padopt.syntax.literals import unquote
+from padopt.syntax.terms import STRING, Terms
+from padopt.syntax.words import Words, abbreviate
+from padopt.syntax.written import Resources
+
+_SECTIONS = ("dialect_resources", "external_resources")
+
+
+def read_resources(words: Words, terms: Terms, index: int, into: Resources) -> None:
+    found = terms.parse(words.texts[index][3:-3], words.offsets[index] + 3, "resources")
+    for section, groups in found.items():
+        if section not in _SECTIONS or not isinstance(groups, dict):
+            raise words.error(index, f"expected {' or '.join(_SECTIONS)}: '{abbreviate(section)}'")
+        for group, entries in groups.items():
+            if not isinstance(entries, dict) or any(isinstance(v, dict) for v in entries.values()):
+                raise words.error(index, f"expected 'key: value' entries in '{abbreviate(group)}'")
+            into.setdefault(section, {}).setdefault(group, {}).update(entries)
+
+
+def spell_resources(resources: Resources, printed: str) -> str:
+    """Of the builtin blobs, those that the printed IR refers to, in the order that it does."""
+    sections = []
+    for section in _SECTIONS:
+        groups = []
+        for group, entries in resources.get(section, {}).items():
+            keys = list(entries)
+            if (section, group) == ("dialect_resources", "builtin"):
+                used = re.findall(rf"dense_resource<\s*({STRING}|[\w$.]+)", printed)
+                keys = [key for key in dict.fromkeys(map(unquote, used)) if key in entries]
+            lines = [f"      {quote_unless_bare(key)}: {entries[key]}" for key in keys]
+            groups += _braced(f"    {quote_unless_bare(group)}", lines, "    ")
+        sections += _braced(f"  {section}", groups, "  ")
+    return "".join(["\n{-#\n", ",\n".join(sections), "\n#-}\n"]) if sections else ""
+
+
+def _braced(head: str, items: list[str], indent: str) -> list[str]:
+    return ["".join([head, ": {\n", ",\n".join(items), f"\n{indent}}}"])] if items else []

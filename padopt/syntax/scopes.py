@@ -1,0 +1,114 @@
+"""The names of values and blocks while a file is read."""
+
+from padopt.diagnostics import Note
+from padopt.ir import UNKNOWN, Block, Type, Value
+from padopt.syntax.words import Words, abbreviate
+
+
+class Scope:
+    """What one region has named."""
+
+    def __init__(self, may_shadow: bool) -> None:
+        self.may_shadow = may_shadow
+        self.hidden: dict[str, Value | None] = {}
+        """For each name defined here, the outer value of that name."""
+        self.blocks: dict[str, Block] = {}
+        self.undefined_blocks: dict[str, int] = {}
+
+
+class Scopes:
+    """A group `%a:2` is held as "%a#0" and "%a#1"; "%a" is always its first value."""
+
+    def __init__(self, words: Words) -> None:
+        self._words = words
+        self.visible: dict[str, Value] = {}
+        self._stack = [Scope(may_shadow=False)]
+        # Values that were used before their definition: a stand-in, and the word that first did.
+        self._awaited: dict[str, tuple[Value, int]] = {}
+
+    def enter(self, *, may_shadow: bool) -> None:
+        self._stack.append(Scope(may_shadow or self._stack[-1].may_shadow))
+
+    def leave(self) -> None:
+        scope = self._stack.pop()
+        for name, index in scope.undefined_blocks.items():
+            raise self._words.error(index, f"reference to an undefined block {abbreviate(name)}")
+        for name, outer in scope.hidden.items():
+            if outer is None:
+                del self.visible[name]
+            else:
+                self.visible[name] = outer
+
+    def finish(self) -> None:
+        self.leave()
+        for _, index in self._awaited.values():
+            name = abbreviate(self._words.texts[index])
+            raise self._words.error(index, f"use of undeclared SSA value {name}", code="undeclared")
+
+    def find(self, name: str) -> Value | None:
+        return self.visible.get(name) or self.visible.get(name.removesuffix("#0"))
+
+    def use(self, index: int, type_: Type) -> Value:
+        """The value that a word names. A value of unknown type learns it here."""
+        name = self._words.texts[index]
+        value = self.find(name)
+        if value is None:
+            group = name.partition("#")[0]
+            if group in self.visible:
+                raise self._words.error(index, f"{abbreviate(group)} has no such result")
+            value, _ = self._awaited.setdefault(
+                name.removesuffix("#0"), (Value(type_, None, 0), index)
+            )
+        if value.type is not type_:
+            self._agree(value, type_, index)
+        return value
+
+    def _agree(self, value: Value, type_: Type, index: int) -> None:
+        if value.type is UNKNOWN:
+            value.type = type_
+        elif type_ is not UNKNOWN:
+            name = abbreviate(self._words.texts[index])
+            message = f"{name} is used as {type_} here, but has type {value.type}"
+            notes = [Note("defined here", value.location)] if value.name else []
+            raise self._words.error(index, message, *notes, code="type-mismatch")
+
+    def define(self, index: int, values: list[Value]) -> None:
+        """Give the name at `index` to one value, or to a group."""
+        name = self._words.texts[index]
+        if "#" in name:
+            raise self._words.error(index, "a definition cannot have a result number")
+        scope = self._stack[-1]
+        outer = self.visible.get(name)
+        if outer is not None and (name in scope.hidden or not scope.may_shadow):
+            note = Note("previously defined here", outer.location)
+            message = f"redefinition of SSA value {abbreviate(name)}"
+            raise self._words.error(index, message, note, code="redefinition")
+        self._bind(name, values[0])
+        if len(values) > 1:
+            values[0].name = f"{name[1:]}#0"
+            for position, value in enumerate(values[1:], 1):
+                self._bind(f"{name}#{position}", value)
+
+    def _bind(self, name: str, value: Value) -> None:
+        self._stack[-1].hidden[name] = self.visible.get(name)
+        self.visible[name] = value
+        value.name = name[1:]
+        if self._awaited and name in self._awaited:
+            stand_in, index = self._awaited.pop(name)
+            if stand_in.type is not value.type:
+                self._agree(value, stand_in.type, index)
+            stand_in.replace_uses(value)
+
+    def block_named(self, index: int) -> Block:
+        scope, name = self._stack[-1], self._words.texts[index]
+        if name not in scope.blocks:
+            scope.blocks[name] = Block()
+            scope.undefined_blocks[name] = index
+        return scope.blocks[name]
+
+    def define_block(self, index: int) -> Block:
+        block, name = self.block_named(index), self._words.texts[index]
+        if self._stack[-1].undefined_blocks.pop(name, None) is None:
+            raise self._words.error(index, f"redefinition of block {abbreviate(name)}")
+        block.name = name[1:]
+        return block

@@ -1,0 +1,171 @@
+"""Reads the types and attributes of one file (grammars/terms.lark), and holds its aliases."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, NamedTuple
+
+from lark.exceptions import UnexpectedToken
+
+from padopt.diagnostics import Location, Source, error
+from padopt.ir.interning import Attribute, Term, Type
+from padopt.ir.locations import LocationAttr
+from padopt.syntax.grammar import Grammar, Lexeme, master_pattern
+from padopt.syntax.limits import MAX_ALIAS_EXPANSION, MAX_NESTING, TOO_DEEP
+from padopt.syntax.literals import BadTerm
+from padopt.syntax.term_builder import TermBuilder
+from padopt.syntax.words import abbreviate
+
+STRING = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"'
+ALIAS_USE = r"[#!][\w$-]++(?![.<])"
+_OPENERS = {"TENSOR", "MEMREF", "VECTOR"}
+_STARTS = ["type", "attribute", "expressions", "resources"]
+
+
+class Alias(NamedTuple):
+    term: Term
+    offset: int
+    length: int
+    """Of its spelling with every alias expanded."""
+    depth: int
+
+
+@cache
+def _grammar() -> tuple[Grammar, re.Pattern[str], dict[str, str]]:
+    """Also the lexer's regex, and the terminal for each keyword and mark."""
+    grammar = Grammar("terms", _STARTS, TermBuilder())
+    fixed = {t.pattern.value: t.name for t in grammar.terminals if t.pattern.type == "str"}
+    return grammar, master_pattern(t for t in grammar.terminals if t.pattern.type == "re"), fixed
+
+
+def _body_end(text: str, start: int) -> int:
+    """Where the `<...>` of a dialect type or attribute ends."""
+    closing: list[str] = []
+    for found in re.compile(rf"{STRING}|//.*|->|[<>]=(?= )|[][<>(){{}}]").finditer(text, start):
+        mark = found[0]
+        if mark in ("<", "(", "[", "{"):
+            closing.append(">)]}"["<([{".index(mark)])
+        elif mark in (">", ")", "]", "}"):
+            if closing.pop() != mark:
+                raise BadTerm(f"unbalanced '{mark}'", found.start())
+            if not closing:
+                return found.end()
+    raise BadTerm("this '<' is never closed", start)
+
+
+def squeeze(text: str) -> str:
+    """Without comments, and with one space wherever there was any."""
+    return re.sub(rf"({STRING})|(?:\s|//.*)++", lambda found: found[1] or " ", text)
+
+
+class Terms:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self.aliases: dict[str, Alias] = {}
+        self.types: dict[str, Type] = {}
+        self._attributes: dict[str, Attribute] = {}
+        # Of the spelling that is being parsed.
+        self._offset = self._expansion = self._depth = 0
+
+    def type(self, spelling: str, offset: int) -> Type:
+        if spelling not in self.types:
+            self.types[spelling] = self.parse(spelling, offset, "type")
+        return self.types[spelling]
+
+    def attribute(self, spelling: str, offset: int) -> Attribute:
+        if spelling not in self._attributes:
+            self._attributes[spelling] = self.parse(spelling, offset, "attribute")
+        return self._attributes[spelling]
+
+    def define(self, name: str, spelling: str, offset: int) -> None:
+        term = self.parse(spelling, offset, "type" if name[0] == "!" else "attribute")
+        self.aliases[name] = Alias(term, offset, len(spelling) + self._expansion, self._depth + 1)
+
+    def parse(self, spelling: str, offset: int, start: str) -> Any:
+        """`start` is a rule of the grammar, and `offset` the spelling's place in the file."""
+        self._offset, self._expansion, self._depth = offset, 0, 0
+        try:
+            return _grammar()[0].parse(self._lex(spelling), start)
+        except UnexpectedToken as unexpected:
+            fault = _explain(unexpected, spelling)
+        except BadTerm as bad:
+            fault = bad
+        raise error(fault.code, str(fault), Location(self._source, offset + fault.offset))
+
+    def _lex(self, text: str) -> Iterator[Lexeme]:
+        _, pattern, fixed = _grammar()
+        position = depth = 0
+        while found := pattern.match(text, position):
+            kind, value, offset = found.lastgroup or "", found[0], position
+            position = found.end()
+            if kind == "SPACE":
+                continue
+            if kind == "UNEXPECTED" or kind == "WORD":
+                if text.startswith("->", offset):
+                    value, position = "->", offset + 2
+                kind = fixed.get(value, kind)
+            elif kind.startswith("DIALECT"):
+                if text.startswith("<", position):
+                    position = _body_end(text, position)
+                yield self._dialect_term(kind, value, text[found.end() : position], offset)
+                continue
+            if value[-1] in "([{<" or kind in _OPENERS:
+                depth += 1
+                self._reach(depth, offset)
+            elif value in ")]}>":
+                depth = max(depth - 1, 0)
+            yield Lexeme(kind, value, offset)
+
+    def _reach(self, depth: int, offset: int) -> None:
+        if depth > self._depth:
+            self._depth = depth
+            if depth > MAX_NESTING:
+                raise BadTerm(TOO_DEEP, offset, "limit")
+
+    def _dialect_term(self, kind: str, name: str, body: str, offset: int) -> Lexeme:
+        if not body and "." not in name:
+            kind = "TYPE_ALIAS" if name[0] == "!" else "ATTRIBUTE_ALIAS"
+            return Lexeme(kind, self._resolve(name, offset), offset)
+
+        def expand(found: re.Match[str]) -> str:
+            known = found[0] in self.aliases
+            return str(self._resolve(found[0], offset)) if known else found[0]
+
+        if body:
+            body = re.sub(rf"{STRING}|{ALIAS_USE}", expand, squeeze(body))
+        # `#dialect<name<...>>` and `#dialect.name<...>` are one attribute.
+        if "." not in name and (found := re.fullmatch(r"<([a-zA-Z][\w.]*)(<.*>)?>", body)):
+            name, body = f"{name}.{found[1]}", found[2] or ""
+        return Lexeme(kind, (name[1:], body), offset)
+
+    def _resolve(self, name: str, offset: int) -> Term:
+        alias = self.aliases.get(name)
+        if alias is None or (
+            alias.offset > self._offset and not isinstance(alias.term, LocationAttr)
+        ):
+            raise BadTerm(f"undefined alias '{abbreviate(name)}'", offset)
+        self._expansion += alias.length
+        if self._expansion > MAX_ALIAS_EXPANSION + len(self._source.text):
+            message = f"aliases expand past the limit of {MAX_ALIAS_EXPANSION:,} characters here"
+            raise BadTerm(message, offset, "limit")
+        self._reach(alias.depth + 1, offset)
+        return alias.term
+
+
+def _explain(unexpected: UnexpectedToken, spelling: str) -> BadTerm:
+    lexeme: Any = unexpected.token
+    at_end = lexeme.type == "$END"
+    offset = len(spelling) if at_end else lexeme.offset
+    word = re.compile(r"[#!%@]?[\w$.]+|.?").match(spelling, offset)
+    assert word is not None
+    found = "nothing more" if at_end else f"'{abbreviate(word[0])}'"
+    marks = sorted(
+        f"'{text}'" for text, name in _grammar()[2].items() if name in unexpected.expected
+    )
+    if "TENSOR" in unexpected.expected:
+        wanted = "an attribute" if "_DENSE" in unexpected.expected else "a type"
+    elif 0 < len(marks) == len(unexpected.expected) <= 3:
+        wanted = " or ".join(marks)
+    else:
+        return BadTerm("this ends too early" if at_end else f"unexpected {found}", offset)
+    return BadTerm(f"expected {wanted}, found {found}", offset)

@@ -1,0 +1,81 @@
+"""Works out the values, regions and successors of an op that we do not know, in custom syntax."""
+
+from typing import NamedTuple
+
+from padopt.ir import UNKNOWN, UnknownOp
+from padopt.syntax.grammar import Lexeme
+from padopt.syntax.op_reading import Plan
+from padopt.syntax.outline import OpOutline, RegionOutline
+from padopt.syntax.reader import Argument, Reader, Use
+from padopt.syntax.scopes import Scopes
+from padopt.syntax.words import Words
+
+
+class _Header(NamedTuple):
+    """The values that are named between one region and the next."""
+
+    uses: list[Use]
+    arguments: list[Argument]
+
+
+def read_unknown(reader: Reader, outline: OpOutline, scopes: Scopes, result_count: int) -> Plan:
+    """Leaves the reader before the op's location, if it has one.
+
+    A name that is not in scope is an argument of the next region. One that is in scope is a use;
+    if it also looks like a definition, it is both, and the two are always printed with one name.
+    That is right whichever the dialect meant.
+    """
+    words = reader.words
+    end = words.before_location(reader.position, outline.end)
+    uses: list[Use] = []
+    regions, successors = [], []
+    start = reader.position
+    for region in (*outline.regions, None):
+        stop = end if region is None else region.opening
+        header = _read_header(words, scopes, start, stop, region)
+        is_last = region is not None and region is outline.regions[-1]
+        if region and _may_be_a_dictionary(region) and not (is_last and header.arguments):
+            continue
+        uses += header.uses
+        for index in range(start, stop):
+            if words.kinds[index] == "^":
+                reader.position = index
+                successors.append(reader.successor())
+        if region is not None:
+            reader.position = region.opening
+            regions.append(reader.region(header.arguments))
+            start = reader.position
+    reader.position = end
+    reader.is_repeatable = False
+    operand_types, result_types = [UNKNOWN] * len(uses), [UNKNOWN] * result_count
+    return Plan(UnknownOp, uses, operand_types, result_types, {}, regions, successors)
+
+
+def _may_be_a_dictionary(region: RegionOutline) -> bool:
+    """`{}` and `{name}` hold no value, so they can stay text."""
+    return region.closing - region.opening <= 2
+
+
+def _read_header(
+    words: Words, scopes: Scopes, start: int, stop: int, region: RegionOutline | None
+) -> _Header:
+    kinds, texts = words.kinds, words.texts
+    has_label = region is not None and any(isinstance(item, Lexeme) for item in region.items[:1])
+    may_define = region is not None and not (has_label and kinds[region.opening + 2] == "(")
+    uses: list[Use] = []
+    arguments: dict[str, Argument] = {}
+    depth = 0
+    for index in range(start, stop):
+        depth += (kinds[index] == "(") - (kinds[index] == ")")
+        if kinds[index] != "v":
+            continue
+        is_typed = depth > 0 and kinds[index + 1] == ":"
+        is_visible = scopes.find(texts[index]) is not None
+        looks_defined = is_typed or kinds[index + 1] == "=" or texts[index - 1] == "as"
+        if may_define and "#" not in texts[index] and (looks_defined or not is_visible):
+            arguments.setdefault(texts[index], Argument(index, UNKNOWN))
+        # The parameters of a declaration, such as a function with no body, stay text.
+        is_parameter = region is None and is_typed and "@" in kinds[start:index]
+        if is_visible or not (texts[index] in arguments or is_parameter):
+            uses.append(index)
+    return _Header(uses, list(arguments.values()))

@@ -1,0 +1,134 @@
+"""A file as a list of words, with a string of their kinds that regexes can search.
+
+The kinds: `v` value, `D` dotted name, `k` bare name that starts an op, `w` other name, `n` number,
+`s` string, `a` whole `<...>`, `h` #name, `t` !name, `@` symbol, `^` block, `M` resource section,
+`R` arrow, `$` the end, `?` anything else. Punctuation stands for itself.
+"""
+
+import re
+from array import array
+from itertools import accumulate, islice
+
+from padopt.diagnostics import InputError, Location, Note, Source, error
+from padopt.syntax.limits import MAX_NESTING, TOO_DEEP
+
+_STARTERS = {"return", "module", "call", "yield", "func"}
+_SIGILS = {"%": "v", '"': "s", "<": "a", "#": "h", "!": "t", "@": "@", "^": "^", "{": "M", "-": "R"}
+_CLOSING = {"(": ")", "[": "]", "{": "}"}
+FLAT_GROUP = r"\([^(){}\[\]]*+\)|\[[^(){}\[\]]*+\]"
+_NEXT_BRACKET = re.compile(rf"(?:{FLAT_GROUP}|[^(){{}}\[\]$]++)*+.")
+_LOOKAHEAD = 4
+"""How many empty words follow the last, so that peeking needs no check."""
+
+
+class _Kinds(dict[str, str]):
+    def __missing__(self, word: str) -> str:
+        first = word[0]
+        if len(word) > 1 and first in _SIGILS:
+            kind = _SIGILS[first]
+        elif not first.isascii():
+            kind = "?"
+        elif first.isalpha() or first == "_":
+            kind = "D" if "." in word else "k" if word in _STARTERS else "w"
+        else:
+            kind = "n" if first.isdigit() else first if first in ',:=()[]{}<>-"' else "?"
+        self[word] = kind
+        return kind
+
+
+def abbreviate(text: str) -> str:
+    """A piece of the input, short enough to quote in a message."""
+    return text if len(text) <= 40 else text[:37] + "..."
+
+
+class Words:
+    def __init__(self, source: Source, pattern: re.Pattern[str]) -> None:
+        """`pattern` has two groups: what is skipped before a word, and the word."""
+        self.source = source
+        parts = pattern.split(source.text)
+        self.texts: list[str] = parts[2::3] + [""] * _LOOKAHEAD
+        self.offsets = array("q", islice(accumulate(map(len, parts)), 1, None, 3))
+        self.offsets.extend([len(source.text)] * _LOOKAHEAD)
+        del parts
+        self.kinds = "".join(map(_Kinds({"": "$"}).__getitem__, self.texts))
+        if "<" in self.kinds:
+            self._join_angles()
+        if '"' in self.kinds:
+            raise self.error(self.kinds.index('"'), "this string does not end on its line")
+        self._closers: dict[int, int] = {}
+        self._match_brackets()
+
+    def location(self, index: int) -> Location:
+        return Location(self.source, self.offsets[index])
+
+    def end_offset(self, index: int) -> int:
+        return self.offsets[index] + len(self.texts[index])
+
+    def span(self, start: int, end: int) -> str:
+        """The source of the words from `start` up to `end`, with what is between them."""
+        return self.source.text[self.offsets[start] : self.end_offset(end - 1)]
+
+    def gap_before(self, index: int) -> str:
+        return self.source.text[self.end_offset(index - 1) if index else 0 : self.offsets[index]]
+
+    def closer(self, index: int) -> int:
+        """Where the bracket at `index` is closed."""
+        return self._closers.get(index) or self.kinds.index(_CLOSING[self.kinds[index]], index)
+
+    def before_location(self, start: int, end: int) -> int:
+        """Where the words from `start` to `end` would end without a last `loc(...)`."""
+        opening = self.kinds.rfind("w(", start, end) if self.kinds[end - 1] == ")" else -1
+        while opening >= 0 and self.closer(opening + 1) < end - 1:
+            opening = self.kinds.rfind("w(", start, opening)
+        return opening if opening >= 0 and self.texts[opening] == "loc" else end
+
+    def error(self, index: int, message: str, *notes: Note, code: str = "syntax") -> InputError:
+        return error(code, message, self.location(index), *notes)
+
+    def _join_angles(self) -> None:
+        """Make one word of each `<...>` that the lexer left in pieces, unless it has a value."""
+        opened: list[int] = []
+        spans: list[tuple[int, int]] = []
+        for found in re.finditer(r"[<>](?!=[-n(w])|v", self.kinds):
+            if found[0] == "v":
+                opened.clear()
+            elif found[0] == "<":
+                opened.append(found.start())
+                if len(opened) > MAX_NESTING:
+                    raise self.error(found.start(), TOO_DEEP, code="limit")
+            elif opened:
+                start = opened.pop()
+                while spans and spans[-1][0] > start:
+                    spans.pop()
+                spans.append((start, found.end()))
+        texts: list[str] = []
+        offsets, kinds, done = array("q"), [], 0
+        for start, end in spans:
+            texts += [*self.texts[done:start], self.span(start, end)]
+            offsets += self.offsets[done : start + 1]
+            kinds.append(self.kinds[done:start] + "a")
+            done = end
+        self.texts = texts + self.texts[done:]
+        self.offsets = offsets + self.offsets[done:]
+        self.kinds = "".join(kinds) + self.kinds[done:]
+
+    def _match_brackets(self) -> None:
+        kinds = self.kinds
+        opened: list[int] = []
+        for found in _NEXT_BRACKET.finditer(kinds):
+            index = found.end() - 1
+            kind = kinds[index]
+            if kind in _CLOSING:
+                opened.append(index)
+                if len(opened) > MAX_NESTING:
+                    raise self.error(index, TOO_DEEP, code="limit")
+            elif not opened:
+                if kind == "$":
+                    return
+                raise self.error(index, f"this '{kind}' closes nothing")
+            elif _CLOSING[kinds[opened[-1]]] == kind:
+                self._closers[opened.pop()] = index
+            else:
+                what = "the file ends" if kind == "$" else f"found '{kind}'"
+                note = Note(f"{what} here", self.location(index))
+                raise self.error(opened[-1], f"this '{kinds[opened[-1]]}' is never closed", note)

@@ -1,0 +1,106 @@
+"""What the parser keeps of the source text, for unknown ops and for `--keep-names`."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from padopt.diagnostics import Location
+from padopt.ir import Operation
+from padopt.ir.interning import Term
+
+Resources = dict[str, dict[str, dict[str, str]]]
+"""Section, group and key, then the value as it was spelt."""
+
+
+class Slot(NamedTuple):
+    """A place in an op's text that is filled in when it is printed."""
+
+    kind: Literal["operand", "result", "argument", "region", "successor"]
+    position: int
+    argument: int = 0
+    """For an argument, its position in the region that `position` gives."""
+
+
+Template = Sequence[str | Slot | Term]
+
+
+class Anchor:
+    """A place that comments belong to: an op, a label, or the end of a region or of the file."""
+
+    def __init__(self) -> None:
+        self.before: list[str] = []
+        """Comments and blank lines; outside any region also aliases and resource sections."""
+        self.aliases: dict[Term, str] = {}
+        """What `before` defines."""
+        self.inside: list[str] = []
+        """The comments within its own text."""
+        self.after = ""
+        """The comment at the end of its last line, with the spaces before it."""
+        self.location: Location | None = None
+
+
+class WrittenOp(Anchor):
+    def __init__(self) -> None:
+        super().__init__()
+        self.results: Template = ()
+        self.text: Template = ()
+        """From the name on. Empty if the op must be printed anew."""
+        self.fingerprint: object = None
+        self.is_foreign = False
+        """An unknown op in custom syntax, which only its text can print."""
+        self.twins: dict[tuple[int, int], int] = {}
+        """Region arguments that share their name with an operand, and that operand's position."""
+        self.file: WrittenFile | None = None
+        """Set on the root."""
+
+
+class WrittenLabel(Anchor):
+    def __init__(self) -> None:
+        super().__init__()
+        self.text: Template = ()
+        """Empty for an entry block with no label."""
+        self.types: Sequence[Term] = ()
+
+
+class WrittenRegion(Anchor):
+    def __init__(self) -> None:
+        super().__init__()
+        self.opening = ""
+        """The comment after the opening brace."""
+
+
+class WrittenFile(Anchor):
+    def __init__(self) -> None:
+        super().__init__()
+        self.anchors: list[Anchor] = []
+        """In the order of the source."""
+        self.resources: Resources = {}
+        self.foreign_aliases: dict[Term, str] = {}
+        """The aliases that the text of unknown ops refers to."""
+        self.has_implicit_module = False
+        self.keeps_spelling = False
+
+
+def fingerprint(op: Operation, text: Template) -> object:
+    """Changes when the op's text no longer says what the op is, whatever its values are named."""
+    shown = {s.position for s in text if isinstance(s, Slot) and s.kind == "region"}
+    return (
+        op.operand_types,
+        op.result_types,
+        dict(op.attributes),
+        len(op.successors),
+        [
+            [[argument.type for argument in block.arguments] for block in region.blocks[:1]]
+            if position in shown
+            else [(inner, inner.operands, dict(inner.attributes)) for inner in region.walk()]
+            for position, region in enumerate(op.regions)
+        ],
+    )
+
+
+def written_of(op: Operation) -> WrittenOp | None:
+    return op.written if isinstance(op.written, WrittenOp) else None
+
+
+def is_foreign(op: Operation) -> bool:
+    """Whether it is an unknown op in custom syntax."""
+    return isinstance(op.written, WrittenOp) and op.written.is_foreign
