@@ -67,6 +67,7 @@ class Bounds:
         self._assumptions = tuple(assumptions)
         self._defined: tuple[Quantity, ...] = ()
         self._facts = FactCache()
+        self._shared_budget: Budget | None = None
         self._proofs: dict[object, bool] = {}
         self._maxima: dict[object, float] = {}
 
@@ -134,7 +135,7 @@ class Bounds:
         def gather() -> System:
             assumed = [expansion.term(quantity) for quantity in self._assumptions]
             terms = [left, right, *assumed, *map(expansion.term, self._defined)]
-            return System(terms, [term.value for term in assumed], Budget())
+            return System(terms, [term.value for term in assumed], self._shared_budget or Budget())
 
         return poly.subtract(left.value, right.value), gather
 
@@ -168,6 +169,7 @@ class Bounds:
         self, quantity: Quantity, allowed: Callable[[Atom], bool], sign: int
     ) -> Bound | None:
         here = self.where_defined(quantity)
+        here._shared_budget = Budget()
         expansion = Expansion(self._facts, allowed)
         substitution = Substitution(expansion, here.is_nonnegative)
         estimate = substitution.upper(poly.scale(expansion.term(quantity).value, sign)) or [[]]

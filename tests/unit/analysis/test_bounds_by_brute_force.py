@@ -76,7 +76,7 @@ def wild_nest(p, rng):
     return ivs, [pick() for _ in range(4)] + known[-2:], [range(-2, 7), range(-2, 4)]
 
 
-@pytest.mark.parametrize(("build", "least_exact"), [(tiled_nest, 0.95), (wild_nest, 0.5)])
+@pytest.mark.parametrize(("build", "least_exact"), [(tiled_nest, 0.95), (wild_nest, 0.7)])
 def test_bounds_are_sound_and_mostly_exact(new_program, build, least_exact):
     exact = given = 0
     for seed in range(NESTS):
