@@ -1,0 +1,1 @@
+"""The builder, the rewriter and the greedy pattern driver. Import from the submodules."""

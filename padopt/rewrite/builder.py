@@ -1,0 +1,193 @@
+"""Makes ops at one place, and folds as it does, so that no needless index math is left behind."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from padopt.affine import AffineMap
+from padopt.affine.operands import compose_operands
+from padopt.diagnostics import Location
+from padopt.dialects.affine import OPERAND_RULES
+from padopt.ir import (
+    INDEX,
+    NOWHERE,
+    Attribute,
+    Block,
+    Extent,
+    Formula,
+    IntegerAttr,
+    MemRefType,
+    Operation,
+    Quantity,
+    Region,
+    Size,
+    Type,
+    Value,
+    op_class,
+    static_if_constant,
+)
+from padopt.ir.sizes import Atom
+from padopt.rewrite.listener import Listener
+
+Op = TypeVar("Op", bound=Operation)
+
+
+class Builder:
+    """Inserts into `block` before `anchor`, or at its end. Get one from a `Rewriter`."""
+
+    def __init__(
+        self,
+        block: Block,
+        anchor: Operation | None,
+        location: Location,
+        listeners: Sequence[Listener] = (),
+    ) -> None:
+        self.block = block
+        self.anchor = anchor
+        self.location = location
+        self._listeners = listeners
+
+    def at_end_of(self, block: Block) -> "Builder":
+        return Builder(block, None, self.location, self._listeners)
+
+    # Ops
+
+    def insert(self, op: Op) -> Op:
+        """Link in a detached op. What has no location yet gets the builder's."""
+        self.block.insert(op, self.anchor)
+        for inner in op.walk() if op.regions else (op,):
+            if inner.location is NOWHERE:
+                inner.location = self.location
+        for listener in self._listeners:
+            listener.inserted(op)
+        return op
+
+    def create(self, name: str, **fields: Any) -> Operation:
+        """Insert an op by name, without folding."""
+        return self.insert(op_class(name).create(**fields))
+
+    def clone(self, op: Op, mapping: dict[Value, Value]) -> Op:
+        return self.insert(op.clone(mapping))
+
+    def fold(self, op: Operation) -> list[Value]:
+        """The results of a detached op, which is inserted only if it does not fold."""
+        return [self.materialize(each) for each in self._insert_or_fold(op)]
+
+    def _insert_or_fold(self, op: Operation) -> Sequence[Value | Attribute]:
+        folded = op.fold()
+        if not folded:
+            return self.insert(op).results
+        op.erase()
+        return folded
+
+    def value(self, name: str, **fields: Any) -> Value:
+        """The one result of an op by name, folded: `value("arith.addi", lhs=a, rhs=b)`."""
+        return self.fold(op_class(name).create(**fields))[0]
+
+    def materialize(self, item: Value | Attribute | int) -> Value:
+        """A value as it is, or else a new constant. A number is an index."""
+        if isinstance(item, Value):
+            return item
+        attribute = IntegerAttr(item, INDEX) if isinstance(item, int) else item
+        return self.create("arith.constant", value=attribute).result
+
+    # Sizes
+
+    def dim(self, value: Value, position: int) -> Size:
+        """The static extent, else a `dim` op that is folded through the producer."""
+        if (static := Formula.extent(value, position).constant) is not None:
+            return static
+        name = "memref.dim" if isinstance(value.type, MemRefType) else "tensor.dim"
+        index = op_class("arith.constant").create(value=IntegerAttr(position, INDEX))
+        op = op_class(name).create(source=value, index=index.result)
+        if folded := op.fold():
+            op.erase()
+            return _as_size(folded[0])
+        self.insert(index)
+        return self.insert(op).result
+
+    def sizes(self, value: Value) -> list[Size]:
+        """A tensor's mixed sizes."""
+        return [self.dim(value, position) for position in range(value.shaped_type.rank)]
+
+    def compute(self, quantity: Quantity) -> Size:
+        """An `affine.apply`, composed with its producers, unless a number or a value will do."""
+        return self.apply(*self._as_map([quantity]))
+
+    def minimum(self, *quantities: Quantity) -> Size:
+        return self.apply(*self._as_map(quantities), name="affine.min")
+
+    def maximum(self, *quantities: Quantity) -> Size:
+        return self.apply(*self._as_map(quantities), name="affine.max")
+
+    def _as_map(self, quantities: Sequence[Quantity]) -> tuple[AffineMap, list[Size]]:
+        atoms: list[Atom] = []
+        results = tuple(Formula.of(quantity).over(atoms) for quantity in quantities)
+        map_ = AffineMap(0, len(atoms), results).simplified()
+        used = map_.used_symbols()
+        return map_, [
+            0 if n not in used else self.dim(*atom) if isinstance(atom, Extent) else atom
+            for n, atom in enumerate(atoms)
+        ]
+
+    def apply(self, map_: AffineMap, operands: Sequence[Size], name: str = "affine.apply") -> Size:
+        """Like `compute`, for a map that is given. `name` may be `affine.min` or `affine.max`."""
+        map_, inputs = compose_operands(map_, operands, OPERAND_RULES)
+        results = list(dict.fromkeys(map_.results))
+        numbers = [result for result in results if result.kind == "constant"]
+        if numbers:
+            best = (max if name == "affine.max" else min)(numbers, key=lambda n: n.value)
+            results = [result for result in results if result is best or result not in numbers]
+        if len(results) == 1:
+            only, name = results[0], "affine.apply"
+            if only.kind == "constant":
+                return only.value
+            if only.kind in ("dim", "symbol"):
+                return inputs[only.value + map_.num_dims * (only.kind == "symbol")]
+        op = op_class(name).create(map=map_.with_results(results), inputs=inputs)
+        return _as_size(self._insert_or_fold(op)[0])
+
+    # Control flow
+
+    def region(
+        self,
+        types: Sequence[Type],
+        terminator: str,
+        body: "Callable[[Builder, Sequence[Value]], Sequence[Value]]",
+    ) -> Region:
+        """A detached region. `body` gets a builder and the arguments, and returns what to yield."""
+        block = Block(types)
+        inside = Builder(block, None, self.location)
+        inside.insert(op_class(terminator)(body(inside, block.arguments)))
+        return Region(block)
+
+    def for_loop(
+        self, lower: Size, upper: Size, step: Size, inits: Sequence[Value] = ()
+    ) -> "tuple[Operation, Builder]":
+        """An `scf.for` that yields its iter_args as they are, and a builder before that yield."""
+        bounds = [self.materialize(bound) for bound in (lower, upper, step)]
+        types = [init.type for init in inits]
+        body = self.region([bounds[0].type, *types], "scf.yield", lambda _, given: given[1:])
+        loop = self.insert(op_class("scf.for")([*bounds, *inits], types, regions=[body]))
+        return loop, Builder(body.block, body.block.last, self.location, self._listeners)
+
+    def if_else(
+        self,
+        condition: Value,
+        then: "Callable[[Builder], Sequence[Value]]",
+        otherwise: "Callable[[Builder], Sequence[Value]]",
+    ) -> Operation:
+        """An `scf.if`. Each callback builds one branch, and returns what it yields."""
+        blocks = Block(), Block()
+        op = self.insert(op_class("scf.if")([condition], regions=[Region(b) for b in blocks]))
+        for block, build in zip(blocks, (then, otherwise), strict=True):
+            inside = self.at_end_of(block)
+            inside.insert(op_class("scf.yield")(build(inside)))
+        op.results = [Value(t, op, n) for n, t in enumerate(blocks[0].terminator.operand_types)]
+        return op
+
+
+def _as_size(folded: Value | Attribute) -> Size:
+    if isinstance(folded, IntegerAttr):
+        return folded.signed
+    assert isinstance(folded, Value)
+    return static_if_constant(folded)

@@ -1,0 +1,147 @@
+"""Folds, removes dead ops and applies patterns until nothing changes, or a cap is reached."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from padopt.analysis.effects import is_trivially_dead
+from padopt.ir import Attribute, Block, Operation, Value, constant_of
+from padopt.rewrite.listener import Listener
+from padopt.rewrite.rewriter import Rewriter
+
+Pattern = Callable[[Any, Rewriter], bool]
+"""Returns whether it changed the IR. If it returns False, it has changed nothing."""
+P = TypeVar("P", bound=Pattern)
+
+MAX_SWEEPS = 10
+MAX_REWRITES_PER_OP = 50
+
+
+class Patterns:
+    """Indexed by the name of the root op. `linalg.*` stands for every op of a dialect."""
+
+    def __init__(self, *sets: "Patterns") -> None:
+        self._by_name: dict[str, list[Pattern]] = {}
+        for other in sets:
+            for name, patterns in other._by_name.items():
+                self._by_name.setdefault(name, []).extend(patterns)
+
+    def on(self, *names: str) -> Callable[[P], P]:
+        def register(pattern: P) -> P:
+            for name in names:
+                self._by_name.setdefault(name, []).append(pattern)
+            return pattern
+
+        return register
+
+    def for_op(self, name: str) -> Sequence[Pattern]:
+        dialect = name.partition(".")[0]
+        return [*self._by_name.get(name, ()), *self._by_name.get(f"{dialect}.*", ())]
+
+
+def apply_greedily(
+    root: Operation,
+    patterns: Patterns,
+    rewriter: Rewriter,
+    selected: Callable[[Operation], bool] = lambda op: True,
+) -> bool:
+    """Rewrites the selected ops inside `root`. Returns whether a fixed point was reached."""
+    driver = _Driver(root, patterns, rewriter, selected)
+    return any(not driver.sweep() for _ in range(MAX_SWEEPS))
+
+
+class _Driver(Listener):
+    def __init__(
+        self,
+        root: Operation,
+        patterns: Patterns,
+        rewriter: Rewriter,
+        selected: Callable[[Operation], bool],
+    ) -> None:
+        self._root = root
+        self._patterns = patterns
+        self._patterns_by_kind: dict[type[Operation], Sequence[Pattern]] = {}
+        self._rewriter = Rewriter(*rewriter.listeners, self)
+        self._selected = selected
+        # A stack and a set in one.
+        self._worklist: dict[Operation, None] = {}
+        self._inside: set[Operation] = set()
+
+    def inserted(self, op: Operation) -> None:
+        ops = list(op.walk())
+        if op.parent_op is self._root or op.parent_op in self._inside:
+            self._inside.update(ops)
+        self._worklist.update(dict.fromkeys(ops))
+
+    def modified(self, op: Operation) -> None:
+        self._worklist[op] = None
+        if op.is_terminator and op.parent_op is not None:
+            self._worklist[op.parent_op] = None
+
+    def erasing(self, op: Operation) -> None:
+        for inner in op.walk():
+            self._inside.discard(inner)
+            for value in inner.operands:
+                # With its last or last but one use gone, the producer may be dead or may match.
+                if value.op is not None and len(value.users) <= 2:
+                    self._worklist[value.op] = None
+
+    def sweep(self) -> bool:
+        """Visits every op from the top down. Returns whether anything changed."""
+        ops = list(self._root.walk())[1:]
+        self._inside = set(ops)
+        self._gather_constants(ops)
+        self._worklist = dict.fromkeys(reversed(ops))
+        budget = allowed = MAX_REWRITES_PER_OP * len(ops)
+        while self._worklist and budget:
+            op, _ = self._worklist.popitem()
+            if op in self._inside and not op.is_unknown and self._selected(op):
+                budget -= self._visit(op)
+        return budget < allowed
+
+    def _gather_constants(self, ops: Sequence[Operation]) -> None:
+        """Keep one of each constant, at the start of its function."""
+        kept: dict[tuple[Block, str, Attribute], Operation] = {}
+        in_place: set[Operation | None] = {None}
+        for op in ops:
+            value = None if op.operands else op.constant_value()
+            if value is None or len(op.attributes) > 1 or not self._selected(op):
+                continue
+            home = self._home_of(op)
+            first = kept.setdefault((home, op.name, value), op)
+            if first is not op and first.result.type is op.result.type:
+                self._rewriter.replace(op, first.results)
+                continue
+            if op.parent is not home or op.previous not in in_place:
+                op.detach()
+                home.insert(op, before=home.first)
+            in_place.add(op)
+
+    def _home_of(self, op: Operation) -> Block:
+        while (holder := op.parent_op) is not None:
+            if holder.is_isolated or holder.is_unknown or holder is self._root:
+                break
+            op = holder
+        assert op.parent is not None and op.parent.parent is not None
+        return op.parent.parent.block
+
+    def _visit(self, op: Operation) -> bool:
+        rewriter = self._rewriter
+        if is_trivially_dead(op):
+            rewriter.erase(op)
+            return True
+        if op.is_commutative and _is_constant(op.operands[0]) and not _is_constant(op.operands[1]):
+            rewriter.set_operands(op, op.operands[::-1])
+            return True
+        folded = op.fold()
+        if folded and not any(isinstance(each, Value) and each.op is op for each in folded):
+            builder = rewriter.before(op)
+            rewriter.replace(op, [builder.materialize(each) for each in folded])
+            return True
+        kind = type(op)
+        if kind not in self._patterns_by_kind:
+            self._patterns_by_kind[kind] = self._patterns.for_op(op.name)
+        return any(pattern(op, rewriter) for pattern in self._patterns_by_kind[kind])
+
+
+def _is_constant(value: Value) -> bool:
+    return constant_of(value) is not None

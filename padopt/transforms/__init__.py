@@ -1,0 +1,1 @@
+"""One file for each rewrite: `plan` only reads and may decline, `apply` writes and cannot fail."""
