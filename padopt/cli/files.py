@@ -42,6 +42,8 @@ def read_input(path: str, stdin_name: str | None) -> SavedText:
 
 
 def write_stdout(text: str) -> None:
+    if not text:
+        return
     try:
         sys.stdout.flush()
         _write(sys.stdout.buffer, text)

@@ -38,6 +38,12 @@ def _line_range(_context: click.Context, _flag: click.Parameter, text: str | Non
     return range(int(found[1]), int(found[2] or found[1]) + 1)
 
 
+def _job_count(_context: click.Context, _flag: click.Parameter, count: int) -> int:
+    if count < 1:
+        raise click.BadParameter(f"it must be at least 1, not {count}.")
+    return count
+
+
 def _list_passes(context: click.Context, _flag: click.Parameter, given: bool) -> None:
     if given and not context.resilient_parsing:
         from padopt.cli.pass_help import pass_list
@@ -76,7 +82,7 @@ _FLAGS = [
         "--golden", "FILE", "Print a diff and exit with 3 unless FILE is the output.", type=_PATH
     ),
     _switch("--update-golden", "Write the output to the --golden file."),
-    _valued("-j --jobs", "N", "Work on N files at once.", type=click.IntRange(1), default=1),
+    _valued("-j --jobs", "N", "Work on N files at once.", callback=_job_count, default=1),
     _valued("--stdin-filename", "NAME", "What messages and diffs call stdin.", type=_PATH),
     _valued(
         "--diagnostics",
@@ -132,7 +138,7 @@ TAKES_VALUE = {
 def read_flags(words: list[str]) -> dict[str, Any] | None:
     """Values by field name, or None if a flag such as `--help` has answered already."""
     try:
-        return COMMAND.make_context("padopt", words, max_content_width=100).params
+        return COMMAND.make_context("padopt", list(words), max_content_width=100).params
     except click.exceptions.Exit:
         return None
     except click.UsageError as fault:

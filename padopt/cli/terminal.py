@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 def rendered(messages: Sequence[Diagnostic | str], form: str) -> "list[Span]":
-    if not messages:
+    if not any(messages):
         return []
     from padopt.diagnostics.render import render_json, render_text
 
@@ -21,7 +21,9 @@ def rendered(messages: Sequence[Diagnostic | str], form: str) -> "list[Span]":
 
 
 def show(spans: "Sequence[Span]", stream: TextIO) -> None:
-    if spans and stream.isatty():
+    if not spans:
+        return
+    if stream.isatty():
         from rich.console import Console
         from rich.text import Text
 

@@ -133,12 +133,12 @@ class _ChunkRun:
         from padopt.driver.expectations import mismatches
 
         errors = mismatches(self.source, [m for m in outcome.messages if isinstance(m, Diagnostic)])
-        messages = [*(m for m in outcome.messages if isinstance(m, str)), *errors]
+        texts = [message for message in outcome.messages if isinstance(message, str)]
         if errors:
-            return Outcome(Status.BAD_INPUT, messages)
+            return Outcome(Status.BAD_INPUT, [*texts, *errors])
         # A chunk that is meant to fail must not vanish from a file that is edited in place.
         is_kept = outcome.status is not Status.DONE and self.settings.keep_names
-        return Outcome(Status.DONE, messages, self.source.text if is_kept else outcome.text)
+        return Outcome(Status.DONE, texts, self.source.text if is_kept else outcome.text)
 
 
 def _timing_table(source: Source, seconds: dict[str, float]) -> str:

@@ -105,9 +105,10 @@ def _alternatives(hint: object) -> list[object]:
 def read_options(options: dict[str, Option], text: str) -> dict[str, object]:
     """Values by field name, from words such as `2 transpose=1,0`."""
     values: dict[str, object] = {}
-    for word in re.finditer(_WORD, text):
-        if word[1]:
-            raise UsageError(f"unmatched {word[1]} in '{text}'")
+    words = list(re.finditer(_WORD, text))
+    if stray := next((word[1] for word in words if word[1]), None):
+        raise UsageError(f"unmatched {stray} in '{text}'")
+    for word in words:
         option, value = _find_option(options, word[0])
         if option.field in values:
             raise UsageError(f"'{option.key}' is given twice, the second time by '{word[0]}'")
