@@ -1,4 +1,4 @@
-"""Spells types and attributes for the printer, with aliases such as `#map` where mlir-opt has them."""
+"""Spells types and attributes, with aliases such as `#map` where mlir-opt has them."""
 
 from collections.abc import Mapping
 

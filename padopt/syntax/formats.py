@@ -62,10 +62,14 @@ def _parse(format_: str) -> list[_Element]:
     return elements
 
 
-@cache
-def compiled_format(kind: type[Operation]) -> Step:
-    assert kind.format is not None
-    return _Compiler(kind).sequence(_parse(kind.format))
+class _CompiledFormats(dict[type[Operation], Step]):
+    def __missing__(self, kind: type[Operation]) -> Step:
+        assert kind.format is not None
+        step = self[kind] = _Compiler(kind).sequence(_parse(kind.format))
+        return step
+
+
+compiled_format = _CompiledFormats().__getitem__
 
 
 class _Compiler:
@@ -168,7 +172,7 @@ class _Compiler:
         return field.values
 
     def _any_order(self, *groups: _Element) -> Step:
-        steps = [self._optional(*group.names, *group.inner) for group in groups]
+        steps = [self._optional(group.names[0], *group.inner) for group in groups]
 
         def read(reader: Reader, draft: Draft) -> None:
             left = list(steps)

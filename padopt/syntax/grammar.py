@@ -63,7 +63,7 @@ class Grammar:
         )
 
     def parse(self, lexemes: Iterable[Lexeme], start: str) -> Any:
-        return self._lark.parse(lexemes, start)  # type: ignore[arg-type]
+        return self._lark.parse(lexemes, start)
 
 
 def master_pattern(terminals: Iterable[TerminalDef]) -> re.Pattern[str]:

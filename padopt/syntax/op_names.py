@@ -32,7 +32,7 @@ def current_op(name: str, default_dialect: str) -> type[Operation] | None:
 
 @cache
 def old_ops(name: str) -> Sequence[type[Operation]]:
-    """The older meanings of a name as it was written. Each is an OldOp, or a renamed op of today."""
+    """The older meanings of a name as it was written. Each is an OldOp, or an op of today."""
     # The upgrades build ops of the dialects, which come after this package.
     found: Sequence[type[Operation]] = import_module("padopt.upgrades").old_ops(name)
     return found

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from padopt.diagnostics import Diagnostic, InputError, Location, Note, Source, error
 from padopt.ir import NOWHERE, Block, Invalid, Operation, Region, UnknownOp, find_op, op_class
+from padopt.ir.locations import AnnotatedLocation, FileLoc
 from padopt.ir.verifier import verify_signature
 from padopt.syntax.grammar import Lexeme
 from padopt.syntax.limits import MAX_RESULTS, allow_deep_recursion
@@ -62,7 +63,8 @@ class _Parser:
                 read_resources(self.words, self.terms, item.offset, self.recorder.file.resources)
         body = Block()
         module = op_class("builtin.module")(regions=[Region(body)])
-        module.location = self.words.location(0)
+        whole_file = FileLoc(self.words.source.name, (0, 0), (0, 0))
+        module.location = AnnotatedLocation(self.words.location(0), whole_file)
         for item in items:
             if isinstance(item, Lexeme):
                 self.recorder.top_level_text(item.offset, item.value)
