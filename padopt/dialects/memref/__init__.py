@@ -1,0 +1,16 @@
+"""The memref dialect."""
+
+from padopt.dialects._deferred import Deferred
+
+_OPS = Deferred(
+    __name__,
+    buffers="alloc alloca copy dealloc dim load rank store",
+    views="cast collapse_shape expand_shape memory_space_cast reinterpret_cast reshape subview"
+    " transpose view",
+    storage="alloca_scope alloca_scope.return assume_alignment distinct_objects"
+    " extract_aligned_pointer_as_index extract_strided_metadata get_global global realloc",
+    hardware="atomic_rmw atomic_yield dma_start dma_wait generic_atomic_rmw prefetch",
+)
+load_op = _OPS.load_op
+deferred_ops = _OPS.op_names
+__getattr__ = _OPS.find_class
