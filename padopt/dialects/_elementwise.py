@@ -1,0 +1,129 @@
+"""What ops on numbers share: fast-math flags, type rules, and folding element by element."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from padopt.ir import (
+    I1,
+    PURE,
+    Attribute,
+    DenseElementsAttr,
+    DialectEnum,
+    FloatAttr,
+    Folded,
+    IntegerAttr,
+    Invalid,
+    Operand,
+    Operation,
+    Result,
+    ShapedType,
+    Type,
+    Value,
+    constant_of,
+    constraints,
+    element_of,
+    with_element,
+)
+from padopt.ir import properties as prop
+
+Scalar = IntegerAttr | FloatAttr
+
+MOST_FOLDED_ELEMENTS = 1024
+"""A larger constant folds only as a splat."""
+
+FLOATS = constraints.elementwise(constraints.FLOAT)
+INTEGERS = constraints.elementwise(constraints.SIGNLESS_OR_INDEX)
+BOOLS = constraints.elementwise(constraints.BOOL)
+
+FASTMATH = prop.enum(
+    DialectEnum(
+        "arith.fastmath",
+        ("reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn"),
+        separator=",",
+        everything="fast",
+    )
+)
+OVERFLOW = prop.enum(DialectEnum("arith.overflow", ("nsw", "nuw"), separator=", "))
+
+FLAGS_AND_TYPE = "{fastmath? fastmath{fastmath}}{attrs} : {type(result)}"
+
+
+def bools_like(type_: Type) -> Type:
+    return with_element(type_, I1)
+
+
+def verify_same_shape(first: Type, second: Type) -> None:
+    if bools_like(first) is not bools_like(second):
+        raise Invalid(f"needs {first} and {second} to differ in nothing but the element type")
+
+
+class ElementwiseOp(Operation):
+    """Works on scalars, or on each element of vectors or tensors."""
+
+    effects = PURE
+    is_total = True
+
+
+class FloatUnaryOp(ElementwiseOp):
+    operand = Operand(FLOATS, like="result")
+    fastmath = FASTMATH.default("none")
+    result = Result(FLOATS, like="operand")
+    format = " {operand}" + FLAGS_AND_TYPE
+
+
+class FloatBinaryOp(ElementwiseOp):
+    lhs = Operand(FLOATS, like="result")
+    rhs = Operand(FLOATS, like="result")
+    fastmath = FASTMATH.default("none")
+    result = Result(FLOATS, like="lhs")
+    format = " {lhs}, {rhs}" + FLAGS_AND_TYPE
+
+
+def scalar_of(value: Value) -> Scalar | None:
+    """The number that a constant is, or is filled with."""
+    known = constant_of(value)
+    if isinstance(known, DenseElementsAttr):
+        return known.splat_value
+    return known if isinstance(known, Scalar) else None
+
+
+def operands_of(value: Value, name: str) -> Sequence[Value]:
+    """Those of the value's producer if that op has the name, and otherwise none."""
+    return value.op.operands if value.op is not None and value.op.name == name else ()
+
+
+def _as_constant(scalars: Sequence[Scalar], type_: Type) -> Attribute | None:
+    if element_of(type_) is type_:
+        return scalars[0]
+    if isinstance(type_, ShapedType) and type_.is_static and type_.element_count:
+        return DenseElementsAttr.of(type_, scalars)
+    return None
+
+
+def fold_to_integer(number: int, type_: Type) -> Folded:
+    """The number in each element; None for a shape that no constant can have."""
+    filled = _as_constant([IntegerAttr(number, element_of(type_))], type_)
+    return None if filled is None else [filled]
+
+
+def fold_elements(
+    operands: Sequence[Value], type_: Type, compute: Callable[..., Scalar | None]
+) -> Folded:
+    """Apply `compute` to the scalars of constant operands. It gives None to decline."""
+    constants = [constant_of(operand) for operand in operands]
+    if None in constants or constraints.MEMREF.accepts(type_):
+        return None
+    columns: list[list[Any]] = []
+    for known in constants:
+        if isinstance(known, Scalar):
+            columns.append([known])
+        elif isinstance(known, DenseElementsAttr) and (
+            known.is_splat or 0 < known.type.element_count <= MOST_FOLDED_ELEMENTS
+        ):
+            columns.append(known.scalars())
+        else:
+            return None
+    count = max(map(len, columns))
+    scalars: list[Any] = list(map(compute, *(c * (count // len(c)) for c in columns)))
+    folded = None if None in scalars else _as_constant(scalars, type_)
+    return None if folded is None else [folded]

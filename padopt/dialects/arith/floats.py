@@ -1,0 +1,104 @@
+"""Arithmetic on floats."""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import ClassVar, NamedTuple
+
+from padopt.dialects._elementwise import (
+    FloatBinaryOp,
+    FloatUnaryOp,
+    fold_elements,
+    operands_of,
+    scalar_of,
+)
+from padopt.ir import FloatAttr, FloatType, Folded, Type, Value, define_op
+
+
+def is_computable(type_: Type) -> bool:
+    """Whether a Python float holds every value, and rounding its sums and products is exact."""
+    return isinstance(type_, FloatType) and type_.width <= 64 and type_.format.specials == "ieee"
+
+
+def _divide(a: float, b: float) -> float:
+    return a / b if b else a * math.copysign(math.inf, b)
+
+
+def _remainder(a: float, b: float) -> float:
+    return math.fmod(a, b) if b and math.isfinite(a) else math.nan
+
+
+def _extreme(pick: Callable[..., float], *, skips_nan: bool) -> Callable[[float, float], float]:
+    def compute(a: float, b: float) -> float:
+        if math.isnan(a) or math.isnan(b):
+            return b if math.isnan(a) == skips_nan else a
+        return pick(a, b, key=lambda number: (number, math.copysign(1.0, number)))
+
+    return compute
+
+
+class _Row(NamedTuple):
+    compute: Callable[[float, float], float]
+    neutral: float | None
+    """The right operand that changes no left operand, not even the sign of a zero."""
+    is_commutative: bool = False
+    is_idempotent: bool = False
+
+
+ROWS = {
+    "addf": _Row(operator.add, -0.0, True),
+    "subf": _Row(operator.sub, 0.0),
+    "mulf": _Row(operator.mul, 1.0, True),
+    "divf": _Row(_divide, 1.0),
+    "remf": _Row(_remainder, None),
+    "minimumf": _Row(_extreme(min, skips_nan=False), math.inf, True, True),
+    "maximumf": _Row(_extreme(max, skips_nan=False), -math.inf, True, True),
+    "minnumf": _Row(_extreme(min, skips_nan=True), math.nan, True, True),
+    "maxnumf": _Row(_extreme(max, skips_nan=True), math.nan, True, True),
+}
+
+
+class _Binary(FloatBinaryOp):
+    row: ClassVar[_Row]
+
+    def _compute(self, lhs: FloatAttr, rhs: FloatAttr) -> FloatAttr | None:
+        if not is_computable(lhs.type):
+            return None
+        number = self.row.compute(lhs.value, rhs.value)
+        # The sign of a computed NaN depends on the machine.
+        return FloatAttr.of(math.nan if math.isnan(number) else number, lhs.type)
+
+    def _is_neutral(self, operand: Value) -> bool:
+        known, neutral = scalar_of(operand), self.row.neutral
+        return (
+            isinstance(known, FloatAttr)
+            and neutral is not None
+            and is_computable(known.type)
+            and known is FloatAttr.of(neutral, known.type)
+        )
+
+    def fold(self) -> Folded:
+        lhs, rhs = self.operands
+        if self._is_neutral(rhs) or (lhs is rhs and self.row.is_idempotent):
+            return [lhs]
+        if self.is_commutative and self._is_neutral(lhs):
+            return [rhs]
+        return fold_elements(self.operands, lhs.type, self._compute)
+
+
+def declare(kind: str) -> None:
+    define_op(_Binary, f"arith.{kind}", row=ROWS[kind], is_commutative=ROWS[kind].is_commutative)
+
+
+def _negated(number: FloatAttr) -> FloatAttr | None:
+    if number.type.format.specials != "ieee":
+        return None
+    return FloatAttr(number.bits ^ 1 << (number.type.width - 1), number.type)
+
+
+class NegFOp(FloatUnaryOp):
+    name = "arith.negf"
+
+    def fold(self) -> Folded:
+        twice_negated = operands_of(self.operand, self.name)
+        return twice_negated or fold_elements(self.operands, self.result.type, _negated)
