@@ -17,7 +17,7 @@ from padopt.syntax.recorder import Recorder
 from padopt.syntax.resources import read_resources
 from padopt.syntax.scopes import Scopes
 from padopt.syntax.terms import Terms
-from padopt.syntax.unknown_ops import read_unknown
+from padopt.syntax.unknown_ops import doubtful_arguments, read_unknown
 from padopt.syntax.words import abbreviate
 from padopt.syntax.written import WrittenOp, is_foreign, written_of
 
@@ -129,6 +129,10 @@ class _Parser:
         if op.regions and self.words.kinds[name] != "s":
             _complete_regions(op, pending)
         self.name_results(op, groups, name)
+        # Only in a graph region, or after a label, can a use come before its definition.
+        if op.is_unknown and (holder.has_graph_regions or block.name):
+            for index in doubtful_arguments(self.words, pending):
+                self.scopes.doubt(index)
         if written is not None:
             self.recorder.op(op, written, (start, name, end), uses, pending)
         if isinstance(op, OldOp):

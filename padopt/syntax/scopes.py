@@ -12,6 +12,8 @@ class Scope:
         self.may_shadow = may_shadow
         self.hidden: dict[str, Value | None] = {}
         """For each name defined here, the outer value of that name."""
+        self.doubtful: dict[str, int] = {}
+        """Names that were taken for an unknown op's arguments, but may be uses of later values."""
         self.blocks: dict[str, Block] = {}
         self.undefined_blocks: dict[str, int] = {}
 
@@ -44,6 +46,9 @@ class Scopes:
         for _, index in self._awaited.values():
             name = abbreviate(self._words.texts[index])
             raise self._words.error(index, f"use of undeclared SSA value {name}", code="undeclared")
+
+    def doubt(self, index: int) -> None:
+        self._stack[-1].doubtful[self._words.texts[index]] = index
 
     def find(self, name: str) -> Value | None:
         return self.visible.get(name) or self.visible.get(name.removesuffix("#0"))
@@ -83,6 +88,13 @@ class Scopes:
             note = Note("previously defined here", outer.location)
             message = f"redefinition of SSA value {abbreviate(name)}"
             raise self._words.error(index, message, note, code="redefinition")
+        if name in scope.doubtful:
+            message = (
+                f"cannot tell whether {abbreviate(name)} is an argument of this op's region or the"
+                " value that is defined later; rename one of them, or write the op in generic form"
+            )
+            note = Note("defined here", self._words.location(index))
+            raise self._words.error(scope.doubtful[name], message, note, code="ambiguous")
         self._bind(name, values[0])
         if len(values) > 1:
             values[0].name = f"{name[1:]}#0"

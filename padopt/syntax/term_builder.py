@@ -138,7 +138,9 @@ class TermBuilder(TypeBuilder, AffineBuilder):
         return locations.NameLoc(_text(children[0]), children[1] or locations.UnknownLoc())
 
     def file_location(self, children: list[Any]) -> Attribute:
-        numbers: list[Any] = [n and size(n.value, n.offset) for n in (*children[1:3], *children[4:])]
+        numbers: list[Any] = [
+            n and size(n.value, n.offset) for n in (*children[1:3], *children[4:])
+        ]
         line, column, end_line, end_column = (*numbers, None, None)[:4]
         start = (line, column or 0)
         end = start if end_column is None else (line if end_line is None else end_line, end_column)

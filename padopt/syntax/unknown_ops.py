@@ -1,12 +1,13 @@
 """Works out the values, regions and successors of an op that we do not know, in custom syntax."""
 
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from padopt.ir import UNKNOWN, UnknownOp
 from padopt.syntax.grammar import Lexeme
 from padopt.syntax.op_reading import Plan
 from padopt.syntax.outline import OpOutline, RegionOutline
-from padopt.syntax.reader import Argument, Reader, Use
+from padopt.syntax.reader import Argument, PendingRegion, Reader, Use
 from padopt.syntax.scopes import Scopes
 from padopt.syntax.words import Words
 
@@ -49,6 +50,14 @@ def read_unknown(reader: Reader, outline: OpOutline, scopes: Scopes, result_coun
     reader.is_repeatable = False
     operand_types, result_types = [UNKNOWN] * len(uses), [UNKNOWN] * result_count
     return Plan(UnknownOp, uses, operand_types, result_types, {}, regions, successors)
+
+
+def doubtful_arguments(words: Words, pending: Sequence[PendingRegion]) -> Iterator[Use]:
+    """Those that nothing marks as arguments: neither the way they are written, nor a use."""
+    for region, _, arguments in pending:
+        for position, (name, _, _) in enumerate(arguments):
+            if not region.block.arguments[position].users and words.kinds[name + 1] not in ":=":
+                yield name
 
 
 def _may_be_a_dictionary(region: RegionOutline) -> bool:
