@@ -1,6 +1,6 @@
 """What an op can say about itself. The engines ask these questions and name no concrete op."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar, Final, Literal
 
 from padopt.ir.interning import Attribute
@@ -53,6 +53,10 @@ class OpRules:
 
     def after_reading(self) -> None:
         """Called once the regions of an op in custom form have been read."""
+
+    def derived_attributes(self) -> Mapping[str, Attribute]:
+        """What the generic form prints beside the attributes that the op stores."""
+        return {}
 
     def result_hints(self) -> Sequence[str | None]:
         """Names for the first results. Each named result starts a new `%name:n` group."""

@@ -116,6 +116,8 @@ class _Parser:
         pending: Sequence[PendingRegion] = ()
         if key in self.plans:
             plan, first_name = self.plans[key]
+            if plan.regions:
+                plan = plan._replace(regions=[Region() for _ in plan.regions])
             uses: Sequence[Use] = [use + name - first_name for use in plan.uses]
             op = self.build(plan, uses, self.words.location(name))
         else:
@@ -221,7 +223,9 @@ class _Parser:
 
     def remember(self, plan: Plan, outline_: OpOutline, index: int) -> None:
         reader, texts = self.reader, self.words.texts
-        is_plain = reader.is_repeatable and not plan.regions and reader.position == reader.end
+        # Regions that are not written are still empty, and each repeat gets its own.
+        has_body = any(region.blocks for region in plan.regions)
+        is_plain = reader.is_repeatable and not has_body and reader.position == reader.end
         if is_plain and self.words.kinds[index] in "Ds" and "loc" not in texts[index : reader.end]:
             self.plans[tuple(self.blanked[index : outline_.end])] = plan, index
 

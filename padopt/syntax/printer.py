@@ -226,7 +226,7 @@ class Printer:
         # mlir-opt numbers aliases in this order, which is not that of the text.
         regions = ", ".join([self.region(region, terminator=True) for region in op.regions])
         signature = self.term(FunctionType(tuple(op.operand_types), tuple(op.result_types)))
-        entries = sorted(op.attributes.items())
+        entries = sorted({**op.attributes, **op.derived_attributes()}.items())
         for _, attribute in entries:
             self.term(attribute)
         inherent = op.schema.inherent

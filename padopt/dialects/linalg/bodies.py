@@ -1,0 +1,193 @@
+"""The implicit bodies of named ops, written as functions of their scalar arguments."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from padopt.diagnostics import Location
+from padopt.dialects.linalg.structured import YieldOp
+from padopt.ir import (
+    F64,
+    I1,
+    I32,
+    I64,
+    INDEX,
+    Attribute,
+    Block,
+    ComplexType,
+    FloatType,
+    IntegerAttr,
+    IntegerType,
+    Invalid,
+    Operation,
+    Type,
+    Value,
+    number_attr,
+    op_class,
+)
+
+# The op for floats, for integers, for i1 and for complex numbers.
+_OPS: dict[str, tuple[str | None, ...]] = {
+    "add": ("arith.addf", "arith.addi", "arith.ori", "complex.add"),
+    "sub": ("arith.subf", "arith.subi", None, "complex.sub"),
+    "mul": ("arith.mulf", "arith.muli", "arith.andi", "complex.mul"),
+    "div": ("arith.divf", "arith.divsi", None, "complex.div"),
+    "div_unsigned": (None, "arith.divui", None, None),
+    "max_signed": ("arith.maximumf", "arith.maxsi", "arith.maxsi", None),
+    "min_signed": ("arith.minimumf", "arith.minsi", "arith.minsi", None),
+    "max_unsigned": (None, "arith.maxui", "arith.maxui", None),
+    "min_unsigned": (None, "arith.minui", "arith.minui", None),
+    "abs": ("math.absf", None, None, None),
+    "negf": ("arith.negf", None, None, None),
+}
+MULTIPLY_ADD_PAIRS = set(zip(_OPS["mul"], _OPS["add"], strict=True))
+
+
+class Scalar(NamedTuple):
+    """A value of a body: the arguments are numbered first, and then each step's result."""
+
+    number: int
+    type: Type
+
+
+class _Step(NamedTuple):
+    kind: type[Operation]
+    operands: Sequence[int]
+    result_types: Sequence[Type]
+    attributes: dict[str, Attribute]
+
+
+class Recipe:
+    """The ops of a body, worked out once for each combination of element types."""
+
+    def __init__(self, types: Sequence[Type], is_unsigned: bool) -> None:
+        self._types = types
+        self._is_unsigned = is_unsigned
+        self._steps: list[_Step] = []
+        self._yielded = 0
+
+    def instantiate(self, location: Location) -> Block:
+        block = Block(self._types)
+        values: list[Value] = [*block.arguments]
+        for kind, operands, types, attributes in self._steps:
+            op = kind([values[n] for n in operands], types, dict(attributes), (), location)
+            block.insert(op)
+            values += op.results
+        block.insert(YieldOp([values[self._yielded]], location=location))
+        return block
+
+    def emit(self, name: str, type_: Type, *operands: Scalar, **attributes: Attribute) -> Scalar:
+        self._steps.append(_Step(op_class(name), [o.number for o in operands], [type_], attributes))
+        return Scalar(len(self._types) + len(self._steps) - 1, type_)
+
+    def constant(self, number: float, type_: Type) -> Scalar:
+        return self.emit("arith.constant", type_, value=number_attr(number, type_))
+
+    def apply(self, function: str, *operands: Scalar) -> Scalar:
+        """One of the functions of linalg.elementwise."""
+        type_ = operands[-1].type
+        if function == "select":
+            return self.emit("arith.select", type_, *operands)
+        if any(operand.type is not type_ for operand in operands):
+            raise Invalid(f"cannot apply '{function}' to {operands[0].type} and {type_}")
+        if isinstance(type_, FloatType):
+            if function == "reciprocal":
+                return self.apply("div", self.constant(1, type_), *operands)
+            if function == "square":
+                return self.apply("mul", *operands, *operands)
+        is_integer = isinstance(type_, IntegerType) and type_ is not I1
+        fits = isinstance(type_, FloatType), is_integer, type_ is I1, isinstance(type_, ComplexType)
+        for name, is_right in zip(_OPS.get(function, [f"math.{function}"]), fits, strict=False):
+            if name and is_right:
+                return self.emit(name, type_, *operands)
+        raise Invalid(f"cannot apply '{function}' to elements of type {type_}")
+
+    def cast(self, value: Scalar, target: Type) -> Scalar:
+        if value.type is target:
+            return value
+        if isinstance(target, ComplexType) and isinstance(target.element, FloatType):
+            if isinstance(value.type, ComplexType):
+                part = value.type.element
+                parts = [self.emit(name, part, value) for name in ("complex.re", "complex.im")]
+                parts = [self.cast(scalar, target.element) for scalar in parts]
+            else:
+                parts = [self.cast(value, target.element), self.constant(0, target.element)]
+            return self.emit("complex.create", target, *parts)
+        name = _conversion(value.type, target, "u" if self._is_unsigned else "s")
+        if name is None:
+            raise Invalid(f"cannot convert elements of type {value.type} to {target}")
+        return self.emit(f"arith.{name}", target, value)
+
+
+def _conversion(source: Type, target: Type, sign: str) -> str | None:
+    match source, target:
+        case IntegerType(width=before), IntegerType(width=after) if before != after:
+            return f"ext{sign}i" if before < after else "trunci"
+        case FloatType(width=before), FloatType(width=after) if before != after:
+            return "extf" if before < after else "truncf"
+        case IntegerType(), FloatType():
+            return f"{sign}itofp"
+        case FloatType(), IntegerType():
+            return f"fpto{sign}i"
+    return "index_cast" if source is INDEX and isinstance(target, IntegerType) else None
+
+
+Formulation = Callable[..., Scalar]
+"""Takes a recipe and a scalar for each operand, and returns the new element of the output."""
+
+
+@cache
+def recipe_for(formulation: Formulation, types: tuple[Type, ...], is_unsigned: bool) -> Recipe:
+    """Raises Invalid if the element types do not suit the body."""
+    recipe = Recipe(types, is_unsigned)
+    recipe._yielded = formulation(recipe, *map(Scalar, range(len(types)), types)).number
+    return recipe
+
+
+def converted(body: Recipe, value: Scalar, out: Scalar) -> Scalar:
+    return body.cast(value, out.type)
+
+
+def unchanged(body: Recipe, value: Scalar, out: Scalar) -> Scalar:
+    return value
+
+
+def multiply_add(body: Recipe, lhs: Scalar, rhs: Scalar, out: Scalar) -> Scalar:
+    product = body.apply("mul", body.cast(lhs, out.type), body.cast(rhs, out.type))
+    return body.apply("add", out, product)
+
+
+def quantized_multiply_add(
+    body: Recipe, lhs: Scalar, rhs: Scalar, lhs_zero: Scalar, rhs_zero: Scalar, out: Scalar
+) -> Scalar:
+    factors = [
+        body.apply("sub", body.cast(value, out.type), body.cast(zero, out.type))
+        for value, zero in ((lhs, lhs_zero), (rhs, rhs_zero))
+    ]
+    return body.apply("add", out, body.apply("mul", *factors))
+
+
+@cache
+def pooled(function: str) -> Formulation:
+    return lambda body, value, window, out: body.apply(function, out, body.cast(value, out.type))
+
+
+@cache
+def applied(function: str) -> Formulation:
+    return lambda body, *scalars: body.apply(function, *scalars[:-1])
+
+
+def random(body: Recipe, low: Scalar, high: Scalar, seed: Scalar, out: Scalar) -> Scalar:
+    """A linear congruential step for each index, scaled into the range."""
+    offset = body.cast(body.constant(2**31 - 1, I64), F64)
+    indices = [
+        body.cast(body.emit("linalg.index", INDEX, dim=IntegerAttr(loop)), I32) for loop in (1, 0)
+    ]
+    state = seed
+    for index in reversed(indices):
+        state = body.apply("add", index, state)
+        state = body.apply("mul", state, body.cast(body.constant(1103515245, I64), I32))
+        state = body.apply("add", state, body.cast(body.constant(12345, I64), I32))
+    drawn = body.apply("add", offset, body.cast(state, F64))
+    scale = body.apply("mul", body.apply("sub", high, low), body.constant(2.3283064e-10, F64))
+    return body.cast(body.apply("add", body.apply("mul", drawn, scale), low), out.type)
