@@ -171,6 +171,10 @@ class Printer:
         location = self._location(op.location) if self.options.debug_info else ""
         return self.indent, self._results(op), self._body(op), location, "\n"
 
+    def inline(self, op: Operation) -> str:
+        """The op without its results, for a holder that shows it on its own line."""
+        return self._body(op)
+
     def _location(self, location: Location) -> str:
         text = self.term(debug_location(location))
         return f" loc({text})" if text[0] == "#" else " " + text
