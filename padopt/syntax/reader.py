@@ -220,10 +220,17 @@ class Reader:
         """`[%i + 1, symbol(%n)]` as a map and its operands: dims, then symbols."""
         start = self.position
         self.expect(brackets[0])
-        self.position = self.words.closer(start) + 1
+        found = self.expressions(self.words.closer(start))
+        self.position += 1
+        return found
+
+    def expressions(self, end: int) -> tuple[AffineMap, list[Use]]:
+        """Subscripts without brackets, up to the word at `end`."""
+        start, self.position = self.position, end
         self.is_repeatable = False
-        offset = self.words.offsets[start] + 1
-        nodes = self.terms.parse(self.words.span(start, self.position)[1:-1], offset, "expressions")
+        offset = self.words.offsets[start]
+        text = self.words.span(start, end) if start < end else ""
+        nodes = self.terms.parse(text, offset, "expressions")
         index_at = {self.words.offsets[n] - offset: n for n in range(start, self.position)}
         bound: dict[str, AffineExpr] = {}
         dims: list[Use] = []
