@@ -2,17 +2,18 @@
 
 from typing import TYPE_CHECKING
 
-from padopt.dialects._on_demand import OnDemand
-from padopt.dialects.affine.maps import ApplyOp, MapOp, MaxOp, MinOp
+from padopt.dialects._deferred import Deferred
+from padopt.dialects.affine.maps import OPERAND_RULES, ApplyOp, MapOp, MaxOp, MinOp
 
-_REST = OnDemand(
+_REST = Deferred(
     __name__,
-    control="for if yield ForOp IfOp YieldOp",
-    parallel="parallel ParallelOp",
-    memory="load store vector_load vector_store prefetch dma_start dma_wait LoadOp StoreOp",
-    indices="delinearize_index linearize_index DelinearizeIndexOp LinearizeIndexOp",
+    control="for if yield",
+    parallel="parallel",
+    memory="load store vector_load vector_store prefetch",
+    dma="dma_start dma_wait",
+    indices="delinearize_index linearize_index",
 )
-load_op, deferred_ops = _REST.load_op, _REST.deferred_ops
+load_op, deferred_ops = _REST.load_op, _REST.op_names
 
 if TYPE_CHECKING:
     from padopt.dialects.affine.control import ForOp, IfOp, YieldOp
@@ -23,6 +24,7 @@ else:
     __getattr__ = _REST.find_class
 
 __all__ = [
+    "OPERAND_RULES",
     "ApplyOp",
     "DelinearizeIndexOp",
     "ForOp",

@@ -5,7 +5,8 @@ from functools import cache
 from typing import ClassVar, Literal
 
 from padopt.affine import AffineMap, IntegerSet
-from padopt.dialects.affine.scopes import is_only_a_dim
+from padopt.affine.operands import OperandRules
+from padopt.dialects.affine.scopes import is_only_a_dim, is_valid_dim, is_valid_symbol
 from padopt.ir import (
     INDEX,
     PURE,
@@ -17,7 +18,9 @@ from padopt.ir import (
     Operands,
     Operation,
     Result,
+    Size,
     Value,
+    integer_of,
 )
 from padopt.ir import properties as prop
 from padopt.syntax import Draft, Printer, Reader
@@ -148,3 +151,16 @@ class MinOp(MapOp):
 class MaxOp(MapOp):
     name = "affine.max"
     relation = "max"
+
+
+def _applied_map(size: Size) -> tuple[AffineMap, Sequence[Size]] | None:
+    op = None if isinstance(size, int) else size.op
+    return (op.map, op.operands) if isinstance(op, ApplyOp) else None
+
+
+OPERAND_RULES: OperandRules[Size] = OperandRules(
+    constant_of=integer_of,
+    is_valid_symbol=lambda size: isinstance(size, int) or is_valid_symbol(size),
+    is_valid_dim=lambda size: isinstance(size, int) or is_valid_dim(size),
+    producer_of=_applied_map,
+)

@@ -13,6 +13,11 @@ MOST_VALUES_TRACED = 200
 _LOOPS = ("affine.for", "affine.parallel")
 _KEEPS_DIMS = ("affine.apply", "affine.delinearize_index", "affine.linearize_index")
 _DIMS = ("tensor.dim", "memref.dim")
+_SIZED_BY_OPERANDS = {
+    "memref.alloc": "dynamic_sizes",
+    "memref.view": "sizes",
+    "memref.subview": "sizes",
+}
 # MLIR counts these as pure although they may divide by zero.
 _COUNTED_AS_PURE = ("affine.", "arith.remsi", "arith.remui", "arith.floordivsi")
 
@@ -108,9 +113,9 @@ class _Judge:
             return None
         if maker.is_unknown:
             return [] if self.lenient else None
-        field = {"memref.alloc": "dynamic_sizes", "memref.view": "sizes", "memref.subview": "sizes"}
-        if maker.name not in field or not 0 <= dim < type_.rank:
+        if maker.name not in _SIZED_BY_OPERANDS or not 0 <= dim < type_.rank:
             return None
         if type_.shape[dim] != DYNAMIC:
             return []
-        return [(getattr(maker, field[maker.name])[type_.shape[:dim].count(DYNAMIC)], False)]
+        sizes = getattr(maker, _SIZED_BY_OPERANDS[maker.name])
+        return [(sizes[type_.shape[:dim].count(DYNAMIC)], False)]

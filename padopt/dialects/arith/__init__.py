@@ -2,20 +2,27 @@
 
 from typing import TYPE_CHECKING
 
-from padopt.dialects._on_demand import OnDemand
+from padopt.dialects._deferred import Deferred
+from padopt.dialects._rows import load_row
 from padopt.dialects.arith.constant import ConstantOp
 
-_REST = OnDemand(
+_REST = Deferred(
     __name__,
+    comparisons="cmpi cmpf select",
     integers="addi subi muli divsi divui ceildivsi ceildivui floordivsi remsi remui andi ori xori"
     " shli shrsi shrui minsi maxsi minui maxui",
     floats="negf addf subf mulf divf remf minimumf maximumf minnumf maxnumf",
-    comparisons="cmpi cmpf select CmpIOp CmpFOp SelectOp",
     casts="extui extsi trunci extf truncf uitofp sitofp fptoui fptosi index_cast index_castui"
-    " bitcast scaling_extf scaling_truncf CastOp",
+    " bitcast scaling_extf scaling_truncf",
     extended="addui_extended mulsi_extended mului_extended",
 )
-load_op, deferred_ops = _REST.load_op, _REST.deferred_ops
+deferred_ops = _REST.op_names
+
+
+def load_op(name: str) -> None:
+    _REST.load_op(name)
+    load_row(name)
+
 
 if TYPE_CHECKING:
     from padopt.dialects.arith.casts import CastOp

@@ -13,6 +13,7 @@ from padopt.dialects._elementwise import (
     fold_elements,
     verify_same_shape,
 )
+from padopt.dialects._rows import add_row
 from padopt.dialects.arith.floats import is_computable
 from padopt.ir import (
     I32,
@@ -30,7 +31,6 @@ from padopt.ir import (
     ShapedType,
     Type,
     Value,
-    define_op,
     element_of,
     shapes_agree,
 )
@@ -207,7 +207,7 @@ def _same_bits(number: Scalar, type_: Type) -> Scalar:
 _NUMBER, _INTEGER = either(SIGNLESS, FLOAT), SIGNLESS_OR_INDEX
 _INDEX_CASTS = ("index_cast", "index_castui")
 
-ROWS = {
+_ROWS = {
     "extui": _Row(CastOp, SIGNLESS, SIGNLESS, _unsigned, _WIDER),
     "extsi": _Row(CastOp, SIGNLESS, SIGNLESS, _signed, _WIDER),
     "trunci": _Row(_TruncI, SIGNLESS, SIGNLESS, _signed, _NARROWER, ("extui", "extsi")),
@@ -225,5 +225,5 @@ ROWS = {
 }
 
 
-def declare(kind: str) -> None:
-    define_op(ROWS[kind].base, f"arith.{kind}", row=ROWS[kind])
+for kind in _ROWS:
+    add_row(_ROWS[kind].base, f"arith.{kind}", row=_ROWS[kind])

@@ -123,8 +123,9 @@ class SelectOp(ElementwiseOp):
     def _comparison(self) -> CmpIOp | None:
         """The condition, if it compares the two choices."""
         test, choices = self.condition.op, self.operands[1:]
-        fits = isinstance(test, CmpIOp) and test.operands in (choices, choices[::-1])
-        return test if fits and isinstance(test, CmpIOp) else None
+        if isinstance(test, CmpIOp) and test.operands in (choices, choices[::-1]):
+            return test
+        return None
 
     def fold(self) -> Folded:
         condition, chosen, other = self.operands

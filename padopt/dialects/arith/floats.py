@@ -12,7 +12,8 @@ from padopt.dialects._elementwise import (
     operands_of,
     scalar_of,
 )
-from padopt.ir import FloatAttr, FloatType, Folded, Type, Value, define_op
+from padopt.dialects._rows import add_row
+from padopt.ir import FloatAttr, FloatType, Folded, Type, Value
 
 
 def is_computable(type_: Type) -> bool:
@@ -45,7 +46,7 @@ class _Row(NamedTuple):
     is_idempotent: bool = False
 
 
-ROWS = {
+_ROWS = {
     "addf": _Row(operator.add, -0.0, True),
     "subf": _Row(operator.sub, 0.0),
     "mulf": _Row(operator.mul, 1.0, True),
@@ -86,8 +87,8 @@ class _Binary(FloatBinaryOp):
         return fold_elements(self.operands, lhs.type, self._compute)
 
 
-def declare(kind: str) -> None:
-    define_op(_Binary, f"arith.{kind}", row=ROWS[kind], is_commutative=ROWS[kind].is_commutative)
+for kind in _ROWS:
+    add_row(_Binary, f"arith.{kind}", row=_ROWS[kind], is_commutative=_ROWS[kind].is_commutative)
 
 
 def _negated(number: FloatAttr) -> FloatAttr | None:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from padopt.dialects._elementwise import INTEGERS, OVERFLOW
 from padopt.dialects._integers import COMMUTATIVE, DIVISIONS, SHIFTS, IntegerOperator
-from padopt.ir import INDEX, Operand, Result, define_op, integer_of
+from padopt.dialects._rows import add_row
+from padopt.ir import INDEX, Operand, Result, integer_of
 from padopt.ir import properties as prop
 
 
@@ -33,13 +34,13 @@ def _name_scalable_size(op: _Plain) -> Sequence[str]:
     return ()
 
 
-ROWS: dict[str, type[_Plain]] = {
+_ROWS: dict[str, type[_Plain]] = {
     **dict.fromkeys((*COMMUTATIVE, *DIVISIONS, *SHIFTS), _Plain),
     **dict.fromkeys(("addi", "subi", "muli", "shli"), _MayOverflow),
     **dict.fromkeys(("divsi", "divui", "shrsi", "shrui"), _MayBeExact),
 }
 
 
-def declare(kind: str) -> None:
+for kind in _ROWS:
     naming = {"result_hints": _name_scalable_size} if kind == "muli" else {}
-    define_op(ROWS[kind], f"arith.{kind}", **IntegerOperator.row(kind), **naming)
+    add_row(_ROWS[kind], f"arith.{kind}", **IntegerOperator.row(kind), **naming)

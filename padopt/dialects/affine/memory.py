@@ -1,0 +1,121 @@
+"""Accesses to a memref through an affine map."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from padopt.affine import AffineMap
+from padopt.dialects._memory import check_index_count
+from padopt.dialects.affine.maps import verify_input_count
+from padopt.dialects.affine.scopes import verify_dims_and_symbols
+from padopt.ir import I32, INDEX, Invalid, Operand, Operands, Operation, Result, Value, element_of
+from padopt.ir import properties as prop
+from padopt.ir.constraints import RANKED_MEMREF, VECTOR
+from padopt.syntax import Draft, Printer, Reader
+
+
+def verify_subscripts(memref: Value, map_: AffineMap, indices: Sequence[Value]) -> None:
+    check_index_count(memref, map_.results)
+    verify_input_count(map_, indices)
+
+
+class _Access(Operation):
+    memref = Operand(RANKED_MEMREF)
+    indices = Operands(INDEX)
+    map = prop.affine_map()
+    elided: ClassVar[tuple[str, ...]] = ("map",)
+
+    @classmethod
+    def read_subscripts(cls, reader: Reader, draft: Draft) -> None:
+        map_, draft.uses["indices"] = reader.subscripts()
+        draft.set(map=map_)
+
+    def write_subscripts(self, printer: Printer) -> str:
+        return f"[{printer.subscripts(self.map, self.indices)}]"
+
+    def verify_signature(self) -> None:
+        verify_subscripts(self.memref, self.map, self.indices)
+
+    def verify_structure(self) -> None:
+        verify_dims_and_symbols(self, self.indices, self.map.num_dims)
+
+    def _verify_vector(self, vector: Value) -> None:
+        type_ = vector.shaped_type
+        if not type_.rank or type_.element is not element_of(self.memref.type):
+            raise Invalid(f"cannot access {self.memref.type} as {type_}")
+
+
+class LoadOp(_Access):
+    name = "affine.load"
+    result = Result(like="memref", via=element_of)
+    format = " {memref}{@subscripts}{attrs} : {type(memref)}"
+
+    effects = ("read",)
+
+
+class VectorLoadOp(_Access):
+    name = "affine.vector_load"
+    result = Result(VECTOR)
+    format = " {memref}{@subscripts}{attrs} : {type(memref)}, {type(result)}"
+
+    effects = ("read",)
+
+    def verify_signature(self) -> None:
+        super().verify_signature()
+        self._verify_vector(self.result)
+
+
+class _StoredValue:
+    """The last base class, so that the value is the first operand."""
+
+    value = Operand(like="memref", via=element_of)
+
+
+class StoreOp(_Access, _StoredValue):
+    name = "affine.store"
+    format = " {value}, {memref}{@subscripts}{attrs} : {type(memref)}"
+
+    effects = ("write",)
+
+
+class VectorStoreOp(_Access, _StoredValue):
+    name = "affine.vector_store"
+    value = Operand(VECTOR)
+    format = " {value}, {memref}{@subscripts}{attrs} : {type(memref)}, {type(value)}"
+
+    effects = ("write",)
+
+    def verify_signature(self) -> None:
+        super().verify_signature()
+        self._verify_vector(self.value)
+
+
+class PrefetchOp(_Access):
+    name = "affine.prefetch"
+    is_write = prop.boolean().stored_as("isWrite")
+    locality_hint = prop.integer(I32).stored_as("localityHint")
+    is_data_cache = prop.boolean().stored_as("isDataCache")
+    format = " {memref}{@subscripts}, {@hints}{attrs} : {type(memref)}"
+    elided = ("map", "isWrite", "localityHint", "isDataCache")
+
+    @classmethod
+    def read_hints(cls, reader: Reader, draft: Draft) -> None:
+        draft.set(is_write=reader.keyword(("read", "write")) == "write")
+        reader.expect(",", "locality")
+        locality = reader.angles().strip()
+        if locality not in ("0", "1", "2", "3"):
+            raise reader.error("expected a locality from 0 to 3", reader.position - 1)
+        reader.expect(",")
+        is_data = reader.keyword(("data", "instr")) == "data"
+        draft.set(locality_hint=int(locality), is_data_cache=is_data)
+
+    def write_hints(self, printer: Printer) -> str:
+        access, cache = ("read", "write")[self.is_write], ("instr", "data")[self.is_data_cache]
+        return f"{access}, locality<{self.locality_hint}>, {cache}"
+
+    def verify_signature(self) -> None:
+        super().verify_signature()
+        if not 0 <= self.locality_hint <= 3:
+            raise Invalid(f"needs a locality from 0 to 3, not {self.locality_hint}")
+
+    def verify_structure(self) -> None:
+        verify_dims_and_symbols(self, self.indices, len(self.indices))

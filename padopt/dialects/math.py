@@ -1,0 +1,94 @@
+"""The math dialect."""
+
+from padopt.dialects._elementwise import (
+    BOOLS,
+    FASTMATH,
+    FLAGS_AND_TYPE,
+    FLOATS,
+    INTEGERS,
+    ElementwiseOp,
+    FloatBinaryOp,
+    FloatUnaryOp,
+    bools_like,
+    verify_same_shape,
+)
+from padopt.dialects._rows import add_row, load_row, row_names
+from padopt.ir import Operand, Result
+
+load_op = load_row
+
+
+def deferred_ops() -> list[str]:
+    return row_names("math")
+
+
+class _IntegerUnary(ElementwiseOp):
+    operand = Operand(INTEGERS, like="result")
+    result = Result(INTEGERS, like="operand")
+    format = " {operand}{attrs} : {type(result)}"
+
+
+class _Classification(ElementwiseOp):
+    operand = Operand(FLOATS)
+    fastmath = FASTMATH.default("none")
+    result = Result(BOOLS, like="operand", via=bools_like)
+    format = " {operand}{attrs} : {type(operand)}"
+
+
+def _float_operands(first: str, *rest: str) -> dict[str, object]:
+    return {
+        **{name: Operand(FLOATS, like="result") for name in (first, *rest)},
+        "fastmath": FASTMATH.default("none"),
+        "result": Result(FLOATS, like=first),
+    }
+
+
+_FAMILIES = {
+    FloatUnaryOp: "absf acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1"
+    " floor log log10 log1p log2 round roundeven rsqrt sin sinh sqrt tan tanh trunc",
+    FloatBinaryOp: "atan2 copysign powf",
+    _IntegerUnary: "absi ctlz ctpop cttz",
+    _Classification: "isfinite isinf isnan isnormal",
+}
+for base, names in _FAMILIES.items():
+    for name in names.split():
+        add_row(base, f"math.{name}")
+
+add_row(
+    ElementwiseOp,
+    "math.fma",
+    **_float_operands("a", "b", "c"),
+    format=" {a}, {b}, {c}" + FLAGS_AND_TYPE,
+)
+add_row(
+    ElementwiseOp,
+    "math.clampf",
+    **_float_operands("value", "min", "max"),
+    format=" {value} to [{min}, {max}]" + FLAGS_AND_TYPE,
+)
+add_row(
+    ElementwiseOp,
+    "math.sincos",
+    operand=Operand(FLOATS),
+    fastmath=FASTMATH.default("none"),
+    sin=Result(FLOATS, like="operand"),
+    cos=Result(FLOATS, like="operand"),
+    result_hints=lambda op: ("sin", "cos"),
+    format=" {operand}{fastmath? fastmath{fastmath}}{attrs} : {type(operand)}",
+)
+add_row(
+    FloatBinaryOp,
+    "math.fpowi",
+    rhs=Operand(INTEGERS),
+    format=" {lhs}, {rhs}" + FLAGS_AND_TYPE + ", {type(rhs)}",
+    verify_signature=lambda op: verify_same_shape(*op.operand_types),
+)
+add_row(
+    ElementwiseOp,
+    "math.ipowi",
+    lhs=Operand(INTEGERS, like="result"),
+    rhs=Operand(INTEGERS, like="result"),
+    result=Result(INTEGERS, like="lhs"),
+    format=" {lhs}, {rhs}{attrs} : {type(result)}",
+    is_total=False,  # Zero to a negative power divides by zero.
+)

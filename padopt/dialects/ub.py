@@ -1,0 +1,36 @@
+"""The ub dialect."""
+
+from padopt.ir import PURE, DialectAttr, Operation, Result
+from padopt.ir import properties as prop
+from padopt.syntax import Draft, Printer, Reader
+
+_POISON = DialectAttr("ub.poison")
+
+
+class PoisonOp(Operation):
+    """Has no `constant_value`, since no arith.constant could stand for it."""
+
+    name = "ub.poison"
+    value = prop.attribute(DialectAttr, "a poison attribute").default(_POISON)
+    result = Result()
+    format = "{attrs}{@value} : {type(result)}"
+    elided = ("value",)
+
+    effects = PURE
+    is_total = True
+
+    @classmethod
+    def read_value(cls, reader: Reader, draft: Draft) -> None:
+        if reader.kind() == "a":
+            offset = reader.words.offsets[reader.position] + 1
+            draft.attributes["value"] = reader.terms.attribute(reader.angles(), offset)
+
+    def write_value(self, printer: Printer) -> str:
+        return "" if self.value is _POISON else f" <{printer.term(self.value)}>"
+
+
+class UnreachableOp(Operation):
+    name = "ub.unreachable"
+    format = "{attrs}"
+
+    is_terminator = True
