@@ -48,10 +48,16 @@ class GlobalOp(Operation):
     initial_value = prop.attribute(Attribute).optional()
     constant = prop.flag()
     alignment = alignment()
-    format = (
-        "{sym_visibility? {sym_visibility}}{constant? constant} {sym_name} : {@contents}{attrs}"
-    )
-    elided = ("type", "initial_value")
+    format = "{@visibility}{constant? constant} {sym_name} : {@contents}{attrs}"
+    elided = ("sym_visibility", "type", "initial_value")
+
+    @classmethod
+    def read_visibility(cls, reader: Reader, draft: Draft) -> None:
+        if reader.kind() == "s":
+            draft.set(sym_visibility=reader.string())
+
+    def write_visibility(self, printer: Printer) -> str:
+        return f' "{self.sym_visibility}"' if self.sym_visibility else ""
 
     @classmethod
     def read_contents(cls, reader: Reader, draft: Draft) -> None:
