@@ -51,7 +51,7 @@ def only_reads(op: Operation) -> bool:
 
 def is_removable(op: Operation) -> bool:
     """Whether the op may be erased once its results are unused."""
-    if op.is_terminator or "sym_name" in op.attributes or op.is_symbol_table:
+    if op.is_terminator or op.feeds_parent or "sym_name" in op.attributes or op.is_symbol_table:
         return False
     return first_with_effects(op, ("read", "allocate")) is None
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from padopt.dialects._slices import verify_mixed
+from padopt.dialects._slices import equal, verify_mixed
 from padopt.ir import (
     DYNAMIC,
     INDEX,
@@ -37,11 +37,6 @@ def product(factors: Iterable[Quantity]) -> Formula:
     for factor in factors:
         total *= factor
     return total
-
-
-def equal(first: Formula, second: Quantity) -> list[Formula]:
-    """Preconditions for the two to be equal."""
-    return [first - second, -first + second]
 
 
 class _Reshape(Operation):

@@ -10,6 +10,7 @@ from padopt.ir import (
     Invalid,
     Operands,
     Operation,
+    Quantity,
     Shape,
     Size,
     Value,
@@ -60,6 +61,11 @@ def dropped_dims(full: Sequence[int], reduced: Sequence[int]) -> tuple[int, ...]
 def within(index: Formula, extent: Formula) -> list[Formula]:
     """Preconditions for 0 <= index < extent."""
     return [index, extent - index - 1]
+
+
+def equal(first: Formula, second: Quantity) -> list[Formula]:
+    """Preconditions for the two to be equal."""
+    return [first - second, -first + second]
 
 
 class SliceLike(Operation):

@@ -36,6 +36,8 @@ class OpRules:
 
     is_unknown: ClassVar[bool] = False
     is_terminator: ClassVar[bool] = False
+    feeds_parent: ClassVar[bool] = False
+    """Like a terminator, it gives an enclosing op its results, so it is never dead."""
     is_commutative: ClassVar[bool] = False
     is_isolated: ClassVar[bool] = False
     """Its regions use no value from outside."""
