@@ -35,8 +35,8 @@ _OPS: dict[str, tuple[str | None, ...]] = {
     "div_unsigned": (None, "arith.divui", None, None),
     "max_signed": ("arith.maximumf", "arith.maxsi", "arith.maxsi", None),
     "min_signed": ("arith.minimumf", "arith.minsi", "arith.minsi", None),
-    "max_unsigned": (None, "arith.maxui", "arith.maxui", None),
-    "min_unsigned": (None, "arith.minui", "arith.minui", None),
+    "max_unsigned": (None, "arith.maxui", None, None),
+    "min_unsigned": (None, "arith.minui", None, None),
     "abs": ("math.absf", None, None, None),
     "negf": ("arith.negf", None, None, None),
 }

@@ -16,6 +16,7 @@ from padopt.dialects.linalg.structured import (
 from padopt.ir import Block, Invalid, Operands, Operation, Region, UnknownOp, Value, find_op
 from padopt.ir import properties as prop
 from padopt.syntax import Draft, Printer, Reader
+from padopt.syntax.written import is_foreign
 
 T = TypeVar("T")
 
@@ -39,7 +40,7 @@ class _PayloadOp(LinalgOp):
         op, last = block.first, block.terminator
         if op is None or op.next is not last or op.regions or not op.operands:
             return None
-        if isinstance(op, UnknownOp) and (op.properties or getattr(op.written, "is_foreign", 0)):
+        if isinstance(op, UnknownOp) and (op.properties or is_foreign(op)):
             return None
         is_plain = list(op.operands) == self.payload_operands(block.arguments)
         return op if is_plain and len(op.results) == 1 and [*last.operands] == op.results else None
