@@ -193,3 +193,5 @@ class DeallocOp(Operation):
     def verify_signature(self) -> None:
         if len(self.memrefs) != len(self.conditions):
             raise Invalid("needs one condition for each memref that it may free")
+        if len(self.retained) != len(self.results):
+            raise Invalid("needs one result for each memref that it retains")

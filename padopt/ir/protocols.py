@@ -34,6 +34,9 @@ class OpRules:
     default_dialect: ClassVar[str] = ""
     """The dialect whose prefix may be left out directly inside this op."""
 
+    has_inline_region: ClassVar[bool] = False
+    """The custom form shows the first op of its region on the same line, and no other."""
+
     is_unknown: ClassVar[bool] = False
     is_terminator: ClassVar[bool] = False
     feeds_parent: ClassVar[bool] = False

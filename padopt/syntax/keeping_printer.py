@@ -97,6 +97,28 @@ class _KeepingPrinter(Printer):
         is_located = self.options.debug_info or isinstance(op.location, AnnotatedLocation)
         return self._results(op) + self._body(op) + self._location(op.location) * is_located
 
+    def region(
+        self, region: Region, *, arguments: bool = True, terminator: bool | None = None
+    ) -> str:
+        holder = region.parent
+        is_inline = holder is not None and holder.has_inline_region and not self.options.generic
+        if is_inline and (text := self._sole_untouched_op(region.block)) is not None:
+            return f"{{ {text} }}"
+        return super().region(region, arguments=arguments, terminator=terminator)
+
+    def _sole_untouched_op(self, block: Block) -> str | None:
+        """Its text, if the block's terminator is implicit and there is no comment to keep."""
+        op, region = block.first, block.parent
+        if op is None or region is None or op.next is None or op.next.written is not None:
+            return None
+        written = written_of(op)
+        if written is None or written.results or not written.text:
+            return None
+        anchors = [a for a in (written, region.written) if isinstance(a, Anchor)]
+        if any(map(_comments, anchors)) or written.fingerprint != fingerprint(op, written.text):
+            return None
+        return self._fill(written.text, op)
+
     def _region_opening(self, region: Region) -> str:
         return (region.written.opening if isinstance(region.written, WrittenRegion) else "") + "\n"
 

@@ -173,6 +173,8 @@ class Printer:
 
     def inline(self, op: Operation) -> str:
         """The op without its results, for a holder that shows it on its own line."""
+        if self.options.debug_info:
+            self._location(op.location)  # Not printed, but it has an alias.
         return self._body(op)
 
     def _location(self, location: Location) -> str:

@@ -37,8 +37,9 @@ from padopt.ir.constraints import MEMREF, RANKED_MEMREF
 
 
 def check_shapes_agree(first: Type, second: Type) -> None:
-    are_ranked = isinstance(first, MemRefType) and isinstance(second, MemRefType)
-    if are_ranked and not shapes_agree(first.shape, second.shape):
+    if not (isinstance(first, MemRefType) and isinstance(second, MemRefType)):
+        return
+    if not shapes_agree(first.shape, second.shape):
         raise Invalid(f"needs the same shape in {first} and {second}")
 
 

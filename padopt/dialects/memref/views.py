@@ -78,8 +78,9 @@ class CastOp(_Cast):
         check_shapes_agree(source, dest)
         if not isinstance(source, MemRefType) and not isinstance(dest, MemRefType):
             raise Invalid("cannot cast from one unranked memref to another")
-        are_ranked = isinstance(source, MemRefType) and isinstance(dest, MemRefType)
-        if not are_ranked or source.layout is dest.layout:
+        if not (isinstance(source, MemRefType) and isinstance(dest, MemRefType)):
+            return
+        if source.layout is dest.layout:
             return
         old, new = layout_of(self.source), layout_of(self.dest)
         # No stride is ever applied in a dim of size 1.
@@ -135,8 +136,7 @@ class SubViewOp(SliceLike, _Subject):
             offset = plus(offset, times(start, stride))
         return Layout(tuple(map(times, strides, self.static_strides)), offset)
 
-    @property
-    def kept_dims(self) -> list[int]:
+    def _match_dims(self) -> list[int]:
         """For each dim of the result, that of the source. Strides tell unit dims apart."""
         full = self._full_layout()
         shape = self.result.shaped_type.shape
@@ -160,8 +160,8 @@ class SubViewOp(SliceLike, _Subject):
         source = memref_type(self.source)
         self.verify_lists(source.rank)
         _check_same_memory(self.source, self.result)
-        is_right = len(self.kept_dims) == self.result.shaped_type.rank
-        if not is_right or layout_of(self.result).offset != self._full_layout().offset:
+        self._match_dims()
+        if layout_of(self.result).offset != self._full_layout().offset:
             raise self._mismatch()
         self.verify_in_bounds(source.shape)
 
@@ -169,7 +169,7 @@ class SubViewOp(SliceLike, _Subject):
         return self.in_bounds_conditions(self.source)
 
     def size_of(self, value: Value, dim: int) -> Formula | None:
-        return Formula.of(self.mixed_sizes[self.kept_dims[dim]])
+        return Formula.of(self.mixed_sizes[self._match_dims()[dim]])
 
     def fold(self) -> Folded:
         is_alike = self.source.type is self.result.type and self.result.shaped_type.is_static
@@ -198,8 +198,8 @@ class ReinterpretCastOp(SliceLike, _Subject):
         ):
             for number, claimed in zip(given, typed, strict=True):
                 if claimed not in (number, DYNAMIC):
-                    text = "dynamic" if number == DYNAMIC else number
-                    raise Invalid(f"has a {noun} that is {text}, but {claimed} in {result}")
+                    text = "a value" if number == DYNAMIC else number
+                    raise Invalid(f"has {text} as its {noun}, but {claimed} in {result}")
 
     def size_of(self, value: Value, dim: int) -> Formula | None:
         return Formula.of(self.mixed_sizes[dim])

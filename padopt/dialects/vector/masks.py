@@ -74,6 +74,7 @@ class MaskOp(Operation):
     outputs = Results()
     mask_region = Body("vector.yield")
     format = " {mask}{passthru?, {passthru}} {@region}{attrs} : {type(mask)}{@outputs}"
+    has_inline_region = True
 
     effects = PURE
     is_total = True

@@ -1,5 +1,8 @@
 """Products and reductions of vectors."""
 
+from collections.abc import Sequence
+
+from padopt.dialects._elementwise import FASTMATH
 from padopt.dialects.vector import FLOAT_KINDS, INTEGER_KINDS, ITERATOR_TYPE, KIND
 from padopt.dialects.vector.common import (
     RANKED_VECTOR,
@@ -30,11 +33,7 @@ from padopt.ir import (
 )
 from padopt.ir import properties as prop
 from padopt.ir.constraints import VECTOR, Constraint
-from padopt.ir.registry import find_enum
 from padopt.syntax import Draft, Printer, Reader
-
-_FASTMATH = find_enum("arith.fastmath")
-assert _FASTMATH is not None
 
 
 def _check_kind(kind: str, type_: Type) -> None:
@@ -67,7 +66,7 @@ class ReductionOp(_Combination):
     kind = prop.enum(KIND)
     vector = Operand(VECTOR)
     acc = OptionalOperand(like="dest")
-    fastmath = prop.enum(_FASTMATH).default("none")
+    fastmath = FASTMATH.default("none")
     dest = Result(like="vector", via=lane_type)
     format = (
         " {kind}, {vector}{acc?, {acc}}{fastmath? fastmath{fastmath}}{attrs}"
@@ -111,6 +110,9 @@ class ScanOp(Computation):
     dest = Result(like="source")
     accumulated_value = Result(like="initial_value")
     format = " {kind}, {source}, {initial_value}{attrs} : {type(source)}, {type(initial_value)}"
+
+    def result_hints(self) -> Sequence[str | None]:
+        return ("dest", "accumulated_value")
 
     def verify_signature(self) -> None:
         shape, at = self.source.shaped_type.shape, self.reduction_dim
@@ -221,7 +223,9 @@ class ContractionOp(_Combination):
         if not reduced:
             raise Invalid("needs a reduction over a dim that both factors have")
         dims, lane = [loops[result.value] for result in maps[2].results], lane_type(self.acc.type)
-        check_type("result", self.result, lane if len(reduced) == count else vector_of(dims, lane))
+        scalable = getattr(self.acc.type, "scalable", ())
+        wanted = VectorType(tuple(dim.size for dim in dims), lane, scalable)
+        check_type("result", self.result, lane if len(reduced) == count else wanted)
         _check_kind(self.kind, lane)
 
     def mask_type(self) -> VectorType:

@@ -178,6 +178,9 @@ class DeinterleaveOp(Computation):
     res2 = Result(like="res1")
     format = " {source}{attrs} : {type(source)} -> {type(res1)}"
 
+    def result_hints(self) -> Sequence[str | None]:
+        return ("res1", "res2")
+
 
 class StepOp(Computation):
     name = "vector.step"
