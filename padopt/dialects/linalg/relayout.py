@@ -60,6 +60,28 @@ class RelayoutOp(Operation):
 
     effects = PURE
 
+    @classmethod
+    def build(
+        cls,
+        source: Value,
+        dest: Value,
+        inner_dims_pos: Sequence[int],
+        tiles: Sequence[Size],
+        outer_dims_perm: Sequence[int] = (),
+        **fields: Value | None,
+    ) -> Self:
+        """A pack also takes `padding_value`."""
+        static, dynamic = split_sizes(tiles)
+        return cls.create(
+            source=source,
+            dest=dest,
+            inner_tiles=dynamic,
+            static_inner_tiles=static,
+            inner_dims_pos=inner_dims_pos,
+            outer_dims_perm=outer_dims_perm or None,
+            **fields,
+        )
+
     @property
     def mixed_tiles(self) -> list[Size]:
         return join_sizes(self.static_inner_tiles, self.schema.operands[-1].values(self))
@@ -140,27 +162,6 @@ class PackOp(RelayoutOp):
     )
     result_hint = "pack"
 
-    @classmethod
-    def build(
-        cls,
-        source: Value,
-        dest: Value,
-        inner_dims_pos: Sequence[int],
-        tiles: Sequence[Size],
-        padding_value: Value | None = None,
-        outer_dims_perm: Sequence[int] = (),
-    ) -> Self:
-        static, dynamic = split_sizes(tiles)
-        return cls.create(
-            source=source,
-            dest=dest,
-            padding_value=padding_value,
-            inner_tiles=dynamic,
-            static_inner_tiles=static,
-            inner_dims_pos=inner_dims_pos,
-            outer_dims_perm=outer_dims_perm or None,
-        )
-
     @property
     def packed(self) -> Value:
         return self.dest
@@ -202,25 +203,6 @@ class UnPackOp(RelayoutOp):
     inner_tiles = Operands(INDEX)
     format = " {source}" + _TILING
     result_hint = "unpack"
-
-    @classmethod
-    def build(
-        cls,
-        source: Value,
-        dest: Value,
-        inner_dims_pos: Sequence[int],
-        tiles: Sequence[Size],
-        outer_dims_perm: Sequence[int] = (),
-    ) -> Self:
-        static, dynamic = split_sizes(tiles)
-        return cls.create(
-            source=source,
-            dest=dest,
-            inner_tiles=dynamic,
-            static_inner_tiles=static,
-            inner_dims_pos=inner_dims_pos,
-            outer_dims_perm=outer_dims_perm or None,
-        )
 
     @property
     def packed(self) -> Value:

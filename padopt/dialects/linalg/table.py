@@ -106,18 +106,13 @@ def _maps(row: str, strides: tuple[int, ...], dilations: tuple[int, ...]) -> tup
 
 
 class TabledOp(PlainNamedOp):
-    """The generic form records its maps in an attribute, which overrides the row."""
+    """The generic form records its maps in an attribute."""
 
     row: ClassVar[str]
 
     @property
-    def _row_maps(self) -> tuple[AffineMap, ...]:
-        return _maps(self.row, (), ())
-
-    @property
     def maps(self) -> tuple[AffineMap, ...]:
-        given = self.attributes.get(MEMOIZED_MAPS)
-        return self._row_maps if given is None else MAPS.decode(given)
+        return _maps(self.row, (), ())
 
     @property
     def iterators(self) -> tuple[str, ...]:
@@ -128,8 +123,10 @@ class TabledOp(PlainNamedOp):
 
     def verify_kind(self) -> None:
         super().verify_kind()
-        if MEMOIZED_MAPS in self.attributes and not MAPS.accepts(self.attributes[MEMOIZED_MAPS]):
-            raise Invalid(f"attribute '{MEMOIZED_MAPS}' must be an array of affine maps")
+        # The custom form cannot spell other maps, so it would silently mean something else.
+        own = MAPS.encode(self.maps)
+        if self.attributes.get(MEMOIZED_MAPS, own) is not own:
+            raise Invalid(f"attribute '{MEMOIZED_MAPS}' must be {own}")
 
 
 class _TabledContraction(TabledOp, ContractionOp):
@@ -157,7 +154,7 @@ class WindowedOp(TabledOp):
     dilations: tuple[int, ...]
 
     @property
-    def _row_maps(self) -> tuple[AffineMap, ...]:
+    def maps(self) -> tuple[AffineMap, ...]:
         return _maps(self.row, self.strides, self.dilations)
 
     def verify_kind(self) -> None:

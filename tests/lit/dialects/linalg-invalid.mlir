@@ -273,3 +273,11 @@ func.func @f(%f: tensor<1x4x4x1xf32>) {
   linalg.winograd_filter_transform fmr(F_2_3) ins(%f : tensor<1x4x4x1xf32>) outs(%f : tensor<1x4x4x1xf32>) -> tensor<1x4x4x1xf32>
   return
 }
+
+// -----
+
+func.func @f(%m: memref<4x4xf32>) {
+  // expected-error @+1 {{attribute 'linalg.memoized_indexing_maps' must be}}
+  linalg.conv_2d {linalg.memoized_indexing_maps = []} ins(%m, %m : memref<4x4xf32>, memref<4x4xf32>) outs(%m : memref<4x4xf32>)
+  return
+}
