@@ -73,6 +73,12 @@ _FLAGS = [
     _valued("--lines", "A:B", "Rewrite only ops that start on these lines.", callback=_line_range),
     _switch("--remarks", "Say what each pass did or declined, and why."),
     _switch("--strict", "Fail if a pass declines a rewrite."),
+    _valued(
+        "--report",
+        "[=table|json]",
+        "Print what each pad costs on stderr.",
+        type=click.Choice(["table", "json"]),
+    ),
     _valued("-o --output", "FILE", "Write to FILE instead of stdout.", type=_PATH),
     _switch("--keep-names", "Keep the input's names, comments and spelling."),
     _switch("-i --in-place", "Replace each file with its result."),

@@ -108,6 +108,9 @@ def _own_flag(word: str, name: str, pending: list[str]) -> list[str]:
         _, equals, value = word.partition("=")
         if equals:
             return [flag, value] if TAKES_VALUE[flag] else [f"{flag}={value}"]
+        if flag == "--report":
+            # Its value is optional, so it must not take the next word.
+            return [flag, "table"]
         return [flag, pending.pop()] if TAKES_VALUE[flag] and pending else [flag]
     if re.fullmatch(r"-i?j[0-9]+", word):
         return [word]

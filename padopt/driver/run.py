@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from time import perf_counter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from padopt.diagnostics import Diagnostic, InputError, Source
 from padopt.driver.chunks import MARKER, split
@@ -11,6 +11,9 @@ from padopt.ir import Operation, verify
 from padopt.passes import Context
 from padopt.passes.pipeline import BrokenIRError, Step, run_step
 from padopt.syntax import PrintOptions, parse, print_op
+
+if TYPE_CHECKING:
+    from padopt.transforms.hoist_padding.costs import PadCost
 
 
 class Settings(NamedTuple):
@@ -25,6 +28,7 @@ class Settings(NamedTuple):
     lines: range | None = None
     remarks: bool = False
     strict: bool = False
+    report: str | None = None
     keep_names: bool = False
     mlir_print_op_generic: bool = False
     mlir_print_debuginfo: bool = False
@@ -38,8 +42,13 @@ def process(source: Source, settings: Settings) -> Outcome:
     """Never raises: every failure is in the outcome."""
     chunks = list(split(source)) if settings.split_input_file else [("", source)]
     seconds: dict[str, float] = {}
-    outcomes = [_ChunkRun(chunk, settings, seconds).outcome() for _, chunk in chunks]
+    costs: list[PadCost] = []
+    outcomes = [_ChunkRun(chunk, settings, seconds, costs).outcome() for _, chunk in chunks]
     messages = [message for outcome in outcomes for message in outcome.messages]
+    if settings.report and any(outcome.status is Status.DONE for outcome in outcomes):
+        from padopt.driver.report import render
+
+        messages.append(render(costs, settings.report))
     if settings.mlir_timing:
         messages.append(_timing_table(source, seconds))
     pieces = []
@@ -54,12 +63,16 @@ def process(source: Source, settings: Settings) -> Outcome:
 
 
 class _ChunkRun:
-    def __init__(self, source: Source, settings: Settings, seconds: dict[str, float]) -> None:
+    def __init__(
+        self, source: Source, settings: Settings, seconds: dict[str, float], costs: "list[PadCost]"
+    ) -> None:
         self.source = source
         self.settings = settings
         self.context = Context(
             remarks=settings.remarks, strict=settings.strict, lines=settings.lines
         )
+        self.context.wants_records = settings.report is not None
+        self.costs = costs
         self.seconds = seconds
         self.stage = "parsing"
         self.stage_start = perf_counter()
@@ -106,6 +119,11 @@ class _ChunkRun:
                 self.begin("printing")
                 title = f"{type(step.pass_).__name__} ({step.pass_.name})"
                 context.write(f"// -----// IR Dump After {title} //----- //\n{self.print(root)}\n")
+        if settings.report:
+            from padopt.driver.report import costs_of_run
+
+            self.begin("reporting")
+            self.costs += costs_of_run(root, context)
         self.begin("printing")
         text = self.print(root)
         if settings.read_back and text != self.source.text:

@@ -27,8 +27,9 @@ class Context:
         """What is bound for stderr, in order."""
         self.printed: list[str] = []
         """What is bound for stdout, ahead of the IR."""
+        self.wants_records = False
         self.records: list[object] = []
-        """Facts that passes leave for a report."""
+        """Facts that passes leave for a report, if `wants_records` is set."""
         self.libraries: list[Operation] = []
         """Modules of transform scripts that one pass loaded for a later one."""
         self.failed = False

@@ -1,0 +1,199 @@
+"""How often an op runs: a number where the loops' ranges are known, and else a formula."""
+
+from collections.abc import Sequence
+from math import prod
+from typing import NamedTuple
+
+from padopt.analysis.terms import FactCache
+from padopt.ir import Extent, Formula, Operation, Quantity, Value
+from padopt.ir.sizes import Atom
+
+MAX_POINTS = 20_000
+"""Iterations that are gone through one by one, where a range or a size depends on a loop."""
+_MAX_DEPTH = 40
+_MAX_SPELLED_DEPTH = 4
+
+Count = int | str
+
+
+class Range(NamedTuple):
+    variable: Value
+    lower: Formula
+    upper: Formula
+    step: Formula
+
+
+class _UnknownError(Exception):
+    """The number depends on the program's inputs, or takes too long to find."""
+
+
+def product(factors: Sequence[Count]) -> Count:
+    number = prod(factor for factor in factors if isinstance(factor, int))
+    texts = [factor for factor in factors if isinstance(factor, str)]
+    if not texts or number == 0:
+        return number
+    if len(texts) == 1 and number == 1:
+        return texts[0]
+    return " * ".join([str(number)] * (number != 1) + [_grouped(text) for text in texts])
+
+
+def _grouped(text: str) -> str:
+    depth = 0
+    for character in text:
+        depth += (character == "(") - (character == ")")
+        if character == " " and depth == 0:
+            return f"({text})"
+    return text
+
+
+class Counter:
+    """For one op, in IR that does not change meanwhile. A run is one call of its function."""
+
+    def __init__(self, op: Operation) -> None:
+        self._facts = FactCache()
+        self._variables: dict[Atom, frozenset[Value]] = {}
+        self._points_left = 0
+        self._ranges: list[Range] = []
+        self._opaque: list[Count] = []
+        self._is_conditional = False
+        for parent in op.ancestors():
+            if parent.is_isolated:
+                break
+            ranges = self._ranges_of(parent)
+            self._ranges[:0] = ranges
+            if parent.name in ("scf.if", "affine.if", "scf.index_switch"):
+                self._is_conditional = True
+            elif not ranges:
+                self._opaque.append(f"runs({parent.name})")
+
+    def _ranges_of(self, op: Operation) -> list[Range]:
+        if op.name == "scf.for":
+            # The bounds rule covers only loops over index values.
+            return [Range(op.regions[0].block.arguments[0], *map(Formula.of, op.operands[:3]))]
+        return [
+            Range(argument, *fact.formulas)
+            for region in op.regions
+            for block in region.blocks
+            for argument in block.arguments
+            for fact in self._facts[argument]
+            if fact.relation == "induction"
+        ]
+
+    def runs(self) -> Count:
+        groups = self._independent_groups([])
+        count = product([*self._opaque, *(self._trips(ranges) for ranges, _ in groups)])
+        return f"at most {count}" if self._is_conditional and count else count
+
+    def _trips(self, ranges: list[Range]) -> Count:
+        try:
+            return self._sum(ranges, [])
+        except _UnknownError:
+            *outer, last = ranges
+            text = self.spell((last.upper - last.lower).ceildiv(last.step))
+            names = ", ".join(self.spell(each.variable) for each in outer)
+            return f"sum over {names} of {_grouped(text)}" if outer else text
+
+    def ratio(self, part: Sequence[Formula], whole: Sequence[Formula]) -> float | None:
+        """Of two products, each summed over all runs."""
+        ratio = 1.0
+        try:
+            for ranges, factors in self._independent_groups([*part, *whole]):
+                if factors:
+                    above = self._sum(ranges, [f for f in factors if f in part])
+                    below = self._sum(ranges, [f for f in factors if f in whole])
+                    ratio *= above / below if below else 1
+        except _UnknownError:
+            return None
+        return ratio
+
+    def _independent_groups(
+        self, factors: list[Formula]
+    ) -> list[tuple[list[Range], list[Formula]]]:
+        """Ranges and factors that share no loop with those of another group."""
+        groups: list[tuple[frozenset[Value], list[Formula]]] = []
+        entries: list[tuple[frozenset[Value], list[Formula]]] = [
+            (self._variables_in(each[1:]) | {each.variable}, []) for each in self._ranges
+        ]
+        for variables, members in entries + [(self._variables_in([f]), [f]) for f in factors]:
+            touched = [g for g in groups if g[0] & variables or not (g[0] or variables)]
+            groups = [group for group in groups if group not in touched]
+            members = [member for group in touched for member in group[1]] + members
+            groups.append((variables.union(*(group[0] for group in touched)), members))
+        return [([r for r in self._ranges if r.variable in loops], fs) for loops, fs in groups]
+
+    def _definition(self, atom: Atom) -> tuple[str, Sequence[Formula]]:
+        for relation, formulas, given in self._facts[atom]:
+            if relation in ("equal", "min", "max") and not given:
+                return relation, formulas
+        return "", ()
+
+    def _variables_in(self, formulas: Sequence[Formula], depth: int = 0) -> frozenset[Value]:
+        atoms = [atom for formula in formulas for atom in formula.atoms if depth < _MAX_DEPTH]
+        for atom in atoms:
+            if atom not in self._variables:
+                own = {each.variable for each in self._ranges if each.variable is atom}
+                inner = self._variables_in(self._definition(atom)[1], depth + 1)
+                self._variables[atom] = inner | own
+        return frozenset().union(*(self._variables[atom] for atom in atoms))
+
+    def _sum(self, ranges: list[Range], factors: list[Formula]) -> int:
+        self._points_left = MAX_POINTS
+        return self._sum_at({}, ranges, factors)
+
+    def _sum_at(self, point: dict[Atom, int], ranges: list[Range], factors: list[Formula]) -> int:
+        known = dict(point)
+        if not ranges:
+            return prod(self._evaluate(factor, known) for factor in factors)
+        first, rest = ranges[0], ranges[1:]
+        lower, upper, step = (self._evaluate(formula, known) for formula in first[1:])
+        if step <= 0:
+            raise _UnknownError
+        trips = max(0, -((lower - upper) // step))
+        if not rest and not factors:
+            return trips
+        self._points_left -= trips
+        if self._points_left < 0:
+            raise _UnknownError
+        points = ({**point, first.variable: n} for n in range(lower, upper, step))
+        return sum(self._sum_at(each, rest, factors) for each in points)
+
+    def _evaluate(self, formula: Formula, known: dict[Atom, int], depth: int = 0) -> int:
+        for atom in formula.atoms:
+            if atom not in known:
+                relation, formulas = self._definition(atom)
+                if not relation or depth >= _MAX_DEPTH:
+                    raise _UnknownError
+                values = [self._evaluate(each, known, depth + 1) for each in formulas]
+                known[atom] = max(values) if relation == "max" else min(values)
+        try:
+            return formula.expr.evaluate((), [known[atom] for atom in formula.atoms])
+        except ZeroDivisionError:
+            raise _UnknownError from None
+
+    def number_or_formula(self, quantity: Quantity) -> Count:
+        try:
+            return self._evaluate(Formula.of(quantity), {})
+        except _UnknownError:
+            return self.spell(quantity)
+
+    def spell(self, quantity: Quantity, depth: int = 0) -> str:
+        """In the names of the source, where the values have them."""
+        formula = Formula.of(quantity)
+
+        def name(position: int) -> str:
+            text = self._spell_atom(formula.atoms[position], depth)
+            return text if formula.expr.kind == "symbol" else _grouped(text)
+
+        return formula.expr.format(name, name)
+
+    def _spell_atom(self, atom: Atom, depth: int) -> str:
+        if isinstance(atom, Value) and atom.name:
+            return repr(atom)
+        relation, formulas = self._definition(atom)
+        if relation and depth < _MAX_SPELLED_DEPTH:
+            text = ", ".join(self.spell(formula, depth + 1) for formula in formulas)
+            return text if len(formulas) == 1 else f"{relation}({text})"
+        if isinstance(atom, Extent):
+            return f"dim({atom.value}, {atom.dim})"
+        loops = [n for n, each in enumerate(self._ranges) if each.variable is atom]
+        return f"iv{loops[0]}" if loops else f"<{atom}>"

@@ -1,0 +1,6 @@
+"""Moves a pad out of loops: into a packed tensor of tiles, or around a loop that accumulates."""
+
+from padopt.transforms.hoist_padding.planning import Options, Plan, plan
+from padopt.transforms.hoist_padding.rewriting import apply
+
+__all__ = ["Options", "Plan", "apply", "plan"]

@@ -1,0 +1,197 @@
+"""Recognises a pad of a value that loops carry, whose padded form they can carry instead.
+
+The value goes in through iter_args, slices and casts to the pad. It comes back through a slice
+that cuts the padding off, and through an insertion and a yield for each step on the way in.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple, TypeGuard
+
+from padopt.analysis.bounds import Bounds
+from padopt.dialects.scf import ForOp
+from padopt.dialects.tensor import CastOp, ExtractSliceOp, InsertSliceOp, PadOp
+from padopt.ir import Block, Extent, Operation, Quantity, TensorType, Value
+from padopt.rewrite.declined import Declined
+from padopt.transforms.hoist_padding.lanes import find_leak
+from padopt.transforms.hoist_padding.levels import (
+    Ascent,
+    Level,
+    describe_loop,
+    initial_value,
+    measured_by,
+)
+
+_COPIES = ("linalg.copy", "bufferization.materialize_in_destination")
+
+
+class Accumulator(NamedTuple):
+    levels: list[Level]
+    """Outermost first."""
+    way_in: list[Value]
+    """From the pad's source out to the outermost iter_arg."""
+    cut: ExtractSliceOp
+    copy_back: Operation | None
+
+
+def find_accumulator(
+    pad: PadOp, blocks: list[Block], bounds: Bounds
+) -> Accumulator | Declined | None:
+    """Through as many of the loops as will do. None if the pad is of no iter_arg at all."""
+    ascent = Ascent(pad, bounds)
+    levels: list[Level] = []
+    found: Accumulator | Declined | None = None
+    for block, way_in in _ways_in(pad, blocks):
+        level = ascent.leave(block, way_in[-1])
+        if isinstance(level, Declined):
+            return found or level._replace(hint="")
+        if level.role == "pack":
+            return found or _not_accumulated(way_in[-1], "the tile changes", level.op)
+        levels = [level, *levels]
+        deeper = _Matcher(pad, way_in, bounds).match(levels)
+        if isinstance(deeper, Declined):
+            return found or deeper
+        found = deeper
+    return found
+
+
+def _ways_in(pad: PadOp, blocks: list[Block]) -> Iterator[tuple[Block, list[Value]]]:
+    """For each further loop, the values from the pad's source out to an iter_arg of that loop."""
+    way_in, value = [], pad.source
+    for block in blocks:
+        while isinstance(value.op, ExtractSliceOp | CastOp) and value.block is block:
+            way_in.append(value)
+            value = value.op.source
+        is_iter_arg = value.op is None and value.block is block
+        if not is_iter_arg or not isinstance(block.parent_op, ForOp):
+            return
+        way_in.append(value)
+        if not all(isinstance(each.type, TensorType) for each in way_in):
+            return
+        yield block, list(way_in)
+        value = initial_value(value)
+
+
+def _not_accumulated(iter_arg: Value, why: str, culprit: Operation | Value) -> Declined:
+    return Declined(
+        "not-an-accumulator",
+        f"{describe_loop(iter_arg.owner)} cannot carry {iter_arg} in padded form: {why}",
+        culprit,
+        hint="each iteration must cut the padding off, and put the tile back where it came from",
+    )
+
+
+class _Matcher:
+    def __init__(self, pad: PadOp, way_in: list[Value], bounds: Bounds) -> None:
+        self._pad = pad
+        self._way_in = way_in
+        self._bounds = bounds
+        self._expected_users: set[Operation] = {pad}
+
+    def match(self, levels: list[Level]) -> Accumulator | Declined:
+        pad, iter_arg = self._pad, self._way_in[-1]
+        returned = self._returned_tile()
+        if isinstance(returned, Declined):
+            return returned
+        copy_back = returned.op if self._is_copy_back(returned) else None
+        if copy_back is not None:
+            self._expected_users.add(copy_back)
+            returned = copy_back.operands[0]
+        cut = _without_casts(returned).op
+        if not isinstance(cut, ExtractSliceOp) or not self._cuts_padding_off(cut):
+            return _not_accumulated(iter_arg, f"{returned} is not the unpadded tile", returned)
+        if not self._has_padded_shape(cut.source):
+            return _not_accumulated(iter_arg, f"{cut.source} has another shape", cut.source)
+        if reader := self._other_reader():
+            return _not_accumulated(iter_arg, f"{reader.name} uses it too", reader)
+        if leak := find_leak(pad, self._cuts_padding_off, self._bounds):
+            return Declined(
+                "padding-is-read",
+                f"{leak.name} may depend on the padding, which would no longer be renewed",
+                leak,
+                hint="cut the padding off before this op",
+            )
+        return Accumulator(levels, self._way_in, cut, copy_back)
+
+    def _returned_tile(self) -> Value | Declined:
+        """Follows the way back from the outermost yield, to what replaces the pad's source."""
+        returned: Value | None = None
+        for value in reversed(self._way_in):
+            op = value.op
+            if op is None:
+                loop, position = value.owner, value.index - 1
+                if returned is not None:
+                    result = loop.results[position]
+                    if not _only_feeds(result, returned):
+                        return _not_accumulated(value, "its result goes elsewhere", loop)
+                    self._expected_users.add(loop)
+                returned = value.block.terminator.operands[position]
+                continue
+            assert returned is not None
+            self._expected_users.add(op)
+            if isinstance(op, ExtractSliceOp):
+                insert = _without_casts(returned).op
+                if not _puts_back(insert, op) or not _only_feeds(insert.result, returned):
+                    why = f"{returned} is not {op.source} with the new tile in it"
+                    return _not_accumulated(self._way_in[-1], why, returned)
+                self._expected_users.add(insert)
+                returned = insert.operands[0]
+        assert returned is not None
+        return returned
+
+    def _is_copy_back(self, value: Value) -> bool:
+        op = value.op
+        if op is None or op.name not in _COPIES or value.use_count > 1:
+            return False
+        return op.operands[1] is self._pad.source and op.operands[0].type is value.type
+
+    def _other_reader(self) -> Operation | None:
+        for value in self._way_in:
+            for user, count in value.users.items():
+                if count > 1 or not (user in self._expected_users or measured_by(user)):
+                    return user
+        return None
+
+    def _cuts_padding_off(self, cut: ExtractSliceOp) -> bool:
+        pad = self._pad
+        return (
+            cut.has_unit_strides
+            and len(cut.static_sizes) == len(pad.static_low) == cut.result.tensor_type.rank
+            and all(map(self._are_equal, cut.mixed_offsets, pad.mixed_low))
+            and all(self._is_source_size(size, n) for n, size in enumerate(cut.mixed_sizes))
+        )
+
+    def _is_source_size(self, size: Quantity, position: int) -> bool:
+        source = self._pad.source
+        if self._are_equal(size, Extent(source, position)):
+            return True
+        # An iter_arg keeps its first size if each iteration yields a tile of that size.
+        while source.op is None and source in self._way_in:
+            source = initial_value(source)
+        return self._are_equal(size, Extent(source, position))
+
+    def _has_padded_shape(self, value: Value) -> bool:
+        padded = self._pad.result
+        return value.type is padded.type and all(
+            self._are_equal(Extent(value, n), Extent(padded, n))
+            for n in range(padded.tensor_type.rank)
+        )
+
+    def _are_equal(self, first: Quantity, second: Quantity) -> bool:
+        return first is second or self._bounds.proves(first, "==", second)
+
+
+def _without_casts(value: Value) -> Value:
+    while isinstance(value.op, CastOp):
+        value = value.op.source
+    return value
+
+
+def _only_feeds(origin: Value, value: Value) -> bool:
+    """Whether `value` is `origin` or a cast of it, and each of them has just one use."""
+    while value is not origin and value.use_count == 1 and isinstance(value.op, CastOp):
+        value = value.op.source
+    return value is origin and value.use_count == 1
+
+
+def _puts_back(op: Operation | None, extract: ExtractSliceOp) -> TypeGuard[InsertSliceOp]:
+    return isinstance(op, InsertSliceOp) and op.dest is extract.source and op.is_same_slice(extract)

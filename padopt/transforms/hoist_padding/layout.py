@@ -1,0 +1,213 @@
+"""The shape of a packed tensor: one dim for each packing loop, and then those of a tile."""
+
+from collections.abc import Sequence
+from math import prod
+from typing import NamedTuple
+
+from padopt.affine.permutation import apply as permuted
+from padopt.analysis.bounds import Bound, Bounds
+from padopt.dialects.scf import ForOp
+from padopt.dialects.tensor import PadOp
+from padopt.ir import (
+    DYNAMIC,
+    INDEX,
+    ComplexType,
+    Extent,
+    FloatType,
+    Formula,
+    IndexType,
+    IntegerType,
+    Operation,
+    Type,
+    VectorType,
+)
+from padopt.ir.sizes import Atom
+from padopt.rewrite.declined import Declined
+from padopt.transforms.hoist_padding.levels import (
+    KnownSize,
+    Level,
+    Step,
+    constant_trips,
+    describe_loop,
+    is_harmless,
+    needs_of,
+    products_of,
+    span_of,
+    value_of,
+)
+
+LARGEST_STATIC_BOUND = 4096
+"""A constant bound above this may be far above the real size, so a formula is tried first."""
+
+_ONE = Formula.of(1)
+
+
+class Capacity(NamedTuple):
+    """One dim: `span ceildiv step`, which is worked out before the loops that it counts."""
+
+    span: Bound
+    step: Formula = _ONE
+    span_may_be_negative: bool = False
+    step_may_be_zero: bool = False
+
+    @staticmethod
+    def fixed(size: int) -> "Capacity":
+        # A slice of a dim whose static size is 0 is invalid, even in a loop that never runs.
+        return Capacity(Bound("min", (Formula.of(max(size, 1)),)))
+
+    @property
+    def static(self) -> int | None:
+        is_plain = self.step is _ONE and len(self.span.formulas) == 1
+        return self.span.formulas[0].constant if is_plain else None
+
+    def limit(self, bounds: Bounds) -> int | None:
+        """A constant that the dim is proven not to exceed."""
+        limits = [bounds.upper(formula) for formula in self.span.formulas]
+        known = [limit for limit in limits if limit is not None]
+        if not known or (self.span.combine == "max" and None in limits):
+            return None
+        span = min(known) if self.span.combine == "min" else max(known)
+        return max(0, -(-span // max(bounds.lower(self.step) or 1, 1)))
+
+
+class Layout(NamedTuple):
+    dims: list[Capacity]
+    element: Type
+    early_steps: list[Step]
+    """Harmless steps from inside the packing loops, which the sizes may need before them."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(DYNAMIC if dim.static is None else dim.static for dim in self.dims)
+
+    def bytes_for(self, sizes: Sequence[int | None]) -> int | None:
+        known = [size for size in sizes if size is not None]
+        each = element_bytes(self.element)
+        return None if each is None or len(known) < len(sizes) else each * prod(known)
+
+    @property
+    def static_bytes(self) -> int | None:
+        return self.bytes_for([dim.static for dim in self.dims])
+
+
+def element_bytes(element: Type) -> int | None:
+    if isinstance(element, IntegerType | FloatType | IndexType):
+        return -(-element.width // 8)
+    if isinstance(element, ComplexType | VectorType):
+        count = 2 if isinstance(element, ComplexType) else prod(element.shape)
+        return count * (element_bytes(element.element) or 0) or None
+    return None
+
+
+def lay_out(
+    pad: PadOp, levels: list[Level], transpose: Sequence[int], bounds: Bounds
+) -> Layout | Declined:
+    """`levels` are outermost first, and at least one of them packs."""
+    tile = pad.result.tensor_type
+    if tile.encoding is not None:
+        return Declined(
+            "has-encoding",
+            f"tiles of {tile} cannot be stacked, as its encoding may depend on the rank",
+            hint="set the encoding after hoisting",
+        )
+    if 0 in tile.shape:
+        return Declined("empty-tile", f"{tile} has no elements to pack")
+    sizer = _Sizer(levels, bounds)
+    dims = sizer.dims(pad)
+    if isinstance(dims, Declined) and sizer.lift_invariant_steps():
+        dims = sizer.dims(pad)
+    if isinstance(dims, Declined):
+        return dims
+    if transpose:
+        dims[-tile.rank :] = permuted(transpose, dims[-tile.rank :])
+    return Layout(dims, tile.element, sizer.early_steps)
+
+
+class _Sizer:
+    """Bounds sizes by what exists just before the outermost packing loop."""
+
+    def __init__(self, levels: list[Level], bounds: Bounds) -> None:
+        first = next(n for n, level in enumerate(levels) if level.role == "pack")
+        self._outermost: Operation = levels[0].op
+        self._inner = levels[first:]
+        self._bounds = bounds
+        self._made = {
+            atom for level in levels[:first] for step in level.steps for atom in products_of(step)
+        }
+        self.early_steps: list[Step] = []
+
+    def _exists(self, atom: Atom) -> bool:
+        value = value_of(atom)
+        return atom in self._made or value in self._made or not self._outermost.defines(value)
+
+    def lift_invariant_steps(self) -> bool:
+        for step in (step for level in self._inner for step in level.steps):
+            is_small = isinstance(step, KnownSize) or not step.regions
+            is_invariant = is_small and all(map(self._exists, needs_of(step)))
+            if is_invariant and is_harmless(step, self._bounds):
+                self.early_steps.append(step)
+                self._made.update(products_of(step))
+        return bool(self.early_steps)
+
+    def dims(self, pad: PadOp) -> list[Capacity] | Declined:
+        dims = []
+        for level in self._inner:
+            if level.role == "pack":
+                assert isinstance(level.op, ForOp)
+                if (trips := self._trips(level.op)) is None:
+                    return Declined(
+                        "unbounded-loop",
+                        f"no bound was found for the trip count of {describe_loop(level.op)}",
+                        level.op,
+                        "its range is not known before the loops around it",
+                        "cap its upper bound with affine.min",
+                    )
+                dims.append(trips)
+        for position in range(pad.result.tensor_type.rank):
+            if (size := self._bounded(Formula.of(Extent(pad.result, position)), _ONE)) is None:
+                return Declined(
+                    "unbounded-tile",
+                    f"no bound was found for dim {position} of the padded tile",
+                    pad.source,
+                    f"the size of {pad.source} or an amount is not bounded before the loops",
+                    "pad to a static size, or cap the size with affine.min",
+                )
+            dims.append(size)
+        return dims
+
+    def _trips(self, loop: ForOp) -> Capacity | None:
+        if (trips := constant_trips(loop)) is not None:
+            return Capacity.fixed(trips)
+        span, step = span_of(loop), Formula.of(loop.step)
+        is_index = loop.step.type is INDEX
+        if not all(map(self._exists, step.atoms)):
+            step = Formula.of(max(self._bounds.lower(step) or 1, 1) if is_index else 1)
+        if not all(map(self._exists, span.atoms)):
+            return self._bounded(span, step) if is_index else None
+        fixed = self._bounds.constant(span) if is_index else None
+        return self._capacity(Bound("min", (span if fixed is None else Formula.of(fixed),)), step)
+
+    def _bounded(self, span: Formula, step: Formula) -> Capacity | None:
+        most = self._bounds.upper(span)
+        if most is not None and most <= LARGEST_STATIC_BOUND:
+            return self._capacity(Bound("min", (Formula.of(most),)), step)
+        bound = self._bounds.upper_in_terms_of(span, self._exists)
+        if bound is None or any(map(_divides_by_a_variable, bound.formulas)):
+            return None
+        return self._capacity(bound, step)
+
+    def _capacity(self, span: Bound, step: Formula) -> Capacity:
+        fixed = span.formulas[0].constant if len(span.formulas) == 1 else None
+        if fixed is not None and step.constant is not None:
+            return Capacity.fixed(-(-fixed // max(step.constant, 1)))
+        quantifier = all if span.combine == "min" else any
+        is_nonnegative = quantifier(map(self._bounds.is_nonnegative, span.formulas))
+        return Capacity(span, step, not is_nonnegative, not self._bounds.proves(step, ">", 0))
+
+
+def _divides_by_a_variable(formula: Formula) -> bool:
+    """Such a bound cannot be worked out early: the divisor may be 0 where no loop would run."""
+    return any(
+        part.kind in ("floordiv", "ceildiv", "mod") and part.rhs.kind != "constant"
+        for part in formula.expr.walk()
+    )

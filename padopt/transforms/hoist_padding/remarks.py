@@ -1,0 +1,42 @@
+"""The words of the remarks about a pad."""
+
+from padopt.dialects.tensor import PadOp
+from padopt.ir import TensorType
+from padopt.rewrite.declined import Declined
+from padopt.transforms.hoist_padding.levels import Level
+from padopt.transforms.hoist_padding.planning import Plan
+
+
+def describe(plan: Plan) -> tuple[str, str]:
+    """The code and the message of a remark."""
+    loops, pad = plan.loops, plan.pad.result
+    subject = repr(pad) if pad.name else "the pad"
+    reusing = [level for level in loops if level.role != "pack"]
+    if plan.accumulator is not None:
+        code, message = "carried", f"{subject} is carried in padded form through {_named(loops)}"
+    elif plan.layout is None:
+        code, message = "moved", f"moved {subject} out of {_named(loops)}"
+    else:
+        packed = TensorType(plan.layout.shape, plan.layout.element)
+        packing = [level for level in loops if level.role == "pack"]
+        code, message = "packed", f"packed {subject} into {packed} along {_named(packing)}"
+        if reusing:
+            message += f", for reuse in {_named(reusing)}"
+    if any(level.role == "guard" for level in plan.levels):
+        message += ", under a guard in case it would not have run"
+    if plan.obstacle is not None:
+        message += f"; it goes no further because {plan.obstacle.message}"
+    return code, message
+
+
+def describe_refusal(pad: PadOp, reason: Declined) -> Declined:
+    subject = repr(pad.result) if pad.result.name else "the pad"
+    return reason._replace(message=f"{subject} is not hoisted: {reason.message}")
+
+
+def _named(loops: list[Level]) -> str:
+    names = [level.block.arguments[0].name for level in loops]
+    noun = "loop" if len(loops) == 1 else "loops"
+    if None in names:
+        return f"{len(loops)} {noun}"
+    return f"the {noun} over {', '.join(f'%{name}' for name in names)}"

@@ -1,0 +1,65 @@
+"""Carries out a plan, and removes what that leaves dead."""
+
+from collections.abc import Sequence
+
+from padopt.analysis.slices import used_values
+from padopt.dialects.tensor import PadOp
+from padopt.ir import Operation, Value
+from padopt.rewrite.listener import Listener
+from padopt.rewrite.rewriter import Rewriter
+from padopt.transforms.hoist_padding.packing import PackingNest
+from padopt.transforms.hoist_padding.planning import Plan
+
+
+class _NewValues(Listener):
+    """Index math is composed as it is built, so some of what is built ends up unused."""
+
+    def __init__(self) -> None:
+        self.values: list[Value] = []
+
+    def inserted(self, op: Operation) -> None:
+        if not op.regions:
+            self.values += op.results
+
+
+def apply(plan: Plan, rewriter: Rewriter, records: list[object] | None = None) -> PadOp:
+    """Returns the hoisted pad, and adds its cost to `records`."""
+    if records is None:
+        return _hoist(plan, rewriter)
+    from padopt.transforms.hoist_padding.costs import cost_of
+
+    cost = cost_of(plan.pad, plan)
+    hoisted = _hoist(plan, rewriter)
+    records.append(cost.once_hoisted(hoisted))
+    return hoisted
+
+
+def _hoist(plan: Plan, rewriter: Rewriter) -> PadOp:
+    pad, new = plan.pad, _NewValues()
+    rewriter = Rewriter(*rewriter.listeners, new)
+    nest = PackingNest(plan, rewriter.before(plan.levels[0].op, pad))
+    unused: Sequence[Value] = ()
+    if plan.accumulator is None:
+        tile = nest.read_tile(rewriter.before(pad))
+    else:
+        from padopt.transforms.hoist_padding.carrying import carry
+
+        unused = carry(plan, nest, rewriter)
+        tile = next(value for value in plan.accumulator.way_in if value.op is None)
+    inputs = used_values(pad)
+    rewriter.replace(pad, [tile])
+    rewriter.erase_dead([value for value in (*new.values, *inputs, *unused) if value is not tile])
+    return nest.pad
+
+
+def build_packing_nest(plan: Plan, rewriter: Rewriter) -> Operation:
+    """Only builds the nest, with dynamic counts. Returns its outermost loop, or else its pad."""
+    new = _NewValues()
+    rewriter = Rewriter(*rewriter.listeners, new)
+    nest = PackingNest(plan, rewriter.before(plan.levels[0].op, plan.pad), dynamic_counts=True)
+    if plan.accumulator is not None:
+        from padopt.transforms.hoist_padding.carrying import carry_slice
+
+        carry_slice(plan, nest, rewriter)
+    rewriter.erase_dead(new.values)
+    return nest.loops[0] if nest.loops else nest.pad
