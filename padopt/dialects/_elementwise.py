@@ -45,6 +45,12 @@ FASTMATH = prop.enum(
 )
 OVERFLOW = prop.enum(DialectEnum("arith.overflow", ("nsw", "nuw"), separator=", "))
 
+REDUCTIONS = (
+    *("addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxs", "maxu"),
+    *("minimumf", "minnumf", "mins", "minu", "mulf", "muli", "ori", "xori"),
+)
+"""The kinds of atomic updates and parallel reductions, in the order of their numbers."""
+
 FLAGS_AND_TYPE = "{fastmath? fastmath{fastmath}}{attrs} : {type(result)}"
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 from padopt.affine import AffineExpr, AffineMap, dim, symbol
+from padopt.dialects._elementwise import REDUCTIONS
 from padopt.dialects.affine.control import AffineLoop, induction_facts
 from padopt.ir import (
     I32,
@@ -26,10 +27,6 @@ from padopt.ir import properties as prop
 from padopt.syntax import Draft, Printer, Reader
 from padopt.syntax.reader import Argument, Use
 
-_REDUCTIONS = (
-    *("addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxs", "maxu"),
-    *("minimumf", "minnumf", "mins", "minu", "mulf", "muli", "ori", "xori"),
-)
 _MOST_LOOPS = 1 << 16
 
 _GROUPS: prop.Property[list[int]] = prop.Property(
@@ -99,7 +96,7 @@ def _write_bounds(
 
 class ParallelOp(AffineLoop):
     name = "affine.parallel"
-    reductions = prop.array_of(prop.keyword(*_REDUCTIONS))
+    reductions = prop.array_of(prop.keyword(*REDUCTIONS))
     lower_bounds_map = prop.affine_map().stored_as("lowerBoundsMap")
     lower_bounds_groups = _GROUPS.stored_as("lowerBoundsGroups")
     upper_bounds_map = prop.affine_map().stored_as("upperBoundsMap")
@@ -128,8 +125,8 @@ class ParallelOp(AffineLoop):
             return Argument(name, INDEX, reader.location(name))
 
         def read_reduction() -> str:
-            if (kind := reader.string()) not in _REDUCTIONS:
-                raise reader.error(f"expected one of {', '.join(_REDUCTIONS)}", reader.position - 1)
+            if (kind := reader.string()) not in REDUCTIONS:
+                raise reader.error(f"expected one of {', '.join(REDUCTIONS)}", reader.position - 1)
             return kind
 
         arguments = reader.delimited("()", read_argument)

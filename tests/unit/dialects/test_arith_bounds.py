@@ -9,7 +9,7 @@ from padopt.analysis.bounds import Bounds
 from padopt.analysis.effects import is_speculatable
 from padopt.diagnostics import Source
 from padopt.dialects.affine.scopes import is_valid_dim, is_valid_symbol
-from padopt.ir import to_signed, verify
+from padopt.ir import Formula, to_signed, verify
 from padopt.syntax import parse
 
 
@@ -194,3 +194,11 @@ def test_a_long_chain_of_dims_is_verified():
     )
     body = f"affine.for %v0 = 0 to 4 {{\n{links}%x = affine.load %m[%v3000] : memref<?xf32>\n}}"
     assert values_in(body, "%m: memref<?xf32>")["x"].op.indices[0].name == "v3000"
+
+
+@pytest.mark.parametrize("op", ["divsi", "divui", "floordivsi", "ceildivsi", "remsi", "remui"])
+def test_a_division_tells_nothing_about_the_sign_of_its_operands(op):
+    values = values_in(f"%x = arith.{op} %a, %b : index")
+    bounds = Bounds().where_defined(values["x"])
+    assert not any(bounds.is_nonnegative(values[name]) for name in "abx")
+    assert bounds.assuming(values["a"], Formula.of(values["b"]) - 1).is_nonnegative(values["x"])
