@@ -1,6 +1,6 @@
 """Attributes that hold the elements of a tensor or a vector."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from padopt.ir.attributes import (
     FloatAttr,
@@ -82,9 +82,10 @@ class DenseElementsAttr(TypedAttr):
         is_real = not isinstance(self.type.element, ComplexType)
         return self.scalars()[0] if self.is_splat and is_real else None
 
-    def literal(self, allow_hex: bool = True) -> str:
+    def literal(self, allow_hex: bool = True, show_hex: Callable[[str], str] = str) -> str:
         if allow_hex and not self.is_splat and self.type.element_count > MOST_ELEMENTS_AS_TEXT:
-            return f'"0x{self._packed_bits() if self.type.element is I1 else self.digits}"'
+            digits = self._packed_bits() if self.type.element is I1 else self.digits
+            return f'"0x{show_hex(digits)}"'
         items = [scalar.literal for scalar in self.scalars()]
         if isinstance(self.type.element, ComplexType):
             items = [f"({re},{im})" for re, im in zip(items[::2], items[1::2], strict=True)]
@@ -94,8 +95,8 @@ class DenseElementsAttr(TypedAttr):
         bits = self.digits[1::2]
         return int(bits[::-1], 2).to_bytes((len(bits) + 7) // 8, "little").hex().upper()
 
-    def spell(self, nested: Speller) -> str:
-        return f"dense<{self.literal()}> : {nested(self.type)}"
+    def spell(self, nested: Speller, show_hex: Callable[[str], str] = str) -> str:
+        return f"dense<{self.literal(show_hex=show_hex)}> : {nested(self.type)}"
 
 
 class DenseStringsAttr(TypedAttr):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from padopt.ir import UNIT, AffineMapAttr, IntegerSetAttr, Type
+from padopt.ir import UNIT, AffineMapAttr, DenseElementsAttr, IntegerSetAttr, Type
 from padopt.ir.attributes import DistinctAttr
 from padopt.ir.interning import Term
 from padopt.ir.locations import LocationAttr
@@ -45,6 +45,18 @@ class AliasingSpellings(Spellings):
         self._depths: dict[Term, int] = {}
         self._definitions: dict[Term, str] = {}
         self._met: list[Term] = []
+        self._weights: list[str] = []
+
+    def _set_aside(self, digits: str) -> str:
+        """A short stand-in, since each enclosing op copies the text. IR holds no raw CR."""
+        self._weights.append(digits)
+        return f"\r{len(self._weights) - 1}\r"
+
+    def with_weights(self, text: str) -> str:
+        """The text with the hex digits that were set aside put back."""
+        pieces = text.split("\r") if self._weights else [text]
+        pieces[1::2] = [self._weights[int(number)] for number in pieces[1::2]]
+        return "".join(pieces)
 
     def __missing__(self, term: Term) -> str:
         stem, depth = _alias_stem(term), 0
@@ -61,6 +73,8 @@ class AliasingSpellings(Spellings):
         if isinstance(term, DistinctAttr):
             self._distinct += 1
             text = DistinctAttr(self._distinct - 1, term.value).spell(nested)
+        elif isinstance(term, DenseElementsAttr):
+            text = term.spell(nested, self._set_aside)
         else:
             text = term.spell(nested)
         self._depths[term] = depth + 1 if depth or is_aliased else 0

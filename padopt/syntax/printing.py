@@ -29,13 +29,14 @@ def print_op(root: Operation, options: PrintOptions = PrintOptions()) -> str:  #
     if options.local_scope or root is not top:
         pieces = Printer(options, names, Spellings()).lines(root)
         return "".join(pieces)
-    text = _print_with_aliases(root, options, names, file.foreign_aliases)
-    return text + (spell_resources(file.resources, text) if file.resources else "") + "\n"
+    text, spellings = _print_with_aliases(root, options, names, file.foreign_aliases)
+    resources = spell_resources(file.resources, text) if file.resources else ""
+    return spellings.with_weights(f"{text}{resources}\n")
 
 
 def _print_with_aliases(
     root: Operation, options: PrintOptions, names: Names, chosen: Mapping[Term, str]
-) -> str:
+) -> tuple[str, AliasingSpellings]:
     spellings = AliasingSpellings(chosen)
     printer = Printer(options, names, spellings)
     body = printer.lines(root)
@@ -44,7 +45,8 @@ def _print_with_aliases(
     definitions = spellings.definitions()
     late = _late_aliases(root, printer, definitions) if options.debug_info else set()
     before = [line for term, line in definitions.items() if term not in late]
-    return "".join([*before, *body, *(line for term, line in definitions.items() if term in late)])
+    after = [line for term, line in definitions.items() if term in late]
+    return "".join([*before, *body, *after]), spellings
 
 
 def _late_aliases(root: Operation, printer: Printer, definitions: Mapping[Term, str]) -> set[Term]:
