@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from padopt.dialects.func import FuncOp, ReturnOp
-
 from padopt import Declined, Pass, UsageError, option
+from padopt.dialects.func import FuncOp, ReturnOp
 from padopt.ir import StringAttr, UnknownOp
 
 
