@@ -11,6 +11,7 @@ from padopt.ir import (
     Folded,
     Formula,
     Invalid,
+    MemRefType,
     Operand,
     Operands,
     Operation,
@@ -57,7 +58,8 @@ class _Reshape(Operation):
         if len(groups) != len(collapsed):
             raise Invalid(f"needs {len(collapsed)} reassociation groups, but has {len(groups)}")
         if not groups:
-            if any(size != 1 for size in expanded):
+            # For tensors, mlir-opt leaves this to run time.
+            if isinstance(self.src.type, MemRefType) and any(size != 1 for size in expanded):
                 raise Invalid("can reshape only dims of size 1 to or from rank 0")
             return
         if not all(groups) or [d for group in groups for d in group] != [*range(len(expanded))]:
@@ -88,13 +90,17 @@ class _Reshape(Operation):
 class CollapseLike(_Reshape):
     format = " {src} {reassociation}{attrs} : {type(src)} into {type(result)}"
 
-    is_total = True
-
     def verify_signature(self) -> None:
         self.verify_groups(self.src.shaped_type.shape, self.result.shaped_type.shape)
 
     def size_of(self, value: Value, dim: int) -> Formula | None:
         return product(Formula.extent(self.src, part) for part in self.reassociation[dim])
+
+    def preconditions(self) -> Sequence[Formula] | None:
+        if self.reassociation:
+            return ()
+        dims = range(self.src.shaped_type.rank)
+        return equal(product(Formula.extent(self.src, dim) for dim in dims), 1)
 
 
 class ExpandLike(_Reshape):
@@ -125,4 +131,4 @@ class ExpandLike(_Reshape):
                 conditions += equal(Formula.of(size), static)
         for dim, group in enumerate(self.reassociation):
             conditions += equal(Formula.extent(self.src, dim), product(sizes[d] for d in group))
-        return conditions
+        return conditions if self.reassociation else conditions + equal(product(sizes), 1)

@@ -1,7 +1,6 @@
 """Making, freeing, measuring, reading and writing buffers."""
 
-from collections.abc import Sequence
-
+from padopt.dialects._dims import DimLike
 from padopt.dialects._memory import (
     alignment,
     check_dynamic_sizes,
@@ -14,7 +13,6 @@ from padopt.ir import (
     INDEX,
     PURE,
     AffineMapAttr,
-    Fact,
     Folded,
     Formula,
     IntegerAttr,
@@ -28,7 +26,6 @@ from padopt.ir import (
     Type,
     Value,
     element_of,
-    integer_of,
     join_sizes,
     shapes_agree,
 )
@@ -134,49 +131,9 @@ class StoreOp(_Access):
         check_index_count(self.memref, self.indices)
 
 
-class DimOp(Operation):
+class DimOp(DimLike):
     name = "memref.dim"
     source = Operand(MEMREF)
-    index = Operand(INDEX)
-    result = Result(INDEX)
-    format = "{attrs} {source}, {index} : {type(source)}"
-
-    result_hint = "dim"
-    effects = PURE
-
-    @property
-    def known_dim(self) -> int | None:
-        """The dim that is asked for, if it is a constant within the source's rank."""
-        dim, type_ = integer_of(self.index), self.source.type
-        rank = type_.rank if isinstance(type_, MemRefType) else 0
-        return dim if dim is not None and 0 <= dim < rank else None
-
-    def verify_signature(self) -> None:
-        if isinstance(self.source.type, MemRefType) and not self.source.type.rank:
-            raise Invalid("needs a memref that has at least one dim")
-
-    def preconditions(self) -> Sequence[Formula] | None:
-        if not isinstance(self.source.type, MemRefType):
-            return None
-        return [Formula.of(self.index), Formula.of(self.source.type.rank - 1) - self.index]
-
-    def facts_about(self, value: Value) -> Sequence[Fact]:
-        if (dim := self.known_dim) is None:
-            return [Fact("at-least", [Formula.of(0)])]
-        return [Fact("equal", [Formula.extent(self.source, dim)])]
-
-    def fold(self) -> Folded:
-        if (dim := self.known_dim) is None:
-            return None
-        size: Formula | None = Formula.extent(self.source, dim)
-        if self.source.shaped_type.shape[dim] == DYNAMIC and self.source.op is not None:
-            size = self.source.op.size_of(self.source, dim)
-        if size is None:
-            return None
-        if size.constant is not None:
-            return [IntegerAttr(size.constant, INDEX)]
-        atom = size.atoms[size.expr.value] if size.expr.kind == "symbol" else None
-        return [atom] if isinstance(atom, Value) else None
 
 
 class RankOp(Operation):

@@ -3,17 +3,16 @@
 from collections.abc import Sequence
 from typing import Self
 
-from padopt.dialects._slices import equal, within
+from padopt.dialects._dims import DimLike
+from padopt.dialects._slices import equal
 from padopt.ir import (
     DYNAMIC,
     INDEX,
     PURE,
     Attribute,
     DenseElementsAttr,
-    Fact,
     Folded,
     Formula,
-    IntegerAttr,
     Invalid,
     Operand,
     Operands,
@@ -25,7 +24,6 @@ from padopt.ir import (
     Value,
     constant_of,
     element_of,
-    integer_of,
     join_sizes,
     shapes_agree,
     split_sizes,
@@ -43,9 +41,12 @@ def fold_constant(source: Value, type_: Type, *, only_splat: bool) -> Folded:
     constant = constant_of(source)
     if not isinstance(constant, DenseElementsAttr) or not isinstance(type_, TensorType):
         return None
-    if not type_.is_static or not type_.element_count or (only_splat and not constant.is_splat):
+    if not type_.is_static or not type_.element_count:
         return None
-    return [DenseElementsAttr(type_, constant.digits)]
+    fits = constant.is_splat or (
+        not only_splat and constant.type.element_count == type_.element_count
+    )
+    return [DenseElementsAttr(type_, constant.digits)] if fits else None
 
 
 class Sized(Operation):
@@ -140,50 +141,10 @@ class CastOp(CastLike):
     result_hint = "cast"
 
 
-class DimOp(Operation):
+class DimOp(DimLike):
     name = "tensor.dim"
     source = Operand(TENSOR)
-    index = Operand(INDEX)
-    result = Result(INDEX)
-    format = "{attrs} {source}, {index} : {type(source)}"
 
-    result_hint = "dim"
-    effects = PURE
-
-    @property
-    def constant_index(self) -> int | None:
-        """The dim that is asked for, if it is a constant and the source is known to have it."""
-        dim, type_ = integer_of(self.index), self.source.type
-        exists = dim is not None and isinstance(type_, TensorType) and 0 <= dim < type_.rank
-        return dim if exists else None
-
-    def verify_signature(self) -> None:
-        if isinstance(self.source.type, TensorType) and not self.source.type.shape:
-            raise Invalid(f"needs a tensor that has dims, not {self.source.type}")
-
-    def fold(self) -> Folded:
-        dim = self.constant_index
-        if dim is None:
-            return None
-        size = self.source.tensor_type.shape[dim]
-        if size != DYNAMIC:
-            return [IntegerAttr(size, INDEX)]
-        producer = self.source.op
-        if producer is None or producer.name not in ("tensor.generate", "tensor.extract_slice"):
-            return None
-        formula = producer.size_of(self.source, dim)
-        assert formula is not None
-        if formula.constant is not None:
-            return [IntegerAttr(formula.constant, INDEX)]
-        return [atom for atom in formula.atoms if isinstance(atom, Value)]
-
-    def facts_about(self, value: Value) -> Sequence[Fact]:
-        dim = self.constant_index
-        if dim is None:
-            return [Fact("at-least", [Formula.of(0)])]
-        return [Fact("equal", [Formula.extent(self.source, dim)])]
-
-    def preconditions(self) -> Sequence[Formula] | None:
-        if not isinstance(self.source.type, TensorType):
-            return None
-        return within(Formula.of(self.index), Formula.of(self.source.type.rank))
+    def folds_through(self, producer: Operation) -> bool:
+        """As in mlir-opt, looking through any other producer is a rewrite of its own."""
+        return producer.name in ("tensor.generate", "tensor.extract_slice")
