@@ -13,8 +13,6 @@ def main() -> NoReturn:
     """Run the command and end the process. `padopt.cli.command.run` returns instead."""
     # The IR is one large cycle that lives to the end: collecting or freeing it is wasted time.
     gc.disable()
-    # Lark imports this grammar checker wherever it is installed, which slows every start.
-    sys.modules["interegular"] = None  # type: ignore[assignment]
     try:
         from padopt.cli.command import run
 

@@ -51,7 +51,7 @@ class _Builder:
 @cache
 def _grammar() -> tuple[Grammar, re.Pattern[str]]:
     grammar = Grammar("format", ["format"], _Builder())
-    return grammar, master_pattern(grammar.terminals)
+    return grammar, master_pattern(grammar.patterns)
 
 
 @cache

@@ -1,26 +1,28 @@
-"""Loads the grammars of grammars/ into Lark."""
+"""Parses with the tables that Lark makes of a grammar in grammars/.
 
+Importing Lark takes as long as a whole run of mlir-opt, so it is asked only when the cached tables
+are missing or stale, and the loop that follows them is here.
+"""
+
+import marshal
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from importlib.util import cache_from_source
+from itertools import chain
 from typing import Any
-
-from lark import Lark
-from lark.lexer import Lexer, TerminalDef
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 # A wheel holds the grammars inside the package, a checkout beside it.
 _HOME = _PACKAGE if os.path.isdir(os.path.join(_PACKAGE, "grammars")) else os.path.dirname(_PACKAGE)
 GRAMMARS = os.path.join(_HOME, "grammars")
+# Beside our bytecode, which is trusted as much; never in a folder that others can write to.
+CACHE = os.path.join(os.path.dirname(__file__), "__pycache__")
+_TABLE_FORMAT = 1
 
 
 class Lexeme:
-    """As much of a token as Lark's parser looks at. It is far cheaper to make than Lark's own."""
-
     __slots__ = ("offset", "type", "value")
-    start_pos = line = column = end_line = end_column = end_pos = None
 
     def __init__(self, type_: str, value: Any, offset: int) -> None:
         self.type = type_
@@ -28,45 +30,83 @@ class Lexeme:
         self.offset = offset
 
 
-class PassThrough(Lexer):
-    """Lets `Lark.parse` take lexemes that are made elsewhere, in place of text."""
+END = Lexeme("$END", "", -1)
 
-    __future_interface__ = 2
 
-    def __init__(self, configuration: object) -> None:
-        pass
+class Unexpected(Exception):
+    def __init__(self, lexeme: Lexeme, expected: Collection[str]) -> None:
+        super().__init__(lexeme.type)
+        self.lexeme = lexeme
+        self.expected = [name for name in expected if name.isupper()]
 
-    def lex(self, lexer_state: Any, parser_state: Any) -> Any:
-        return lexer_state.text
+
+def _tables(name: str, starts: list[str]) -> Any:
+    with open(os.path.join(GRAMMARS, f"{name}.lark"), encoding="utf-8") as grammar:
+        text = grammar.read()
+    key, path = (_TABLE_FORMAT, text, starts), os.path.join(CACHE, f"{name}.tables")
+    with suppress(OSError, EOFError, ValueError, TypeError), open(path, "rb") as file:
+        cached_key, tables = marshal.loads(file.read())
+        if cached_key == key:
+            return tables
+    from padopt.syntax.grammar_tables import compile_tables
+
+    tables = compile_tables(text, starts)
+    with suppress(OSError):
+        os.makedirs(CACHE, exist_ok=True)
+        with open(unfinished := f"{path}.{os.getpid()}", "wb") as output:
+            marshal.dump((key, tables), output)
+        os.replace(unfinished, path)
+    return tables
 
 
 class Grammar:
-    def __init__(self, name: str, starts: list[str], builder: Any) -> None:
+    def __init__(self, name: str, starts: list[str], builder: object) -> None:
         """`builder` has a method for each rule, which is given the list of the rule's children."""
-        with open(os.path.join(GRAMMARS, f"{name}.lark"), encoding="utf-8") as file:
-            text = file.read()
-        # The tables are kept beside our bytecode, which is trusted as much; never in a temp folder.
-        folder = os.path.dirname(cache_from_source(__file__))
-        with suppress(OSError):
-            os.makedirs(folder, exist_ok=True)
-        self._lark = Lark(
-            text,
-            parser="lalr",
-            lexer=PassThrough,
-            start=starts,
-            transformer=builder,
-            cache=os.path.join(folder, f"{name}.tables"),
-        )
-        self.terminals: list[TerminalDef] = sorted(
-            self._lark.terminals,
-            key=lambda t: (-t.priority, t.pattern.type == "str", -len(t.pattern.value)),
-        )
+        tables = _tables(name, starts)
+        self.patterns: dict[str, str] = tables["patterns"]
+        """The regex of each terminal that has one, by falling priority."""
+        self.literals: dict[str, str] = tables["literals"]
+        """For the text of each other terminal, its name."""
+        self._states: list[dict[str, int]] = tables["states"]
+        self._starts = tables["starts"]
+        self._rules = [
+            (origin, length, getattr(builder, method, None), unwraps, children)
+            for origin, length, method, unwraps, children in tables["rules"]
+        ]
 
     def parse(self, lexemes: Iterable[Lexeme], start: str) -> Any:
-        return self._lark.parse(lexemes, start)
+        """Raises Unexpected."""
+        states, rules = self._states, self._rules
+        state, goal = self._starts[start]
+        path, values = [state], list[Any]()
+        for lexeme in chain(lexemes, [END]):
+            while (action := states[state].get(lexeme.type)) is not None and action < 0:
+                origin, length, build, unwraps, layout = rules[~action]
+                base = len(values) - length
+                children: list[Any] = []
+                for child in layout:
+                    if child is None or not child[1]:
+                        children.append(child and values[base + child[0]])
+                    elif children:
+                        children += values[base + child[0]]
+                    else:  # A list grows in place, or reading it would be quadratic.
+                        children = values[base + child[0]]
+                del values[base:], path[base + 1 :]
+                if unwraps and len(children) == 1:
+                    values.append(children[0])
+                else:
+                    values.append(build(children) if build else children)
+                path.append(state := states[path[-1]][origin])
+                if state == goal and lexeme is END:
+                    return values[0]
+            if action is None:
+                raise Unexpected(lexeme, states[state])
+            values.append(lexeme)
+            path.append(state := action)
+        raise AssertionError("the end is never shifted")
 
 
-def master_pattern(terminals: Iterable[TerminalDef]) -> re.Pattern[str]:
-    """One regex whose `lastgroup` names the terminal, or is UNEXPECTED for any other character."""
-    groups = [f"(?P<{terminal.name}>{terminal.pattern.to_regexp()})" for terminal in terminals]
-    return re.compile("|".join([*groups, "(?P<UNEXPECTED>.)"]), re.ASCII)
+def master_pattern(patterns: Mapping[str, str]) -> re.Pattern[str]:
+    """One regex whose `lastgroup` names the terminal, or is OTHER for any other character."""
+    groups = [f"(?P<{name}>{pattern})" for name, pattern in patterns.items()]
+    return re.compile("|".join([*groups, "(?P<OTHER>.)"]), re.ASCII)

@@ -84,7 +84,8 @@ class Number(NamedTuple):
         if self.is_float:
             return type_.format.encode(-float(self.digits) if self.negative else float(self.digits))
         if not self.digits.startswith("0x"):
-            raise BadTerm(f"an {type_} literal needs a decimal point, as in 1.0", self.offset)
+            message = f"an {type_} literal needs a decimal point, as in 1.0"
+            raise BadTerm(message, self.offset, "whole-number-as-float")
         bits = int(self.digits, 16)
         if self.negative or bits >> type_.width:
             raise BadTerm(f"this is not the hexadecimal form of an {type_}", self.offset)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from padopt.ir import Attribute, Block, DictionaryAttr, Invalid, Operation, Region, Type
 from padopt.ir.fields import SEGMENT_SIZES, segment_sizes
 from padopt.syntax.formats import compiled_format
-from padopt.syntax.reader import Draft, Reader, Use
+from padopt.syntax.reader import Draft, PendingRegion, Reader, Use
 
 
 class Plan(NamedTuple):
@@ -16,6 +16,8 @@ class Plan(NamedTuple):
     result_types: Sequence[Type]
     attributes: dict[str, Attribute]
     regions: Sequence[Region] = ()
+    written: Sequence[PendingRegion] = ()
+    """Those of the regions that have text, which is still to be read."""
     successors: Sequence[Block] = ()
     unknown_properties: Attribute | None = None
 
@@ -45,7 +47,9 @@ def read_custom(kind: type[Operation], reader: Reader) -> Plan:
     regions = [draft.regions.get(field.name) or Region() for field in schema.regions]
     results = [type_ for field in schema.results for type_ in draft.types.get(field.name, ())]
     regions += draft.more_regions
-    return Plan(kind, uses, types, results, draft.attributes, regions, draft.successors)
+    return Plan(
+        kind, uses, types, results, draft.attributes, regions, reader.pending, draft.successors
+    )
 
 
 def read_generic(kind: type[Operation], reader: Reader) -> Plan:
@@ -68,4 +72,14 @@ def read_generic(kind: type[Operation], reader: Reader) -> Plan:
         message = f"there are {len(uses)} operands, but {len(signature.inputs)} types for them"
         raise reader.error(message, start)
     inputs, outputs = signature.inputs, signature.outputs
-    return Plan(kind, uses, inputs, outputs, draft.attributes, regions, successors, properties)
+    return Plan(
+        kind,
+        uses,
+        inputs,
+        outputs,
+        draft.attributes,
+        regions,
+        reader.pending,
+        successors,
+        properties,
+    )

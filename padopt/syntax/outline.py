@@ -51,7 +51,7 @@ class _Builder:
 @cache
 def _grammar() -> tuple[Grammar, re.Pattern[str]]:
     grammar = Grammar("structure", ["file", "word"], _Builder())
-    patterns = {terminal.name: terminal.pattern.to_regexp() for terminal in grammar.terminals}
+    patterns = dict(grammar.patterns)
     space = patterns.pop("SPACE")
     return grammar, re.compile(rf"((?:{space})?+)({'|'.join(patterns.values())}|\Z)")
 

@@ -277,11 +277,11 @@ class Reader:
 
     def type(self) -> Type:
         start = self.position
-        if self._kinds[start + 1] == "a" and start < self.end:
-            known = self.terms.types.get(self._texts[start] + self._texts[start + 1])
-            if known is not None:
-                self.position += 2
-                return known
+        end = start + 1 + (self._kinds[start + 1] == "a")
+        known = self.terms.types.get("".join(self._texts[start:end]))
+        if known is not None and start < self.end:
+            self.position = end
+            return known
         self._skip_type()
         return self.terms.type(self.words.span(start, self.position), self.words.offsets[start])
 
@@ -383,7 +383,6 @@ class Reader:
                 raise self.expected("an operation")
             raise self.expected("'{' to begin a region")
         self.position = outline.closing + 1
-        self.is_repeatable = False
         self.pending.append(PendingRegion(Region(), outline, arguments))
         return self.pending[-1].region
 

@@ -1,5 +1,7 @@
 """The names of values and blocks while a file is read."""
 
+from collections.abc import Sequence
+
 from padopt.diagnostics import Note
 from padopt.ir import UNKNOWN, Block, Type, Value
 from padopt.syntax.words import Words, abbreviate
@@ -53,7 +55,16 @@ class Scopes:
     def find(self, name: str) -> Value | None:
         return self.visible.get(name) or self.visible.get(name.removesuffix("#0"))
 
-    def use(self, index: int, type_: Type) -> Value:
+    def use_all(self, indices: Sequence[int], types: Sequence[Type]) -> list[Value]:
+        texts, visible = self._words.texts, self.visible
+        return [
+            value
+            if (value := visible.get(texts[index])) is not None and value.type is type_
+            else self._use(index, type_)
+            for index, type_ in zip(indices, types, strict=True)
+        ]
+
+    def _use(self, index: int, type_: Type) -> Value:
         """The value that a word names. A value of unknown type learns it here."""
         name = self._words.texts[index]
         value = self.find(name)

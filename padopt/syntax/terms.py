@@ -5,12 +5,10 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
-from lark.exceptions import UnexpectedToken
-
-from padopt.diagnostics import Location, Source, error
+from padopt.diagnostics import Diagnostic, Location, Source, error
 from padopt.ir.interning import Attribute, Term, Type
 from padopt.ir.locations import LocationAttr
-from padopt.syntax.grammar import Grammar, Lexeme, master_pattern
+from padopt.syntax.grammar import END, Grammar, Lexeme, Unexpected, master_pattern
 from padopt.syntax.limits import MAX_ALIAS_EXPANSION, MAX_NESTING, TOO_DEEP
 from padopt.syntax.literals import BadTerm
 from padopt.syntax.term_builder import TermBuilder
@@ -19,6 +17,7 @@ from padopt.syntax.words import abbreviate
 STRING = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"'
 ALIAS_USE = r"[#!][\w$-]++(?![.<])"
 _OPENERS = {"TENSOR", "MEMREF", "VECTOR"}
+_MOST_MENDS = 16
 _STARTS = ["type", "attribute", "expressions", "resources"]
 
 
@@ -31,11 +30,9 @@ class Alias(NamedTuple):
 
 
 @cache
-def _grammar() -> tuple[Grammar, re.Pattern[str], dict[str, str]]:
-    """Also the lexer's regex, and the terminal for each keyword and mark."""
+def _grammar() -> tuple[Grammar, re.Pattern[str]]:
     grammar = Grammar("terms", _STARTS, TermBuilder())
-    fixed = {t.pattern.value: t.name for t in grammar.terminals if t.pattern.type == "str"}
-    return grammar, master_pattern(t for t in grammar.terminals if t.pattern.type == "re"), fixed
+    return grammar, master_pattern(grammar.patterns)
 
 
 def _body_end(text: str, start: int) -> int:
@@ -64,6 +61,8 @@ class Terms:
         self.aliases: dict[str, Alias] = {}
         self.types: dict[str, Type] = {}
         self._attributes: dict[str, Attribute] = {}
+        self.laxities: list[Diagnostic] = []
+        """Errors that were mended in order to read on: `1 : f32` was read as `1.0 : f32`."""
         # Of the spelling that is being parsed.
         self._offset = self._expansion = self._depth = 0
 
@@ -81,29 +80,34 @@ class Terms:
         term = self.parse(spelling, offset, "type" if name[0] == "!" else "attribute")
         self.aliases[name] = Alias(term, offset, len(spelling) + self._expansion, self._depth + 1)
 
-    def parse(self, spelling: str, offset: int, start: str) -> Any:
+    def parse(self, spelling: str, offset: int, start: str, mends: int = 0) -> Any:
         """`start` is a rule of the grammar, and `offset` the spelling's place in the file."""
         self._offset, self._expansion, self._depth = offset, 0, 0
         try:
             return _grammar()[0].parse(self._lex(spelling), start)
-        except UnexpectedToken as unexpected:
+        except Unexpected as unexpected:
             fault = _explain(unexpected, spelling)
         except BadTerm as bad:
             fault = bad
-        raise error(fault.code, str(fault), Location(self._source, offset + fault.offset))
+        failure = error(fault.code, str(fault), Location(self._source, offset + fault.offset))
+        if fault.code != "whole-number-as-float" or mends >= _MOST_MENDS:
+            raise failure
+        self.laxities += failure.diagnostics
+        rest = re.sub("[0-9]+", r"\g<0>.", spelling[fault.offset :], count=1)
+        return self.parse(spelling[: fault.offset] + rest, offset, start, mends + 1)
 
     def _lex(self, text: str) -> Iterator[Lexeme]:
-        _, pattern, fixed = _grammar()
+        grammar, pattern = _grammar()
         position = depth = 0
         while found := pattern.match(text, position):
             kind, value, offset = found.lastgroup or "", found[0], position
             position = found.end()
             if kind == "SPACE":
                 continue
-            if kind == "UNEXPECTED" or kind == "WORD":
+            if kind == "OTHER" or kind == "WORD":
                 if text.startswith("->", offset):
                     value, position = "->", offset + 2
-                kind = fixed.get(value, kind)
+                kind = grammar.literals.get(value, kind)
             elif kind.startswith("DIALECT"):
                 if text.startswith("<", position):
                     position = _body_end(text, position)
@@ -152,15 +156,14 @@ class Terms:
         return alias.term
 
 
-def _explain(unexpected: UnexpectedToken, spelling: str) -> BadTerm:
-    lexeme: Any = unexpected.token
-    at_end = lexeme.type == "$END"
-    offset = len(spelling) if at_end else lexeme.offset
+def _explain(unexpected: Unexpected, spelling: str) -> BadTerm:
+    at_end = unexpected.lexeme is END
+    offset = len(spelling) if at_end else unexpected.lexeme.offset
     word = re.compile(r"[#!%@]?[\w$.]+|.?").match(spelling, offset)
     assert word is not None
     found = "nothing more" if at_end else f"'{abbreviate(word[0])}'"
     marks = sorted(
-        f"'{text}'" for text, name in _grammar()[2].items() if name in unexpected.expected
+        f"'{text}'" for text, name in _grammar()[0].literals.items() if name in unexpected.expected
     )
     if "TENSOR" in unexpected.expected:
         wanted = "an attribute" if "_DENSE" in unexpected.expected else "a type"

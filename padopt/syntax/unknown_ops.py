@@ -47,9 +47,10 @@ def read_unknown(reader: Reader, outline: OpOutline, scopes: Scopes, result_coun
             regions.append(reader.region(header.arguments))
             start = reader.position
     reader.position = end
-    reader.is_repeatable = False
     operand_types, result_types = [UNKNOWN] * len(uses), [UNKNOWN] * result_count
-    return Plan(UnknownOp, uses, operand_types, result_types, {}, regions, successors)
+    return Plan(
+        UnknownOp, uses, operand_types, result_types, {}, regions, reader.pending, successors
+    )
 
 
 def doubtful_arguments(words: Words, pending: Sequence[PendingRegion]) -> Iterator[Use]:

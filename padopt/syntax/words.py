@@ -58,6 +58,10 @@ class Words:
         self._closers: dict[int, int] = {}
         self._match_brackets()
 
+    def without_value_names(self) -> list[str]:
+        """The words, with "%" for each value."""
+        return list(map({"v": "%"}.get, self.kinds, self.texts))
+
     def location(self, index: int) -> Location:
         return Location(self.source, self.offsets[index])
 

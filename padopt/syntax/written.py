@@ -39,13 +39,13 @@ class Anchor:
 
 
 class WrittenOp(Anchor):
-    def __init__(self) -> None:
+    def __init__(self, is_foreign: bool = False) -> None:
         super().__init__()
         self.results: Template = ()
         self.text: Template = ()
         """From the name on. Empty if the op must be printed anew."""
         self.fingerprint: object = None
-        self.is_foreign = False
+        self.is_foreign = is_foreign
         """An unknown op in custom syntax, which only its text can print."""
         self.twins: dict[tuple[int, int], int] = {}
         """Region arguments that share their name with an operand, and that operand's position."""

@@ -50,7 +50,6 @@ def with_attribute(attribute):
         (with_attribute("1, «x = 2"), "duplicate key 'x'"),
         (with_attribute("«256 : i8"), "out of range"),
         (with_attribute("-«1 : ui8"), "out of range"),
-        (with_attribute("«1 : f32"), "needs a decimal point"),
         (with_attribute("«1.5 : i32"), "not valid for the type i32"),
         (with_attribute('dense<«"0x01"> : tensor<2xi32>'), "do not fill"),
         (with_attribute("affine_map<(d0) -> (d0 «* d0)>"), "non-affine"),

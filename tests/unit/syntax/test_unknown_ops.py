@@ -135,3 +135,11 @@ def test_a_name_that_may_be_an_argument_or_a_later_value_is_refused():
     with pytest.raises(padopt.InputError, match="cannot tell whether %late"):
         padopt.parse("my.holder(%late) { my.end 0 }\n%late = my.make")
     assert "my.use %arg0" in reprint("my.holder(%late) { my.use %late }\n%late = my.make")
+
+
+def test_a_whole_number_may_be_a_float_only_beside_unknown_ops():
+    constant = "%c = arith.constant -10 : f32\n"
+    with pytest.warns(UserWarning, match="needs a decimal point"):
+        assert "-1.000000e+01 : f32" in reprint(constant + "my.use %c")
+    with pytest.raises(padopt.InputError, match="needs a decimal point"):
+        padopt.parse(constant)

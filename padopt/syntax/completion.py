@@ -1,0 +1,59 @@
+"""What is left to do for an op once its words and its regions have been read."""
+
+from collections.abc import Sequence
+
+from padopt.diagnostics import Location, error
+from padopt.ir import NOWHERE, Block, Invalid, Operation, Region, op_class
+from padopt.syntax.op_names import OldOp
+from padopt.syntax.reader import PendingRegion
+from padopt.syntax.written import written_of
+
+
+def complete_regions(op: Operation, written: Sequence[PendingRegion]) -> None:
+    """Add the blocks and terminators that the custom form leaves out."""
+    for region, _, _ in written:
+        position = op.regions.index(region)
+        if position >= len(op.schema.regions):
+            continue
+        body = op.schema.regions[position]
+        if not region.blocks and (body.implicit or body.blocks == "one"):
+            region.append(Block())
+        if body.implicit and body.terminator:
+            block = region.blocks[-1]
+            if block.last is None or not block.last.is_terminator:
+                block.insert(op_class(body.terminator).create())
+    op.after_reading()
+    for region in op.regions:
+        for block in region.blocks:
+            if block.last is not None and block.last.location is NOWHERE:
+                _locate(region, op.location)
+
+
+def _locate(region: Region, location: Location) -> None:
+    for block in region.blocks:
+        for op in block.ops:
+            if op.location is NOWHERE:
+                op.location = location
+                for inner in op.regions:
+                    _locate(inner, location)
+
+
+def upgrade(old: OldOp) -> None:
+    """Put today's ops in its place, with its names and comments."""
+    assert old.parent is not None
+    try:
+        made = old.upgrade()
+    except Invalid as fault:
+        raise error("invalid-op", f"'{old.name}' op {fault}", old.location) from None
+    for op in made:
+        old.parent.insert(op, before=old)
+        for inner in op.walk():
+            if inner.location is NOWHERE:
+                inner.location = old.location
+    for before, after in zip(old.results, made[-1].results, strict=False):
+        after.name = before.name
+        before.replace_uses(after)
+    if (written := written_of(old)) is not None:
+        written.text = ()
+        made[-1].written = written
+    old.erase()

@@ -1,0 +1,119 @@
+"""Makes the op that some words mean: today's op of that name, an older one, or an unknown one."""
+
+from collections.abc import Iterator, Sequence
+
+from padopt.diagnostics import InputError, Location, error
+from padopt.ir import Invalid, Operation, UnknownOp, find_op
+from padopt.ir.verifier import verify_signature
+from padopt.syntax.op_names import OldOp, current_op, near_miss, old_ops
+from padopt.syntax.op_reading import Plan, read_custom, read_generic
+from padopt.syntax.outline import OpOutline
+from padopt.syntax.reader import Reader
+from padopt.syntax.repeats import Key, Repeats
+from padopt.syntax.scopes import Scopes
+from padopt.syntax.unknown_ops import read_unknown
+from padopt.syntax.words import abbreviate
+from padopt.syntax.written import WrittenOp, is_foreign
+
+Made = tuple[Operation, Plan, int]
+"""A detached op whose regions are still to be read, its plan, and the index after its last word."""
+
+
+class OpMaker:
+    def __init__(self, reader: Reader, scopes: Scopes) -> None:
+        self._reader = reader
+        self._words = reader.words
+        self._scopes = scopes
+        self._repeats = Repeats(reader.words)
+
+    def make(
+        self, outline: OpOutline, index: int, holder: Operation, results: Sequence[tuple[int, int]]
+    ) -> Made:
+        """`index` is that of the op's name; `results` has a count for each name before it."""
+        key = self._repeats.key(outline, index)
+        if (plan := self._repeats.recall(key, outline, index)) is not None:
+            return self._build(plan, self._words.location(index)), plan, outline.end
+        reader = self._reader
+        reader.begin(outline, index)
+        is_generic = reader.kind() == "s"
+        if not is_generic and reader.kind() not in "Dwk":
+            raise reader.expected("an operation")
+        name = reader.string() if is_generic else reader.keyword()
+        if made := self._make_known(_meanings(name, is_generic, holder), outline, index, key):
+            return made
+        meant = near_miss(name)
+        if meant or not name or ("." not in name and not is_generic and not is_foreign(holder)):
+            hint = f"; did you mean '{meant}'?" if meant else ""
+            message = f"unknown operation '{abbreviate(name)}'{hint}"
+            raise self._words.error(index, message, code="unknown-op")
+        if is_generic:
+            op, plan, end = self._read_as(UnknownOp, outline, index)
+        else:
+            plan = read_unknown(reader, outline, self._scopes, sum(n for _, n in results))
+            op, end = self._build(plan, reader.location(index)), outline.end
+            op.written = WrittenOp(is_foreign=True)
+        assert isinstance(op, UnknownOp)
+        op.name, op.properties = name, plan.unknown_properties
+        return op, plan, end
+
+    def _make_known(
+        self, kinds: Iterator[type[Operation]], outline: OpOutline, index: int, key: Key
+    ) -> Made | None:
+        """The first meaning that reads and verifies; failing that, the one that got furthest."""
+        faults: list[tuple[int, InputError]] = []
+        invalid: list[tuple[type[Operation], Invalid]] = []
+        for kind in kinds:
+            try:
+                op, plan, end = self._read_as(kind, outline, index)
+                verify_signature(op)
+            except InputError as fault:
+                faults.append((self._reader.position, fault))
+            except Invalid as fault:
+                op.erase()
+                invalid.append((kind, fault))
+            else:
+                if self._reader.is_repeatable and end == outline.end:
+                    self._repeats.remember(key, plan, outline, index)
+                return op, plan, end
+        for kind, reason in invalid[:1]:
+            if issubclass(kind, OldOp):
+                raise error("invalid-op", f"'{kind.name}' op {reason}", self._words.location(index))
+            # The verifier will report it, together with all other faults.
+            return self._read_as(kind, outline, index)
+        if faults:
+            raise max(faults, key=lambda pair: pair[0])[1]
+        return None
+
+    def _read_as(self, kind: type[Operation], outline: OpOutline, index: int) -> Made:
+        reader = self._reader
+        reader.begin(outline, index + 1)
+        plan = (read_generic if self._words.kinds[index] == "s" else read_custom)(kind, reader)
+        location = reader.location(index)
+        if reader.position < reader.end and not _is_at_bare_op(reader):
+            raise reader.expected(f"the end of '{kind.name or 'the op'}'")
+        return self._build(plan, location), plan, reader.position
+
+    def _build(self, plan: Plan, location: Location) -> Operation:
+        operands = self._scopes.use_all(plan.uses, plan.operand_types)
+        op = plan.kind(operands, plan.result_types, dict(plan.attributes), plan.regions, location)
+        if plan.successors:
+            op.successors = tuple(plan.successors)
+        return op
+
+
+def _meanings(name: str, is_generic: bool, holder: Operation) -> Iterator[type[Operation]]:
+    """Lazy, since older spellings are loaded only if today's fails."""
+    if name in ("return", "yield", "call") and is_foreign(holder):
+        return
+    kind = find_op(name) if is_generic else current_op(name, holder.default_dialect)
+    if kind is not None:
+        yield kind
+    yield from old_ops(name)
+
+
+def _is_at_bare_op(reader: Reader) -> bool:
+    """Whether an op with no result and no prefix starts here, which the lexer cannot tell."""
+    word = reader.peek()
+    if reader.kind() != "w" or reader.kind(1) == "=":
+        return False
+    return bool(old_ops(word) or current_op(word, "func") or current_op(word, "transform"))
