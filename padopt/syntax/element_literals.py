@@ -1,5 +1,6 @@
 """Turns the literal inside `dense<...>` or `sparse<...>` into an attribute of a given type."""
 
+from binascii import a2b_hex
 from typing import NamedTuple
 
 from padopt.ir.elements import (
@@ -90,16 +91,17 @@ def dense(literal: Elements | None, type_: ShapedType) -> DenseElementsAttr | De
 
 def _from_hex(literal: Lexeme, type_: ShapedType) -> DenseElementsAttr:
     digits: str = literal.value[3:-1]
-    others = digits.encode().translate(None, b"0123456789ABCDEF")
-    if not literal.value.startswith('"0x') or others.translate(None, b"abcdef"):
-        raise BadTerm("expected a string of hexadecimal digits after 0x", literal.offset)
-    digits = digits.upper() if others else digits
+    try:
+        data = a2b_hex(digits if literal.value.startswith('"0x') else "?")
+    except ValueError:
+        raise BadTerm("expected pairs of hexadecimal digits after 0x", literal.offset) from None
+    if any(letter in digits for letter in "abcdef"):
+        digits = digits.upper()
     count = type_.element_count
     if type_.element is I1:
         if digits in ("00", "FF"):
             return DenseElementsAttr.of_bits(type_, [digits == "FF"])
         if len(digits) == (count + 7) // 8 * 2:
-            data = bytes.fromhex(digits)
             return DenseElementsAttr.of_bits(
                 type_, [data[n >> 3] >> n % 8 & 1 for n in range(count)]
             )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from padopt.diagnostics import Diagnostic, Location, Source, error
 from padopt.ir.interning import Attribute, Term, Type
@@ -18,6 +18,7 @@ STRING = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"'
 ALIAS_USE = r"[#!][\w$-]++(?![.<])"
 _OPENERS = {"TENSOR", "MEMREF", "VECTOR"}
 _MOST_MENDS = 16
+_LONGEST_REMEMBERED = 10_000
 _STARTS = ["type", "attribute", "expressions", "resources"]
 
 
@@ -50,6 +51,12 @@ def _body_end(text: str, start: int) -> int:
     raise BadTerm("this '<' is never closed", start)
 
 
+def _plain_string(text: str, start: int) -> str:
+    """The string at `start`, unless it has an escape. On weights this far outruns a regex."""
+    literal = text[start : text.find('"', start + 1) + 1]
+    return "" if "\\" in literal or "\n" in literal else literal
+
+
 def squeeze(text: str) -> str:
     """Without comments, and with one space wherever there was any."""
     return re.sub(rf"({STRING})|(?:\s|//.*)++", lambda found: found[1] or " ", text)
@@ -72,6 +79,8 @@ class Terms:
         return self.types[spelling]
 
     def attribute(self, spelling: str, offset: int) -> Attribute:
+        if len(spelling) > _LONGEST_REMEMBERED:  # Weights do not repeat, and are costly to keep.
+            return cast(Attribute, self.parse(spelling, offset, "attribute"))
         if spelling not in self._attributes:
             self._attributes[spelling] = self.parse(spelling, offset, "attribute")
         return self._attributes[spelling]
@@ -99,7 +108,13 @@ class Terms:
     def _lex(self, text: str) -> Iterator[Lexeme]:
         grammar, pattern = _grammar()
         position = depth = 0
-        while found := pattern.match(text, position):
+        while position < len(text):
+            if text.startswith('"0x', position) and (blob := _plain_string(text, position)):
+                yield Lexeme("STRING", blob, position)
+                position += len(blob)
+                continue
+            found = pattern.match(text, position)
+            assert found is not None
             kind, value, offset = found.lastgroup or "", found[0], position
             position = found.end()
             if kind == "SPACE":
