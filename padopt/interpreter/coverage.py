@@ -1,0 +1,90 @@
+"""Finds code that a check would vouch for without having run it."""
+
+from collections.abc import Collection, Sequence
+
+from padopt.ir import Block, Operation, ShapedType, Value
+
+
+def _steered_blocks(functions: Sequence[Operation]) -> list[Block]:
+    """The blocks with work in them that run or not according to the arguments."""
+    return [
+        block
+        for function in functions
+        for op in function.walk()
+        if op.name.partition(".")[0] in ("func", "scf", "affine")
+        and op.name not in ("scf.reduce", "scf.forall.in_parallel")
+        for region in op.regions
+        for block in region.blocks
+        if (block.first is not block.last or block.terminator.operands)
+        and (block is not region.block or op is function or _depends_on_arguments(op))
+    ]
+
+
+def _steering(op: Operation) -> Sequence[Value]:
+    if op.name == "scf.for":
+        return op.operands[:3]
+    if op.name in ("scf.forall", "scf.parallel", "affine.for"):
+        return op.operands[: len(op.operands) - len(op.results)]
+    return op.operands
+
+
+def _depends_on_arguments(op: Operation) -> bool:
+    pending = list(_steering(op))
+    seen = set(pending)
+    while pending:
+        value = pending.pop()
+        owner = value.owner
+        if owner.name == "func.func":
+            return True
+        if owner.name.endswith(".dim"):
+            type_ = owner.operands[0].type
+            if isinstance(type_, ShapedType) and type_.is_static:
+                continue
+        is_induction = value.op is None and value.index == 0
+        more = _steering(owner) if is_induction else [*owner.operands, *owner.captured_values()]
+        pending += [other for other in more if other not in seen]
+        seen.update(more)
+    return False
+
+
+def _outline(block: Block) -> object:
+    """Equal for blocks of the same ops, wired alike, on the same constants."""
+    ops = [inner for op in block.ops for inner in op.walk()]
+    numbers: dict[Value, int] = {}
+
+    def name(value: Value) -> object:
+        constant = value.op.attributes.get("value") if value.op and not value.op.operands else None
+        return constant or numbers.setdefault(value, len(numbers))
+
+    return [
+        (op.name, op.attributes, op.result_types, [*map(name, (*op.operands, *op.results))])
+        for op in ops
+        if not op.name.endswith(".constant")
+    ]
+
+
+class Coverage:
+    def __init__(self, old: Sequence[Operation], new: Sequence[Operation]) -> None:
+        self.old, self.new = _steered_blocks(old), _steered_blocks(new)
+
+    def is_whole(self, covered: Collection[Block]) -> bool:
+        return all(block in covered for block in self.old)
+
+    def unchecked(self, covered: Collection[Block]) -> Block | None:
+        """A block of the original that never ran, and that the rewrite did not leave as it was."""
+        missed = [block for block in self.old if block not in covered]
+        kept = [_outline(block) for block in self.new if missed and block not in covered]
+        return next(
+            (
+                block
+                for block in missed
+                if _enclosing(block) in (None, *covered) and _outline(block) not in kept
+            ),
+            None,
+        )
+
+
+def _enclosing(block: Block) -> Block | None:
+    """The block around the op that holds this one; None in a function's own body."""
+    op = block.parent_op
+    return None if op is None or op.name == "func.func" else op.parent

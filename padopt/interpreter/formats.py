@@ -1,0 +1,92 @@
+"""Element types: wrapping, rounding, and the bits of numbers."""
+
+from functools import cache
+
+import numpy as np
+
+from padopt.interpreter.stops import Unsupported
+from padopt.interpreter.values import Array, Data, Shape
+from padopt.ir import FloatType, IndexType, IntegerType, Type, element_of
+
+SIGN_ONLY = 5e-324
+"""The slack of a zero whose sign is not fixed."""
+
+
+class IntegerFormat:
+    dtype = np.int64
+
+    def __init__(self, width: int, shows_unsigned: bool = False) -> None:
+        self.width = width
+        self.shows_unsigned = shows_unsigned
+        self.lowest = -(1 << width - 1)
+        self.highest = (1 << width - 1) - 1
+
+    def fit(self, data: Data) -> Data:
+        """Wrap around."""
+        unused = 64 - self.width
+        data = data.astype(np.int64, copy=False)
+        return data << unused >> unused if unused else data
+
+    def to_bits(self, data: Data) -> Data:
+        """The unsigned reading."""
+        return data.astype(np.uint64) & np.uint64((1 << self.width) - 1)
+
+    from_bits = fit
+
+    def spell(self, number: float) -> str:
+        if self.width == 1:
+            return "true" if number else "false"
+        return str(int(number) % (1 << self.width) if self.shows_unsigned else int(number))
+
+
+class FloatFormat:
+    dtype = np.float64
+
+    def __init__(self, type_: FloatType) -> None:
+        self.width = type_.width
+        self.precision = type_.format.fraction_bits + 1
+        self.epsilon = 2.0 ** (1 - self.precision)
+        self.highest = (2 - self.epsilon) * 2.0**type_.format.bias
+        self.lowest = -self.highest
+        self.smallest = 2.0 ** (1 - type_.format.bias) * self.epsilon
+        # NumPy has no bf16, which is the upper half of an f32.
+        self.is_halved = type_.name == "bf16"
+        self.carrier = np.dtype("f4" if self.is_halved else f"f{self.width // 8}")
+
+    def fit(self, data: Data) -> Data:
+        """Round to nearest, ties to even."""
+        if self.is_halved:
+            unit = np.maximum(np.ldexp(1.0, np.frexp(data)[1] - self.precision), self.smallest)
+            data = np.rint(data / unit) * unit
+        return data.astype(self.carrier, copy=False).astype(np.float64, copy=False)
+
+    def to_bits(self, data: Data) -> Data:
+        bits = data.astype(self.carrier).view(f"u{self.carrier.itemsize}").astype(np.uint64)
+        return bits >> np.uint64(16 * self.is_halved)
+
+    def from_bits(self, bits: Data) -> Data:
+        bits = bits.astype(np.uint64) << np.uint64(16 * self.is_halved)
+        return bits.astype(f"u{self.carrier.itemsize}").view(self.carrier).astype(np.float64)
+
+    def spell(self, number: float) -> str:
+        return str(self.carrier.type(number))
+
+
+Format = IntegerFormat | FloatFormat
+
+
+@cache
+def format_of(type_: Type) -> Format:
+    """Of a scalar type, or of the elements of a container."""
+    element = element_of(type_)
+    if isinstance(element, IndexType):
+        return IntegerFormat(64)
+    if isinstance(element, IntegerType) and 1 <= element.width <= 64:
+        return IntegerFormat(element.width, element.sign == "u")
+    if isinstance(element, FloatType) and element.name in ("f16", "bf16", "f32", "f64"):
+        return FloatFormat(element)
+    raise Unsupported(f"the interpreter has no type {element}")
+
+
+def uninitialised(shape: Shape, format_: Format) -> Array:
+    return Array(np.zeros(shape, format_.dtype), np.ones(shape, np.bool_))

@@ -1,0 +1,89 @@
+"""What `--inputs` says about the arguments of a function."""
+
+import re
+import shlex
+from typing import NamedTuple
+
+import numpy as np
+
+from padopt.diagnostics import error
+from padopt.interpreter.calling import as_elements, parameters
+from padopt.interpreter.equivalence import WrongInputs
+from padopt.interpreter.formats import IntegerFormat, format_of
+from padopt.interpreter.values import Data, spell_shape
+from padopt.ir import DYNAMIC, Operation, ShapedType, Value, shapes_agree
+from padopt.ir.symbols import symbol_of
+
+
+class Given(NamedTuple):
+    """What is fixed of one argument. DYNAMIC leaves a size open."""
+
+    shape: tuple[int, ...] | None = None
+    data: Data | None = None
+
+
+def split_inputs(text: str) -> tuple[str | None, list[str]]:
+    """The function that is named, if any, and a word for each argument."""
+    lexer = shlex.shlex(text, posix=True)
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\n,", True, ""
+    try:
+        words = list(lexer)
+    except ValueError as fault:
+        raise WrongInputs(str(fault).lower()) from None
+    return (words[0][1:], words[1:]) if words and words[0].startswith("@") else (None, words)
+
+
+def read_inputs(words: list[str], function: Operation) -> list[Given]:
+    values = parameters(function)
+    if len(words) != len(values):
+        raise WrongInputs(f"@{symbol_of(function)} has {len(values)} argument(s), not {len(words)}")
+    return list(map(_read_word, words, values))
+
+
+def _read_word(word: str, value: Value) -> Given:
+    shape = value.type.shape if isinstance(value.type, ShapedType) else ()
+    if word == "?":
+        return Given()
+    if word.endswith(".npy"):
+        given = _with_data(_load(word), word, value)
+    elif not shape:
+        given = _with_data(_number(word, value), word, value)
+    elif re.fullmatch(r"([0-9]{1,18}|\?)(x([0-9]{1,18}|\?))*", word):
+        given = Given(tuple(DYNAMIC if size == "?" else int(size) for size in word.split("x")))
+    else:
+        raise WrongInputs(f"{value!r} needs a shape such as 7x9, or a .npy file, not '{word}'")
+    assert given.shape is not None
+    if not shapes_agree(given.shape, shape):
+        said = word if given.data is None else f"{spell_shape(given.shape)} of {word}"
+        raise WrongInputs(f"{value!r} has the type {value.type}, which the shape {said} cannot be")
+    return given
+
+
+def _number(word: str, value: Value) -> Data:
+    try:
+        if not isinstance(format_of(value.type), IntegerFormat):
+            return np.array(float(word))
+        return np.array(word == "true" if word in ("true", "false") else int(word))
+    except ValueError:
+        raise WrongInputs(f"{value!r} needs a number of type {value.type}, not '{word}'") from None
+
+
+def _load(path: str) -> Data:
+    try:
+        return np.array(np.lib.format.open_memmap(path, mode="r"))
+    except (OSError, ValueError, EOFError) as fault:
+        cause = getattr(fault, "strerror", None) or fault
+        raise error("cannot-read", f"cannot read {path}: {cause}", None) from None
+
+
+def _with_data(data: Data, word: str, value: Value) -> Given:
+    format_ = format_of(value.type)
+    fits = data.dtype.kind in "biuf"
+    if isinstance(format_, IntegerFormat):
+        fits = data.dtype.kind in "biu" and (
+            data.size == 0
+            or format_.lowest <= int(data.min()) <= int(data.max()) < 2**format_.width
+        )
+    if not fits:
+        raise WrongInputs(f"'{word}' does not fit {value!r}, which has the type {value.type}")
+    return Given(data.shape, as_elements(data, value.type))

@@ -1,0 +1,13 @@
+"""What each op means. Importing this package declares them all to the machine."""
+
+from padopt.interpreter.ops import (  # noqa: F401
+    affine,
+    constants,
+    control,
+    elementwise,
+    memory,
+    packing,
+    slices,
+    structured,
+    tensors,
+)

@@ -1,0 +1,120 @@
+"""Affine expressions, and the ops of the affine dialect that compute indices."""
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from padopt.affine import AffineExpr, AffineMap
+from padopt.interpreter.machine import Action, Machine, meaning, results_of
+from padopt.interpreter.ops.reading import attribute, filler, groups, numbers
+from padopt.interpreter.stops import Trap
+from padopt.interpreter.values import Array, Datum, assembled, either, lifted, lowered
+from padopt.ir import Operation, to_signed
+
+Formula = Callable[[Sequence[Any]], Any]
+"""From dims and then symbols, each an int or an array, to the value of an expression."""
+
+_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add,
+    "*": operator.mul,
+    "floordiv": operator.floordiv,
+    "ceildiv": lambda a, b: -(-a // b),
+    "mod": operator.mod,
+}
+
+
+def formula(expr: AffineExpr, num_dims: int) -> Formula:
+    if expr.kind == "constant":
+        return lambda inputs: expr.value
+    if expr.kind in ("dim", "symbol"):
+        return operator.itemgetter(expr.value + num_dims * (expr.kind == "symbol"))
+    combine, lhs = _OPERATORS[expr.kind], formula(expr.lhs, num_dims)
+    divides = expr.kind not in "+*"
+    if expr.rhs.kind == "constant" and (expr.rhs.value > 0 or not divides):
+        number = expr.rhs.value
+        return lambda inputs: combine(lhs(inputs), number)
+    rhs = formula(expr.rhs, num_dims)
+
+    def evaluate(inputs: Sequence[Any]) -> Any:
+        right = rhs(inputs)
+        if divides and np.any(right == 0):
+            raise Trap("divides by zero", 1)
+        if expr.kind == "mod" and np.any(right < 0):
+            raise Trap("has a negative modulus", int(np.min(right)) - 1)
+        return combine(lhs(inputs), right)
+
+    return evaluate
+
+
+def formulas(map_: AffineMap) -> list[Formula]:
+    return [formula(result, map_.num_dims) for result in map_.results]
+
+
+def _on_indices(op: Operation, machine: Machine, compute: Formula) -> Action:
+    """Runs `compute`, which gives a list of results, on ints or on lanes."""
+
+    def run(*operands: Any) -> Any:
+        if Array not in map(type, operands):
+            return results_of(op, [to_signed(int(n), 64) for n in compute(operands)])
+        arrays = list(map(lifted, operands))
+        junk = reduce(either, [array.junk for array in arrays])
+        inputs = np.broadcast_arrays(*[Array(a.data, None, a.slack).certain() for a in arrays])
+        shape = inputs[0].shape
+        machine.allocate(shape, passes=4)
+        results = [assembled(np.broadcast_to(n, shape), junk, None) for n in compute(inputs)]
+        return results_of(op, list(map(lowered, results)))
+
+    return run
+
+
+@meaning("affine.apply", "affine.min", "affine.max", lanes=True)
+def _apply(op: Operation, machine: Machine) -> Action:
+    results = formulas(attribute(op, "map"))
+    of_ints, of_lanes = (min, np.minimum) if op.name == "affine.min" else (max, np.maximum)
+    in_general = _on_indices(op, machine, lambda x: [reduce(of_lanes, [f(x) for f in results])])
+
+    def run(*operands: Datum) -> Any:
+        if Array in map(type, operands):
+            return in_general(*operands)
+        number = of_ints([result(operands) for result in results])
+        return number if -(2**63) <= number < 2**63 else to_signed(number, 64)
+
+    return run
+
+
+def _positive(basis: list[int]) -> list[int]:
+    if (lowest := min(basis, default=1)) <= 0:
+        raise Trap(f"has {lowest} in its basis", lowest - 1)
+    return basis
+
+
+@meaning("affine.delinearize_index")
+def _delinearize(op: Operation, machine: Machine) -> Action:
+    basis_of = filler(numbers(op, "static_basis"), 1)
+
+    def compute(operands: Sequence[Any]) -> list[Any]:
+        basis = _positive(basis_of(operands))
+        rest, digits = operands[0], []
+        for size in basis[::-1][: len(op.results) - 1]:
+            rest, digit = divmod(rest, size)
+            digits.append(digit)
+        return [rest, *reversed(digits)]
+
+    return _on_indices(op, machine, compute)
+
+
+@meaning("affine.linearize_index")
+def _linearize(op: Operation, machine: Machine) -> Action:
+    count = groups(op)[0].stop
+    basis_of = filler(numbers(op, "static_basis"), count)
+
+    def compute(operands: Sequence[Any]) -> list[Any]:
+        basis = basis_of(operands)
+        inner = basis[len(basis) - count + 1 :]
+        return [sum(operands[n] * math.prod(inner[n:]) for n in range(count))]
+
+    return _on_indices(op, machine, compute)

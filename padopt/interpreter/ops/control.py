@@ -1,0 +1,216 @@
+"""Loops, branches and calls."""
+
+from collections.abc import Iterator, Sequence
+from operator import index
+from typing import Any
+
+from padopt.interpreter.formats import format_of
+from padopt.interpreter.machine import Action, Machine, integers, meaning, results_of
+from padopt.interpreter.ops.affine import formula, formulas
+from padopt.interpreter.ops.constants import decoded
+from padopt.interpreter.ops.reading import attribute, groups, mixed, numbers
+from padopt.interpreter.ops.slices import writer
+from padopt.interpreter.stops import Trap, Unsupported
+from padopt.interpreter.values import Array, Datum, lifted
+from padopt.ir import Operation, SymbolRefAttr, to_signed
+
+
+def _range(lower: int, upper: int, step: int) -> range:
+    if step <= 0:
+        raise Trap(f"has the step {step}, which is not positive", step - 1)
+    return range(lower, upper, step)
+
+
+def points(ranges: Sequence[range]) -> Iterator[tuple[int, ...]]:
+    """Unlike `itertools.product`, this takes no memory for a range that is past the budget."""
+    if not ranges:
+        yield ()
+    elif all(ranges):
+        for first in ranges[0]:
+            for rest in points(ranges[1:]):
+                yield (first, *rest)
+
+
+@meaning("scf.for")
+def _for(op: Operation, machine: Machine) -> Action:
+    body, width = machine.region(op.regions[0]), format_of(op.operands[0].type).width
+    is_unsigned = "unsignedCmp" in op.attributes
+
+    def run(*operands: Datum) -> Any:
+        bounds, carried = integers(operands[:3]), list(operands[3:])
+        for position in _range(*([n % (1 << width) for n in bounds] if is_unsigned else bounds)):
+            carried = body([to_signed(position, width) if is_unsigned else position, *carried])
+        return results_of(op, carried)
+
+    return run
+
+
+@meaning("affine.for")
+def _affine_for(op: Operation, machine: Machine) -> Action:
+    body, (lower, upper, initial) = machine.region(op.regions[0]), groups(op)
+    lowers, uppers = (formulas(attribute(op, f"{side}BoundMap")) for side in ("lower", "upper"))
+
+    def run(*operands: Datum) -> Any:
+        start = max(bound(integers(operands[lower])) for bound in lowers)
+        end = min(bound(integers(operands[upper])) for bound in uppers)
+        carried = list(operands[initial])
+        for position in _range(start, end, attribute(op, "step")):
+            carried = body([position, *carried])
+        return results_of(op, carried)
+
+    return run
+
+
+@meaning("scf.while")
+def _while(op: Operation, machine: Machine) -> Action:
+    before, after = map(machine.region, op.regions)
+
+    def run(*operands: Datum) -> Any:
+        goes_on, *values = before(operands)
+        while index(goes_on):
+            goes_on, *values = before(after(values))
+        return results_of(op, values)
+
+    return run
+
+
+@meaning("scf.forall")
+def _forall(op: Operation, machine: Machine) -> Action:
+    *bounds, shared = groups(op)
+    keys = ("staticLowerBound", "staticUpperBound", "staticStep")
+    readers = [mixed(op, key, group) for key, group in zip(keys, bounds, strict=True)]
+    block = op.regions[0].block
+    body, rank = machine.block(block), len(numbers(op, "staticStep"))
+    inserts = block.terminator.regions[0].block.ops
+    for insert in inserts:
+        if insert.name != "tensor.parallel_insert_slice":
+            raise Unsupported(f"it ends in {insert.name}")
+    writers = [(insert, writer(insert, machine)) for insert in inserts]
+
+    def run(*operands: Datum) -> Any:
+        ranges = list(map(_range, *[read(operands) for read in readers]))
+        # Every iteration sees the outputs as they came in, so one that needs another's shows up.
+        results = [lifted(output).copy() for output in operands[shared]]
+        for result in results:
+            machine.allocate(result.shape)
+        for point in points(ranges):
+            body([*point, *operands[shared]])
+            for insert, write in writers:
+                source, _, *rest = [machine.frame[value] for value in insert.operands]
+                try:
+                    write(source, results[insert.operands[1].index - rank], *rest)
+                except Trap as trap:
+                    trap.op = insert
+                    raise
+        return results_of(op, [result.trimmed() for result in results])
+
+    return run
+
+
+@meaning("scf.parallel")
+def _parallel(op: Operation, machine: Machine) -> Action:
+    *bounds, initial = groups(op)
+    block = op.regions[0].block
+    body, combiners = machine.block(block), list(map(machine.region, block.terminator.regions))
+
+    def run(*operands: Datum) -> Any:
+        totals = list(operands[initial])
+        for point in points(list(map(_range, *[integers(operands[part]) for part in bounds]))):
+            steps = zip(combiners, totals, body(point), strict=True)
+            totals = [combine([total, term])[0] for combine, total, term in steps]
+        return results_of(op, totals)
+
+    return run
+
+
+@meaning("scf.if", "affine.if", "scf.index_switch", "scf.execute_region", "memref.alloca_scope")
+def _one_region_of_several(op: Operation, machine: Machine) -> Action:
+    regions = [machine.region(region) if region.blocks else None for region in op.regions]
+    choose = _chooser(op)
+
+    def run(*operands: Datum) -> Any:
+        region = regions[choose(integers(operands))]
+        return results_of(op, region(()) if region else ())
+
+    return run
+
+
+def _chooser(op: Operation) -> Action:
+    """From an op's operands to the number of the region that runs."""
+    if op.name == "scf.if":
+        return lambda operands: 0 if operands[0] else 1
+    if op.name == "scf.index_switch":
+        cases = {case: n for n, case in enumerate(numbers(op, "cases"), 1)}
+        return lambda operands: cases.get(operands[0], 0)
+    if op.name == "affine.if":
+        set_ = attribute(op, "condition")
+        tests = [
+            (formula(expr, set_.num_dims), is_equality)
+            for expr, is_equality in zip(set_.constraints, set_.equalities, strict=True)
+        ]
+        return lambda x: int(
+            any(f(x) != 0 if is_equality else f(x) < 0 for f, is_equality in tests)
+        )
+    return lambda operands: 0
+
+
+@meaning("cf.br")
+def _branch(op: Operation, machine: Machine) -> Action:
+    return lambda *operands: (op.successors[0], operands)
+
+
+@meaning("cf.cond_br")
+def _conditional_branch(op: Operation, machine: Machine) -> Action:
+    parts = groups(op)[1:]
+
+    def run(*operands: Datum) -> Any:
+        taken = 0 if index(operands[0]) else 1
+        return op.successors[taken], operands[parts[taken]]
+
+    return run
+
+
+@meaning("cf.switch")
+def _switch(op: Operation, machine: Machine) -> Action:
+    values = op.attributes.get("case_values")
+    cases = [] if values is None else lifted(decoded(values)).data.tolist()
+
+    def run(flag: Datum, *operands: Datum) -> Any:
+        taken = cases.index(index(flag)) + 1 if index(flag) in cases else 0
+        start = sum(len(block.arguments) for block in op.successors[:taken])
+        target = op.successors[taken]
+        return target, operands[start : start + len(target.arguments)]
+
+    return run
+
+
+@meaning("cf.assert")
+def _assert(op: Operation, machine: Machine) -> Action:
+    def run(condition: Datum) -> None:
+        if not index(condition):
+            raise Trap(f"fails: {op.attributes['msg']}")
+
+    return run
+
+
+@meaning("ub.unreachable")
+def _unreachable(op: Operation, machine: Machine) -> Action:
+    def run() -> None:
+        raise Trap("is reached")
+
+    return run
+
+
+@meaning("func.call")
+def _call(op: Operation, machine: Machine) -> Action:
+    name = op.attributes["callee"]
+    assert isinstance(name, SymbolRefAttr)
+    callee = machine.symbols.lookup(op, name.path)
+    if callee is None or callee.name != "func.func" or not callee.regions[0].blocks:
+        raise Unsupported(f"{name} has no body here")
+    machine.prepare(callee)
+
+    def run(*operands: int | Array) -> Any:
+        return results_of(op, machine.call(callee, operands))
+
+    return run

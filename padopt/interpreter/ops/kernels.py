@@ -1,0 +1,178 @@
+"""The arithmetic of arith, index and math on arrays. Callers wrap or round each result."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from padopt.interpreter.formats import IntegerFormat
+from padopt.interpreter.values import Data
+
+Kernel = Callable[..., Any]
+
+
+def _truncating_quotient(a: Data, b: Data) -> Any:
+    return (a - np.fmod(a, b)) // b
+
+
+def _ceiling_quotient(a: Data, b: Data) -> Any:
+    return a // b + (a % b != 0)
+
+
+def _bit_counts(count: Callable[[int, int], int]) -> Kernel:
+    return lambda width, a: np.vectorize(lambda n: count(width, int(n)), otypes=[np.int64])(a)
+
+
+SIGNED: dict[str, Kernel] = {
+    "addi": np.add,
+    "subi": np.subtract,
+    "muli": np.multiply,
+    "andi": np.bitwise_and,
+    "ori": np.bitwise_or,
+    "xori": np.bitwise_xor,
+    "maxsi": np.maximum,
+    "minsi": np.minimum,
+    "divsi": _truncating_quotient,
+    "floordivsi": np.floor_divide,
+    "ceildivsi": _ceiling_quotient,
+    "remsi": np.fmod,
+    "shli": np.left_shift,
+    "shrsi": np.right_shift,
+    "absi": np.abs,
+    "ipowi": lambda a, b: np.where((b >= 0) | (abs(a) == 1), a ** (abs(b) & 2**63 - 1), 0),
+    "extsi": np.asarray,
+    "trunci": np.asarray,
+    "index_cast": np.asarray,
+    "sitofp": np.asarray,
+}
+UNSIGNED: dict[str, Kernel] = {
+    "maxui": np.maximum,
+    "minui": np.minimum,
+    "divui": np.floor_divide,
+    "ceildivui": _ceiling_quotient,
+    "remui": np.remainder,
+    "shrui": np.right_shift,
+    "extui": np.asarray,
+    "index_castui": np.asarray,
+    "uitofp": np.asarray,
+}
+BIT_COUNTS: dict[str, Kernel] = {
+    "ctpop": _bit_counts(lambda width, n: n.bit_count()),
+    "ctlz": _bit_counts(lambda width, n: width - n.bit_length()),
+    "cttz": _bit_counts(lambda width, n: (n & -n).bit_length() - 1 if n else width),
+}
+DIVISIONS = ("divsi", "floordivsi", "ceildivsi", "remsi", "divui", "ceildivui", "remui")
+SHIFTS = ("shli", "shrsi", "shrui")
+INDEX_OPS = {
+    **{name: f"{name}i" for name in ("add", "sub", "mul", "and", "or", "xor", "shl", "cmp")},
+    **{
+        f"{name}{sign}": f"{name}{sign}i"
+        for name in ("div", "ceildiv", "rem", "max", "min", "shr")
+        for sign in "su"
+    },
+    "floordivs": "floordivsi",
+    "casts": "index_cast",
+    "castu": "index_castui",
+}
+"""The op of arith that each op of the index dialect equals."""
+
+
+def _ordering_zeros(choose: Kernel, is_negative: Kernel) -> Kernel:
+    """NumPy leaves open which of -0.0 and 0.0 is the greater."""
+
+    def kernel(a: Data, b: Data) -> Data:
+        zero = np.where(is_negative(np.signbit(a), np.signbit(b)), -0.0, 0.0)
+        return np.where((a == 0) & (b == 0), zero, choose(a, b))
+
+    return kernel
+
+
+def _round_half_away(a: Data) -> Any:
+    whole = np.trunc(a)
+    return np.copysign(whole + np.sign(a) * (abs(a - whole) >= 0.5), a)
+
+
+EXACT_FLOAT: dict[str, Kernel] = {
+    "mulf": np.multiply,
+    "divf": np.divide,
+    "remf": np.fmod,
+    "negf": np.negative,
+    "maximumf": _ordering_zeros(np.maximum, np.logical_and),
+    "minimumf": _ordering_zeros(np.minimum, np.logical_or),
+    "maxnumf": _ordering_zeros(np.fmax, np.logical_and),
+    "minnumf": _ordering_zeros(np.fmin, np.logical_or),
+    "extf": np.asarray,
+    "truncf": np.asarray,
+    "fptosi": np.trunc,
+    "fptoui": lambda a: np.where(a >= 2.0**63, a - 2.0**64, np.trunc(a)),
+    "absf": np.abs,
+    "copysign": np.copysign,
+    "ceil": np.ceil,
+    "floor": np.floor,
+    "trunc": np.trunc,
+    "round": _round_half_away,
+    "roundeven": np.rint,
+    "sqrt": np.sqrt,
+    "clampf": lambda a, low, high: np.maximum(np.minimum(a, high), low),
+    "isnan": np.isnan,
+    "isinf": np.isinf,
+    "isfinite": np.isfinite,
+}
+APPROXIMATE_FLOAT: dict[str, Kernel] = {
+    **{
+        name: getattr(np, name)
+        for name in ("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "cbrt")
+        + ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+    },
+    **{
+        f"a{name}": getattr(np, f"arc{name}")
+        for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")
+    },
+    "rsqrt": lambda a: 1 / np.sqrt(a),
+    "powf": np.power,
+    "fpowi": np.power,
+    "fma": lambda a, b, c: a * b + c,
+    "erf": np.vectorize(math.erf, otypes=[np.float64]),
+    "erfc": np.vectorize(math.erfc, otypes=[np.float64]),
+}
+"""Libraries differ in the last bits of these."""
+
+# In the order of the predicates' numbers.
+INTEGER_PREDICATES = ("eq", "ne", "lt", "le", "gt", "ge", "lt", "le", "gt", "ge")
+FIRST_UNSIGNED_PREDICATE = 6
+_ORDERED: list[Kernel] = [
+    np.equal,
+    np.greater,
+    np.greater_equal,
+    np.less,
+    np.less_equal,
+    lambda a, b: (a < b) | (a > b),
+]
+
+
+def float_predicate(number: int) -> Kernel:
+    """0 is false and 15 true; 1 to 6 fail on a NaN and 8 to 13 hold; 7 and 14 test for one."""
+
+    def kernel(a: Data, b: Data) -> Any:
+        unordered = np.isnan(a) | np.isnan(b)
+        if number in (0, 7, 14, 15):
+            return np.where(unordered, number >= 14, number in (7, 15))
+        return _ORDERED[(number - 1) % 7](a, b) | (unordered & (number > 7))
+
+    return kernel
+
+
+def overflows(name: str, flag: str, source: IntegerFormat, target: IntegerFormat) -> Kernel:
+    """Where an op breaks the promise of `nsw` or `nuw`."""
+    low, high = (target.lowest, target.highest) if flag == "nsw" else (0, 2**target.width - 1)
+
+    def kernel(*operands: Data) -> Any:
+        read = [x if flag == "nsw" else source.to_bits(x) for x in operands]
+        whole = [np.asarray(x).astype(object) for x in read]
+        if name == "shli":
+            whole[1] = np.asarray(np.clip(operands[1], 0, 64)).astype(object)
+        exact = SIGNED[name](*whole)
+        return np.asarray((exact < low) | (exact > high), np.bool_)
+
+    return kernel

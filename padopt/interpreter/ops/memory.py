@@ -1,0 +1,100 @@
+"""Memrefs, and the ops of bufferization that lead to and from them."""
+
+from typing import Any
+
+from padopt.interpreter.machine import Action, Machine, integers, meaning
+from padopt.interpreter.ops.affine import formulas
+from padopt.interpreter.ops.constants import decoded
+from padopt.interpreter.ops.reading import attribute, groups
+from padopt.interpreter.ops.tensors import empty, extract, store
+from padopt.interpreter.stops import Unsupported
+from padopt.interpreter.values import Array, Datum, lifted, require_shape, require_type
+from padopt.ir import Operation, SymbolRefAttr
+
+
+@meaning("memref.alloc", "memref.alloca")
+def _allocate(op: Operation, machine: Machine) -> Action:
+    make = empty(op, machine)
+    return lambda *operands: make(*operands).as_buffer()
+
+
+@meaning("memref.dealloc")
+def _free(op: Operation, machine: Machine) -> Action:
+    return lambda buffer: buffer.junk.fill(True)
+
+
+@meaning("bufferization.dealloc_tensor")
+def _free_tensor(op: Operation, machine: Machine) -> Action:
+    return lambda tensor: None
+
+
+def _indexer(op: Operation) -> Action:
+    if not op.name.startswith("affine."):
+        return integers
+    results = formulas(attribute(op, "map"))
+    return lambda operands: [result(integers(operands)) for result in results]
+
+
+@meaning("memref.load", "affine.load")
+def _load(op: Operation, machine: Machine) -> Action:
+    read, indices_of = extract(op, machine), _indexer(op)
+    return lambda buffer, *operands: read(buffer, *indices_of(operands))
+
+
+@meaning("memref.store", "affine.store")
+def _store(op: Operation, machine: Machine) -> Action:
+    indices_of = _indexer(op)
+
+    def run(element: Datum, buffer: Array, *operands: Datum) -> None:
+        machine.charge(5)
+        store(buffer, indices_of(operands), element)
+
+    return run
+
+
+@meaning("memref.copy", "bufferization.materialize_in_destination")
+def _copy(op: Operation, machine: Machine) -> Action:
+    def run(source: Array, dest: Array) -> Array | None:
+        require_shape(source.shape, dest.shape, "copies {} to {}")
+        if op.results:
+            return source
+        machine.allocate(source.shape, passes=3)
+        dest.write(..., source)
+        return None
+
+    return run
+
+
+@meaning("bufferization.to_tensor", "bufferization.to_buffer", "bufferization.clone")
+def _convert(op: Operation, machine: Machine) -> Action:
+    def run(source: Array) -> Array:
+        require_type(source.shape, op.result.type)
+        machine.allocate(source.shape, passes=3)
+        copy = source.as_buffer()
+        return copy.trimmed() if op.name.endswith("to_tensor") else copy
+
+    return run
+
+
+@meaning("bufferization.alloc_tensor")
+def _allocate_tensor(op: Operation, machine: Machine) -> Action:
+    copied = groups(op)[1]
+    if copied.start == copied.stop:
+        return empty(op, machine)
+    return lambda *operands: operands[copied.start]
+
+
+@meaning("memref.get_global")
+def _global(op: Operation, machine: Machine) -> Action:
+    name = op.attributes["name"]
+    assert isinstance(name, SymbolRefAttr)
+    found = machine.symbols.lookup(op, name.path)
+    if found is None or not {"constant", "initial_value"} <= found.attributes.keys():
+        raise Unsupported(f"{name} is not a constant with a value")
+    value = lifted(decoded(found.attributes["initial_value"]))
+
+    def run() -> Any:
+        machine.allocate(value.shape, passes=3)
+        return value.as_buffer()
+
+    return run

@@ -1,0 +1,96 @@
+"""The ops of linalg that have no body: pack, unpack and softmax."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from padopt.interpreter.formats import FloatFormat, format_of
+from padopt.interpreter.machine import Action, Machine, meaning
+from padopt.interpreter.ops.reading import attribute, filler, groups, numbers
+from padopt.interpreter.ops.rounding import last_places
+from padopt.interpreter.stops import Trap, Unsupported
+from padopt.interpreter.values import Array, Datum, Shape, assembled, lifted, require_shape
+from padopt.ir import Operation
+
+
+class _Tiling:
+    """How a plain shape and a packed one relate, checked for one run of an op."""
+
+    def __init__(self, op: Operation, tiles: Sequence[int], plain: Shape, packed: Shape) -> None:
+        if (lowest := min(tiles, default=1)) <= 0:
+            raise Trap(f"has the tile size {lowest}", lowest - 1)
+        tiled, rank = numbers(op, "inner_dims_pos"), len(plain)
+        tile_of = dict(zip(tiled, tiles, strict=True))
+        outer_order = numbers(op, "outer_dims_perm") or range(rank)
+        counts = [-(-size // tile_of.get(dim, 1)) for dim, size in enumerate(plain)]
+        wanted = (*[counts[dim] for dim in outer_order], *tiles)
+        require_shape(packed, wanted, "has the packed shape {}, but needs {}", stage=1)
+        self.padded = tuple(count * tile_of.get(dim, 1) for dim, count in enumerate(counts))
+        self.inside = tuple(map(slice, plain))
+        # The axis of the packed tensor for each count and tile, in the plain tensor's order.
+        self.axes: list[int] = []
+        for dim in range(rank):
+            self.axes.append(outer_order.index(dim))
+            if dim in tile_of:
+                self.axes.append(rank + tiled.index(dim))
+
+
+@meaning("linalg.pack")
+def _pack(op: Operation, machine: Machine) -> Action:
+    *_, padding, dynamic_tiles = groups(op)
+    tiles_of = filler(numbers(op, "static_inner_tiles"), dynamic_tiles.start)
+
+    def run(*operands: Any) -> Array:
+        source, dest = operands[:2]
+        tiling = _Tiling(op, tiles_of(operands), source.shape, dest.shape)
+        machine.allocate(dest.shape, passes=10)
+        whole = Array(np.empty(tiling.padded, source.data.dtype))
+        if operands[padding]:
+            whole.write(..., lifted(operands[padding][0]))
+        else:
+            what = "has no padding value, but {} must grow to {}"
+            require_shape(source.shape, tiling.padded, what, stage=100)
+        whole.write(tiling.inside, source)
+        split = whole.reshaped([dest.shape[axis] for axis in tiling.axes])
+        return split.moved(lambda data: data.transpose(np.argsort(tiling.axes))).trimmed()
+
+    return run
+
+
+@meaning("linalg.unpack")
+def _unpack(op: Operation, machine: Machine) -> Action:
+    tiles_of = filler(numbers(op, "static_inner_tiles"), 2)
+
+    def run(*operands: Any) -> Array:
+        source: Array = operands[0]
+        tiling = _Tiling(op, tiles_of(operands), operands[1].shape, source.shape)
+        machine.allocate(source.shape, passes=8)
+        whole = source.moved(lambda data: data.transpose(tiling.axes).reshape(tiling.padded))
+        return whole.at(tiling.inside).trimmed()
+
+    return run
+
+
+@meaning("linalg.softmax")
+def _softmax(op: Operation, machine: Machine) -> Action:
+    axis, format_ = attribute(op, "dimension"), format_of(op.operands[1].type)
+    if not isinstance(format_, FloatFormat):
+        raise Unsupported("its elements are not floats")
+
+    def run(source: Array, dest: Array) -> Datum:
+        require_shape(source.shape, dest.shape, "has an input of {} and an output of {}")
+        machine.allocate(source.shape, passes=20)
+        powers = np.exp(source.data - source.data.max(axis, keepdims=True, initial=-np.inf))
+        data = format_.fit(powers / powers.sum(axis, keepdims=True))
+        slack = last_places(data, format_, 4) + format_.smallest
+        if source.slack is not None:
+            growth = np.expm1(2 * source.slack.max(axis, keepdims=True, initial=0))
+            slack = slack + np.where(np.isinf(growth), np.inf, np.nan_to_num(data) * growth)
+        junk = None if source.junk is None else np.asarray(source.junk.any(axis, keepdims=True))
+        result = assembled(data, junk, slack)
+        if not op.results:
+            dest.write(..., result)
+        return result
+
+    return run

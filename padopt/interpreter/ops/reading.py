@@ -1,0 +1,80 @@
+"""Reads the attributes and operand groups of an op, by their names in the generic form."""
+
+from collections.abc import Callable, Sequence
+from itertools import accumulate, pairwise
+from operator import index
+from typing import Any
+
+from padopt.interpreter.machine import WORKS_ON_LANES
+from padopt.interpreter.values import Datum
+from padopt.ir import (
+    DYNAMIC,
+    ArrayAttr,
+    Block,
+    ContainerType,
+    DialectAttr,
+    IntegerAttr,
+    Operation,
+)
+
+
+def attribute(op: Operation, key: str) -> Any:
+    """The Python value of a number, map, set or string."""
+    found: Any = op.attributes[key]
+    return found.value
+
+
+def numbers(op: Operation, key: str) -> tuple[int, ...]:
+    found: Any = op.attributes.get(key)
+    return () if found is None else found.values
+
+
+def groups(op: Operation) -> list[slice]:
+    """Where each group of operands lies."""
+    ends = accumulate(numbers(op, "operandSegmentSizes"), initial=0)
+    return [slice(start, end) for start, end in pairwise(ends)]
+
+
+def mixed(op: Operation, key: str, group: slice) -> Callable[[Sequence[Datum]], list[int]]:
+    """From all operands to a list of numbers whose dynamic entries are in `group`."""
+    static = numbers(op, key)
+    return filler(static, group.start)
+
+
+def filler(static: Sequence[int], first: int = 0) -> Callable[[Sequence[Datum]], list[int]]:
+    """From operands to `static`, with those from `first` on in its dynamic places."""
+    places = list(enumerate((n for n, size in enumerate(static) if size == DYNAMIC), first))
+
+    def fill(operands: Sequence[Datum]) -> list[int]:
+        filled = list(static)
+        for operand, place in places:
+            filled[place] = index(operands[operand])
+        return filled
+
+    return fill
+
+
+def reassociation(op: Operation) -> list[list[int]]:
+    found = op.attributes["reassociation"]
+    assert isinstance(found, ArrayAttr)
+    return [
+        [dim.value for dim in group.items if isinstance(dim, IntegerAttr)]
+        for group in found.items
+        if isinstance(group, ArrayAttr)
+    ]
+
+
+def flags(op: Operation, key: str) -> list[str]:
+    """The words of `#arith.fastmath<...>` and its like."""
+    found = op.attributes.get(key)
+    words = found.body[1:-1].replace(",", " ").split() if isinstance(found, DialectAttr) else []
+    return [word for word in words if word != "none"]
+
+
+def works_on_lanes(block: Block) -> bool:
+    """Whether a body can run for many iterations at once."""
+    return all(
+        op.name in WORKS_ON_LANES
+        and not any(isinstance(type_, ContainerType) for type_ in op.result_types)
+        for op in block.ops[:-1]
+    )

@@ -1,0 +1,252 @@
+"""The tensor dialect apart from slices, and the ops on memrefs that mean the same."""
+
+import math
+from collections.abc import Callable, Sequence
+from operator import index
+from typing import Any
+
+import numpy as np
+
+from padopt.interpreter.formats import format_of, uninitialised
+from padopt.interpreter.machine import Action, Machine, integers, meaning
+from padopt.interpreter.ops.reading import (
+    attribute,
+    filler,
+    groups,
+    mixed,
+    numbers,
+    reassociation,
+    works_on_lanes,
+)
+from padopt.interpreter.stops import Trap, Unsupported
+from padopt.interpreter.values import (
+    Array,
+    Data,
+    Datum,
+    lifted,
+    lowered,
+    require_inside,
+    require_shape,
+    require_sizes,
+    require_type,
+)
+from padopt.ir import MemRefType, Operation
+
+
+def new_shape(op: Operation, machine: Machine, first: int = 0) -> Callable[..., tuple[int, ...]]:
+    """From operands to the shape of a result that has one of them for each dynamic dim."""
+    sizes_of = filler(op.result.shaped_type.shape, first)
+
+    def shape_of(operands: Sequence[Datum]) -> tuple[int, ...]:
+        sizes = sizes_of(operands)
+        require_sizes(sizes)
+        machine.allocate(sizes, passes=2)
+        return tuple(sizes)
+
+    return shape_of
+
+
+@meaning("tensor.empty")
+def empty(op: Operation, machine: Machine) -> Action:
+    shape_of, format_ = new_shape(op, machine), format_of(op.result.type)
+    return lambda *operands: uninitialised(shape_of(operands), format_)
+
+
+@meaning("tensor.splat")
+def _splat(op: Operation, machine: Machine) -> Action:
+    shape_of = new_shape(op, machine, first=1)
+    return lambda *operands: lifted(operands[0]).spread(shape_of(operands))
+
+
+@meaning("tensor.from_elements")
+def _from_elements(op: Operation, machine: Machine) -> Action:
+    shape, dtype = op.result.shaped_type.shape, format_of(op.result.type).dtype
+
+    def run(*elements: Datum) -> Array:
+        machine.charge(4 + 2 * len(elements))
+        result = Array(np.zeros(len(elements), dtype))
+        for position, element in enumerate(elements):
+            result.write(position, lifted(element))
+        return result.reshaped(shape)
+
+    return run
+
+
+@meaning("tensor.dim", "memref.dim", lanes=True)
+def _dim(op: Operation, machine: Machine) -> Action:
+    def run(source: Array, dim: Datum) -> int:
+        shape, position = source.shape, index(dim)
+        if not 0 <= position < len(shape):
+            raise Trap(f"asks for dim {position} at rank {len(shape)}", position)
+        return shape[position]
+
+    return run
+
+
+@meaning("tensor.rank", "memref.rank", lanes=True)
+def _rank(op: Operation, machine: Machine) -> Action:
+    return lambda source: len(source.shape)
+
+
+@meaning("tensor.cast", "memref.cast", "memref.memory_space_cast")
+def _cast(op: Operation, machine: Machine) -> Action:
+    def run(source: Array) -> Array:
+        require_type(source.shape, op.result.type)
+        return source
+
+    return run
+
+
+@meaning("tensor.extract", lanes=True)
+def extract(op: Operation, machine: Machine) -> Action:
+    def run(source: Array, *indices: Datum) -> Datum:
+        positions = tuple(n.certain() if isinstance(n, Array) else n for n in indices)
+        require_inside(positions, source.shape)
+        element = source.at(positions)
+        machine.allocate(element.shape, passes=2)
+        return lowered(element)
+
+    return run
+
+
+def store(dest: Array, indices: Sequence[Datum], element: Datum) -> None:
+    positions = tuple(integers(indices))
+    require_inside(positions, dest.shape)
+    dest.write(positions, lifted(element))
+
+
+@meaning("tensor.insert")
+def _insert(op: Operation, machine: Machine) -> Action:
+    def run(element: Datum, dest: Array, *indices: Datum) -> Array:
+        machine.allocate(dest.shape, passes=2)
+        result = dest.copy()
+        store(result, indices, element)
+        return result
+
+    return run
+
+
+def _generator(op: Operation, machine: Machine) -> Callable[[Array, Data], None]:
+    """Fills the places that a mask marks with what the op's region yields for each."""
+    block = op.regions[0].block
+    body, is_at_once = machine.block(block), works_on_lanes(block)
+
+    def fill(result: Array, mask: Data) -> None:
+        if not is_at_once or mask.ndim == 0:
+            for point in np.argwhere(mask).tolist():
+                result.write(tuple(point), lifted(body(point)[0]))
+        elif mask.any():
+            machine.allocate(mask.shape, passes=2 * mask.ndim)
+            lanes = np.nonzero(mask)
+            result.write(lanes, lifted(body([Array(lane) for lane in lanes])[0]))
+
+    return fill
+
+
+@meaning("tensor.generate")
+def _generate(op: Operation, machine: Machine) -> Action:
+    shape_of, fill = new_shape(op, machine), _generator(op, machine)
+    dtype = format_of(op.result.type).dtype
+
+    def run(*operands: Datum) -> Array:
+        result = Array(np.zeros(shape_of(operands), dtype))
+        fill(result, np.ones(result.shape, np.bool_))
+        return result
+
+    return run
+
+
+@meaning("tensor.pad")
+def _pad(op: Operation, machine: Machine) -> Action:
+    _, low_group, high_group = groups(op)
+    lows_of, highs_of = mixed(op, "static_low", low_group), mixed(op, "static_high", high_group)
+    fill, block = _generator(op, machine), op.regions[0].block
+    yielded = block.terminator.operands[0]
+    is_uniform = block.first is block.last and yielded not in block.arguments
+
+    def run(*operands: Any) -> Array:
+        source: Array = operands[0]
+        lows, highs = lows_of(operands), highs_of(operands)
+        require_sizes(lows + highs, "pad amount")
+        shape = tuple(map(sum, zip(lows, source.shape, highs, strict=True)))
+        require_type(shape, op.result.type)
+        if shape == source.shape:
+            machine.charge(5)
+            return source
+        machine.allocate(shape, passes=4)
+        inside = tuple(slice(low, low + n) for low, n in zip(lows, source.shape, strict=True))
+        result = Array(np.empty(shape, source.data.dtype))
+        if is_uniform:
+            result.write(..., lifted(machine.frame[yielded]))
+        else:
+            outside = np.ones(shape, np.bool_)
+            outside[inside] = False
+            fill(result, outside)
+        result.write(inside, source)
+        return result
+
+    return run
+
+
+@meaning("tensor.concat")
+def _concat(op: Operation, machine: Machine) -> Action:
+    dim = attribute(op, "dim")
+
+    def run(*parts: Array) -> Array:
+        shape = list(parts[0].shape)
+        for n, part in enumerate(parts):
+            shape[dim] = part.shape[dim]
+            require_shape(part.shape, shape, "has a part of {} where {} fits", stage=10 * n)
+        shape[dim] = sum(part.shape[dim] for part in parts)
+        require_type(shape, op.result.type)
+        machine.allocate(shape, passes=len(parts))
+        result, start = Array(np.empty(shape, parts[0].data.dtype)), 0
+        for part in parts:
+            end = start + part.shape[dim]
+            result.write((*[slice(None)] * dim, slice(start, end)), part)
+            start = end
+        return result
+
+    return run
+
+
+def _reshape(op: Operation, machine: Machine, source: Array, shape: Sequence[int]) -> Array:
+    require_sizes(shape)
+    require_shape([source.data.size], [math.prod(shape)], "makes {} elements into {}", stage=100)
+    require_type(shape, op.result.type)
+    machine.allocate(shape, passes=2)
+    result = source.reshaped(shape)
+    is_view = isinstance(op.result.type, MemRefType)
+    if is_view and result.data.size and not np.may_share_memory(result.data, source.data):
+        raise Unsupported("its source is not contiguous")
+    return result
+
+
+@meaning("tensor.collapse_shape", "memref.collapse_shape")
+def _collapse(op: Operation, machine: Machine) -> Action:
+    merged = reassociation(op)
+
+    def run(source: Array) -> Array:
+        shape = [math.prod(source.shape[dim] for dim in dims) for dims in merged]
+        return _reshape(op, machine, source, shape)
+
+    return run
+
+
+@meaning("tensor.expand_shape", "memref.expand_shape")
+def _expand(op: Operation, machine: Machine) -> Action:
+    split, shape_of = reassociation(op), filler(numbers(op, "static_output_shape"), 1)
+
+    def run(*operands: Any) -> Array:
+        shape = shape_of(operands)
+        require_sizes(shape)
+        merged = [math.prod(shape[dim] for dim in dims) for dims in split]
+        require_shape(operands[0].shape, merged, "splits {} into sizes that make {}", stage=50)
+        return _reshape(op, machine, operands[0], shape)
+
+    return run
+
+
+@meaning("tensor.reshape", "memref.reshape")
+def _reshape_by_operand(op: Operation, machine: Machine) -> Action:
+    return lambda source, shape: _reshape(op, machine, source, shape.certain().tolist())

@@ -1,0 +1,216 @@
+"""The inputs of a function as points: a number for each open size or index, and kinds of data."""
+
+import math
+from collections.abc import Iterator, Sequence
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+
+from padopt.affine import AffineExpr
+from padopt.interpreter import data
+from padopt.interpreter.calling import as_elements, parameters
+from padopt.interpreter.formats import IntegerFormat, format_of
+from padopt.interpreter.given import Given
+from padopt.interpreter.machine import MAX_ELEMENTS
+from padopt.interpreter.stops import OverBudget, Unsupported
+from padopt.interpreter.values import Data
+from padopt.ir import (
+    DYNAMIC,
+    I1,
+    INDEX,
+    AffineMapAttr,
+    ContainerType,
+    DenseArrayAttr,
+    FloatAttr,
+    IntegerAttr,
+    IntegerSetAttr,
+    IntegerType,
+    Operation,
+    ShapedType,
+    Value,
+)
+
+_LARGEST_TILE = 4096
+_USUAL = {
+    "size": (2, 3, 4, 5, 6, 7, 8, 9, 11, 12, 13),
+    "lower bound": (0, 0, 1, 2, 3),
+    "upper bound": (5, 6, 7, 8, 9, 11, 12),
+    "step": (1, 2, 3, 4, 5),
+    "number": (1, 2, 3, 4, 5, 6, 7, 9),
+    "truth": (0, 1),
+}
+_UNUSUAL = (0, 0, 0, 1, 1, 1, 2, 3, 4, 16, 17, 23)
+
+
+class Point(NamedTuple):
+    numbers: tuple[int, ...]
+    """One for each variable."""
+    kinds: tuple[str, ...]
+    """One for each argument."""
+    seed: int = 0
+
+    def with_number(self, variable: int, number: int) -> "Point":
+        numbers = self.numbers
+        return self._replace(numbers=(*numbers[:variable], number, *numbers[variable + 1 :]))
+
+    def with_kind(self, kind: str) -> "Point":
+        return self._replace(kinds=(kind,) * len(self.kinds))
+
+
+class Variable(NamedTuple):
+    argument: int
+    role: str
+    lowest: int
+    highest: int
+
+
+class Constants:
+    """The numbers in programs, near which their behaviour is likely to change."""
+
+    def __init__(self, functions: Sequence[Operation]) -> None:
+        elements: dict[float, None] = {}
+        sizes: set[int] = set()
+        compared: set[int] = set()
+        self.elements: list[float] = []
+        for op in (op for function in functions for op in function.walk()):
+            for key, found in op.attributes.items():
+                if isinstance(found, FloatAttr):
+                    self.elements.append(found.value)
+                elif isinstance(found, IntegerAttr) and key == "value":
+                    elements[found.signed] = None
+                    sizes.update([found.signed] * (found.type is INDEX))
+                    if any(".cmp" in user.name for user in op.result.users):
+                        compared.add(found.signed)
+                elif isinstance(found, DenseArrayAttr) and key != "operandSegmentSizes":
+                    (compared if key == "cases" else sizes).update(found.values)
+                elif isinstance(found, AffineMapAttr):
+                    sizes.update(abs(n) for e in found.value.results for n in _numbers_in(e))
+                elif isinstance(found, IntegerSetAttr):
+                    compared.update(abs(n) for e in found.value.constraints for n in _numbers_in(e))
+            sizes.update(n for t in op.result_types if isinstance(t, ShapedType) for n in t.shape)
+        self.elements += elements
+        self.sizes = sorted(size for size in sizes if 1 < size <= _LARGEST_TILE)
+        self.compared = sorted(n for n in compared if abs(n) < 2**31)
+
+
+def _numbers_in(expr: AffineExpr) -> list[int]:
+    if expr.depth > 1:
+        return _numbers_in(expr.lhs) + _numbers_in(expr.rhs)
+    return [expr.value] if expr.kind == "constant" else []
+
+
+def _role(value: Value) -> str | None:
+    """How a scalar argument steers the program; None if it is mere data."""
+    if value.type is I1:
+        return "truth"
+    for user in value.users:
+        if user.name == "scf.for" and value in user.operands[:3]:
+            return ("lower bound", "upper bound", "step")[user.operands.index(value)]
+    if value.type is INDEX:
+        return "number"
+    pending = [value] if isinstance(value.type, IntegerType) else []
+    seen = set(pending)
+    while pending:
+        for user in pending.pop().users:
+            if user.regions or user.successors:
+                if not user.name.startswith("linalg."):
+                    return "number"
+            elif INDEX in user.result_types or user.name in ("arith.cmpi", "func.call"):
+                return "number"
+            elif user.name.startswith("arith.") and user.result not in seen:
+                seen.add(user.result)
+                pending.append(user.result)
+    return None
+
+
+class Space:
+    def __init__(
+        self, function: Operation, given: Sequence[Given], constants: Constants, finite: bool
+    ) -> None:
+        self.parameters = parameters(function)
+        self.given = given or [Given()] * len(self.parameters)
+        self.constants = constants
+        self.finite = finite
+        self.variables: list[Variable] = []
+        self.shapes: list[tuple[int, ...]] = []
+        self.filled: list[int] = []
+        """The arguments that get data of some kind."""
+        self._made: dict[int, tuple[object, Data]] = {}
+        for n, value in enumerate(self.parameters):
+            self._add(n, value, self.given[n])
+
+    def _add(self, argument: int, value: Value, given: Given) -> None:
+        type_, format_ = value.type, format_of(value.type)
+        if isinstance(type_, ContainerType) and not isinstance(type_, ShapedType):
+            raise Unsupported(f"{value!r} has no rank")
+        shape = type_.shape if isinstance(type_, ShapedType) else ()
+        shape = tuple(map(max, shape, given.shape or shape))
+        self.shapes.append(shape)
+        self.variables += [Variable(argument, "size", 0, MAX_ELEMENTS)] * shape.count(DYNAMIC)
+        if given.data is not None:
+            return
+        role = None if isinstance(type_, ShapedType) else _role(value)
+        if role is None or not isinstance(format_, IntegerFormat):
+            self.filled.append(argument)
+        else:
+            limits = (0, 1) if role == "truth" else (format_.lowest, format_.highest)
+            self.variables.append(Variable(argument, role, *limits))
+
+    def holds(self, point: Point) -> bool:
+        pairs = zip(self.variables, point.numbers, strict=True)
+        return all(variable.lowest <= number <= variable.highest for variable, number in pairs)
+
+    def arguments(self, point: Point) -> tuple[list[Data], float]:
+        """The arrays for a point, and the work that it took to make them."""
+        numbers, arrays, work = iter(point.numbers), [], 0.0
+        for n, value in enumerate(self.parameters):
+            shape = tuple(next(numbers) if size == DYNAMIC else size for size in self.shapes[n])
+            fixed = self.given[n].data
+            if n not in self.filled:
+                arrays.append(as_elements(next(numbers), value.type) if fixed is None else fixed)
+                continue
+            if math.prod(filter(None, shape)) > MAX_ELEMENTS:
+                raise OverBudget(f"{value!r} has more than {MAX_ELEMENTS:,} elements")
+            key = (shape, point.kinds[n], point.seed)
+            if n not in self._made or self._made[n][0] != key:
+                format_, elements = format_of(value.type), self.constants.elements
+                made = data.fill(key[1], shape, format_, (point.seed, n), elements, self.finite)
+                made.flags.writeable = False
+                self._made[n] = key, made
+                work += 80 + made.size / 30
+            arrays.append(self._made[n][1])
+        return arrays, work
+
+    def element_count(self, point: Point) -> int:
+        numbers = (
+            n for n, v in zip(point.numbers, self.variables, strict=True) if v.role == "size"
+        )
+        shapes = [[next(numbers) if n == DYNAMIC else n for n in shape] for shape in self.shapes]
+        return sum(map(math.prod, shapes))
+
+    def draw(self, variable: Variable, random: Random, odd: float) -> int:
+        """A usual number, or with probability `odd` one at an edge."""
+        if variable.role == "truth" or random.random() >= odd:
+            return random.choice(_USUAL[variable.role])
+        choice, constants = random.random(), self.constants
+        number = random.choice(_UNUSUAL)
+        if choice < 0.25 and variable.role != "size":
+            number = -random.choice((1, 1, 2, 3, 5, 9, 17))
+        elif choice > 0.85 and constants.compared:
+            number = random.choice(constants.compared) + random.choice((-1, 0, 0, 1))
+        elif choice > 0.55 and constants.sizes:
+            tiles = random.choice((1, 1, 2, 3)) * random.choice(constants.sizes)
+            number = tiles + random.choice((-1, 0, 0, 1))
+        return min(max(number, variable.lowest), variable.highest)
+
+    def edges(self, variable: Variable) -> Iterator[int]:
+        """The numbers that each variable is given at least once, the more telling ones first."""
+        tiles = self.constants.sizes[:-3:-1]
+        numbers = [0, 1, -9, *(2 * size + 1 for size in tiles), *tiles, -1]
+        numbers += [n + step for step in (0, 1, -1) for n in self.constants.compared[-6:]]
+        return (n for n in dict.fromkeys(numbers) if variable.lowest <= n <= variable.highest)
+
+    def integer_data(self) -> list[int]:
+        types = ((n, self.parameters[n].type) for n in self.filled)
+        return [n for n, type_ in types if format_of(type_).dtype is np.int64]
