@@ -52,7 +52,10 @@ class Operation(OpRules):
         for value in operands:
             users = value.users
             users[self] = users.get(self, 0) + 1
-        self.results = [Value(type_, self, n) for n, type_ in enumerate(result_types)]
+        if len(result_types) == 1:
+            self.results = [Value(result_types[0], self, 0)]
+        else:
+            self.results = [Value(type_, self, n) for n, type_ in enumerate(result_types)]
         self.attributes = {} if attributes is None else attributes
         for key, default in self.schema.defaults:
             self.attributes.setdefault(key, default)

@@ -1,9 +1,11 @@
 """How each kind of field in a format is read and printed."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from padopt.ir import FunctionType, Operation, Type, join_sizes
+from padopt.ir import DYNAMIC, FunctionType, Operation, Type
 from padopt.ir.attributes import quote_unless_bare
 from padopt.ir.fields import Body, Schema, Successor, ValueField
 from padopt.ir.properties import Property
@@ -73,6 +75,9 @@ def types(slot: TypeSlot) -> Step:
         else:
             slot.put(reader.types(), reader, draft)
 
+    if slot.is_single:
+        lone = attrgetter(f"{slot.fields[0].name}.type")
+        return Step(read, lambda op, printer: printer.term(lone(op)), Reader.at_type)
     return Step(read, lambda op, printer: printer.types(slot.get(op)), Reader.at_type)
 
 
@@ -103,6 +108,8 @@ def operands(field: ValueField) -> Step:
         elif field.arity == "one" or reader.at_value():
             draft.uses[field.name] = [reader.use()]
 
+    if (index := field.index) is not None:
+        return Step(read, lambda op, printer: printer.value(op.operands[index]), Reader.at_value)
     return Step(read, lambda op, printer: printer.values(field.values(op)), Reader.at_value)
 
 
@@ -117,13 +124,18 @@ def all_operands(schema: Schema) -> Step:
     return Step(read, lambda op, printer: printer.values(op.operands), Reader.at_value)
 
 
-def mixed(dynamic: str, static: str) -> Step:
+@cache
+def _mixed_template(static: tuple[int, ...]) -> str:
+    return f"[{', '.join('{}' if size == DYNAMIC else str(size) for size in static)}]"
+
+
+def mixed(dynamic: ValueField, static: str) -> Step:
     def read(reader: Reader, draft: Draft) -> None:
-        sizes, draft.uses[dynamic] = reader.mixed()
+        sizes, draft.uses[dynamic.name] = reader.mixed()
         draft.set(**{static: sizes})
 
     def write(op: Operation, printer: "Printer") -> str:
-        return f"[{printer.sizes(join_sizes(getattr(op, static), getattr(op, dynamic)))}]"
+        return _mixed_template(getattr(op, static)).format(*map(printer.value, dynamic.values(op)))
 
     return Step(read, write, lambda reader: reader.peek() == "[")
 

@@ -83,14 +83,18 @@ class _Compiler:
     def sequence(self, elements: Sequence[_Element]) -> Step:
         steps = [getattr(self, "_" + e.rule)(*e.names, *e.inner) for e in elements]
         readers = [step.read for step in steps if step.read is not _read_nothing]
-        writers = [step.write for step in steps]
+        # Text is put in as it is, which saves a call for each piece.
+        writers = [
+            e.names[0] if e.rule == "text" else s.write
+            for e, s in zip(elements, steps, strict=True)
+        ]
 
         def read(reader: Reader, draft: Draft) -> None:
             for step in readers:
                 step(reader, draft)
 
         def write(op: Operation, printer: "Printer") -> str:
-            return "".join([step(op, printer) for step in writers])
+            return "".join([w if isinstance(w, str) else w(op, printer) for w in writers])
 
         first = next((step for step in steps if step.read is not _read_nothing), None)
         return Step(read, write, first and first.is_next)
@@ -132,14 +136,19 @@ class _Compiler:
 
     def _mixed(self, dynamic: str, static: str) -> Step:
         self.printed_elsewhere.add(self.kind.schema.properties[static].key)
-        return fields.mixed(dynamic, static)
+        operands = self.fields[dynamic]
+        assert isinstance(operands, ValueField)
+        return fields.mixed(operands, static)
 
     def _attrs(self, keyword: str = "") -> Step:
         elided, with_keyword = self.printed_elsewhere, bool(keyword)
-        return Step(
-            lambda reader, draft: reader.attributes(draft, keyword=with_keyword),
-            lambda op, printer: printer.attributes(op, elided, keyword=with_keyword),
-        )
+
+        def write(op: Operation, printer: "Printer") -> str:
+            if elided.issuperset(op.attributes):
+                return ""
+            return printer.attributes(op, elided, keyword=with_keyword)
+
+        return Step(lambda reader, draft: reader.attributes(draft, keyword=with_keyword), write)
 
     def _directive(self, name: str) -> Step:
         return Step(getattr(self.kind, f"read_{name}"), getattr(self.kind, f"write_{name}"))

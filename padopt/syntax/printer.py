@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from padopt.affine import AffineMap
@@ -33,6 +34,12 @@ class PrintOptions(NamedTuple):
     debug_info: bool = False
     local_scope: bool = False
     keep_names: bool = False
+
+
+@cache
+def _printed_name(name: str, default_dialect: str) -> str:
+    dialect, _, short = name.partition(".")
+    return short if dialect == default_dialect and "." not in short else name
 
 
 class Printer:
@@ -188,9 +195,8 @@ class Printer:
 
     def _body(self, op: Operation) -> str:
         if op.format is not None and not self.options.generic:
-            dialect, _, name = op.name.partition(".")
-            is_short = dialect == self._default_dialect and "." not in name
-            return (name if is_short else op.name) + compiled_format(type(op)).write(op, self)
+            name = _printed_name(op.name, self._default_dialect)
+            return name + compiled_format(type(op)).write(op, self)
         if not (isinstance(op.written, WrittenOp) and op.written.is_foreign):
             return self._generic(op)
         if self.options.generic:
