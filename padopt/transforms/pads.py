@@ -1,5 +1,6 @@
 """What every rewrite of a tensor.pad shares."""
 
+from padopt.analysis.effects import first_with_effects
 from padopt.dialects.tensor import PadOp
 from padopt.ir import Value, integer_of
 from padopt.rewrite.declined import Declined
@@ -17,3 +18,25 @@ def negative_amount(pad: PadOp) -> Declined | None:
                     hint="crop with tensor.extract_slice, and pad by amounts of 0 or more",
                 )
     return None
+
+
+def unfit_for_lowering(pad: PadOp) -> Declined | None:
+    """The refusal for a pad that no slice op can stand in for."""
+    return negative_amount(pad) or mixed_elements(pad.source, pad.result)
+
+
+def mixed_elements(source: Value, result: Value) -> Declined | None:
+    """MLIR's verifier lets a pad or a pack change the element type, but gives that no meaning."""
+    before, after = source.tensor_type.element, result.tensor_type.element
+    if before is after:
+        return None
+    message = f"the source holds {before}, but the result holds {after}"
+    return Declined("mixed-elements", message, source, hint="convert the source first")
+
+
+def effect_in_region(pad: PadOp) -> Declined | None:
+    """The refusal of a rewrite that changes how often the pad's region runs."""
+    if (culprit := first_with_effects(pad, ("read",))) is None:
+        return None
+    message = f"the pad's region holds {culprit.name}, which may have an effect"
+    return Declined("region-has-effects", message, culprit, hint="move it out of the region")

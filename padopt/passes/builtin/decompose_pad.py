@@ -1,0 +1,37 @@
+"""`--decompose-pad`."""
+
+from dataclasses import dataclass
+
+from padopt.dialects.tensor import PadOp
+from padopt.ir import Operation
+from padopt.passes import Context, Pass
+from padopt.rewrite.declined import Declined
+from padopt.rewrite.rewriter import Rewriter
+from padopt.transforms import decompose_pad
+
+_BACKGROUNDS = {
+    "fill": "tensor.empty, linalg.fill",
+    "generate": "tensor.generate",
+    "guarded": "a guarded tensor.generate",
+}
+
+
+@dataclass(frozen=True)
+class DecomposePad(Pass):
+    """Rewrite each pad as tensor.empty, linalg.fill and tensor.insert_slice."""
+
+    def run(self, root: Operation, context: Context) -> None:
+        rewriter = Rewriter()
+        # A pad in the region of another goes first, because that region may be copied.
+        for pad in sorted(context.ops(root, PadOp), key=_pads_around, reverse=True):
+            plan = decompose_pad.plan(pad)
+            if isinstance(plan, Declined):
+                context.declined(pad, plan)
+                continue
+            message = f"rewrote the pad as {_BACKGROUNDS[plan.form]} and tensor.insert_slice"
+            context.applied(pad, "decomposed", message)
+            decompose_pad.apply(plan, rewriter)
+
+
+def _pads_around(pad: PadOp) -> int:
+    return sum(isinstance(op, PadOp) for op in pad.ancestors())

@@ -1,0 +1,117 @@
+"""Builds slices and casts whose types are given in advance, so that they always verify."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from math import inf
+
+from padopt.affine import AffineMap, dim
+from padopt.analysis.effects import is_trivially_dead
+from padopt.dialects.tensor import CastOp, ExtractSliceOp, InsertSliceOp, PadOp
+from padopt.ir import (
+    DYNAMIC,
+    Attribute,
+    Operation,
+    Shape,
+    Size,
+    TensorType,
+    Value,
+    static_if_constant,
+)
+from padopt.rewrite.builder import Builder
+from padopt.rewrite.rewriter import Rewriter
+
+_SUM_OF_THREE = AffineMap(3, 0, (dim(0) + dim(1) + dim(2),))
+
+
+def fit_sizes(builder: Builder, sizes: Sequence[Size], shape: Shape) -> list[Size]:
+    """A number where `shape` has one, and a value where it is dynamic."""
+    return [
+        builder.materialize(size) if static == DYNAMIC else static
+        for size, static in zip(sizes, shape, strict=True)
+    ]
+
+
+def stated_sizes(builder: Builder, tensor: Value) -> list[Size]:
+    """A tensor's sizes, in the form that an op needs to give its type."""
+    return fit_sizes(builder, builder.sizes(tensor), tensor.tensor_type.shape)
+
+
+def padded_sizes(builder: Builder, pad: PadOp) -> list[Size]:
+    """The sizes of a pad's result, from its operands."""
+    shape = pad.result.tensor_type.shape
+    sizes = [
+        builder.apply(_SUM_OF_THREE, [builder.dim(pad.source, n), low, high])
+        if static == DYNAMIC
+        else static
+        for n, (static, low, high) in enumerate(
+            zip(shape, pad.mixed_low, pad.mixed_high, strict=True)
+        )
+    ]
+    return fit_sizes(builder, sizes, shape)
+
+
+def cast_to(builder: Builder, tensor: Value, type_: TensorType) -> Value:
+    if tensor.type is type_:
+        return tensor
+    return builder.insert(CastOp.create(source=tensor, result=type_)).result
+
+
+def extract(
+    builder: Builder,
+    whole: Value,
+    offsets: Sequence[Size],
+    sizes: Sequence[Size],
+    type_: TensorType | None = None,
+) -> ExtractSliceOp:
+    offsets = _verifiable_offsets(builder, whole, offsets, sizes)
+    return builder.insert(ExtractSliceOp.build(whole, offsets, sizes, type_=type_))
+
+
+def insert(
+    builder: Builder, part: Value, whole: Value, offsets: Sequence[Size], sizes: Sequence[Size]
+) -> InsertSliceOp:
+    offsets = _verifiable_offsets(builder, whole, offsets, sizes)
+    return builder.insert(InsertSliceOp.build(part, whole, offsets, sizes))
+
+
+def _verifiable_offsets(
+    builder: Builder, whole: Value, offsets: Sequence[Size], sizes: Sequence[Size]
+) -> list[Size]:
+    """An empty slice may start at the end, but the verifier rejects that as a static offset."""
+    chosen: list[Size] = []
+    for offset, size, extent in zip(offsets, sizes, whole.tensor_type.shape, strict=True):
+        start = static_if_constant(offset)
+        length = max(size, 1) if isinstance(size, int) else 1
+        room = inf if extent == DYNAMIC else extent - length
+        fits = isinstance(start, int) and 0 <= start <= room
+        chosen.append(start if fits else builder.materialize(offset))
+    return chosen
+
+
+@contextmanager
+def replacing(op: Operation, rewriter: Rewriter) -> Iterator[Builder]:
+    """A builder before `op`, which must be replaced inside the block.
+
+    Afterwards unused index math is gone from the new ops, and each constant stands once, first.
+    """
+    block, previous, following = op.parent, op.previous, op.next
+    assert block is not None
+    yield rewriter.before(op)
+    made: list[Operation] = []
+    last = following.previous if following else block.last
+    while last is not None and last is not previous:
+        new, last = last, last.previous
+        is_scalar = not any(isinstance(type_, TensorType) for type_ in new.result_types)
+        if is_scalar and is_trivially_dead(new):
+            rewriter.erase(new)
+        else:
+            made.append(new)
+    constants: dict[Attribute, Operation] = {}
+    first_other = None
+    for new in reversed(made):
+        if (value := new.constant_value()) is None:
+            first_other = first_other or new
+        elif constants.setdefault(value, new) is not new:
+            rewriter.replace(new, constants[value].results)
+        elif first_other is not None:
+            rewriter.move(new, before=first_other)
