@@ -1,0 +1,190 @@
+"""What a linalg op's body does in the iterations that padding adds, and values that suit them.
+
+An added iteration is past the end of one or more loops. If such a loop indexes an output by itself,
+the iteration writes to padding that is thrown away, and need only be harmless. Otherwise it must be
+neutral too: it must yield the accumulator as it is.
+"""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, islice, product
+from typing import NamedTuple
+
+from padopt.analysis.effects import is_effect_free
+from padopt.analysis.neutral.scalars import Known, Number, evaluate, is_harmless, known_constant
+from padopt.analysis.slices import used_values
+from padopt.dialects.linalg import IndexOp, LinalgOp
+from padopt.ir import (
+    ArrayAttr,
+    ComplexType,
+    FloatType,
+    IndexType,
+    IntegerAttr,
+    IntegerType,
+    Type,
+    Value,
+    constant_of,
+    element_of,
+    number_attr,
+)
+
+Filler = Number | ArrayAttr | Value | None
+"""A padding value: a number, a complex pair, a scalar from outside the op, or None for any."""
+
+MAX_KINDS = 256
+MAX_TRIES = 400
+"""Past these limits on the kinds of iteration and on the search, a mask takes over."""
+
+
+class _Kind(NamedTuple):
+    """A kind of added iteration, as bit sets."""
+
+    in_padding: int = 0
+    """The operands that it reads in their padding."""
+    shifted: int = 0
+    """Those that it may read anywhere, because a window has grown."""
+    indices: int = 0
+    """The loops that it is past the end of, among those that `linalg.index` reads."""
+
+    def __or__(self, other: "_Kind") -> "_Kind":
+        return _Kind(*(a | b for a, b in zip(self, other, strict=True)))
+
+
+def zero_of(type_: Type) -> Filler:
+    """None for a type that has no constants."""
+    if isinstance(type_, ComplexType) and isinstance(type_.element, FloatType):
+        return ArrayAttr((number_attr(0, type_.element),) * 2)
+    is_signless = isinstance(type_, IntegerType) and not type_.sign
+    return (
+        number_attr(0, type_) if is_signless or isinstance(type_, FloatType | IndexType) else None
+    )
+
+
+class AddedIterations:
+    def __init__(
+        self, op: LinalgOp, grown: Sequence[int], *, original_runs: bool, finite_math: bool
+    ) -> None:
+        """`original_runs`: if the padded op has any iteration, so has the original."""
+        self._op, self._body = op, op.region.block
+        self._original_runs, self._finite_math = original_runs, finite_math
+        self._ops = self._body.ops[:-1]
+        self._is_pure = not grown or all(map(is_effect_free, self._ops))
+        self._kinds = self._find_kinds(grown)
+        self._outside = self._find_outside()
+
+    def _find_kinds(self, grown: Sequence[int]) -> list[_Kind] | None:
+        read = [op.dim for op in self._ops if isinstance(op, IndexOp)]
+        kinds: dict[_Kind, None] = {}
+        for loop in grown:
+            alone = _Kind(
+                sum((loop in m.dim_positions()) << n for n, m in enumerate(self._op.maps)),
+                sum((loop in m.used_dims()) << n for n, m in enumerate(self._op.maps)),
+                (loop in read) << loop,
+            )
+            kinds |= dict.fromkeys([alone, *(alone | kind for kind in kinds)])
+            if len(kinds) > MAX_KINDS:
+                return None
+        return list(kinds)
+
+    def _find_outside(self) -> dict[Value, Known]:
+        """The scalars that are the same in every iteration."""
+        found = {value: self._real(value) for value in self._op.captured_values()}
+        for operand, argument in zip(self._op.operands, self._body.arguments, strict=True):
+            if operand.type is argument.type:
+                found[argument] = self._real(operand)
+        return found
+
+    def _real(self, value: Value) -> Known:
+        if (constant := constant_of(value)) is not None:
+            return known_constant(constant)._replace(is_real=True)
+        known = Known(None, value, True, True, self._finite_math)
+        if (op := value.op) is not None and op.name in ("arith.extsi", "arith.extui"):
+            return known._replace(identity=(op.name, value.type, op.operands[0]))
+        return known
+
+    def _known(self, filler: Filler) -> Known:
+        if isinstance(filler, Value):
+            return self._real(filler)._replace(is_real=False)
+        return Known() if filler is None else known_constant(filler)
+
+    def accept(self, fillers: Sequence[Filler], *, masked: bool = False) -> bool:
+        """Whether the results stay the same. If `masked`, whatever is yielded is ignored."""
+        if self._kinds is None or not self._is_pure:
+            return False
+        padding = [self._known(filler) for filler in fillers]
+        return all(self._run(kind, padding, masked) for kind in self._kinds)
+
+    def _run(self, kind: _Kind, padding: Sequence[Known], masked: bool) -> bool:
+        known, inputs = dict(self._outside), len(self._op.inputs)
+        for n, argument in enumerate(self._body.arguments):
+            if argument not in known:
+                known[argument] = self._read(n, kind, padding[n])
+        for op in self._ops:
+            if isinstance(op, IndexOp):
+                is_real = not kind.indices >> op.dim & 1
+                known[op.result] = Known(is_real=is_real, is_defined=True)
+                continue
+            operands = [known[value] for value in used_values(op)]
+            if not is_harmless(op, operands, self._original_runs):
+                return False
+            known |= dict.fromkeys(op.results, evaluate(op, operands, self._finite_math))
+        return masked or all(
+            kind.in_padding >> n & 1 or known[value].identity == ("accumulator", n)
+            for n, value in enumerate(self._body.terminator.operands, inputs)
+        )
+
+    def _read(self, operand: int, kind: _Kind, padding: Known) -> Known:
+        data = Known(is_real=True, is_defined=True, is_finite=self._finite_math)
+        if operand >= len(self._op.inputs):
+            if kind.in_padding >> operand & 1:
+                return Known()
+            return data._replace(identity=("accumulator", operand), is_real=False)
+        if kind.in_padding >> operand & 1:
+            return padding
+        if kind.shifted >> operand & 1:
+            is_finite = data.is_finite and padding.is_finite
+            return Known(is_defined=padding.is_defined, is_finite=is_finite)
+        return data
+
+    def search(self, given: Mapping[int, Filler], *, masked: bool = False) -> list[Filler] | None:
+        """Values for all operands that `accept` accepts, with zeros where they will do."""
+        types = [element_of(operand.type) for operand in self._op.operands]
+        fillers = [given.get(n, zero_of(type_)) for n, type_ in enumerate(types)]
+        if self.accept(fillers, masked=masked):
+            return fillers
+        touched = 0
+        for kind in self._kinds or ():
+            touched |= kind.shifted
+        free = [
+            n
+            for n in range(len(self._op.inputs))
+            if touched >> n & 1 and n not in given and self._body.arguments[n].users
+        ]
+        choices = [list(dict.fromkeys(self._candidates(types[n]))) for n in free]
+        for values in islice(chain(zip(*choices, strict=False), product(*choices)), MAX_TRIES):
+            for n, value in zip(free, values, strict=True):
+                fillers[n] = value
+            if self.accept(fillers, masked=masked):
+                return fillers
+        return None
+
+    def _candidates(self, type_: Type) -> Iterator[Filler]:
+        """The neutral values of all combiners, then what may cancel a scalar of the body."""
+        yield (zero := zero_of(type_))
+        if not isinstance(zero, Number):
+            return
+        numbers: list[float] = [1, -1]
+        if isinstance(zero, IntegerAttr):
+            half = 1 << zero.type.width >> 1
+            numbers += [-half, half - 1]
+        else:
+            numbers += [-math.inf, math.inf, math.nan]
+        constants = [op.constant_value() for op in self._ops]
+        for constant in [*constants, *(known.number for known in self._outside.values())]:
+            if isinstance(constant, Number) and math.isfinite(constant.value):
+                numbers += [constant.value, -constant.value, constant.value + 1]
+        yield from (number_attr(number, type_) for number in numbers)
+        for known in self._outside.values():
+            value = known.identity[-1] if isinstance(known.identity, tuple) else known.identity
+            if isinstance(value, Value) and value.type is type_:
+                yield value

@@ -1,0 +1,41 @@
+"""Which linalg ops `--tile` and `--pad` are meant for."""
+
+from collections.abc import Callable, Mapping
+
+from padopt.dialects.linalg import LinalgOp
+from padopt.ir import Operation
+from padopt.passes import Context
+from padopt.passes.usage import did_you_mean
+
+
+def find_targets(
+    root: Operation,
+    context: Context,
+    flag: str,
+    name: str | None,
+    needs: Mapping[str, Callable[[LinalgOp], bool]],
+) -> list[LinalgOp]:
+    """The ops of that name that meet all `needs`, each described as in "3 loops"."""
+    ops = list(context.ops(root, LinalgOp))
+    targets = [op for op in ops if _is_target(op, name, needs)]
+    if targets or not (name or needs):
+        # Rewriting an op copies its body, so the ops in there come first.
+        return sorted(targets, key=lambda op: -sum(isinstance(a, LinalgOp) for a in op.ancestors()))
+    # In a nested pipeline, the op that is meant may be in another function.
+    top = [root, *root.ancestors()][-1]
+    ops = list(context.ops(top, LinalgOp))
+    if any(_is_target(op, name, needs) for op in ops):
+        return []
+    names = list(dict.fromkeys(op.name for op in ops))
+    if name and name not in names:
+        fault = f"there is no structured op named '{name}'{did_you_mean(name, names)}"
+    else:
+        fault = f"no {name or 'linalg op'} has {' and '.join(needs)}"
+    context.warn(None, "matches-no-op", f"{flag} matches no op: {fault}")
+    return []
+
+
+def _is_target(
+    op: LinalgOp, name: str | None, needs: Mapping[str, Callable[[LinalgOp], bool]]
+) -> bool:
+    return name in (None, op.name) and all(is_met(op) for is_met in needs.values())

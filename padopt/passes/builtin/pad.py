@@ -1,0 +1,112 @@
+"""The `--pad` pass."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from padopt.analysis.neutral.added import Filler, zero_of
+from padopt.diagnostics import Note
+from padopt.dialects.linalg import LinalgOp
+from padopt.ir import ArrayAttr, ComplexType, IntegerAttr, Operation, Value, element_of, number_attr
+from padopt.passes import Context, Pass, UsageError, option
+from padopt.passes.builtin._linalg_targets import find_targets
+from padopt.rewrite.declined import Declined
+from padopt.rewrite.rewriter import Rewriter
+from padopt.transforms import padding
+
+
+@dataclass(frozen=True)
+class Pad(Pass):
+    """Pad linalg ops to static sizes, with values that keep their results."""
+
+    multiple_of: tuple[int, ...] = option(
+        (), "Round sizes up to this: one number, or one for each dim.", main=True, minimum=1
+    )
+    dims: tuple[int, ...] = option((), "The loops of the op to pad; all of them if not given.")
+    values: tuple[int | float | Literal["nan"], ...] = option(
+        (),
+        "One padding value for each operand; derived from the op's body if not given.",
+        minimum=-(2**63),
+        maximum=2**64 - 1,
+    )
+    nofold: tuple[bool, ...] = option((), "For each operand, whether to pad it even if it fits.")
+    op: str | None = option(None, "Pad only ops of this name, such as linalg.matmul.")
+    copy_back: padding.CopyBack = option("none", "The op that copies a result to its destination.")
+    finite_math: bool = option(
+        False, "Assume that no data is infinite or NaN, to need fewer masks."
+    )
+
+    def check(self) -> None:
+        if len(set(self.dims)) < len(self.dims):
+            raise UsageError("'dims' names a dim twice")
+        if self.dims and len(self.multiple_of) not in (0, 1, len(self.dims)):
+            raise UsageError(
+                f"'multiple-of' has {len(self.multiple_of)} numbers, but 'dims' has {len(self.dims)}"
+            )
+        if self.values and self.nofold and len(self.values) != len(self.nofold):
+            raise UsageError("'values' and 'nofold' must both have one item for each operand")
+
+    def run(self, root: Operation, context: Context) -> None:
+        rewriter = Rewriter()
+        for op in find_targets(root, context, "--pad", self.op, self._needs()):
+            options = self._options(op)
+            plan = options if isinstance(options, Declined) else padding.plan(op, options)
+            if isinstance(plan, Declined):
+                context.declined(op, plan)
+            elif not plan.padded:
+                context.applied(op, "already-fits", f"left {op.name} alone: its operands fit")
+            else:
+                for code, message, hint in plan.caveats:
+                    context.warn(op, code, message, Note(f"hint: {hint}"))
+                context.applied(op, "padded", plan.summary())
+                padding.apply(plan, rewriter)
+
+    def _needs(self) -> dict[str, Callable[[LinalgOp], bool]]:
+        needs: dict[str, Callable[[LinalgOp], bool]] = {}
+        if self.dims:
+            needs[f"a dim {max(self.dims)}"] = lambda op: len(op.iterators) > max(self.dims)
+        elif (loops := len(self.multiple_of)) > 1:
+            needs[f"{loops} loops"] = lambda op: len(op.iterators) == loops
+        if count := len(self.values or self.nofold):
+            needs[f"{count} operand{'s' * (count != 1)}"] = lambda op: len(op.operands) == count
+        return needs
+
+    def _options(self, op: LinalgOp) -> padding.Options | Declined:
+        dims = self.dims or range(len(op.iterators))
+        multiples = self.multiple_of or (None,)
+        values = {}
+        for n, (number, operand) in enumerate(zip(self.values, op.operands, strict=False)):
+            if op.maps[n].results:
+                values[n] = _as_filler(math.nan if number == "nan" else number, operand)
+                if values[n] is None:
+                    message = f"not padded: {number} is not a value of {element_of(operand.type)}"
+                    return Declined(
+                        "value-does-not-fit", message, operand, hint="choose ops by op="
+                    )
+        return padding.Options(
+            {loop: multiples[n % len(multiples)] for n, loop in enumerate(dims)},
+            values=values,
+            nofold=self.nofold,
+            copy_back=self.copy_back,
+            finite_math=self.finite_math,
+        )
+
+
+def _as_filler(number: float, operand: Value) -> Filler:
+    """None unless the operand's elements can hold the number, to the precision of floats."""
+    type_ = element_of(operand.type)
+    zero = zero_of(type_)
+    if isinstance(zero, IntegerAttr):
+        half = 1 << zero.type.width >> 1
+        fits = -half <= number < 2 * half and number == int(number)
+        return IntegerAttr(int(number), type_) if fits else None
+    if zero is None:
+        return None
+    part = type_.element if isinstance(type_, ComplexType) else type_
+    real = number_attr(number, part)
+    if math.isfinite(real.value) != math.isfinite(number) or math.isnan(real.value) != math.isnan(
+        number
+    ):
+        return None
+    return real if part is type_ else ArrayAttr((real, number_attr(0, part)))

@@ -1,0 +1,65 @@
+"""The loops of a linalg op, as tiling and padding both see them."""
+
+from collections.abc import Sequence
+
+from padopt.affine import AffineExpr
+from padopt.dialects.linalg import LinalgOp
+from padopt.ir import Extent, Formula, Quantity, TensorType, Value
+from padopt.rewrite.declined import Declined
+
+
+def loop_extents(op: LinalgOp) -> list[list[Extent]]:
+    """For each loop, the operand dims that it alone indexes, static ones first. All are equal."""
+    extents: list[list[Extent]] = [[] for _ in op.iterators]
+    for operand, map_ in zip(op.operands, op.maps, strict=True):
+        for position, loop in enumerate(map_.dim_positions()):
+            if loop is not None:
+                extents[loop].append(Extent(operand, position))
+    return [sorted(group, key=lambda extent: static(extent) is None) for group in extents]
+
+
+def static(quantity: Quantity) -> int | None:
+    return Formula.of(quantity).constant
+
+
+def is_window(subscript: AffineExpr) -> bool:
+    """A sum of loops with positive coefficients: a larger index never reads an earlier element."""
+    form = subscript.linear_form()
+    return form is not None and form.constant >= 0 and all(c > 0 for c in form.dims.values())
+
+
+def window_extent(subscript: AffineExpr, sizes: Sequence[Quantity]) -> Formula:
+    """How many elements a window spans, when the loops have these sizes and none is empty."""
+    form = subscript.linear_form()
+    assert form is not None
+    span = Formula.of(form.constant + 1)
+    for loop, coefficient in form.dims.items():
+        span += (Formula.of(sizes[loop]) - 1) * coefficient
+    return span
+
+
+def unsupported_subscript(operand: Value, subscript: AffineExpr, loop: int, verb: str) -> Declined:
+    return Declined(
+        "unsupported-map",
+        f"not {verb}: {operand} is indexed by {subscript}, which does not grow steadily with d{loop}",
+        culprit=operand,
+        hint=f"leave dim {loop} as it is",
+    )
+
+
+def find_obstacle(op: LinalgOp, verb: str) -> Declined | None:
+    """What rules out both tiling and padding. `verb` is "tiled" or "padded"."""
+    for inner in op.region.walk():
+        if inner.is_unknown:
+            message = f"not {verb}: the body holds {inner.name}, which padopt does not know"
+            return Declined("unknown-op", message, inner, hint="move it out of the body")
+    for operand in op.operands:
+        if isinstance(operand.type, TensorType) and operand.type.encoding is not None:
+            message = f"not {verb}: {operand} has an encoding, which may depend on its shape"
+            return Declined("has-encoding", message, operand, hint="set the encoding afterwards")
+    for loop, extents in enumerate(loop_extents(op)):
+        sizes = sorted({size for size in map(static, extents) if size is not None})
+        if len(sizes) > 1:
+            message = f"not {verb}: dim {loop} has both size {sizes[0]} and size {sizes[1]}"
+            return Declined("sizes-disagree", message, hint="mend the types of the operands")
+    return None

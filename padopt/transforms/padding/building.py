@@ -1,0 +1,168 @@
+"""Builds the pads, the padded op, and the slices of its results."""
+
+from typing import NamedTuple
+
+from padopt.affine import AffineMap
+from padopt.analysis.neutral.added import Filler
+from padopt.dialects.linalg import LinalgOp
+from padopt.dialects.tensor import ExtractSliceOp, PadOp
+from padopt.ir import (
+    DYNAMIC,
+    ArrayAttr,
+    Extent,
+    Formula,
+    Operation,
+    Size,
+    Type,
+    Value,
+)
+from padopt.rewrite.builder import Builder
+from padopt.rewrite.rewriter import Rewriter, name_after
+from padopt.transforms.padding import masks
+from padopt.transforms.padding.planning import Plan
+from padopt.transforms.padding.shapes import Target
+
+
+class Padded(NamedTuple):
+    op: LinalgOp
+    pads: list[Operation]
+    """Those that feed the op, whether they are new or not."""
+    copies: list[Operation]
+
+
+def apply(plan: Plan, rewriter: Rewriter) -> Padded:
+    op, inputs = plan.op, len(plan.op.inputs)
+    builder = rewriter.before(op)
+    sizer = _Sizer(plan, builder)
+    operands = list(op.operands)
+    for n in plan.padded:
+        operands[n] = plan.reused.get(n) or _pad(plan, n, sizer, builder)
+    result_sizes = [_sizes_in_type(output, builder) for output in op.outputs]
+
+    padded = op.with_operands(operands[:inputs], operands[inputs:])
+    if plan.masking == "none":
+        builder.insert(padded)
+    else:
+        padded = _insert_masked(plan, padded, builder, rewriter)
+
+    results = []
+    for n, (result, sizes) in enumerate(zip(padded.results, result_sizes, strict=True)):
+        name_after(result, op.results[n], "padded")
+        results.append(builder.insert(_corner(result, sizes)).result)
+    copies = []
+    if plan.options.copy_back != "none":
+        pairs = zip(results, op.outputs, strict=True)
+        copies = [builder.insert(_copy(plan.options.copy_back, *pair)) for pair in pairs]
+        results = [copy.result for copy in copies]
+    unpadded = [op.operands[n] for n in plan.reused]
+    rewriter.replace(op, results)
+    rewriter.erase_dead(unpadded)
+    return Padded(padded, [each.op for each in operands if isinstance(each.op, PadOp)], copies)
+
+
+class _Sizer:
+    """Computes formulas. Where the domain is padded, each loop's extent is asked for once."""
+
+    def __init__(self, plan: Plan, builder: Builder) -> None:
+        self._builder = builder
+        shared = plan.loops if plan.options.pads_domain else []
+        self._extents: dict[object, Size | None] = {loop.extent: None for loop in shared}
+
+    def resolve(self, formula: Formula) -> Formula:
+        operands: list[Size | Extent] = []
+        for atom in formula.atoms:
+            if isinstance(atom, Extent) and atom in self._extents:
+                if (size := self._extents[atom]) is None:
+                    size = self._extents[atom] = self._builder.dim(*atom)
+                operands.append(size)
+            else:
+                operands.append(atom)
+        return Formula.of_map(AffineMap(0, len(operands), (formula.expr,)), operands)[0]
+
+
+def _pad(plan: Plan, position: int, sizer: _Sizer, builder: Builder) -> Value:
+    operand, shape = plan.op.operands[position], plan.shapes[position]
+    type_ = operand.tensor_type
+    value = _materialize(plan.fillers[position], type_.element, builder)
+    source = operand
+    for n, target in enumerate(shape):
+        if target and target.excess == "trim":
+            source = _trimmed(Extent(source, n), target, sizer, builder)
+    high: list[Size] = [0] * type_.rank
+    sizes = list(type_.shape)
+    for n, target in enumerate(shape):
+        if target:
+            amount = sizer.resolve(target.size) - Extent(source, n)
+            is_clamped = target.excess == "keep"
+            high[n] = builder.maximum(amount, 0) if is_clamped else builder.compute(amount)
+            sizes[n] = DYNAMIC if target.size.constant is None else target.size.constant
+            if type_.shape[n] != DYNAMIC and isinstance(added := high[n], int):
+                sizes[n] = type_.shape[n] + added
+    pad = PadOp.build(
+        source, [0] * type_.rank, high, value, plan.is_nofold(position), type_.with_shape(sizes)
+    )
+    return name_after(builder.insert(pad).result, operand, "padded")
+
+
+def _materialize(filler: Filler, type_: Type, builder: Builder) -> Value:
+    if isinstance(filler, Value):
+        return filler
+    if filler is None:
+        value = builder.create("ub.poison", result=type_).result
+    elif isinstance(filler, ArrayAttr):
+        value = builder.create("complex.constant", value=filler, result=type_).result
+    else:
+        value = builder.materialize(filler)
+    value.name = "filler"
+    return value
+
+
+def _trimmed(extent: Extent, target: Target, sizer: _Sizer, builder: Builder) -> Value:
+    """The operand without the elements, if there are any, that lie past the padded window."""
+    source = extent.value
+    actual = builder.materialize(builder.dim(*extent))
+    needed = builder.materialize(builder.compute(sizer.resolve(target.size)))
+
+    def cut(inside: Builder) -> list[Value]:
+        sizes = _sizes_in_type(source, inside)
+        sizes[extent.dim] = needed
+        return [inside.insert(_corner(source, sizes)).result]
+
+    is_larger = builder.value("arith.cmpi", predicate="sgt", lhs=actual, rhs=needed)
+    return name_after(builder.if_else(is_larger, cut, lambda _: [source]).result, source, "trimmed")
+
+
+def _sizes_in_type(tensor: Value, builder: Builder) -> list[Size]:
+    """Sizes that are static just where the tensor's type is, so that a slice gets that type."""
+    return [
+        builder.materialize(builder.dim(tensor, n)) if size == DYNAMIC else size
+        for n, size in enumerate(tensor.tensor_type.shape)
+    ]
+
+
+def _corner(source: Value, sizes: list[Size]) -> ExtractSliceOp:
+    return ExtractSliceOp.build(source, [0] * len(sizes), sizes)
+
+
+def _insert_masked(plan: Plan, padded: LinalgOp, builder: Builder, rewriter: Rewriter) -> LinalgOp:
+    generic = padded.generalized()
+    padded.erase()
+    outputs = [map_.dim_positions() for map_ in generic.maps[len(generic.inputs) :]]
+    limits = {
+        n: builder.materialize(builder.dim(*loop.extent))
+        for n, loop in enumerate(plan.loops)
+        if loop.grows and (plan.masking == "branch" or any(n not in own for own in outputs))
+    }
+    mask = masks.select_accumulators if plan.masking == "select" else masks.branch_around_body
+    mask(builder.insert(generic), limits, rewriter)
+    return generic
+
+
+def _copy(name: str, source: Value, destination: Value) -> Operation:
+    if name == "linalg.copy":
+        from padopt.dialects.linalg import CopyOp
+
+        return CopyOp.build(source, destination)
+    from padopt.dialects.bufferization import MaterializeInDestinationOp
+
+    return MaterializeInDestinationOp([source, destination], [destination.type])

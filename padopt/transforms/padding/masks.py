@@ -1,0 +1,61 @@
+"""Switches off the added iterations inside the body of a padded `linalg.generic`."""
+
+from collections.abc import Mapping, Sequence
+
+from padopt.dialects.linalg import IndexOp, LinalgOp
+from padopt.ir import Value
+from padopt.rewrite.builder import Builder
+from padopt.rewrite.rewriter import Rewriter
+
+
+def select_accumulators(op: LinalgOp, limits: Mapping[int, Value], rewriter: Rewriter) -> None:
+    """Past a loop's limit, yield each accumulator as it is, unless it lies in the padding."""
+    body, inputs = op.region.block, len(op.inputs)
+    builder = rewriter.before(body.terminator, op)
+    conditions: dict[tuple[int, ...], Value] = {}
+    yielded = list(body.terminator.operands)
+    for n, map_ in enumerate(op.maps[inputs:]):
+        loops = tuple(loop for loop in limits if loop not in map_.dim_positions())
+        if not loops:
+            continue
+        if loops not in conditions:
+            conditions[loops] = _is_within(builder, {loop: limits[loop] for loop in loops})
+        yielded[n] = builder.create(
+            "arith.select",
+            condition=conditions[loops],
+            true_value=yielded[n],
+            false_value=body.arguments[inputs + n],
+        ).result
+        yielded[n].name = "masked"
+    rewriter.set_operands(body.terminator, yielded)
+
+
+def branch_around_body(op: LinalgOp, limits: Mapping[int, Value], rewriter: Rewriter) -> None:
+    """Run the body only within the limits: elsewhere it could trap, or have an effect."""
+    body = op.region.block
+    # linalg.index must stay directly inside its op.
+    work = [inner for inner in body.ops[:-1] if not isinstance(inner, IndexOp)]
+
+    def move_work(inside: Builder) -> Sequence[Value]:
+        for inner in work:
+            inner.detach()
+            inside.insert(inner)
+        return body.terminator.operands
+
+    builder = rewriter.before(body.terminator, op)
+    accumulators = body.arguments[len(op.inputs) :]
+    branch = builder.if_else(_is_within(builder, limits), move_work, lambda _: accumulators)
+    rewriter.set_operands(body.terminator, branch.results)
+
+
+def _is_within(builder: Builder, limits: Mapping[int, Value]) -> Value:
+    condition = None
+    for loop, limit in limits.items():
+        index = builder.insert(IndexOp.create(dim=loop)).result
+        test = builder.create("arith.cmpi", predicate="slt", lhs=index, rhs=limit).result
+        condition = (
+            test if condition is None else builder.value("arith.andi", lhs=condition, rhs=test)
+        )
+    assert condition is not None
+    condition.name = "in_bounds"
+    return condition

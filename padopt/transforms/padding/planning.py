@@ -1,0 +1,164 @@
+"""Decides how an op is padded: sizes, values, masks, and which earlier padding is reused."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from padopt.analysis.bounds import Bounds
+from padopt.analysis.neutral.added import AddedIterations, Filler, zero_of
+from padopt.analysis.neutral.scalars import Number
+from padopt.dialects.linalg import LinalgOp
+from padopt.dialects.tensor import ExtractSliceOp
+from padopt.ir import Extent, Value, constant_of, element_of, integer_of
+from padopt.rewrite.declined import Declined
+from padopt.transforms.iteration_space import find_obstacle
+from padopt.transforms.padding.options import Options
+from padopt.transforms.padding.shapes import Loop, Target, plan_loops, plan_operands
+
+Masking = Literal["none", "select", "branch"]
+"""select: added iterations yield the accumulator. branch: they skip the body."""
+
+
+class Caveat(NamedTuple):
+    """A warning about what the user gave."""
+
+    code: str
+    message: str
+    hint: str
+
+
+class Plan(NamedTuple):
+    op: LinalgOp
+    options: Options
+    loops: list[Loop]
+    shapes: list[list[Target | None]]
+    padded: list[int]
+    """The operands that get a pad, unless they are in `reused`."""
+    fillers: list[Filler]
+    reused: dict[int, Value]
+    masking: Masking
+    caveats: list[Caveat]
+
+    def is_nofold(self, operand: int) -> bool:
+        return any(self.options.nofold[operand : operand + 1])
+
+    def summary(self) -> str:
+        sizes = "x".join(str(loop.padded().constant or "?") for loop in self.loops)
+        parts = [f"padded the loops of {self.op.name} to {sizes}"]
+        if fresh := [n for n in self.padded if n not in self.reused]:
+            parts.append(f"with {_describe(self.fillers, fresh)}")
+        if self.reused:
+            parts.append(f"reusing the padding of operand {', '.join(map(str, self.reused))}")
+        if self.masking != "none":
+            parts.append("and masked the added iterations, since no value is right for them")
+        return ", ".join(parts)
+
+
+def plan(op: LinalgOp, options: Options) -> Plan | Declined:
+    if not op.on_tensors:
+        return Declined("not-on-tensors", "not padded: the op works on memrefs", hint="pad earlier")
+    if missing := [loop for loop in options.sizes if loop >= len(op.iterators)]:
+        message = f"not padded: there is no dim {missing[0]} among {len(op.iterators)} loops"
+        return Declined("wrong-count", message, hint="dims are counted from 0")
+    bounds = Bounds()
+    loops = find_obstacle(op, "padded") or plan_loops(op, options, bounds)
+    if isinstance(loops, Declined):
+        return loops
+    shapes = plan_operands(op, loops, options, bounds)
+    if isinstance(shapes, Declined):
+        return shapes
+    padded = [
+        n
+        for n, shape in enumerate(shapes)
+        if any(shape) or (shape and (options.pads_domain or any(options.nofold[n : n + 1])))
+    ]
+    added = AddedIterations(
+        op,
+        [n for n, loop in enumerate(loops) if loop.grows],
+        original_runs=not any(loop.may_gain_first_iteration for loop in loops),
+        finite_math=options.finite_math,
+    )
+    caveats = [_assumed_size(n, loop) for n, loop in enumerate(loops) if loop.is_assumed_to_fit]
+    fillers, masking, is_safe = _choose_values(op, added, options)
+    if not is_safe:
+        caveats.append(_harmful_values(added, padded))
+
+    reused, contents = {}, list(fillers)
+    for n in padded:
+        if (whole := _padded_source(op.operands[n], shapes[n])) is None:
+            continue
+        contents[n] = _uniform_element(whole)
+        is_same = contents[n] is not None and contents[n] is fillers[n]
+        if (
+            is_same
+            or masking == "branch"
+            or (is_safe and added.accept(contents, masked=masking == "select"))
+        ):
+            reused[n] = whole
+        else:
+            contents[n] = fillers[n]
+    return Plan(op, options, loops, shapes, padded, fillers, reused, masking, caveats)
+
+
+def _choose_values(
+    op: LinalgOp, added: AddedIterations, options: Options
+) -> tuple[list[Filler], Masking, bool]:
+    """The values, the mask that they need, and whether the results are proven to stay the same."""
+    if (fillers := added.search(options.values)) is not None:
+        return fillers, "none", True
+    if not options.values and (fillers := added.search({}, masked=True)) is not None:
+        return fillers, "select", True
+    types = [element_of(operand.type) for operand in op.operands]
+    fillers = [options.values.get(n, zero_of(type_)) for n, type_ in enumerate(types)]
+    return (fillers, "none", False) if options.values else (fillers, "branch", True)
+
+
+def _describe(fillers: Sequence[Filler], operands: Sequence[int]) -> str:
+    """Such as "-inf for operand 0, 0.0 for operand 1"."""
+    words = {n: getattr(fillers[n], "value", fillers[n]) for n in operands}
+    return ", ".join(f"{'poison' if w is None else w} for operand {n}" for n, w in words.items())
+
+
+def _harmful_values(added: AddedIterations, padded: list[int]) -> Caveat:
+    better = added.search({})
+    return Caveat(
+        "harmful-padding-value",
+        "the given padding values may change the result",
+        "leave them out, and the added iterations are masked"
+        if better is None
+        else f"leave them out, to get {_describe(better, padded)}",
+    )
+
+
+def _assumed_size(position: int, loop: Loop) -> Caveat:
+    return Caveat(
+        "unproven-padding-size",
+        f"dim {position} is padded to {loop.size}, but it is not proven to be at most that",
+        "a larger size makes a pad amount negative; tile the op first",
+    )
+
+
+def _padded_source(operand: Value, shape: list[Target | None]) -> Value | None:
+    """The result of a padded op, if the operand is its leading corner and it has the new shape."""
+    corner = operand.op
+    if not (isinstance(corner, ExtractSliceOp) and isinstance(corner.source.op, LinalgOp)):
+        return None
+    whole = corner.source
+    if whole.tensor_type.rank != len(shape) or not any(shape):
+        return None
+    if any(integer_of(n) != 0 for n in corner.mixed_offsets):
+        return None
+    if any(integer_of(n) != 1 for n in corner.mixed_strides):
+        return None
+    bounds = Bounds()
+    sizes = [target.size if target else Extent(operand, n) for n, target in enumerate(shape)]
+    fits = all(bounds.proves(Extent(whole, n), "==", size) for n, size in enumerate(sizes))
+    return whole if fits else None
+
+
+def _uniform_element(tensor: Value) -> Filler:
+    producer = tensor.op
+    if producer is None or producer.name != "linalg.fill":
+        return None
+    constant = constant_of(producer.operands[0])
+    is_usable = isinstance(constant, Number) and constant.type is element_of(tensor.type)
+    return constant if is_usable and isinstance(constant, Number) else None
