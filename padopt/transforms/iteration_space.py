@@ -41,7 +41,7 @@ def window_extent(subscript: AffineExpr, sizes: Sequence[Quantity]) -> Formula:
 def unsupported_subscript(operand: Value, subscript: AffineExpr, loop: int, verb: str) -> Declined:
     return Declined(
         "unsupported-map",
-        f"not {verb}: {operand} is indexed by {subscript}, which does not grow steadily with d{loop}",
+        f"not {verb}: {operand} is indexed by {subscript}, which is not a rising sum in d{loop}",
         culprit=operand,
         hint=f"leave dim {loop} as it is",
     )

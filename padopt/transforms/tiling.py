@@ -13,7 +13,6 @@ from padopt.ir import (
     Extent,
     MemRefType,
     Operation,
-    ShapedType,
     Size,
     Value,
     integer_of,
@@ -152,7 +151,8 @@ def apply(plan: Plan, rewriter: Rewriter) -> Tiled:
         if loops:
             rewriter.set_operands(loops[-1].regions[0].block.terminator, made.results)
         loops.append(made)
-        offsets[loop], *carried = made.regions[0].block.arguments
+        arguments = made.regions[0].block.arguments
+        offsets[loop], carried = arguments[0], list(arguments[1:])
         offsets[loop].name = f"i{loop}"
         for argument, output in zip(carried, op.outputs, strict=False):
             name_after(argument, output, "acc")
@@ -208,9 +208,8 @@ def _build_tile(
 
 
 def _slice(source: Value, offsets: list[Size], sizes: list[Size]) -> Operation:
-    assert isinstance(source.type, ShapedType)
     if isinstance(source.type, MemRefType):
-        from padopt.dialects.memref import SubViewOp
+        from padopt.dialects.memref.views import SubViewOp
 
         return SubViewOp.build(source, offsets, sizes)
     return ExtractSliceOp.build(source, offsets, sizes)

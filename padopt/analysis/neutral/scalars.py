@@ -79,7 +79,7 @@ def is_harmless(op: Operation, operands: Sequence[Known], original_runs: bool) -
     if original_runs and all(operand.is_real for operand in operands):
         return True
     if op.name.partition(".")[2] in _DIVISIONS:
-        return _can_divide(op, *operands, original_runs)
+        return _can_divide(op, operands[0], operands[1], original_runs)
     if op.name == "tensor.extract":
         return _can_extract(op, operands, original_runs)
     if op.regions and not all(operand.is_defined for operand in operands):

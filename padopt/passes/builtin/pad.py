@@ -41,9 +41,8 @@ class Pad(Pass):
         if len(set(self.dims)) < len(self.dims):
             raise UsageError("'dims' names a dim twice")
         if self.dims and len(self.multiple_of) not in (0, 1, len(self.dims)):
-            raise UsageError(
-                f"'multiple-of' has {len(self.multiple_of)} numbers, but 'dims' has {len(self.dims)}"
-            )
+            count = len(self.multiple_of)
+            raise UsageError(f"'multiple-of' has {count} numbers, but 'dims' has {len(self.dims)}")
         if self.values and self.nofold and len(self.values) != len(self.nofold):
             raise UsageError("'values' and 'nofold' must both have one item for each operand")
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from padopt.affine import AffineMap
+from padopt.affine import AffineMap, constant, dim
 from padopt.analysis.neutral.added import Filler
 from padopt.dialects.linalg import LinalgOp
 from padopt.dialects.tensor import ExtractSliceOp, PadOp
@@ -16,6 +16,7 @@ from padopt.ir import (
     Type,
     Value,
 )
+from padopt.ir.sizes import Atom
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.rewriter import Rewriter, name_after
 from padopt.transforms.padding import masks
@@ -61,23 +62,29 @@ def apply(plan: Plan, rewriter: Rewriter) -> Padded:
 
 
 class _Sizer:
-    """Computes formulas. Where the domain is padded, each loop's extent is asked for once."""
+    """Computes sizes. Where the domain is padded, each loop's extent is asked for only once."""
 
     def __init__(self, plan: Plan, builder: Builder) -> None:
         self._builder = builder
         shared = plan.loops if plan.options.pads_domain else []
-        self._extents: dict[object, Size | None] = {loop.extent: None for loop in shared}
+        self._extents: dict[Atom, Size | None] = {loop.extent: None for loop in shared}
 
-    def resolve(self, formula: Formula) -> Formula:
-        operands: list[Size | Extent] = []
-        for atom in formula.atoms:
-            if isinstance(atom, Extent) and atom in self._extents:
-                if (size := self._extents[atom]) is None:
-                    size = self._extents[atom] = self._builder.dim(*atom)
-                operands.append(size)
-            else:
-                operands.append(atom)
-        return Formula.of_map(AffineMap(0, len(operands), (formula.expr,)), operands)[0]
+    def _resolve(self, atom: Atom) -> Size:
+        if not isinstance(atom, Extent):
+            return atom
+        if (size := self._extents.get(atom)) is None:
+            size = self._builder.dim(*atom)
+            if atom in self._extents:
+                self._extents[atom] = size
+        return size
+
+    def compute(self, size: Formula, less: Extent | None = None, *, clamp: bool = False) -> Size:
+        """`size - less`. Its operands are dims of the map, as mlir-opt makes them."""
+        operands = [self._resolve(atom) for atom in size.atoms]
+        expr = size.expr.replace((), [dim(n) for n in range(len(operands))]) - dim(len(operands))
+        operands.append(self._builder.dim(*less) if less else 0)
+        results = (expr, constant(0)) if clamp else (expr,)
+        return self._builder.apply(AffineMap(len(operands), 0, results), operands, "affine.max")
 
 
 def _pad(plan: Plan, position: int, sizer: _Sizer, builder: Builder) -> Value:
@@ -92,9 +99,7 @@ def _pad(plan: Plan, position: int, sizer: _Sizer, builder: Builder) -> Value:
     sizes = list(type_.shape)
     for n, target in enumerate(shape):
         if target:
-            amount = sizer.resolve(target.size) - Extent(source, n)
-            is_clamped = target.excess == "keep"
-            high[n] = builder.maximum(amount, 0) if is_clamped else builder.compute(amount)
+            high[n] = sizer.compute(target.size, Extent(source, n), clamp=target.excess == "keep")
             sizes[n] = DYNAMIC if target.size.constant is None else target.size.constant
             if type_.shape[n] != DYNAMIC and isinstance(added := high[n], int):
                 sizes[n] = type_.shape[n] + added
@@ -121,7 +126,7 @@ def _trimmed(extent: Extent, target: Target, sizer: _Sizer, builder: Builder) ->
     """The operand without the elements, if there are any, that lie past the padded window."""
     source = extent.value
     actual = builder.materialize(builder.dim(*extent))
-    needed = builder.materialize(builder.compute(sizer.resolve(target.size)))
+    needed = builder.materialize(sizer.compute(target.size))
 
     def cut(inside: Builder) -> list[Value]:
         sizes = _sizes_in_type(source, inside)
