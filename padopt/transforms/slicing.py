@@ -1,4 +1,4 @@
-"""Builds slices and casts whose types are given in advance, so that they always verify."""
+"""Builds slices, pads and casts whose types are given in advance, so that they always verify."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +11,7 @@ from padopt.ir import (
     DYNAMIC,
     Attribute,
     Operation,
+    Region,
     Shape,
     Size,
     TensorType,
@@ -48,6 +49,21 @@ def padded_sizes(builder: Builder, pad: PadOp) -> list[Size]:
         )
     ]
     return fit_sizes(builder, sizes, shape)
+
+
+def pad_toward(
+    source: Value,
+    low: Sequence[Size],
+    high: Sequence[Size],
+    filler: Value | Region,
+    wanted: TensorType,
+    nofold: bool = False,
+) -> PadOp:
+    """A detached pad of the wanted type, but with each static size that its operands imply."""
+    inferred = PadOp.infer_type(source.tensor_type, low, high).shape
+    pairs = zip(inferred, wanted.shape, strict=True)
+    type_ = wanted.with_shape(stated if size == DYNAMIC else size for size, stated in pairs)
+    return PadOp.build(source, low, high, filler, nofold, type_)
 
 
 def cast_to(builder: Builder, tensor: Value, type_: TensorType) -> Value:

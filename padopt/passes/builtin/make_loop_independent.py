@@ -1,0 +1,37 @@
+"""`--make-loop-independent`."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from padopt.dialects.tensor import EmptyOp, PadOp
+from padopt.ir import Operation
+from padopt.passes import Context, Pass, option
+from padopt.rewrite.declined import Declined
+from padopt.rewrite.rewriter import Rewriter
+from padopt.transforms.loop_independent import Variation, apply, enclosing_loops, plan
+
+
+@dataclass(frozen=True)
+class MakeLoopIndependent(Pass):
+    """Give pads and empty tensors in loops a size that is the same in every iteration."""
+
+    loops: int = option(1, "How many of the enclosing loops, at most, to look at.", main=True)
+
+    def run(self, root: Operation, context: Context) -> None:
+        rewriter, variation_in = Rewriter(), cache(Variation)
+        for op in root.walk():
+            if not isinstance(op, PadOp | EmptyOp) or not context.selected(op):
+                continue
+            if not root.contains(op) or not (loops := enclosing_loops(op)[: self.loops]):
+                continue
+            decision = plan(op, variation_in(loops[-1]))
+            nest = "its loop" if len(loops) == 1 else f"{len(loops)} loops"
+            if isinstance(decision, Declined):
+                context.declined(op, decision)
+            elif decision.changes:
+                message = f"made the size of {op.name} independent of {nest}"
+                context.applied(op, "made-independent", message)
+                apply(decision, rewriter)
+            else:
+                message = f"{op.name} needs no larger size to be independent of {nest}"
+                context.applied(op, "already-independent", message)

@@ -1,0 +1,90 @@
+"""Rewrites ops that make a tensor from nothing as ops that write into a tensor.empty."""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import NamedTuple
+
+from padopt.affine import AffineMap
+from padopt.dialects.bufferization import AllocTensorOp
+from padopt.dialects.linalg import CopyOp, GenericOp
+from padopt.dialects.tensor import FromElementsOp, GenerateOp, PadOp
+from padopt.ir import Operation, Region, Size, Value, integer_of, split_sizes
+from padopt.rewrite.builder import Builder
+from padopt.rewrite.declined import Declined
+from padopt.rewrite.rewriter import Rewriter, name_after
+from padopt.transforms import decompose_pad, slicing
+
+
+class Plan(NamedTuple):
+    op: PadOp | GenerateOp | FromElementsOp
+    decomposition: decompose_pad.Plan | None = None
+
+
+def plan(op: Operation) -> Plan | Declined:
+    if isinstance(op, GenerateOp | FromElementsOp):
+        return Plan(op)
+    if isinstance(op, PadOp):
+        decomposition = decompose_pad.plan(op)
+        return decomposition if isinstance(decomposition, Declined) else Plan(op, decomposition)
+    return Declined(
+        "unsupported-op",
+        f"{op.name} has no form with a destination",
+        hint="match only tensor.pad, tensor.generate and tensor.from_elements",
+    )
+
+
+def apply(plan: Plan, rewriter: Rewriter) -> Operation:
+    """Returns the op whose result replaced the old one's."""
+    op = plan.op
+    with slicing.replacing(op, rewriter) as builder:
+        if plan.decomposition is not None:
+            result = _pad(builder, plan.decomposition)
+        elif isinstance(op, GenerateOp):
+            result = _by_position(builder, op.result, op.mixed_sizes, op.body.take())
+        else:
+            result = _element_by_element(builder, op)
+        result.name = op.result.name
+        rewriter.replace(op, [result])
+    return result.owner
+
+
+def _pad(builder: Builder, plan: decompose_pad.Plan) -> Value:
+    pad = plan.pad
+    sizes = slicing.padded_sizes(builder, pad)
+    if pad.nofold and all(integer_of(amount) == 0 for amount in pad.mixed_low + pad.mixed_high):
+        # The pad only asks for a buffer of its own, and a tensor.empty might be optimised away.
+        fresh = AllocTensorOp.create(dynamic_sizes=split_sizes(sizes)[1], result=pad.result.type)
+        name_after(builder.insert(fresh).result, pad.result, "empty")
+        return builder.insert(CopyOp.build(pad.source, fresh.result)).result
+    if plan.form == "fill":
+        background = decompose_pad.build_fill(builder, pad, sizes)
+    else:
+        region = decompose_pad.background_region(builder, plan)
+        background = _by_position(builder, pad.result, sizes, region)
+        name_after(background, pad.result, "background")
+    return decompose_pad.insert_source(builder, pad, background)
+
+
+def _by_position(builder: Builder, like: Value, sizes: Sequence[Size], region: Region) -> Value:
+    rank = len(sizes)
+
+    def body(inside: Builder, _: Sequence[Value]) -> list[Value]:
+        position = [inside.create("linalg.index", dim=dim).result for dim in range(rank)]
+        return [decompose_pad.inline(inside, region, position)]
+
+    empty = decompose_pad.build_empty(builder, like, sizes)
+    payload = builder.region([like.tensor_type.element], "linalg.yield", body)
+    generic = GenericOp.build([], [empty], [AffineMap.identity(rank)], ["parallel"] * rank, payload)
+    return builder.insert(generic).result
+
+
+def _element_by_element(builder: Builder, op: Operation) -> Value:
+    shape = op.result.tensor_type.shape
+    tensor = decompose_pad.build_empty(builder, op.result, shape)
+    indices = [builder.materialize(n) for n in range(max(shape, default=0) if op.operands else 0)]
+    positions = product(*(indices[:size] for size in shape))
+    for scalar, position in zip(op.operands, positions, strict=True):
+        tensor = builder.create(
+            "tensor.insert", scalar=scalar, dest=tensor, indices=position
+        ).result
+    return tensor

@@ -1,0 +1,197 @@
+"""Turns a slice of a pad into a pad of a slice, so that only what is read gets padded."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from padopt.analysis.bounds import Bounds
+from padopt.analysis.effects import first_with_effects
+from padopt.dialects.tensor import ExtractSliceOp, GenerateOp, PadOp
+from padopt.ir import (
+    INDEX,
+    Extent,
+    Formula,
+    Quantity,
+    Region,
+    Size,
+    TensorType,
+    Value,
+    integer_of,
+)
+from padopt.rewrite.builder import Builder
+from padopt.rewrite.declined import Declined
+from padopt.rewrite.rewriter import Rewriter, name_after
+from padopt.transforms import slicing
+from padopt.transforms.decompose_pad import inline
+from padopt.transforms.pads import effect_in_region, unfit_for_lowering
+
+
+class Overlap(NamedTuple):
+    """What is proven about one dim of the slice."""
+
+    starts_inside: bool
+    """It reads no low padding."""
+    ends_inside: bool
+    """It reads no high padding."""
+    needs_guard: bool
+    """It may miss the source altogether."""
+
+
+class Plan(NamedTuple):
+    slice: ExtractSliceOp
+    pad: PadOp
+    form: Literal["source", "padding", "both", "guarded"]
+    """Where the slice lies. `guarded` leaves it to the run to choose `padding` or `both`."""
+    overlaps: Sequence[Overlap] = ()
+
+
+class _Window(NamedTuple):
+    """One dim of the new slice, and of the new pad."""
+
+    offset: Size
+    size: Size
+    low: Size
+    high: Size
+
+
+def plan(slice_: ExtractSliceOp) -> Plan | Declined:
+    """The slice's source must be a pad."""
+    pad = slice_.source.op
+    assert isinstance(pad, PadOp)
+    if refusal := unfit_for_lowering(pad) or effect_in_region(pad) or _unfit_slice(slice_, pad):
+        return refusal
+    bounds = Bounds().where_defined(*slice_.offsets, *slice_.sizes)
+    overlaps = []
+    for dim, (offset, size) in enumerate(
+        zip(slice_.mixed_offsets, slice_.mixed_sizes, strict=True)
+    ):
+        has_low, has_high = (integer_of(side[dim]) != 0 for side in (pad.mixed_low, pad.mixed_high))
+        start = Formula.of(offset) - pad.mixed_low[dim]
+        end, extent = start + size, Extent(pad.source, dim)
+        starts_inside = not has_low or bounds.proves(start, ">=", 0)
+        ends_inside = not has_high or bounds.proves(end, "<=", extent)
+        # The slice meets the source where each of these ranges is not empty.
+        ranges: list[tuple[Quantity, Quantity]] = [
+            (0, end),
+            (start, extent),
+            (0, size),
+            (0, extent),
+        ]
+        if starts_inside and ends_inside:
+            ranges = []
+        if any(bounds.proves(first, ">=", last) for first, last in ranges):
+            return Plan(slice_, pad, "padding")
+        meets = all(bounds.proves(first, "<", last) for first, last in ranges)
+        overlaps.append(Overlap(starts_inside, ends_inside, not meets))
+    if any(overlap.needs_guard for overlap in overlaps):
+        return Plan(slice_, pad, "guarded", overlaps)
+    is_inside = all(overlap.starts_inside and overlap.ends_inside for overlap in overlaps)
+    return Plan(slice_, pad, "source" if is_inside and not pad.nofold else "both", overlaps)
+
+
+def _unfit_slice(slice_: ExtractSliceOp, pad: PadOp) -> Declined | None:
+    for dim, stride in enumerate(slice_.mixed_strides):
+        if integer_of(stride) != 1:
+            return Declined(
+                "strided-slice",
+                f"the slice's stride in dim {dim} is not known to be 1",
+                stride if isinstance(stride, Value) else None,
+                hint="take a slice with strides of 1 first, and the strided one from that",
+            )
+    if pad.padding_value is None and (reader := first_with_effects(pad)) is not None:
+        message = f"the pad's region holds {reader.name}, and memory may change before the slice"
+        return Declined("region-has-effects", message, reader, hint="move it out of the region")
+    return None
+
+
+def apply(plan: Plan, rewriter: Rewriter) -> ExtractSliceOp | None:
+    """Returns the new slice of the pad's source, if there is one."""
+    slice_, pad = plan.slice, plan.pad
+    type_ = slice_.result.tensor_type.with_shape(slice_.static_sizes)
+    of_source: list[ExtractSliceOp] = []
+
+    def padding_only(builder: Builder) -> list[Value]:
+        body = _shifted_region(builder, plan)
+        generate = GenerateOp.create(dynamic_sizes=slice_.sizes, body=body, result=type_)
+        return [name_after(builder.insert(generate).result, slice_.result, "padding")]
+
+    def with_source(builder: Builder) -> list[Value]:
+        offsets, sizes = [each.offset for each in windows], [each.size for each in windows]
+        of_source.append(slicing.extract(builder, pad.source, offsets, sizes))
+        part = name_after(of_source[0].result, slice_.result, "source")
+        if plan.form != "source":
+            part = _pad_again(builder, plan, part, windows, type_)
+        return [slicing.cast_to(builder, part, type_)]
+
+    with slicing.replacing(slice_, rewriter) as builder:
+        windows, misses = _build_windows(builder, plan)
+        if plan.form == "padding":
+            (result,) = padding_only(builder)
+        elif misses is None:
+            (result,) = with_source(builder)
+        else:
+            result = builder.if_else(misses, padding_only, with_source).result
+        if type_ is not slice_.result.type:
+            zeros = [0] * type_.rank
+            reduced = slice_.result.tensor_type
+            result = slicing.extract(builder, result, zeros, slice_.mixed_sizes, reduced).result
+        result.name = slice_.result.name
+        rewriter.replace(slice_, [result])
+    rewriter.erase_dead([pad.result])
+    return of_source[0] if of_source else None
+
+
+def _build_windows(builder: Builder, plan: Plan) -> tuple[list[_Window], Value | None]:
+    """Also gives the condition on which the slice misses the source."""
+    windows, misses = [], None
+    for dim, overlap in enumerate(plan.overlaps):
+        windows.append(window := _build_window(builder, plan, dim))
+        if overlap.needs_guard:
+            size, zero = builder.materialize(window.size), builder.materialize(0)
+            is_empty = builder.value("arith.cmpi", predicate="eq", lhs=size, rhs=zero)
+            misses = builder.value("arith.ori", lhs=is_empty, rhs=misses) if misses else is_empty
+    return windows, misses
+
+
+def _build_window(builder: Builder, plan: Plan, dim: int) -> _Window:
+    overlap, length = plan.overlaps[dim], plan.slice.mixed_sizes[dim]
+    start = Formula.of(plan.slice.mixed_offsets[dim]) - plan.pad.mixed_low[dim]
+    if overlap.starts_inside and overlap.ends_inside:
+        return _Window(builder.compute(start), length, 0, 0)
+    extent = Formula.of(builder.dim(plan.pad.source, dim))
+    low = 0 if overlap.starts_inside else builder.maximum(0, -start)
+    offset = builder.compute(start) if overlap.starts_inside else builder.maximum(start, 0)
+    if overlap.needs_guard:
+        offset = builder.minimum(offset, extent)
+    size = builder.minimum(extent - offset, Formula.of(length) - low)
+    if overlap.needs_guard and not overlap.starts_inside:
+        size = builder.maximum(size, 0)
+    high = 0 if overlap.ends_inside else builder.compute(Formula.of(length) - size - low)
+    return _Window(offset, size, low, high)
+
+
+def _pad_again(
+    builder: Builder, plan: Plan, part: Value, windows: Sequence[_Window], wanted: TensorType
+) -> Value:
+    low, high = [each.low for each in windows], [each.high for each in windows]
+    pad = slicing.pad_toward(
+        part, low, high, _shifted_region(builder, plan), wanted, plan.pad.nofold
+    )
+    pad.attributes |= plan.pad.discardable_attributes
+    return name_after(builder.insert(pad).result, plan.slice.result, "padded")
+
+
+def _shifted_region(builder: Builder, plan: Plan) -> Region:
+    """A copy of the pad's region that takes positions in the slice."""
+    copy = plan.pad.region.clone({})
+    used = [bool(index.users) for index in copy.block.arguments]
+    if not any(used):
+        return copy
+
+    def body(inside: Builder, position: Sequence[Value]) -> list[Value]:
+        shifted = [
+            inside.materialize(inside.compute(Formula.of(index) + offset)) if is_used else index
+            for index, offset, is_used in zip(position, plan.slice.mixed_offsets, used, strict=True)
+        ]
+        return [inline(inside, copy, shifted)]
+
+    return builder.region([INDEX] * len(used), "tensor.yield", body)
