@@ -84,7 +84,7 @@ def _mark(words: Words) -> Iterator[Lexeme]:
         assert found is not None
         index, position = found.span(found.lastindex or 0)
         kind, at_top = kinds[index], len(in_region) == 1
-        if run and kind in "([{" and not _REGION.match(kinds, index):
+        if run and kind in "([{" and (run == "ALIAS" or not _REGION.match(kinds, index)):
             in_region.append(False)
             continue
         if not in_region[-1] and kind != "{":
@@ -116,13 +116,8 @@ def _mark(words: Words) -> Iterator[Lexeme]:
         elif kind == "M" and at_top:
             yield Lexeme("RESOURCE_SECTION", position, index)
         elif is_alias:
-            run, position = "ALIAS", _skip_alias_value(words, index + 2)
+            run, position = "ALIAS", index + 2
         elif kinds[position - 1] in "([{}$":
             raise words.error(position - 1, "expected the name of an operation after '='")
         else:
             run = "GENERIC_HEAD" if kinds[position - 1] == "s" else "CUSTOM_HEAD"
-
-
-def _skip_alias_value(words: Words, index: int) -> int:
-    """A dictionary such as `{}` must not be taken for a region."""
-    return words.closer(index) + 1 if words.kinds[index] in "[{" else index

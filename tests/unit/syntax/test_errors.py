@@ -43,6 +43,7 @@ def with_attribute(attribute):
         ("«{}", "expected an operation"),
         ("«é", "expected an operation"),
         ("#a = 1\n«#a = 2", "defined twice"),
+        ("#a = 1 «{ a.b }", "unexpected '{'"),
         ("#a «=", "expected the value"),
         (with_attribute("«#later") + "\n#later = 1", "undefined alias"),
         (with_attribute('«"open'), "does not end"),
