@@ -1,6 +1,7 @@
 """Ops that give another view of the same memory."""
 
 from collections.abc import Sequence
+from typing import Self
 
 from padopt.dialects._memory import (
     STRIDED,
@@ -15,7 +16,7 @@ from padopt.dialects._memory import (
     times,
 )
 from padopt.dialects._reshapes import CollapseLike, ExpandLike
-from padopt.dialects._slices import SLICE_FORMAT, SliceLike
+from padopt.dialects._slices import SLICE_FORMAT, SliceLike, mixed_fields
 from padopt.dialects.memref.buffers import check_shapes_agree
 from padopt.ir import (
     DYNAMIC,
@@ -31,6 +32,7 @@ from padopt.ir import (
     Operands,
     Operation,
     Result,
+    Size,
     StridedLayoutAttr,
     Value,
     join_sizes,
@@ -129,6 +131,14 @@ class SubViewOp(SliceLike, _Subject):
 
     result_hint = "subview"
 
+    @classmethod
+    def build(cls, source: Value, offsets: Sequence[Size], sizes: Sequence[Size]) -> Self:
+        """With unit strides, and no dim dropped."""
+        fields = mixed_fields(offsets=offsets, sizes=sizes, strides=[1] * len(sizes))
+        op = cls.create(source=source, result=source.type, **fields)
+        op.result.type = op._full_type()
+        return op
+
     def _full_layout(self) -> Layout:
         """That of the result, if no dim is dropped."""
         strides, offset = layout_of(self.source)
@@ -151,9 +161,12 @@ class SubViewOp(SliceLike, _Subject):
             raise self._mismatch()
         return kept
 
-    def _mismatch(self) -> Invalid:
+    def _full_type(self) -> MemRefType:
         source, layout = memref_type(self.source), StridedLayoutAttr(*self._full_layout())
-        full = MemRefType(self.static_sizes, source.element, layout, source.space)
+        return MemRefType(self.static_sizes, source.element, layout, source.space)
+
+    def _mismatch(self) -> Invalid:
+        full = self._full_type()
         return Invalid(f"must have the result type {full}, or that without some dims of size 1")
 
     def verify_signature(self) -> None:
