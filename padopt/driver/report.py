@@ -44,7 +44,7 @@ def _table(costs: Sequence[PadCost]) -> str:
     for cost in costs:
         share = cost.padding_share
         loops = [" ".join(filter(None, loop)) for loop in cost.loops]
-        cells = (
+        cells: tuple[Sequence[str | None], ...] = (
             [str(cost.location), cost.name],
             [cost.source_type, f"to {cost.padded_type}"],
             [share if isinstance(share, str) else f"{share:.1%}"],

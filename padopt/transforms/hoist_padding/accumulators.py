@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeGuard
 from padopt.analysis.bounds import Bounds
 from padopt.dialects.scf import ForOp
 from padopt.dialects.tensor import CastOp, ExtractSliceOp, InsertSliceOp, PadOp
-from padopt.ir import Block, Extent, Operation, Quantity, TensorType, Value
+from padopt.ir import Block, Extent, Operation, Quantity, TensorType, Value, integer_of
 from padopt.rewrite.declined import Declined
 from padopt.transforms.hoist_padding.lanes import find_leak
 from padopt.transforms.hoist_padding.levels import (
@@ -29,7 +29,8 @@ class Accumulator(NamedTuple):
     """Outermost first."""
     way_in: list[Value]
     """From the pad's source out to the outermost iter_arg."""
-    cut: ExtractSliceOp
+    padded: Value
+    """The new tile, before its padding is cut off."""
     copy_back: Operation | None
 
 
@@ -96,21 +97,27 @@ class _Matcher:
         if copy_back is not None:
             self._expected_users.add(copy_back)
             returned = copy_back.operands[0]
-        cut = _without_casts(returned).op
-        if not isinstance(cut, ExtractSliceOp) or not self._cuts_padding_off(cut):
+        padded = _without_casts(returned)
+        adds_nothing = all(integer_of(amount) == 0 for amount in pad.mixed_low + pad.mixed_high)
+        if isinstance(padded.op, ExtractSliceOp) and self._cuts_padding_off(padded.op):
+            padded = padded.op.source
+        elif not adds_nothing or padded in self._way_in:
             return _not_accumulated(iter_arg, f"{returned} is not the unpadded tile", returned)
-        if not self._has_padded_shape(cut.source):
-            return _not_accumulated(iter_arg, f"{cut.source} has another shape", cut.source)
+        if not self._has_padded_shape(padded):
+            return _not_accumulated(iter_arg, f"{padded} has another shape", padded)
         if reader := self._other_reader():
             return _not_accumulated(iter_arg, f"{reader.name} uses it too", reader)
-        if leak := find_leak(pad, self._cuts_padding_off, self._bounds):
+        outermost = levels[0].op
+        if not adds_nothing and (
+            leak := find_leak(pad, outermost, self._cuts_padding_off, self._bounds)
+        ):
             return Declined(
                 "padding-is-read",
                 f"{leak.name} may depend on the padding, which would no longer be renewed",
                 leak,
                 hint="cut the padding off before this op",
             )
-        return Accumulator(levels, self._way_in, cut, copy_back)
+        return Accumulator(levels, self._way_in, padded, copy_back)
 
     def _returned_tile(self) -> Value | Declined:
         """Follows the way back from the outermost yield, to what replaces the pad's source."""

@@ -24,12 +24,13 @@ def carry(plan: Plan, nest: PackingNest, rewriter: Rewriter) -> list[Value]:
     restored = _Restorer(plan, accumulator, result, None if is_guarded else nest.mirror).build(
         rewriter.after(outermost.owner, pad), plan.levels
     )
-    rewriter.replace_uses(result, restored, users.__contains__)
-    restored.name = result.name
-    name_after(result, restored, "padded")
+    if restored is not result:
+        rewriter.replace_uses(result, restored, users.__contains__)
+        restored.name = result.name
+        name_after(result, restored, "padded")
 
     unused = _forward_sizes(accumulator, iter_args, rewriter)
-    yielded = accumulator.cut.source
+    yielded = accumulator.padded
     for iter_arg, init in zip(iter_args, [*iter_args[1:], nest.packed], strict=True):
         loop, position = iter_arg.owner, iter_arg.index - 1
         terminator = iter_arg.block.terminator
@@ -50,7 +51,7 @@ def _forward_sizes(
 ) -> list[Value]:
     """Takes each `tensor.dim` off the values on the way in, which keep their first sizes."""
     initial = {iter_arg: initial_value(iter_arg) for iter_arg in iter_args}
-    unused = []
+    unused: list[Value] = []
     for value in accumulator.way_in:
         for user in list(value.users):
             if extent := measured_by(user):
@@ -90,8 +91,9 @@ class _Restorer:
         lows = [low if isinstance(low, int) else mirror[low] for low in pad.mixed_low]
         sizes = sizes_from_rules(builder, source, lambda value: value is source)
         cut = ExtractSliceOp.build(self._padded, lows, sizes, type_=source.tensor_type)
-        tile = builder.insert(cut).result
-        tile.name = self._accumulator.cut.result.name
+        tile = builder.fold(cut)[0]
+        if tile is not self._padded:
+            name_after(tile, pad.result, "cut")
         if (copy := self._accumulator.copy_back) is not None:
             tile = builder.clone(copy, {copy.operands[0]: tile, pad.source: source}).result
         for value in self._accumulator.way_in:

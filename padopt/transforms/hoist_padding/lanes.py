@@ -12,9 +12,15 @@ from padopt.ir import Operation, Value
 
 
 def find_leak(
-    pad: PadOp, cuts_padding_off: Callable[[ExtractSliceOp], bool], bounds: Bounds
+    pad: PadOp,
+    outermost: Operation,
+    cuts_padding_off: Callable[[ExtractSliceOp], bool],
+    bounds: Bounds,
 ) -> Operation | None:
-    """An op that may notice other values in the padding; None if they stay there until the cut."""
+    """An op that may notice other values in the padding; None if they stay there until the cut.
+
+    The padding is in the same place in every iteration of `outermost`.
+    """
     seen = {pad.result}
     pending = [pad.result]
     while pending:
@@ -24,7 +30,8 @@ def find_leak(
                 continue
             if isinstance(user, ExtractSliceOp) and cuts_padding_off(user):
                 continue
-            reached = _same_lanes_in(user, value, pad, bounds)
+            leaves_the_loops = user.is_terminator and not outermost.contains(user)
+            reached = None if leaves_the_loops else _same_lanes_in(user, value, bounds)
             if reached is None:
                 return user
             pending += [each for each in reached if each not in seen]
@@ -32,7 +39,7 @@ def find_leak(
     return None
 
 
-def _same_lanes_in(user: Operation, value: Value, pad: PadOp, bounds: Bounds) -> list[Value] | None:
+def _same_lanes_in(user: Operation, value: Value, bounds: Bounds) -> list[Value] | None:
     """The values that an element of `value` affects, if only ever at its own position."""
     positions = [n for n, operand in enumerate(user.operands) if operand is value]
     if isinstance(user, CastOp):
@@ -43,7 +50,7 @@ def _same_lanes_in(user: Operation, value: Value, pad: PadOp, bounds: Bounds) ->
         first_init = len(user.operands) - len(user.results)
         return _carried(user, [n - first_init for n in positions])
     parent = user.parent_op
-    if user.is_terminator and isinstance(parent, ForOp | IfOp) and not parent.contains(pad):
+    if user.is_terminator and isinstance(parent, ForOp | IfOp):
         return _carried(parent, positions)
     return None
 
@@ -63,7 +70,9 @@ def _is_elementwise_in(op: LinalgOp, positions: list[int], bounds: Bounds) -> bo
         return False
     # The lanes that are thrown away still run, so no value in them may be undefined for the body.
     body = op.region.block
-    arbitrary = {op.argument_of(n) for n in (*positions, *range(len(op.inputs), len(maps)))}
+    arbitrary: set[Value] = {
+        op.argument_of(n) for n in (*positions, *range(len(op.inputs), len(maps)))
+    }
     for inner in body.ops[:-1]:
         if any(operand in arbitrary for operand in used_values(inner)):
             if not is_speculatable(inner, bounds):

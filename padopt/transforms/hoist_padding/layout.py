@@ -134,6 +134,7 @@ class _Sizer:
         self._made = {
             atom for level in levels[:first] for step in level.steps for atom in products_of(step)
         }
+        self._made.update(value for level in levels[:first] for value in level.iter_args)
         self.early_steps: list[Step] = []
 
     def _exists(self, atom: Atom) -> bool:

@@ -36,8 +36,8 @@ class Level(NamedTuple):
     role: Literal["pack", "guard", "skip"]
     steps: list[Step]
     """What the pad needs from `block`, in order."""
-    accumulator: Value | None
-    """The iter_arg that stands for its initial value, when the padded tile is carried."""
+    iter_args: list[Value]
+    """These stand for their initial values: they never change, or they hold the accumulator."""
 
 
 def value_of(atom: Atom) -> Value:
@@ -122,16 +122,16 @@ class Ascent:
         if refusal := self._refusal(op, steps, arguments, accumulator):
             return refusal
         self._unchecked += steps
-        if accumulator is not None:
-            self._need([initial_value(accumulator)])
+        iter_args = [argument for argument in arguments if argument.index > 0]
+        self._need(map(initial_value, iter_args))
         if isinstance(op, ForOp) and op.induction_variable in arguments:
             self._need([op.lower_bound, op.upper_bound, op.step])
             self._has_hazard |= not self._bounds.proves(op.step, ">", 0)
-            return Level(op, block, "pack", steps, accumulator)
+            return Level(op, block, "pack", steps, iter_args)
         if (isinstance(op, ForOp) and self._always_runs(op)) or self._is_all_harmless():
-            return Level(op, block, "skip", steps, accumulator)
+            return Level(op, block, "skip", steps, iter_args)
         self._need([op.lower_bound, op.upper_bound] if isinstance(op, ForOp) else [op.condition])
-        return Level(op, block, "guard", steps, accumulator)
+        return Level(op, block, "guard", steps, iter_args)
 
     def _need(self, atoms: Iterable[Atom]) -> None:
         self._needed.update(dict.fromkeys(atoms))
@@ -158,7 +158,7 @@ class Ascent:
         self, op: Operation, steps: list[Step], arguments: list[Value], accumulator: Value | None
     ) -> Declined | None:
         for argument in arguments:
-            if argument.index > 0 and argument is not accumulator:
+            if argument.index > 0 and argument is not accumulator and _changes(argument):
                 return Declined(
                     "loop-carried",
                     f"the pad depends on {argument}, which {describe_loop(op)} carries",
@@ -189,6 +189,10 @@ class Ascent:
         while self._unchecked and not self._has_hazard:
             self._has_hazard = not is_harmless(self._unchecked.pop(), self._bounds)
         return not self._has_hazard
+
+
+def _changes(iter_arg: Value) -> bool:
+    return iter_arg.block.terminator.operands[iter_arg.index - 1] is not iter_arg
 
 
 def _step_for(atom: Atom) -> Step | None:

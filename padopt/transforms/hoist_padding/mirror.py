@@ -45,8 +45,8 @@ class Mirror:
                     copy.name = copy.name or step.size.name
 
     def enter(self, builder: Builder, level: Level) -> None:
-        if level.accumulator is not None:
-            self.copies[level.accumulator] = self[initial_value(level.accumulator)]
+        for iter_arg in level.iter_args:
+            self.copies[iter_arg] = self[initial_value(iter_arg)]
         self.copy(builder, level.steps)
 
     def formula(self, builder: Builder, formula: Formula) -> Formula:

@@ -10,6 +10,7 @@ from padopt.ir import Block
 from padopt.rewrite.declined import Declined
 from padopt.transforms.hoist_padding.layout import Layout, lay_out
 from padopt.transforms.hoist_padding.levels import Ascent, Level, blocks_around, constant_trips
+from padopt.transforms.pads import negative_amount
 
 if TYPE_CHECKING:
     from padopt.transforms.hoist_padding.accumulators import Accumulator
@@ -140,10 +141,4 @@ def _unfit_transpose(pad: PadOp, transpose: tuple[int, ...]) -> Declined | None:
             f"{tile} cannot be transposed by {list(transpose)}",
             hint="give one position for each dim, and choose the pad with operand=",
         )
-    return None
-
-
-def negative_amount(pad: PadOp) -> Declined | None:
-    if pad.has_negative_amount:
-        return Declined("negative-amount", "a pad amount is negative")
     return None

@@ -1,0 +1,153 @@
+import pytest
+
+from tests.support import llvm
+from tests.support.hoisting import function, hoist, pad
+
+WHOLE, TILE = "tensor<?xf32>", "tensor<4xf32>"
+TAKE = f"%part = tensor.extract_slice %acc[2] [%len] [1] : {WHOLE} to {WHOLE}"
+GAP = "%gap = arith.subi %c3, %len : index"
+DOUBLE = f"%new = linalg.add ins(%box, %box : {TILE}, {TILE}) outs(%box : {TILE}) -> {TILE}"
+CUT = f"%cut = tensor.extract_slice %new[1] [%len] [1] : {TILE} to {WHOLE}"
+PUT = f"%next = tensor.insert_slice %cut into %acc[2] [%len] [1] : {WHOLE} into {WHOLE}"
+BOX = pad(low="1")
+
+
+def loop(result, variable, end, carried, init, body, yielded, type_=WHOLE):
+    return f"""{result} = scf.for {variable} = %c0 to {end} step %c1
+        iter_args({carried} = {init}) -> ({type_}) {{
+      {body}
+      scf.yield {yielded} : {type_}
+    }}"""
+
+
+def program(body):
+    return function(f"%v: {WHOLE}, %len: index, %p: index, %q: index", body, WHOLE)
+
+
+def accumulating(take=TAKE, gap=GAP, box=BOX, work=DOUBLE, cut=CUT, put=PUT):
+    body = "\n".join([take, gap, box, work, cut, put])
+    return program(loop("%result", "%k", "%p", "%acc", "%v", body, "%next"))
+
+
+def generic(body, read="i", kind="f32"):
+    return f"""%new = linalg.generic {{iterator_types = ["parallel"],
+        indexing_maps = [affine_map<(i) -> ({read})>, affine_map<(i) -> (i)>]}}
+        ins(%box : {TILE}) outs(%box : {TILE}) {{
+      ^bb0(%in: f32, %old: f32):
+        {body}
+        linalg.yield %value : f32
+      }} -> {TILE}"""
+
+
+ON_THE_SLICE = loop(
+    "%tile",
+    "%k",
+    "%p",
+    "%slice",
+    "%part",
+    "\n".join([GAP, pad("%slice", "1"), DOUBLE, CUT]),
+    "%cut",
+)
+INNER = loop(
+    "%inner", "%k", "%p", "%acc", "%outer", "\n".join([TAKE, GAP, BOX, DOUBLE, CUT, PUT]), "%next"
+)
+CARRIED = {
+    "low padding": accumulating(),
+    "an amount from the slice's size": accumulating(
+        gap=f"%size = tensor.dim %part, %c0 : {WHOLE}\n%gap = arith.subi %c3, %size : index"
+    ),
+    "a copy back": accumulating(
+        put=f"%copy = linalg.copy ins(%cut : {WHOLE}) outs(%part : {WHOLE}) -> {WHOLE}\n"
+        + PUT.replace("%cut", "%copy")
+    ),
+    "a loop on the padded tile": accumulating(
+        work=loop(
+            "%new",
+            "%t",
+            "%c2",
+            "%b",
+            "%box",
+            DOUBLE.replace("%box", "%b").replace("%new", "%twice"),
+            "%twice",
+            TILE,
+        )
+    ),
+    "two loops": program(loop("%result", "%j", "%q", "%outer", "%v", INNER, "%inner")),
+    "a slice between two loops": program(
+        loop(
+            "%result",
+            "%j",
+            "%q",
+            "%acc",
+            "%v",
+            f"{TAKE}\n{ON_THE_SLICE}\n{PUT.replace('%cut', '%tile')}",
+            "%next",
+        )
+    ),
+}
+
+
+@llvm.needs_llvm
+@pytest.mark.parametrize("name", CARRIED)
+def test_carried_accumulator_computes_the_same(name):
+    text = CARRIED[name]
+    hoisted = hoist(text, "loops=2 outputs=true")
+    assert hoisted.codes == ["carried"]
+    # In the last two inputs the slice would be out of bounds, if a loop ran.
+    inputs = [[(7,), 2, 3, 2], [(7,), 0, 1, 1], [(7,), 2, 0, 2], [(3,), 9, 0, 0], [(3,), -1, -4, 0]]
+    assert llvm.assert_same_results(text, hoisted.text, *inputs, data="mixed")[1] == 2
+
+
+@llvm.needs_llvm
+def test_a_pad_that_adds_nothing_needs_no_cut():
+    take = f"%part = tensor.extract_slice %acc[2] [4] [1] : {WHOLE} to {TILE}"
+    put = f"%next = tensor.insert_slice %new into %acc[2] [4] [1] : {TILE} into {WHOLE}"
+    text = accumulating(
+        take, "", pad("%part nofold", high="0", types=f"{TILE} to {TILE}"), DOUBLE, "", put
+    )
+    hoisted = hoist(text).text
+    assert llvm.assert_same_results(text, hoisted, [(7,), 0, 3, 0], data="mixed") == (3, 1)
+
+
+DIVIDE = """%whole = arith.fptosi %old : f32 to i32
+  %ten = arith.constant 10 : i32
+  %quotient = arith.divsi %ten, %whole : i32
+  %value = arith.sitofp %quotient : i32 to f32"""
+PEEK = "%seen = tensor.extract {} : {}\n" + generic("%value = arith.addf %in, %seen : f32")
+DECLINED = {
+    "a neighbour is read": (
+        "padding-is-read",
+        {"work": generic("%value = arith.addf %in, %old : f32", "3 - i")},
+    ),
+    "the padding is a divisor": ("padding-is-read", {"work": generic(DIVIDE)}),
+    "an element is read": (
+        "padding-is-read",
+        {"work": PEEK.replace("{} : {}", f"%box[%c3] : {TILE}")},
+    ),
+    "the whole tensor is read": (
+        "not-an-accumulator",
+        {"work": PEEK.replace("{} : {}", f"%acc[%c2] : {WHOLE}")},
+    ),
+    "the cut is shifted": ("not-an-accumulator", {"cut": CUT.replace("%new[1]", "%new[0]")}),
+    "it goes back elsewhere": ("not-an-accumulator", {"put": PUT.replace("%acc[2]", "%acc[1]")}),
+    "it goes into another tensor": ("not-an-accumulator", {"put": PUT.replace("%acc", "%v")}),
+    "the slice moves": (
+        "not-an-accumulator",
+        {"take": TAKE.replace("[2]", "[%k]"), "put": PUT.replace("[2]", "[%k]")},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", DECLINED)
+def test_what_is_no_accumulator_stays(name):
+    code, parts = DECLINED[name]
+    text = accumulating(**parts)
+    hoisted = hoist(text, "loops=1 outputs=true")
+    assert hoisted.codes == [code]
+    assert hoisted.text == hoist(text, "loops=0").text
+
+
+def test_only_auto_carries_by_default():
+    text = accumulating()
+    assert hoist(text).codes == ["carried"]
+    assert hoist(text, "loops=1").codes == hoist(text, "outputs=false").codes == ["loop-carried"]
