@@ -54,7 +54,7 @@ class Substitution:
     def formula(self, value: Polynomial) -> Formula | None:
         """None if a variable stands for no atom."""
         total = Formula(constant(0))
-        for monomial in sorted(value, key=lambda monomial: (not monomial, monomial)):
+        for monomial in sorted(value, key=lambda each: (not each, value[each] < 0, each)):
             product = Formula(constant(1))
             for variable in monomial:
                 factor = self._variable_formula(variable)
