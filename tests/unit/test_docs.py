@@ -6,7 +6,7 @@ import pytest
 from tests.support import ROOT, llvm
 from tests.support.pages import BLOCK, check_page
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
