@@ -1,7 +1,7 @@
 """Makes loops carry a padded tile, and puts the tile back in its place after them."""
 
 from padopt.dialects.tensor import CastOp, ExtractSliceOp, InsertSliceOp
-from padopt.ir import Type, Value
+from padopt.ir import Value
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.rewriter import Rewriter, name_after
 from padopt.transforms.hoist_padding.accumulators import Accumulator
@@ -9,6 +9,7 @@ from padopt.transforms.hoist_padding.levels import Level, initial_value, measure
 from padopt.transforms.hoist_padding.mirror import Mirror, size_from_rules, sizes_from_rules
 from padopt.transforms.hoist_padding.packing import PackingNest
 from padopt.transforms.hoist_padding.planning import Plan
+from padopt.transforms.slicing import cast_to, extract
 
 
 def carry(plan: Plan, nest: PackingNest, rewriter: Rewriter) -> list[Value]:
@@ -90,10 +91,8 @@ class _Restorer:
         source = mirror[pad.source]
         lows = [low if isinstance(low, int) else mirror[low] for low in pad.mixed_low]
         sizes = sizes_from_rules(builder, source, lambda value: value is source)
-        cut = ExtractSliceOp.build(self._padded, lows, sizes, type_=source.tensor_type)
-        tile = builder.fold(cut)[0]
-        if tile is not self._padded:
-            name_after(tile, pad.result, "cut")
+        cut = extract(builder, self._padded, lows, sizes, source.tensor_type)
+        tile = self._padded if cut.is_identity else name_after(cut.result, pad.result, "cut")
         if (copy := self._accumulator.copy_back) is not None:
             tile = builder.clone(copy, {copy.operands[0]: tile, pad.source: source}).result
         for value in self._accumulator.way_in:
@@ -103,12 +102,8 @@ class _Restorer:
                 tile = builder.insert(InsertSliceOp.build(tile, op.source, *window)).result
                 name_after(tile, op.source, "updated")
             elif isinstance(op, CastOp):
-                tile = _cast(builder, tile, op.source.type)
+                tile = cast_to(builder, tile, op.source.tensor_type)
         return tile
-
-
-def _cast(builder: Builder, value: Value, type_: Type) -> Value:
-    return builder.fold(CastOp.create(source=value, result=type_))[0]
 
 
 def carry_slice(plan: Plan, nest: PackingNest, rewriter: Rewriter) -> None:
@@ -123,21 +118,21 @@ def carry_slice(plan: Plan, nest: PackingNest, rewriter: Rewriter) -> None:
         return
     (part, whole), loop, terminator = accumulator.way_in, level.op, level.block.terminator
     position = whole.index - 1
-    insert, extract = terminator.operands[position].op, nest.mirror[part].op
-    if not isinstance(insert, InsertSliceOp) or not isinstance(extract, ExtractSliceOp):
+    insert, taken = terminator.operands[position].op, nest.mirror[part].op
+    if not isinstance(insert, InsertSliceOp) or not isinstance(taken, ExtractSliceOp):
         return
     if insert.source.type is not part.type:
         return
     carried = level.block.add_argument(part.type)
     last = Value(part.type, loop, len(loop.results))
     loop.results.append(last)
-    rewriter.set_operands(loop, [*loop.operands, extract.result])
+    rewriter.set_operands(loop, [*loop.operands, taken.result])
     yielded = [*terminator.operands, insert.source]
     yielded[position] = whole
     rewriter.set_operands(terminator, yielded)
     rewriter.erase(insert)
     rewriter.replace(part.owner, [carried])
     result = loop.results[position]
-    window = extract.mixed_offsets, extract.mixed_sizes, extract.mixed_strides
+    window = taken.mixed_offsets, taken.mixed_sizes, taken.mixed_strides
     put_back = rewriter.after(loop).insert(InsertSliceOp.build(last, result, *window))
     rewriter.replace_uses(result, put_back.result, lambda user: user is not put_back)

@@ -1,0 +1,67 @@
+import json
+
+from tests.support.hoisting import USE, nest, pad, tile
+
+MATMUL = """
+func.func @f(%a: tensor<7x9xf32>, %b: tensor<9x13xf32>, %c: tensor<7x13xf32>) -> tensor<7x13xf32> {
+  %r = linalg.matmul ins(%a, %b : tensor<7x9xf32>, tensor<9x13xf32>)
+    outs(%c : tensor<7x13xf32>) -> tensor<7x13xf32>
+  return %r : tensor<7x13xf32>
+}
+"""
+PADDED = ("--tile=2,3,4", "--pad")
+
+
+def report(padopt, *flags, text=MATMUL):
+    ran = padopt(*flags, "--report=json", text=text)
+    assert ran.status == 0, ran.err
+    return json.loads(ran.err)["pads"]
+
+
+def counts(pads):
+    return [(row["runs_before"], row["runs_after"], row["packed_bytes"]) for row in pads]
+
+
+def test_runs_bytes_and_shares_of_a_hoisted_matmul(padopt):
+    pads = report(padopt, *PADDED, "--hoist-padding")
+    assert counts(pads) == [(60, 12, 96), (60, 15, 720), (60, 20, 0)]
+    assert [row["outcome"] for row in pads] == ["packed", "packed", "carried"]
+    assert [loop["role"] for loop in pads[1]["loops"]] == ["reuse", "packing", "packing"]
+    assert pads[0]["padding_share"] == 1 - (7 * 9) / (8 * 12)
+
+
+def test_a_declined_pad_has_a_row(padopt):
+    last = report(padopt, *PADDED, "--hoist-padding=2")[-1]
+    assert (last["outcome"], counts([last])) == ("loop-carried", [(60, 60, 0)])
+
+
+def test_without_hoisting_the_pads_of_the_output_are_listed(padopt):
+    assert counts(report(padopt, *PADDED)) == [(60, 60, 0)] * 3
+    assert report(padopt) == []
+
+
+def test_ranges_that_depend_on_outer_loops_are_counted_exactly(padopt):
+    text = nest(f"{tile('%c10')}\n{pad()}\n{USE}", k="%j to %c10 step %c4")
+    assert counts(report(padopt, "--hoist-padding=2", text=text)) == [(8, 8, 144)]
+
+
+def test_dynamic_sizes_give_formulas(padopt):
+    (row,) = report(padopt, "--hoist-padding", text=nest())
+    assert counts([row]) == [("3 * (%n ceildiv 4)", "%n ceildiv 4", "16 * (%n ceildiv 4)")]
+    assert row["padding_share"] == "1 - %len / 4"
+
+
+def test_chunks_share_one_report(padopt):
+    text = f"{MATMUL}// -----\n{MATMUL}"
+    assert len(report(padopt, *PADDED, "--split-input-file", text=text)) == 6
+
+
+def test_the_table_takes_no_word_and_shows_names_as_they_are(padopt, tmp_path):
+    (tmp_path / "[red]a.mlir").write_text(MATMUL)
+    ran = padopt(*PADDED, "--hoist-padding", "--report", "[red]a.mlir")
+    assert ran.out == padopt(*PADDED, "--hoist-padding", "[red]a.mlir").out
+    assert all(text in ran.err for text in ("[red]a.mlir:3:", "34.4%", "720 bytes"))
+
+
+def test_an_unknown_form_is_refused(padopt):
+    assert padopt("--report=xml").status == 2
