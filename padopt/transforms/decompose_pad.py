@@ -11,7 +11,6 @@ from padopt.ir import (
     DYNAMIC,
     I1,
     INDEX,
-    Formula,
     IntegerAttr,
     Region,
     Size,
@@ -110,7 +109,7 @@ def background_region(builder: Builder, plan: Plan) -> Region:
         in_source = None
         indices = []
         for index, low, size in zip(position, pad.mixed_low, source_sizes, strict=True):
-            indices.append(inside.materialize(inside.compute(Formula.of(index) - low)))
+            indices.append(inside.value("arith.subi", lhs=index, rhs=inside.materialize(low)))
             # As an unsigned number, an index before the source is too large as well.
             limit = inside.materialize(size)
             fits = inside.value("arith.cmpi", predicate="ult", lhs=indices[-1], rhs=limit)

@@ -189,7 +189,9 @@ def _shifted_region(builder: Builder, plan: Plan) -> Region:
 
     def body(inside: Builder, position: Sequence[Value]) -> list[Value]:
         shifted = [
-            inside.materialize(inside.compute(Formula.of(index) + offset)) if is_used else index
+            inside.value("arith.addi", lhs=index, rhs=inside.materialize(offset))
+            if is_used and offset != 0
+            else index
             for index, offset, is_used in zip(position, plan.slice.mixed_offsets, used, strict=True)
         ]
         return [inline(inside, copy, shifted)]
