@@ -16,7 +16,7 @@ PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subproce
 
 
 def test_a_plain_run_imports_nothing_heavy():
-    command = [sys.executable, "-X", "importtime", "-m", "padopt", "--cse"]
+    command = [sys.executable, "-X", "importtime", "-m", "padopt", "--hoist-padding"]
     done = subprocess.run(command, input=PROGRAM, text=True, capture_output=True, check=True)
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "padopt.driver" in imported
@@ -61,7 +61,7 @@ def test_a_terminal_gets_colour_and_progress(tmp_path):
 
 @pytest.mark.parametrize(
     ("typed", "offered"),
-    [("--cse=x --canon", "--canonicalize"), ("a.mlir --keep", "--keep-names")],
+    [("--pad=4 --hoist", "--hoist-padding"), ("a.mlir --keep", "--keep-names")],
 )
 def test_bash_completes_passes_and_flags(typed, offered):
     script = f"""

@@ -61,7 +61,7 @@ def test_vim_drops_the_lines_that_a_shorter_result_leaves(padopt):
 
 @needs_vim
 def test_vim_keeps_the_buffer_and_lists_the_error(padopt):
-    assert in_vim(BROKEN, "Padopt --cse") == (BROKEN, [["my kernel.mlir", 2, 10, "e"]])
+    assert in_vim(BROKEN, "Padopt --hoist-padding") == (BROKEN, [["my kernel.mlir", 2, 10, "e"]])
 
 
 def test_the_helix_formatter(padopt):
@@ -72,7 +72,7 @@ def test_the_helix_formatter(padopt):
 def test_the_emacs_command(padopt):
     line = re.search(r'\(format "padopt (.*?)"', recipe("elisp"))[1]
     Path("a.mlir").write_text(UNTIDY)
-    assert padopt(*(line % ("--cse", "a.mlir")).split()).status == 0
+    assert padopt(*(line % ("--hoist-padding", "a.mlir")).split()).status == 0
     assert Path("a.mlir").read_text() == PROGRAM
 
 
