@@ -7,6 +7,7 @@ from padopt.affine import AffineExpr, AffineMap, dim, symbol
 from padopt.analysis.bounds import Bounds
 from padopt.analysis.effects import only_reads
 from padopt.analysis.neutral.combiners import commutes
+from padopt.dialects._memory import STRIDED
 from padopt.dialects.linalg import IndexOp, LinalgOp
 from padopt.dialects.tensor import ExtractSliceOp, InsertSliceOp
 from padopt.ir import (
@@ -78,6 +79,9 @@ def plan(op: LinalgOp, options: Options) -> Plan | Declined:
         return reason
     partners: set[int] = set()
     for operand, map_ in zip(op.operands, op.maps, strict=True):
+        if isinstance(operand.type, MemRefType) and not STRIDED.accepts(operand.type):
+            message = f"not tiled: the layout of {operand} is not strided, so it has no subviews"
+            return Declined("unsupported-layout", message, operand, hint="normalize its layout")
         for subscript in map_.results:
             if tiled := [loop for loop in subscript.used_dims() if loop in steps]:
                 if not is_window(subscript):
@@ -91,7 +95,7 @@ def plan(op: LinalgOp, options: Options) -> Plan | Declined:
 
 
 def _check_steps(op: LinalgOp, steps: dict[int, Size], extents: list[Extent]) -> Declined | None:
-    if 0 in map(static, extents):
+    if 0 in map(Bounds().upper, extents):
         return Declined("empty-op", "not tiled: the op has no iterations", hint="remove the op")
     for step in steps.values():
         if step < 0 if isinstance(step, int) else not is_available(step, op):

@@ -102,12 +102,14 @@ class AddedIterations:
             return known._replace(identity=(op.name, value.type, op.operands[0]))
         return known
 
-    def _known(self, filler: Filler) -> Known:
+    def _known(self, filler: Filler | Known) -> Known:
+        if isinstance(filler, Known):
+            return filler
         if isinstance(filler, Value):
             return self._real(filler)._replace(is_real=False)
         return Known() if filler is None else known_constant(filler)
 
-    def accept(self, fillers: Sequence[Filler], *, masked: bool = False) -> bool:
+    def accept(self, fillers: Sequence[Filler | Known], *, masked: bool = False) -> bool:
         """Whether the results stay the same. If `masked`, whatever is yielded is ignored."""
         if self._kinds is None or not self._is_pure:
             return False

@@ -18,7 +18,9 @@ from padopt.ir import (
     Attribute,
     FloatAttr,
     FloatType,
+    IndexType,
     IntegerAttr,
+    IntegerType,
     Operation,
     TensorType,
     Value,
@@ -53,7 +55,7 @@ class Known(NamedTuple):
     identity: object = None
     """Scalars with equal identities other than None are equal."""
     is_real: bool = False
-    """The original op computes this very value in one of its iterations."""
+    """It has the value that it has in some iteration of the original, as have all such scalars."""
     is_defined: bool = False
     """It is not poison, which no factor of zero can cancel."""
     is_finite: bool = False
@@ -121,10 +123,10 @@ def evaluate(op: Operation, operands: Sequence[Known], finite_math: bool) -> Kno
         return Known()
     result = _simplify(op, operands) if len(op.results) == 1 and not op.regions else None
     if result is None:
-        is_defined = all(operand.is_defined for operand in operands) and not _may_poison(op)
+        is_defined = all(operand.is_defined for operand in operands) and not may_poison(op)
         is_finite = (finite_math and is_real) or _stays_finite(op, operands)
         result = Known(None, _identity(op, operands), is_real, is_defined, is_finite)
-    return result._replace(is_real=is_real or result.is_real)
+    return result._replace(is_real=is_real)
 
 
 def _identity(op: Operation, operands: Sequence[Known]) -> object:
@@ -153,9 +155,10 @@ def _breaks_fastmath(op: Operation, operands: Sequence[Known]) -> bool:
     )
 
 
-def _may_poison(op: Operation) -> bool:
+def may_poison(op: Operation) -> bool:
+    """Whether a result may be poison although no operand is."""
     dialect, _, kind = op.name.partition(".")
-    is_plain = dialect in ("arith", "math", "complex", "index", "affine", "tensor")
+    is_plain = dialect in ("arith", "math", "complex", "index", "affine", "tensor", "linalg")
     if not is_plain or op.regions or kind in _MAY_POISON or "isExact" in op.attributes:
         return True
     return bool(_flags(op, "overflowFlags")) or _excludes(op, "nnan") or _excludes(op, "ninf")
@@ -175,7 +178,7 @@ def _simplify(op: Operation, operands: Sequence[Known]) -> Known | None:
         if condition.number is not None:
             return other if condition.is_zero else chosen
         is_same = chosen.identity is not None and chosen.identity == other.identity
-        return chosen._replace(is_real=False) if is_same and condition.is_defined else None
+        return chosen if is_same and condition.is_defined else None
     if (number := _fold(op, operands)) is not None:
         result = known_constant(number)
         return Known() if _breaks_fastmath(op, [result]) else result
@@ -223,7 +226,7 @@ def _simplify_binary(op: Operation, lhs: Known, rhs: Known) -> Known | None:
     for this, other in ((lhs, rhs), (rhs, lhs)):
         if _is(this, NEUTRAL.get(name)):
             return _but_for_its_sign(other)
-        if _is(this, NEUTRAL_WITHOUT_NAN.get(name)) and other.is_finite:
+        if _is(this, NEUTRAL_WITHOUT_NAN.get(name)) and (other.is_finite or _excludes(op, "nnan")):
             return other
         if _is(this, ABSORBING.get(name)) and other.is_defined:
             return this
@@ -234,7 +237,9 @@ def _simplify_binary(op: Operation, lhs: Known, rhs: Known) -> Known | None:
     if name in ("arith.addf", "arith.subf"):
         return _infinite_sum(lhs, rhs, -1 if name == "arith.subf" else 1)
     if name in ("arith.subi", "arith.xori") and lhs.identity is not None:
-        is_zero = lhs.identity == rhs.identity
+        is_zero = lhs.identity == rhs.identity and isinstance(
+            op.result.type, IntegerType | IndexType
+        )
         return known_constant(number_attr(0, op.result.type)) if is_zero else None
     if name.partition(".")[2] in _DIVISIONS and lhs.is_zero:
         return lhs

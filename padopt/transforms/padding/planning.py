@@ -5,13 +5,13 @@ from typing import Literal, NamedTuple
 
 from padopt.analysis.bounds import Bounds
 from padopt.analysis.neutral.added import AddedIterations, Filler, zero_of
-from padopt.analysis.neutral.scalars import Number
+from padopt.analysis.neutral.scalars import Known
 from padopt.dialects.linalg import LinalgOp
-from padopt.dialects.tensor import ExtractSliceOp
-from padopt.ir import Extent, Value, constant_of, element_of, integer_of
+from padopt.ir import Value, element_of
 from padopt.rewrite.declined import Declined
 from padopt.transforms.iteration_space import find_obstacle
 from padopt.transforms.padding.options import Options
+from padopt.transforms.padding.reuse import other_elements, padded_source
 from padopt.transforms.padding.shapes import Loop, Target, plan_loops, plan_operands
 
 Masking = Literal["none", "select", "branch"]
@@ -82,17 +82,15 @@ def plan(op: LinalgOp, options: Options) -> Plan | Declined:
     if not is_safe:
         caveats.append(_harmful_values(added, padded))
 
-    reused, contents = {}, list(fillers)
+    reused = {}
+    contents: list[Filler | Known] = list(fillers)
     for n in padded:
-        if (whole := _padded_source(op.operands[n], shapes[n])) is None:
+        if (whole := padded_source(op.operands[n], shapes[n], bounds)) is None:
             continue
-        contents[n] = _uniform_element(whole)
-        is_same = contents[n] is not None and contents[n] is fillers[n]
-        if (
-            is_same
-            or masking == "branch"
-            or (is_safe and added.accept(contents, masked=masking == "select"))
-        ):
+        contents[n] = held = other_elements(whole, op.operands[n], bounds)
+        is_same = held.number is not None and held.number is fillers[n]
+        is_unread = masking == "branch"
+        if is_same or is_unread or (is_safe and added.accept(contents, masked=masking == "select")):
             reused[n] = whole
         else:
             contents[n] = fillers[n]
@@ -135,30 +133,3 @@ def _assumed_size(position: int, loop: Loop) -> Caveat:
         f"dim {position} is padded to {loop.size}, but it is not proven to be at most that",
         "a larger size makes a pad amount negative; tile the op first",
     )
-
-
-def _padded_source(operand: Value, shape: list[Target | None]) -> Value | None:
-    """The result of a padded op, if the operand is its leading corner and it has the new shape."""
-    corner = operand.op
-    if not (isinstance(corner, ExtractSliceOp) and isinstance(corner.source.op, LinalgOp)):
-        return None
-    whole = corner.source
-    if whole.tensor_type.rank != len(shape) or not any(shape):
-        return None
-    if any(integer_of(n) != 0 for n in corner.mixed_offsets):
-        return None
-    if any(integer_of(n) != 1 for n in corner.mixed_strides):
-        return None
-    bounds = Bounds()
-    sizes = [target.size if target else Extent(operand, n) for n, target in enumerate(shape)]
-    fits = all(bounds.proves(Extent(whole, n), "==", size) for n, size in enumerate(sizes))
-    return whole if fits else None
-
-
-def _uniform_element(tensor: Value) -> Filler:
-    producer = tensor.op
-    if producer is None or producer.name != "linalg.fill":
-        return None
-    constant = constant_of(producer.operands[0])
-    is_usable = isinstance(constant, Number) and constant.type is element_of(tensor.type)
-    return constant if is_usable and isinstance(constant, Number) else None
