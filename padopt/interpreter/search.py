@@ -1,7 +1,7 @@
 """Looks for an input on which two functions differ."""
 
 from collections.abc import Callable, Iterator
-from itertools import count, zip_longest
+from itertools import zip_longest
 from random import Random
 from typing import NamedTuple
 
@@ -18,11 +18,15 @@ from padopt.ir import Block, Operation
 
 # In the machine's units of work.
 _EFFORT_ON_RANDOM_POINTS = 400_000
-_EFFORT_ON_EDGES = 1_500_000
+_EFFORT_ON_EDGES = 1_200_000
 _EFFORT_ON_SHRINKING = 500_000
-_FIRST_LIMIT_OF_A_RUN = 100_000
+_FIRST_LIMIT_OF_A_RUN = 80_000
+_CHEAP_RUN = 8_000
 _MOST_RANDOM_POINTS = 400
 _MOST_RANDOM_DATA = 16
+
+Start = tuple[Point, int | None]
+"""A point to try, and the variable that must keep its number if the point needs repair."""
 
 
 class Difference(NamedTuple):
@@ -51,6 +55,7 @@ class Search:
         self.dropped: tuple[Point, Stop] | None = None
         """The first point that was of no use, and why."""
         self._limit = _FIRST_LIMIT_OF_A_RUN if space.variables else calling.BUDGET
+        self._largest_size = 13 if len(space.variables) <= 8 else 5
         self._expected: list[Array] = []
         self._planned = float(_EFFORT_ON_EDGES)
 
@@ -63,30 +68,49 @@ class Search:
                 return self._shrunk(found)
         return None
 
-    def _points(self, is_complete: Callable[[], bool]) -> Iterator[tuple[Point, int | None]]:
-        space, random = self.space, self.random
-        for n in range(200 if space.variables else 1):
-            if (n >= 4 and self.agreed) or (n and self.work > _EFFORT_ON_EDGES):
-                break
-            yield self._fresh(n), None
-        base = self._richest() if self.agreed else self._fresh(0)
-        self._planned = max(self._planned, self.work * len(ESSENTIAL))
-        if space.filled:
-            yield from ((base.with_kind(kind), None) for kind in ESSENTIAL[1:])
+    def _points(self, is_complete: Callable[[], bool]) -> Iterator[Start]:
+        yield from self._first_points()
+        if self.agreed:
+            end = self.work + _EFFORT_ON_EDGES
+            self._planned = max(end, self.work * len(ESSENTIAL))
+            yield from self._edges(self._richest(), end)
+            yield from self._random_points(end, is_complete)
+
+    def _first_points(self) -> Iterator[Start]:
+        """Until there is a valid point to vary, and if possible a cheap one."""
+        if not self.space.variables:
+            for kind in KINDS:
+                yield from [] if self.agreed else [(self._fresh(0).with_kind(kind), None)]
+            return
+        for n in range(300):
+            effort = _EFFORT_ON_RANDOM_POINTS if self.agreed else 3 * _EFFORT_ON_EDGES
+            if len(self.agreed) >= 4 or (n >= 16 and self.agreed) or self.work > effort:
+                return
+            point = self._fresh(n)
+            yield (self._with_random_data(point) if n >= 8 and n % 2 else point), None
+
+    def _edges(self, base: Point, end: float) -> Iterator[Start]:
+        """Each kind of data, and each variable at each of its edges."""
+        space = self.space
+        kinds = [(base.with_kind(kind), None) for kind in KINDS if space.filled]
+        yield from kinds[: len(ESSENTIAL)]
+        kinds = kinds[len(ESSENTIAL) :]
         edges = [
             [(base.with_number(n, number), n) for number in space.edges(variable)]
             for n, variable in enumerate(space.variables)
         ]
-        kinds = [(base.with_kind(kind), None) for kind in KINDS[len(ESSENTIAL) :] if space.filled]
         for round_ in zip_longest(kinds[::2], kinds[1::2], *edges):
-            yield from (step for step in round_ if step and self.work < _EFFORT_ON_EDGES)
-        enough = min(self.work + _EFFORT_ON_RANDOM_POINTS, _EFFORT_ON_EDGES)
+            yield from (start for start in round_ if start and self.work < end)
+
+    def _random_points(self, end: float, is_complete: Callable[[], bool]) -> Iterator[Start]:
+        space, random = self.space, self.random
+        enough = min(self.work + _EFFORT_ON_RANDOM_POINTS, end)
         most = _MOST_RANDOM_POINTS if space.variables else _MOST_RANDOM_DATA * bool(space.filled)
-        for n in count():
-            is_late = self.work > 2 * _EFFORT_ON_EDGES or n >= 4 * most
-            if is_late or ((self.work > enough or n >= most) and is_complete()):
+        for n in range(4 * most):
+            is_enough = self.work > enough or n >= most
+            if self.work > end + _EFFORT_ON_EDGES or (is_enough and is_complete()):
                 return
-            if self.agreed and space.variables and random.random() < 0.6:
+            if space.variables and random.random() < 0.6:
                 point = self._richest() if n % 3 == 0 else random.choice(list(self.agreed))
                 for _ in range(random.choice((1, 1, 2, 3))):
                     keep = random.randrange(len(space.variables))
@@ -98,6 +122,8 @@ class Search:
     def _fresh(self, turn: int) -> Point:
         variables, odd = self.space.variables, 0.0 if turn < 4 else self.random.choice((0.1, 0.5))
         numbers = [self.space.draw(variable, self.random, odd) for variable in variables]
+        if turn < 4 or turn % 2:
+            numbers = [n if n <= 2 else 2 + (n - 2) % (self._largest_size - 1) for n in numbers]
         if turn % 8 == 5 and variables:
             # Many functions accept arguments that are all of one size.
             common = self.random.choice((1, 2, 4, *self.space.constants.sizes[:8]))
@@ -126,11 +152,13 @@ class Search:
         self.machine.work = 0
         try:
             arguments, work = self.space.arguments(point)
-            self.work += 40 + work
+            self.work += 70 + work
             budget = min(limit, calling.BUDGET - self.work)
             return observe(self.machine, function, arguments, budget)
         finally:
             self.work += self.machine.work
+            if self.machine.work > _CHEAP_RUN and len(self.agreed) < 4:
+                self._largest_size = max(3, self._largest_size * 3 // 4)
             self._report()
 
     def _attempt(self, point: Point) -> Failure | bool:
@@ -143,8 +171,7 @@ class Search:
             if isinstance(stop, OverBudget):
                 if not self.space.variables or self.work >= calling.BUDGET:
                     raise
-                # A long run is worth it only if it reaches code that no short one has.
-                if self.machine.work > self._limit and not self.machine.entered <= self.covered:
+                if self.machine.work > self._limit and self._deserves_longer():
                     self._limit *= 8
                     return self._attempt(point)
             self.dropped = self.dropped or (point, stop.with_traceback(None))
@@ -153,6 +180,10 @@ class Search:
             return False
         self._limit = max(self._limit, int(2 * self.machine.work) * (not self.agreed))
         return True
+
+    def _deserves_longer(self) -> bool:
+        """Whether a run that was cut short reaches code that short runs have failed to reach."""
+        return self.work > _EFFORT_ON_RANDOM_POINTS and not self.machine.entered <= self.covered
 
     def _try(self, start: Point, keep: int | None = None) -> Difference | None:
         point = self.repairer.repair(start, self._attempt, keep)
@@ -168,7 +199,9 @@ class Search:
         elements = sum(array.data.size for array in self._expected)
         self.elements_compared += elements
         self.covered |= entered | self.machine.entered
-        self.agreed[point] = (len(entered), elements > 0, min(steps, 150), -steps)
+        expense = int(self.machine.work // _CHEAP_RUN).bit_length()
+        breadth = sum(min(number, 3) for number in point.numbers)
+        self.agreed[point] = (len(entered), elements > 0, -expense, min(steps, 150), breadth)
         return None
 
     def _differs(self, function: Operation, point: Point) -> str | Trap | None:
@@ -187,7 +220,7 @@ class Search:
         def weight(point: Point) -> tuple[int, int]:
             return sum(map(abs, point.numbers)), sum(kind != "mixed" for kind in point.kinds)
 
-        def smaller(point: Point) -> Iterator[tuple[Point, int | None]]:
+        def smaller(point: Point) -> Iterator[Start]:
             for n, number in enumerate(point.numbers):
                 sign = 1 if number > 0 else -1
                 for less in dict.fromkeys((0, 1, 2, abs(number) // 2, abs(number) - 1)):

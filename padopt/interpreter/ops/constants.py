@@ -21,7 +21,7 @@ from padopt.ir import (
 def _fixed_shape(type_: Type) -> tuple[int, ...]:
     if not isinstance(type_, ContainerType):
         return ()
-    if not isinstance(type_, ShapedType) or not type_.is_static or getattr(type_, "scalable", ()):
+    if not isinstance(type_, ShapedType) or not type_.is_static or vars(type_).get("scalable"):
         raise Unsupported(f"the size of {type_} is not known")
     if type_.element_count > MAX_ELEMENTS:
         raise Unsupported(f"it has more than {MAX_ELEMENTS:,} elements")

@@ -11,7 +11,7 @@ from padopt.interpreter.stops import Trap, Unsupported
 from padopt.interpreter.values import Array, Data, Shape, require_inside
 
 Box = Sequence[range]
-"""A range for each loop. The values of a body have an axis for each, of size 1 where they repeat."""
+"""A range for each loop. A body's values have an axis for each, of size 1 where they repeat."""
 
 
 def lanes_of(box: Box) -> list[Data]:

@@ -103,7 +103,7 @@ class _Structured:
         if product is None or names not in (("addf", "arith.mulf"), ("addi", "arith.muli")):
             return None
         last = [product, total.combiner]
-        if product.parent is not self.block or total.term.use_count != 1 or _has_flags(product):
+        if product not in self.block.ops or total.term.use_count != 1 or _has_flags(product):
             return None
         if any(len(op.operands) > 1 for op in self.block.ops[:-1] if op not in last):
             return None
