@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from padopt.diagnostics.saved_text import read_file
 from padopt.driver import Settings
 from padopt.passes import UsageError
 from padopt.passes.lookup import create_pass, names_builtin_pass, pass_names
@@ -52,6 +53,8 @@ def read_request(words: Sequence[str]) -> Request | None:
         values = read_flags(rest)
     if values is None:
         return None
+    if values.get("compare_with") is not None:
+        values["compare_with"] = read_file(values["compare_with"]).source
     settings = Settings(steps, **{k: v for k, v in values.items() if k in Settings._fields})
     request = Request(settings, **{k: v for k, v in values.items() if k not in Settings._fields})
     request = request._replace(files=request.files or [STDIN])
@@ -132,6 +135,9 @@ def _check_flags_agree(request: Request) -> None:
         if all(getattr(request, field) not in (None, False) for field in pair):
             first, second = (field.replace("_", "-") for field in pair)
             raise UsageError(f"--{first} and --{second} cannot be used together")
+    settings = request.settings
+    if settings.inputs and not (settings.verify_equivalence or settings.compare_with):
+        raise UsageError("--inputs needs --verify-equivalence or --compare-with=FILE")
     if request.update_golden and request.golden is None:
         raise UsageError("--update-golden needs --golden=FILE")
     if request.in_place and STDIN in request.files:
@@ -141,5 +147,7 @@ def _check_flags_agree(request: Request) -> None:
     if STDIN in request.files and len(request.files) > 1:
         raise UsageError("give either files or '-' for stdin, not both")
     is_many = len(request.files) > 1 or os.path.isdir(request.files[0])
-    if request.settings.lines is not None and is_many:
+    if settings.compare_with and is_many:
+        raise UsageError("--compare-with needs a single file")
+    if settings.lines is not None and is_many:
         raise UsageError("--lines needs a single file")

@@ -1,15 +1,20 @@
 """What differs on a terminal: colour and progress bars. rich is imported only there."""
 
 import sys
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, TextIO, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from time import monotonic
+from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
 from padopt.diagnostics import Diagnostic
 
 if TYPE_CHECKING:
+    from rich.progress import Progress
+
     from padopt.diagnostics.render import Span
 
 T = TypeVar("T")
+_SECONDS_WITHOUT_A_BAR = 0.7
 
 
 def rendered(messages: Sequence[Diagnostic | str], form: str) -> "list[Span]":
@@ -37,10 +42,39 @@ def with_progress(results: Iterable[T], total: int) -> list[T]:
     """Collect the result of each file, under a bar that is gone afterwards."""
     if total < 2 or not sys.stderr.isatty():
         return list(results)
-    from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    console = Console(file=sys.stderr)
-    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as progress:
+    with _bars(*Progress.get_default_columns(), MofNCompleteColumn()) as progress:
         return list(progress.track(results, total, description="Files"))
+
+
+def _bars(*columns: Any) -> "Progress":
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(file=sys.stderr)
+    return Progress(*columns, console=console, transient=True, redirect_stdout=False)
+
+
+@contextmanager
+def progress_of_checks() -> Iterator[Callable[[str, float], None] | None]:
+    """What an equivalence check reports to. A bar appears once the run has taken a while."""
+    start, bars = monotonic(), None
+
+    def report(function: str, share: float) -> None:
+        nonlocal bars
+        if bars is None and monotonic() - start >= _SECONDS_WITHOUT_A_BAR:
+            from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
+
+            name = TextColumn("Checking {task.description}", markup=False)
+            bars = _bars(name, BarColumn(), TimeElapsedColumn())
+            bars.add_task("", total=1)
+            bars.start()
+        if bars is not None:
+            bars.update(bars.task_ids[0], description=ascii(function)[1:-1], completed=0.99 * share)
+
+    try:
+        yield report if sys.stderr.isatty() else None
+    finally:
+        if bars is not None:
+            bars.stop()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from padopt.cli.files import read_input, write_file
 from padopt.cli.request import Request
-from padopt.cli.terminal import rendered, with_progress
+from padopt.cli.terminal import progress_of_checks, rendered, with_progress
 from padopt.diagnostics import Diagnostic, Location
 from padopt.diagnostics.saved_text import SavedText
 from padopt.driver import Outcome, Status, failure, process
@@ -28,7 +28,9 @@ class FileResult(NamedTuple):
 
 def work_on_files(paths: Sequence[str], request: Request) -> list[FileResult]:
     if len(paths) == 1:
-        return [_work_on(paths[0], request)]
+        with progress_of_checks() as progress:
+            settings = request.settings._replace(progress=progress)
+            return [_work_on(paths[0], request._replace(settings=settings))]
     work = partial(_work_and_free, request=request)
     if request.jobs == 1:
         return with_progress(map(work, paths), len(paths))

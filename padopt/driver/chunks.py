@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from padopt.diagnostics import Source
+from padopt.diagnostics import Source, error
 
 MARKER = "// -----\n"
 # A comment may follow, as in the headings of `--mlir-print-ir-after-all`.
@@ -18,3 +18,14 @@ def split(source: Source) -> Iterator[tuple[str, Source]]:
         yield marker, Source(source.name, text, line)
         marker, start, line = found[0], found.end(), line + text.count("\n") + 1
     yield marker, Source(source.name, source.text[start:], line)
+
+
+def counterparts(other: Source | None, count: int, is_split: bool) -> list[Source | None]:
+    """What each of `count` chunks is compared with. Raises InputError."""
+    if other is None or not is_split:
+        return [other] * count
+    chunks: list[Source | None] = [chunk for _, chunk in split(other)]
+    if len(chunks) != count:
+        message = f"{other.name} has {len(chunks)} chunk(s), but the input has {count}"
+        raise error("chunks-differ", message, None)
+    return chunks

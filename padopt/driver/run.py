@@ -1,11 +1,11 @@
 """Parse, verify, run the passes and print, for each chunk of a text."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from time import perf_counter
 from typing import TYPE_CHECKING, NamedTuple
 
 from padopt.diagnostics import Diagnostic, InputError, Source
-from padopt.driver.chunks import MARKER, split
+from padopt.driver.chunks import MARKER, counterparts, split
 from padopt.driver.outcome import Outcome, Status, failure, worst
 from padopt.ir import Operation, verify
 from padopt.passes import Context
@@ -17,11 +17,13 @@ if TYPE_CHECKING:
 
 
 class Settings(NamedTuple):
-    """Apart from `steps` and `read_back`, each field is filled by the flag of its name."""
+    """Apart from the first three, each field is filled by the flag of its name."""
 
     steps: Sequence[Step] = ()
     read_back: bool = False
     """Fail unless the printed text can be read again."""
+    progress: Callable[[str, float], None] | None = None
+    """Is told which function is being checked, and the share of that which is done."""
     split_input_file: bool = False
     verify_diagnostics: bool = False
     no_implicit_module: bool = False
@@ -29,6 +31,9 @@ class Settings(NamedTuple):
     remarks: bool = False
     strict: bool = False
     report: str | None = None
+    verify_equivalence: bool = False
+    compare_with: Source | None = None
+    inputs: Sequence[str] = ()
     keep_names: bool = False
     mlir_print_op_generic: bool = False
     mlir_print_debuginfo: bool = False
@@ -43,7 +48,14 @@ def process(source: Source, settings: Settings) -> Outcome:
     chunks = list(split(source)) if settings.split_input_file else [("", source)]
     seconds: dict[str, float] = {}
     costs: list[PadCost] = []
-    outcomes = [_ChunkRun(chunk, settings, seconds, costs).outcome() for _, chunk in chunks]
+    try:
+        others = counterparts(settings.compare_with, len(chunks), settings.split_input_file)
+    except InputError as fault:
+        return failure(fault, debug=settings.debug)
+    outcomes = [
+        _ChunkRun(chunk, settings._replace(compare_with=other), seconds, costs).outcome()
+        for (_, chunk), other in zip(chunks, others, strict=True)
+    ]
     messages = [message for outcome in outcomes for message in outcome.messages]
     if settings.report and any(outcome.status is Status.DONE for outcome in outcomes):
         from padopt.driver.report import render
@@ -110,7 +122,11 @@ class _ChunkRun:
         )
         self.begin("verifying")
         verify(root)
+        history = []
         for step in settings.steps:
+            if settings.verify_equivalence:
+                self.begin("checking")
+                history.append(root.clone())
             self.begin(f"--{step.pass_.name}")
             run_step(step, root, context)
             if context.failed:
@@ -119,6 +135,12 @@ class _ChunkRun:
                 self.begin("printing")
                 title = f"{type(step.pass_).__name__} ({step.pass_.name})"
                 context.write(f"// -----// IR Dump After {title} //----- //\n{self.print(root)}\n")
+        if history or settings.compare_with:
+            from padopt.driver.checking import check_equivalence
+
+            self.begin("checking")
+            if status := check_equivalence([*history, root], settings, context):
+                return Outcome(status)
         if settings.report:
             from padopt.driver.report import costs_of_run
 
