@@ -145,7 +145,7 @@ def apply(plan: Plan, rewriter: Rewriter) -> Operation:
         return op
     with slicing.replacing(op, rewriter) as builder:
         largest = [
-            static_if_constant(size) if limit is None else _build_bound(builder, limit)
+            static_if_constant(size) if limit is None else _build_bound(builder, limit, size)
             for size, limit in zip(_sizes(op), plan.limits, strict=True)
         ]
         type_ = op.result.tensor_type
@@ -165,8 +165,11 @@ def apply(plan: Plan, rewriter: Rewriter) -> Operation:
     return part
 
 
-def _build_bound(builder: Builder, bound: Bound) -> Size:
-    return (builder.minimum if bound.combine == "min" else builder.maximum)(*bound.formulas)
+def _build_bound(builder: Builder, bound: Bound, size: Size) -> Size:
+    most = (builder.minimum if bound.combine == "min" else builder.maximum)(*bound.formulas)
+    if isinstance(most, Value) and isinstance(size, Value) and most.op and not most.name:
+        name_after(most, size, "most")
+    return most
 
 
 def _larger_pad(plan: Plan, pad: PadOp, low: Sequence[Size], high: Sequence[Size]) -> PadOp:

@@ -69,18 +69,11 @@ def plan(slice_: ExtractSliceOp) -> Plan | Declined:
         end, extent = start + size, Extent(pad.source, dim)
         starts_inside = not has_low or bounds.proves(start, ">=", 0)
         ends_inside = not has_high or bounds.proves(end, "<=", extent)
-        # The slice meets the source where each of these ranges is not empty.
-        ranges: list[tuple[Quantity, Quantity]] = [
-            (0, end),
-            (start, extent),
-            (0, size),
-            (0, extent),
-        ]
-        if starts_inside and ends_inside:
-            ranges = []
-        if any(bounds.proves(first, ">=", last) for first, last in ranges):
+        # The slice meets the source where each of these is positive.
+        lengths: list[Quantity] = [size, extent, end, -start + extent]
+        if any(bounds.proves(length, "<=", 0) for length in lengths):
             return Plan(slice_, pad, "padding")
-        meets = all(bounds.proves(first, "<", last) for first, last in ranges)
+        meets = (starts_inside and ends_inside) or all(bounds.proves(n, ">", 0) for n in lengths)
         overlaps.append(Overlap(starts_inside, ends_inside, not meets))
     if any(overlap.needs_guard for overlap in overlaps):
         return Plan(slice_, pad, "guarded", overlaps)
