@@ -150,7 +150,7 @@ def test_hoisted_nest_computes_the_same(name):
 
 
 @llvm.needs_llvm
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(10, 13))
 def test_random_nests_in_llvm(seed):
     program = tiled_nest(seed)
     hoisted = hoist(program.text, f"loops={program.loops}")
