@@ -22,6 +22,8 @@ _EFFORT_ON_EDGES = 1_200_000
 _EFFORT_ON_SHRINKING = 500_000
 _FIRST_LIMIT_OF_A_RUN = 80_000
 _CHEAP_RUN = 8_000
+_LIMIT_FOR_LARGE_NUMBERS = 500_000
+_LARGE = 24
 _MOST_RANDOM_POINTS = 400
 _MOST_RANDOM_DATA = 16
 
@@ -190,24 +192,31 @@ class Search:
         if point is None or point in self.agreed:
             return None
         entered, steps = self.machine.entered, self.machine.steps
+        # Large numbers were our choice, and may be cheap only in the old function. On small ones,
+        # a run without end is the new function's own doing.
+        is_optional = entered <= self.covered and any(abs(n) > _LARGE for n in point.numbers)
+        limit = _LIMIT_FOR_LARGE_NUMBERS if is_optional else calling.BUDGET
         try:
-            if finding := self._differs(self.new, point):
+            if finding := self._differs(self.new, point, limit):
                 return Difference(point, finding)
-        except Unsteady as stop:
+        except (Unsteady, OverBudget) as stop:
+            if isinstance(stop, OverBudget) and not is_optional:
+                raise
             self.dropped = self.dropped or (point, stop.with_traceback(None))
             return None
         elements = sum(array.data.size for array in self._expected)
         self.elements_compared += elements
         self.covered |= entered | self.machine.entered
         expense = int(self.machine.work // _CHEAP_RUN).bit_length()
-        breadth = sum(min(number, 3) for number in point.numbers)
+        # Sizes that few tiles divide show the most.
+        breadth = sum(min(n, 3) + (n > 3 and n % 6 in (1, 5)) for n in point.numbers)
         self.agreed[point] = (len(entered), elements > 0, -expense, min(steps, 150), breadth)
         return None
 
-    def _differs(self, function: Operation, point: Point) -> str | Trap | None:
+    def _differs(self, function: Operation, point: Point, limit: float) -> str | Trap | None:
         """Holds a function to what the old one gave last."""
         try:
-            seen = self._observe(function, point, calling.BUDGET)
+            seen = self._observe(function, point, limit)
         except Trap as trap:
             return trap.with_traceback(None)
         self.work += 30 + sum(array.data.size for array in seen) / 100
@@ -218,17 +227,19 @@ class Search:
         enough = self.work + _EFFORT_ON_SHRINKING
 
         def weight(point: Point) -> tuple[int, int]:
-            return sum(map(abs, point.numbers)), sum(kind != "mixed" for kind in point.kinds)
+            oddity = sum((kind != "mixed") + (kind not in ESSENTIAL) for kind in point.kinds)
+            return sum(map(abs, point.numbers)), oddity
 
         def smaller(point: Point) -> Iterator[Start]:
             for n, number in enumerate(point.numbers):
                 sign = 1 if number > 0 else -1
-                for less in dict.fromkeys((0, 1, 2, abs(number) // 2, abs(number) - 1)):
+                steps = [abs(number) >> shift for shift in range(1, number.bit_length())]
+                for less in dict.fromkeys([0, 1, 2, *(abs(number) - step for step in steps)]):
                     if 0 <= less < abs(number):
                         alike = tuple(sign * less if x == number else x for x in point.numbers)
                         yield point._replace(numbers=alike), n
                         yield point.with_number(n, sign * less), n
-            yield point.with_kind("mixed"), None
+            yield from ((point.with_kind(kind), None) for kind in ESSENTIAL)
 
         tried = {found.point}
         pending = smaller(found.point)
@@ -249,7 +260,7 @@ class Search:
         self.work = 0
         try:
             self._expected = self._observe(self.old, point, calling.BUDGET)
-            return self._differs(function, point)
+            return self._differs(function, point, calling.BUDGET)
         except Stop:
             return None
 

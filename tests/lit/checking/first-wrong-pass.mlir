@@ -6,7 +6,7 @@
 
 // CHECK: error: @largest computes something else after --pad [not-equivalent]
 // CHECK: result 0 is 0.0, but should be -
-// CHECK: the smallest input found is --inputs='1 -
+// CHECK: the smallest input found is --inputs='1 -{{[0-9]}}.0'
 // CHECK-NOT: tensor.pad
 func.func @largest(%t: tensor<?xf32>, %start: tensor<f32>) -> tensor<f32> {
   %r = linalg.reduce { arith.maximumf } ins(%t : tensor<?xf32>) outs(%start : tensor<f32>) dimensions = [0]
