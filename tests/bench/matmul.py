@@ -1,0 +1,107 @@
+"""The run time of a rewritten matmul. Every schedule goes through the same LLVM pipeline."""
+
+import shutil
+from pathlib import Path
+from string import Template
+from typing import NamedTuple
+
+from tests.bench.inputs import HERE
+from tests.bench.processes import MLIR_OPT, ToolError, output
+
+RUNNER = "mlir-runner-22"
+TILE_AND_PAD = ["--tile=8,32,4 op=linalg.matmul", "--pad=nofold=1,1,0 op=linalg.matmul"]
+DEPTHS = ["0", "1", "2", "3", "auto"]
+UPSTREAM = "upstream"
+
+_SCHEDULES = f"--transform-preload-library=transform-library-paths={HERE / 'schedules.mlir'}"
+_CLEAN = ["--canonicalize", "--cse"]
+_KEEP_SUMS_IN_REGISTERS = ["--loop-invariant-code-motion", "--loop-invariant-subset-hoisting"]
+_TO_VECTORS = [
+    *_CLEAN,
+    "--transform-interpreter=entry-point=to_vectors",
+    *[*_CLEAN, *_KEEP_SUMS_IN_REGISTERS] * 2,
+]
+_TO_BUFFERS = [
+    "--eliminate-empty-tensors",
+    "--one-shot-bufferize=allow-return-allocs-from-loops bufferize-function-boundaries"
+    " function-boundary-type-conversion=identity-layout-map",
+    *_CLEAN * 2,
+    "--buffer-loop-hoisting",
+    "--drop-equivalent-buffer-results",
+    "--promote-buffers-to-stack=max-alloc-size-in-bytes=4096",
+    "--buffer-deallocation-pipeline",
+    "--convert-bufferization-to-memref",
+]
+_TO_LLVM = [
+    "--transform-interpreter=entry-point=to_rows",
+    "--convert-linalg-to-loops",
+    "--fold-memref-alias-ops",
+    "--expand-strided-metadata",
+    "--lower-affine",
+    "--loop-invariant-code-motion",
+    "--convert-scf-to-cf",
+    "--convert-vector-to-llvm",
+    "--arith-expand",
+    "--convert-to-llvm",
+    "--reconcile-unrealized-casts",
+]
+
+
+class Problem(NamedTuple):
+    """C += A * B, `calls` times. A is MxK, and B is KxN."""
+
+    M: int = 1023
+    K: int = 1021
+    N: int = 1022
+    calls: int = 8
+
+    @property
+    def text(self) -> str:
+        return Template((HERE / "matmul.mlir.in").read_text()).substitute(self._asdict())
+
+    @property
+    def checksum(self) -> int:
+        """What the program must print last, found without multiplying the matrices."""
+        return self.calls * sum(
+            sum((i + 1) * _element(i, k) for i in range(self.M))
+            * sum((j + 1) * _element(k, j) for j in range(self.N))
+            for k in range(self.K)
+        )
+
+
+def _element(row: int, column: int) -> int:
+    return (row * 2 + column * 5) % 17 - 7
+
+
+def rewritten(problem: Problem, schedule: str) -> str:
+    """`schedule` is UPSTREAM or one of DEPTHS."""
+    if schedule == UPSTREAM:
+        flags = [_SCHEDULES, "--transform-interpreter=entry-point=hand_picked"]
+        return output(MLIR_OPT, *flags, stdin=problem.text)
+    hoisting = [] if schedule == "0" else [f"--hoist-padding={schedule}"]
+    return output("padopt", *TILE_AND_PAD, *hoisting, stdin=problem.text)
+
+
+def compiled(text: str) -> str:
+    for stage in (_TO_VECTORS, _TO_BUFFERS, _TO_LLVM):
+        text = output(MLIR_OPT, _SCHEDULES, *stage, *_CLEAN, stdin=text)
+    return text
+
+
+def run(program: str, checksum: int) -> list[float]:
+    """The seconds of each call. Raises ToolError if the result is wrong."""
+    llvm = Path(shutil.which(RUNNER) or RUNNER).resolve().parent.parent
+    runtime = ",".join(map(str, sorted(llvm.glob("lib/libmlir_c_runner_utils.so*"))[:1]))
+    flags = ["-O3", "--entry-point-result=void", f"--shared-libs={runtime}"]
+    *microseconds, printed = map(int, output(RUNNER, *flags, stdin=program).split())
+    if printed != checksum:
+        raise ToolError(f"the matmul is wrong: its checksum is {printed}, not {checksum}")
+    return [took / 1e6 for took in microseconds]
+
+
+def measure(problem: Problem, rounds: int = 4) -> dict[str, float]:
+    """The seconds of the fastest call under each schedule. The programs run in turns."""
+    programs = {name: compiled(rewritten(problem, name)) for name in [*DEPTHS, UPSTREAM]}
+    checksum = problem.checksum
+    turns = [{name: min(run(p, checksum)) for name, p in programs.items()} for _ in range(rounds)]
+    return {name: min(turn[name] for turn in turns) for name in programs}

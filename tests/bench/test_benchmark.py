@@ -1,0 +1,61 @@
+"""Runs each part of the benchmark on small inputs. No time is compared with anything."""
+
+import pytest
+
+import padopt
+from tests.bench import inputs, matmul, processes, report, tools
+from tests.bench.processes import Cost
+from tests.support.llvm import needs_llvm
+
+SMALL = matmul.Problem(M=17, K=9, N=35, calls=2)
+
+
+@needs_llvm
+def test_both_tools_print_the_generated_files_alike(tmp_path):
+    for work in tools.standard_work(tmp_path, scale=0.005)[2:]:
+        assert processes.output("padopt", work.path) == processes.output("mlir-opt-22", work.path)
+    network = "".join(inputs.model(5))
+    assert padopt.to_text(padopt.parse(network)) == processes.output("mlir-opt-22", stdin=network)
+
+
+@pytest.mark.parametrize("shape", tools.SHAPES)
+def test_the_growing_inputs_give_the_passes_work(shape):
+    text = "".join(tools.SHAPES[shape](100))
+    assert text.count("linalg.matmul") == 2
+    # Each packed operand adds at least one loop.
+    assert processes.output("padopt", *tools.PIPELINE, stdin=text).count("scf.for") >= 2 * (3 + 2)
+
+
+@needs_llvm
+@pytest.mark.parametrize("schedule", ["0", "auto", matmul.UPSTREAM])
+def test_the_matmul_compiles_to_vectors_and_is_right(schedule):
+    program = matmul.compiled(matmul.rewritten(SMALL, schedule))
+    assert "llvm.intr.fmuladd" in program
+    assert len(matmul.run(program, SMALL.checksum)) == SMALL.calls
+
+
+@needs_llvm
+def test_a_wrong_product_stops_the_benchmark():
+    program = matmul.compiled(matmul.rewritten(SMALL, "1"))
+    with pytest.raises(processes.ToolError, match="the matmul is wrong"):
+        matmul.run(program, SMALL._replace(K=8).checksum)
+
+
+def test_a_failed_run_has_no_cost(tmp_path):
+    with pytest.raises(processes.ToolError, match="cannot read"):
+        processes.least_costs([["padopt", inputs.KERNEL], ["padopt", tmp_path / "absent"]], 1)
+
+
+def test_the_figures_replace_those_on_the_page():
+    comparison = tools.Comparison("Sample", Cost(6, 30), Cost(2, 100), Cost(20, 50), False)
+    growth = tools.Growth("sample", 10, Cost(1, 10), Cost(2, 20), Cost(12, 50))
+    seconds = dict.fromkeys(matmul.DEPTHS, 0.2) | {"auto": 0.05, matmul.UPSTREAM: 0.1}
+    page = report.PAGE.read_text()
+    page = report.with_section(page, "machine", "An abacus.\n")
+    page = report.with_section(page, "tools", report.tools_table([comparison]))
+    page = report.with_section(page, "growth", report.growth_table([growth]))
+    page = report.with_section(page, "matmul", report.matmul_table(seconds))
+    assert "| 6.0 s, 30 MB | **3.0x** | 20.0 s, 50 MB | 10.0x † |\n<!-- end" in page
+    assert "| 11.0x | 2.5x |\n<!-- end" in page
+    assert "| `--hoist-padding=auto` | 50.0 ms | 0.25x | 0.50x |" in page
+    assert page.count("**") == 2
