@@ -2,12 +2,13 @@
 
 from typing import NamedTuple
 
+from padopt.diagnostics import Note
 from padopt.ir import Operation, Value
 
 
 class Declined(NamedTuple):
     code: str
-    """Stable, in kebab case, and listed in docs/remarks.md."""
+    """Stable, in kebab case, and listed on the page of its pass in docs/."""
     message: str
     culprit: Operation | Value | None = None
     """The op or value in the way."""
@@ -15,3 +16,15 @@ class Declined(NamedTuple):
     """What to say at the culprit's location."""
     hint: str = ""
     """What would help."""
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        notes = []
+        if (culprit := self.culprit) is not None:
+            name = f"this {culprit.name}" if isinstance(culprit, Operation) else repr(culprit)
+            notes.append(Note(self.note or f"{name} is in the way", culprit.location))
+        elif self.note:
+            notes.append(Note(self.note))
+        if self.hint:
+            notes.append(Note(f"hint: {self.hint}"))
+        return tuple(notes)

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from padopt.diagnostics import Source
+from padopt.ir.registry import dialect_names
 from padopt.syntax.grammar import Grammar, Lexeme
 from padopt.syntax.words import FLAT_GROUP, Words
 
@@ -72,6 +73,19 @@ def _label_end(words: Words, index: int) -> int | None:
     return colon + 1 if _AFTER_LABEL.match(words.kinds, colon) else None
 
 
+def _goes_on(words: Words, start: int, index: int) -> bool:
+    """Whether a word that could start an op belongs to the unknown op at `start` instead.
+
+    Only the line tells, as in `my.reduce %x applies my.add` or `my.call "name"(%x)`.
+    """
+    if "\n" in words.gap_before(index) or "\n" not in words.gap_before(start):
+        return False
+    head = _FIRST_WORDS.match(words.kinds, start)
+    assert head is not None
+    names = words.texts[head.end() - 1], words.texts[index]
+    return not any(name.partition(".")[0] in dialect_names() for name in names)
+
+
 def _mark(words: Words) -> Iterator[Lexeme]:
     kinds = words.kinds
     in_region = [True]
@@ -96,6 +110,8 @@ def _mark(words: Words) -> Iterator[Lexeme]:
             if (kind == "^" and not label_end) or (kind in "ht" and not is_alias):
                 continue
             if kind == "v" and words.texts[position - 1] in _LOOP_BOUNDS:
+                continue
+            if kind in "Ds" and run == "CUSTOM_HEAD" and _goes_on(words, start, index):
                 continue
             yield Lexeme(run, index, start)
         elif kind in "([{":

@@ -132,6 +132,8 @@ class _Parser:
                 complete_regions(op, plan.written)
         if groups:
             self.name_results(op, groups)
+        elif op.results and op.previous and is_foreign(op.previous):
+            self.check_stands_alone(op, start)
         if op.is_unknown:
             self.has_unknown_ops = True
             # Only in a graph region, or after a label, can a use come before its definition.
@@ -143,6 +145,15 @@ class _Parser:
         if written is not None:
             self.recorder.op(op, written, (start, name, end), plan.uses, plan.written)
         return end
+
+    def check_stands_alone(self, op: Operation, start: int) -> None:
+        """Naming its results would damage the unknown op before it, if it is a part of that."""
+        if "\n" not in self.words.gap_before(start):
+            message = (
+                f"cannot tell whether '{op.name}' is an op or a part of the unknown op before it;"
+                " start each op on a line of its own"
+            )
+            raise self.words.error(start, message, code="ambiguous")
 
     def result_groups(self, start: int, name: int) -> list[tuple[int, int]]:
         """The index of each result name, and how many results it stands for."""

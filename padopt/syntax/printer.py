@@ -205,9 +205,8 @@ class Printer:
         return self._fill(op.written.text, op)
 
     def _fill(self, template: Template, op: Operation) -> str:
-        named = {s.position for s in template if isinstance(s, Slot) and s.kind == "argument"}
-        if isinstance(op.written, WrittenOp):
-            named.update(position for position, _ in op.written.twins)
+        assert isinstance(op.written, WrittenOp)
+        named = op.written.named_regions
         pieces = []
         for piece in template:
             if isinstance(piece, str):

@@ -102,7 +102,8 @@ class Recorder:
             regions[outline.opening] = (Slot("region", position), outline.closing)
             for n, argument in enumerate(arguments):
                 slot = by_name[texts[argument.name]] = Slot("argument", position, n)
-                if slots.setdefault(argument.name, slot) is not slot:
+                written.named_regions.add(position)
+                if slots.setdefault(argument.name, slot).kind == "operand":
                     written.twins[position, n] = slots[argument.name].position
         index, successors = name, 0
         while index < end:

@@ -44,7 +44,8 @@ def read_unknown(reader: Reader, outline: OpOutline, scopes: Scopes, result_coun
                 successors.append(reader.successor())
         if region is not None:
             reader.position = region.opening
-            regions.append(reader.region(header.arguments))
+            arguments = header.arguments or _shared_arguments(words, region, reader.pending)
+            regions.append(reader.region(arguments))
             start = reader.position
     reader.position = end
     operand_types, result_types = [UNKNOWN] * len(uses), [UNKNOWN] * result_count
@@ -59,6 +60,17 @@ def doubtful_arguments(words: Words, pending: Sequence[PendingRegion]) -> Iterat
         for position, (name, _, _) in enumerate(arguments):
             if not region.block.arguments[position].users and words.kinds[name + 1] not in ":=":
                 yield name
+
+
+def _shared_arguments(
+    words: Words, region: RegionOutline, earlier: Sequence[PendingRegion]
+) -> Sequence[Argument]:
+    """One header may name the arguments of several regions, as in `while(%i = ...) {} do {}`."""
+    if not earlier or words.kinds[region.opening + 1] == "^":
+        return ()
+    names = {words.texts[argument.name] for argument in earlier[-1].arguments}
+    first = next((n for n in range(region.opening, region.closing) if words.texts[n] in names), 0)
+    return earlier[-1].arguments if first and words.kinds[first + 1] != "=" else ()
 
 
 def _may_be_a_dictionary(region: RegionOutline) -> bool:

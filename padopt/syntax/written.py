@@ -47,6 +47,8 @@ class WrittenOp(Anchor):
         self.fingerprint: object = None
         self.is_foreign = is_foreign
         """An unknown op in custom syntax, which only its text can print."""
+        self.named_regions: set[int] = set()
+        """The positions of the regions whose arguments the op's own text names."""
         self.twins: dict[tuple[int, int], int] = {}
         """Region arguments that share their name with an operand, and that operand's position."""
         self.file: WrittenFile | None = None

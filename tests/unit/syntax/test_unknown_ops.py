@@ -143,3 +143,19 @@ def test_a_whole_number_may_be_a_float_only_beside_unknown_ops():
         assert "-1.000000e+01 : f32" in reprint(constant + "my.use %c")
     with pytest.raises(padopt.InputError, match="needs a decimal point"):
         padopt.parse(constant)
+
+
+def test_one_header_may_name_the_arguments_of_two_regions():
+    text = "%n = my.make\nmy.while(%i = %n, %j = %n) cond { my.use %i } do { my.use %j, %i }"
+    assert "my.use %arg0\n  } do {\n    my.use %arg1, %arg0\n" in reprint(text)
+
+
+@pytest.mark.parametrize("rest", ['"name"(%0) : (i1) -> i1', "%0 applies my.add across [0]"])
+def test_what_looks_like_an_op_on_an_unknown_ops_line_is_a_part_of_it(rest):
+    text = f"module {{\n  %0 = my.make\n  %1 = my.op {rest}\n}}\n\n"
+    assert padopt.to_text(padopt.parse(text)) == text
+
+
+def test_without_lines_to_tell_by_an_unnamed_result_is_refused():
+    with pytest.raises(padopt.InputError, match="cannot tell whether 'name' is an op"):
+        padopt.parse('%0 = my.make %1 = my.op "name"(%0) : (i1) -> i1')
