@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 A = TypeVar("A", bound=Attribute)
 
-Style = Literal["attribute", "integer", "integers", "keyword", "symbol", "angles", "flag"]
+Style = Literal["attribute", "integer", "integers", "keyword", "symbol", "string", "angles", "flag"]
 """How `{name}` in a format spells the property."""
 
 
@@ -167,6 +167,11 @@ def array_of(item: Property[T]) -> Property[tuple[T, ...]]:
 
 def string() -> Property[str]:
     return Property("a string", _is_a(StringAttr), _value, StringAttr)
+
+
+def bare_string() -> Property[str]:
+    """A string, which a format spells without the `: type` that an attribute may have."""
+    return string().changed(style="string")
 
 
 def symbol_name() -> Property[str]:

@@ -53,15 +53,7 @@ class Context:
         """Say what was not done: a remark under `--remarks`, an error under `--strict`."""
         if not (self.remarks or self.strict):
             return
-        notes = []
-        if (culprit := reason.culprit) is not None:
-            name = f"this {culprit.name}" if isinstance(culprit, Operation) else repr(culprit)
-            notes.append(Note(reason.note or f"{name} is in the way", culprit.location))
-        elif reason.note:
-            notes.append(Note(reason.note))
-        if reason.hint:
-            notes.append(Note(f"hint: {reason.hint}"))
-        remark = Diagnostic("remark", reason.code, reason.message, _location(place), tuple(notes))
+        remark = Diagnostic("remark", reason.code, reason.message, _location(place), reason.notes)
         self.emit(remark._replace(severity="error") if self.strict else remark)
 
     def warn(

@@ -25,10 +25,33 @@ def sealed(root: Operation) -> Iterator[None]:
     try:
         yield
     finally:
-        for op in root.walk() if any_captures else ():
-            if isinstance(op, _Captured):
-                op.result.replace_uses(op.operands[0])
-                op.erase()
+        if any_captures:
+            unseal(root)
+
+
+def unseal(root: Operation) -> None:
+    """Removes the stand-ins. On a clone, it gives IR that may be printed and verified."""
+    for op in root.walk():
+        if is_stand_in(op):
+            op.result.replace_uses(op.operands[0])
+            op.erase()
+
+
+def is_stand_in(op: Operation) -> bool:
+    return isinstance(op, _Captured)
+
+
+def seen_through(value: Value) -> Value:
+    """The value that a stand-in stands for; any other value is itself."""
+    while isinstance(value.op, _Captured):
+        value = value.op.operands[0]
+    return value
+
+
+def users_of(value: Value) -> list[Operation]:
+    """The ops that use the value, directly or through a stand-in."""
+    groups = (users_of(user.result) if is_stand_in(user) else [user] for user in value.users)
+    return [user for group in groups for user in group]
 
 
 def _seal(region: Region) -> bool:

@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from padopt.ir import DYNAMIC, FunctionType, Operation, Type
-from padopt.ir.attributes import quote_unless_bare
+from padopt.ir.attributes import quote, quote_unless_bare
 from padopt.ir.fields import Body, Schema, Successor, ValueField
 from padopt.ir.properties import Property
 from padopt.syntax.reader import Draft, Reader
@@ -167,6 +167,7 @@ def property_(field: Property[Any]) -> Step:
         "integers": (lambda r: r.delimited("[]", r.integer), lambda v: str(list(v)), "["),
         "keyword": (_keyword_reader(field.cases), str, "wks"),
         "symbol": (Reader.symbol, lambda name: "@" + quote_unless_bare(name), "@"),
+        "string": (Reader.string, quote, "s"),
         "angles": (Reader.angles, "<{}>".format, "a"),
     }
     parse, spell, kinds = styles[field.style]

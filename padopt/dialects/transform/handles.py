@@ -1,0 +1,77 @@
+"""The types of handles, and the base class of the ops that pass them around."""
+
+from collections.abc import Iterator, Sequence
+from typing import ClassVar
+
+from padopt.ir import DialectType, Operand, Operation, Type, Value
+from padopt.ir.constraints import Constraint, either
+
+ANY_OP = DialectType("transform.any_op")
+PDL_OPERATION = DialectType("pdl.operation")
+
+
+def _named(description: str, *names: str) -> Constraint:
+    return Constraint(description, lambda t: isinstance(t, DialectType) and t.name in names)
+
+
+OPS = _named("a handle to ops", "transform.any_op", "transform.op", "pdl.operation")
+VALUES = _named("a handle to values", "transform.any_value")
+PARAMS = _named(
+    "a parameter",
+    "transform.param",
+    "transform.any_param",
+    "transform.affine_map",
+    "transform.type",
+)
+HANDLE = either(OPS, VALUES, PARAMS)
+
+
+def handle_to(op_name: str) -> DialectType:
+    return DialectType("transform.op", f'<"{op_name}">')
+
+
+def parameter_of(type_: Type) -> str:
+    """The `i64` of `!transform.param<i64>`, or the op's name in `!transform.op<"...">`."""
+    return type_.body[1:-1].strip().strip('"') if isinstance(type_, DialectType) else ""
+
+
+def same_kind(first: Type, second: Type) -> bool:
+    """Whether both hold ops, both values or both parameters."""
+    return all(kind.accepts(first) == kind.accepts(second) for kind in (OPS, VALUES, PARAMS))
+
+
+class ScriptOp(Operation):
+    def consumed_handles(self) -> Sequence[Value]:
+        """The operands that may not be used after this op."""
+        return ()
+
+
+class TargetOp(ScriptOp):
+    """Works on the ops in one handle."""
+
+    target = Operand(OPS)
+
+    consumes_target: ClassVar[bool] = False
+
+    def consumed_handles(self) -> Sequence[Value]:
+        return (self.target,) if self.consumes_target else ()
+
+
+def is_script_op(op: Operation) -> bool:
+    """Whether or not padopt knows it."""
+    return op.name.startswith("transform.")
+
+
+def outermost_script_ops(holder: Operation) -> Iterator[Operation]:
+    for region in holder.regions:
+        for op in (op for block in region.blocks for op in block.ops):
+            if is_script_op(op):
+                yield op
+            elif op.regions:
+                yield from outermost_script_ops(op)
+
+
+def is_consumed(handle: Value) -> bool:
+    return any(
+        isinstance(user, ScriptOp) and handle in user.consumed_handles() for user in handle.users
+    )

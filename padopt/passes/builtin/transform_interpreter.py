@@ -1,0 +1,54 @@
+"""`--transform-interpreter`."""
+
+from dataclasses import dataclass
+
+from padopt.diagnostics import InputError
+from padopt.ir import Operation, StringAttr
+from padopt.passes import Context, Pass, UsageError, option
+from padopt.passes.lookup import create_pass
+from padopt.script.control import run_block
+from padopt.script.failures import Silenceable, definite
+from padopt.script.program import MAIN, Program
+from padopt.script.state import State
+
+
+@dataclass(frozen=True)
+class TransformInterpreter(Pass):
+    """Run the transform script in the file, or in a preloaded library."""
+
+    entry_point: str = option(MAIN, "The named sequence to run.", main=True)
+    debug_payload_root_tag: str | None = option(
+        None, "Start at the op whose transform.target_tag is this, not at the module."
+    )
+
+    def run(self, root: Operation, context: Context) -> None:
+        program = Program(root, context.libraries, self.entry_point, context)
+
+        def create(op: Operation, name: str, options: str) -> Pass:
+            try:
+                created = create_pass(name, options)
+            except UsageError as fault:
+                raise definite(op, "bad-pass", f"cannot run the pass: {fault}") from None
+            if isinstance(created, TransformInterpreter):
+                raise definite(op, "bad-pass", "a script cannot start the interpreter again")
+            return created
+
+        def run_pass(op: Operation, target: Operation, name: str, options: str) -> None:
+            create(op, name, options).run(target, context)
+
+        state = State(root, context, program.callees, run_pass)
+        failures = getattr(program.entry, "failure_propagation_mode", "propagate")
+        try:
+            run_block(program.entry.body.block, [[self._payload_root(root)]], failures, state)
+        except Silenceable as failure:
+            raise InputError(*failure.diagnostics) from None
+
+    def _payload_root(self, root: Operation) -> Operation:
+        if self.debug_payload_root_tag is None:
+            return root
+        tag = StringAttr(self.debug_payload_root_tag)
+        tagged = [op for op in root.walk() if op.attributes.get("transform.target_tag") is tag]
+        if len(tagged) != 1:
+            message = f"expected one op with transform.target_tag = {tag}, found {len(tagged)}"
+            raise definite(root, "no-payload-root", message)
+        return tagged[0]

@@ -1,0 +1,1 @@
+"""Runs transform scripts: handles, their invalidation, and one thin adapter for each op."""
