@@ -61,9 +61,12 @@ class Tiled(NamedTuple):
 
 def plan(op: LinalgOp, options: Options) -> Plan | Declined:
     rank = len(op.iterators)
-    if len(options.sizes) > rank or len(options.interchange) > rank:
-        message = f"not tiled: too many tile sizes, or too long an interchange, for {rank} loops"
-        return Declined("wrong-count", message, hint="give one for each loop")
+    if (count := len(options.sizes)) > rank:
+        message = f"too many tiles provided, expected at most {rank} found {count}"
+        return Declined("wrong-count", message, hint="give one size for each loop")
+    if sorted(options.interchange) != list(range(min(len(options.interchange), rank))):
+        message = f"not tiled: {list(options.interchange)} is no order of the first of {rank} loops"
+        return Declined("bad-interchange", message, hint="name each loop once, counting from 0")
     sizes = {n: static_if_constant(size) for n, size in enumerate(options.sizes)}
     order = [*options.interchange, *range(len(options.interchange), rank)]
     steps = {loop: sizes[loop] for loop in order if sizes.get(loop, 0) != 0}

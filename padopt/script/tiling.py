@@ -1,0 +1,32 @@
+"""`transform.structured.tile_using_for`."""
+
+from padopt.diagnostics import Note
+from padopt.dialects.linalg import LinalgOp
+from padopt.dialects.transform.rewrites import TileUsingForOp
+from padopt.ir import Operation
+from padopt.rewrite.declined import Declined
+from padopt.script.adapters import adapter
+from padopt.script.failures import Payloads, silenceable
+from padopt.script.state import Made, State
+from padopt.transforms import tiling
+
+
+@adapter(TileUsingForOp)
+def tile_using_for(op: TileUsingForOp, state: State) -> Payloads:
+    sizes = state.sizes(op, op.static_sizes, op.dynamic_sizes)
+    scalable = [loop for loop, flag in enumerate(op.scalable_sizes) if flag]
+
+    def tile(target: Operation) -> Made | Declined:
+        if not isinstance(target, LinalgOp):
+            message = f"only structured linalg ops are supported, not {target.name}"
+            raise silenceable(op, "wrong-op-kind", message, Note("target op", target.location))
+        plan = tiling.plan(target, tiling.Options(sizes[target], op.interchange, scalable))
+        if isinstance(plan, Declined):
+            return plan
+        if len(plan.steps) != len(op.loops):
+            return Declined("bad-tile-size", "not tiled: a size that has a loop result is 0")
+        state.context.applied(target, "tiled", f"tiled {target.name}")
+        tiled = tiling.apply(plan, state.rewriter)
+        return [tiled.op, *tiled.loops]
+
+    return state.each(op, Operation, tile)
