@@ -9,7 +9,13 @@ from padopt.dialects.tensor import PadOp
 from padopt.ir import Block
 from padopt.rewrite.declined import Declined
 from padopt.transforms.hoist_padding.layout import Layout, lay_out
-from padopt.transforms.hoist_padding.levels import Ascent, Level, blocks_around, constant_trips
+from padopt.transforms.hoist_padding.levels import (
+    Ascent,
+    Level,
+    blocks_around,
+    constant_trips,
+    describe_loop,
+)
 from padopt.transforms.pads import negative_amount
 
 if TYPE_CHECKING:
@@ -74,6 +80,18 @@ def plan(pad: PadOp, options: Options) -> Plan | Declined:
         "each iteration of the loops pads another tile, so packing would only add a copy",
         hint="give a number of loops to pack it anyway",
     )
+
+
+def plan_above(pad: PadOp, loop: ForOp, transpose: tuple[int, ...]) -> Plan | Declined:
+    """Out of that very loop, or not at all."""
+    loops = [op for op in pad.ancestors() if isinstance(op, ForOp)]
+    if loop not in loops:
+        return Declined("no-loop", "the pad is not in that loop")
+    found = plan(pad, Options(loops.index(loop) + 1, transpose, outputs=True))
+    if isinstance(found, Declined) or found.levels[0].op is loop:
+        return found
+    last = describe_loop(found.levels[0].op)
+    return found.obstacle or Declined("enclosing-op", f"the pad goes no further than {last}")
 
 
 def _blocks_to_leave(pad: PadOp, loops: int | Literal["auto"]) -> list[Block]:
