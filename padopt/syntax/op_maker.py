@@ -39,6 +39,10 @@ class OpMaker:
         if not is_generic and reader.kind() not in "Dwk":
             raise reader.expected("an operation")
         name = reader.string() if is_generic else reader.keyword()
+        reader.named_results = sum(count for _, count in results)
+        if holder.default_dialect == "transform" and not is_generic and "." not in name:
+            # Older and unknown script ops leave out their prefix too.
+            name = f"transform.{name}"
         if made := self._make_known(_meanings(name, is_generic, holder), outline, index, key):
             return made
         meant = near_miss(name)
@@ -49,7 +53,7 @@ class OpMaker:
         if is_generic:
             op, plan, end = self._read_as(UnknownOp, outline, index)
         else:
-            plan = read_unknown(reader, outline, self._scopes, sum(n for _, n in results))
+            plan = read_unknown(reader, outline, self._scopes, reader.named_results)
             op, end = self._build(plan, reader.location(index)), outline.end
             op.written = WrittenOp(is_foreign=True)
         assert isinstance(op, UnknownOp)

@@ -84,6 +84,8 @@ class Reader:
         self._texts = words.texts
         self._kinds = words.kinds
         self._block_named = block_named
+        self.named_results = 0
+        """How many results the op's text names. What relies on it is not repeatable."""
         self.begin(OpOutline(0, 0, []), 0)
 
     def begin(self, outline: OpOutline, position: int) -> None:
