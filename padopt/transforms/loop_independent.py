@@ -31,6 +31,13 @@ class Plan(NamedTuple):
     def changes(self) -> bool:
         return any(self.limits)
 
+    def remark(self, loops: int) -> tuple[str, str]:
+        """The code and the message."""
+        aim = "independent of " + ("its loop" if loops == 1 else f"{loops} loops")
+        if self.changes:
+            return "made-independent", f"made the size of {self.op.name} {aim}"
+        return "already-independent", f"{self.op.name} needs no larger size to be {aim}"
+
 
 def enclosing_loops(op: Operation, names: Sequence[str] = LOOPS) -> list[Operation]:
     """Innermost first."""

@@ -53,6 +53,12 @@ class Plan(NamedTuple):
     def padded_shape(self) -> Shape:
         return collapsed_shape(self.split_shape, self.groups)
 
+    @property
+    def remark(self) -> tuple[str, str]:
+        """The code and the message."""
+        how = "a slice of its one tile" if self.as_slice else "a reshape and a transpose"
+        return "lowered", f"lowered {self.op.name} with {how}"
+
 
 def plan(op: RelayoutOp, one_tile_as_slice: bool = True) -> Plan | Declined:
     if refusal := mixed_elements(op.source, op.dest):
@@ -79,12 +85,9 @@ def apply(plan: Plan, rewriter: Rewriter) -> Sequence[Operation | None]:
     For a pack they are the pad, the expand_shape and the transpose. For an unpack they are the
     empty, the transpose, the collapse_shape and the extract_slice.
     """
-    op = plan.op
-    with slicing.replacing(op, rewriter) as builder:
-        result, made = (
-            _pack(builder, plan, op) if isinstance(op, PackOp) else _unpack(builder, plan)
-        )
-        rewriter.replace(op, [result])
+    op, builder = plan.op, rewriter.before(plan.op)
+    result, made = _pack(builder, plan, op) if isinstance(op, PackOp) else _unpack(builder, plan)
+    rewriter.replace(op, [result])
     return made
 
 
@@ -131,14 +134,14 @@ def _zero(type_: Type) -> FloatAttr | IntegerAttr | None:
 
 def _split_sizes(builder: Builder, plan: Plan, padded: Value) -> list[Size]:
     sizes: list[Size] = list(plan.split_shape)
-    for position, group in enumerate(plan.groups):
+    for size, group in zip(builder.sizes(padded), plan.groups, strict=True):
         tile = plan.split_shape[group[1]] if len(group) == 2 else 1
         if tile == DYNAMIC:
             for part in group:
                 sizes[part] = builder.dim(plan.op.dest, plan.split_order[part])
         elif sizes[group[0]] == DYNAMIC:
-            size = builder.materialize(builder.dim(padded, position))
-            sizes[group[0]] = builder.value("arith.divsi", lhs=size, rhs=builder.materialize(tile))
+            lhs, rhs = builder.materialize(size), builder.materialize(tile)
+            sizes[group[0]] = builder.value("arith.divsi", lhs=lhs, rhs=rhs)
     return sizes
 
 

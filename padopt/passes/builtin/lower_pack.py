@@ -21,6 +21,5 @@ class LowerPack(Pass):
             if isinstance(plan, Declined):
                 context.declined(op, plan)
                 continue
-            how = "a slice of its one tile" if plan.as_slice else "a reshape and a transpose"
-            context.applied(op, "lowered", f"lowered {op.name} with {how}")
+            context.applied(op, *plan.remark)
             lower_pack.apply(plan, rewriter)

@@ -25,13 +25,8 @@ class MakeLoopIndependent(Pass):
             if not root.contains(op) or not (loops := enclosing_loops(op)[: self.loops]):
                 continue
             decision = plan(op, variation_in(loops[-1]))
-            nest = "its loop" if len(loops) == 1 else f"{len(loops)} loops"
             if isinstance(decision, Declined):
                 context.declined(op, decision)
-            elif decision.changes:
-                message = f"made the size of {op.name} independent of {nest}"
-                context.applied(op, "made-independent", message)
-                apply(decision, rewriter)
             else:
-                message = f"{op.name} needs no larger size to be independent of {nest}"
-                context.applied(op, "already-independent", message)
+                context.applied(op, *decision.remark(len(loops)))
+                apply(decision, rewriter)
