@@ -40,7 +40,7 @@ def pad(op: PadOp, state: State) -> Payloads:
     def options(multiples: list[int]) -> padding.Options:
         dims = op.padding_dimensions
         return padding.Options(
-            dict(zip(dims, multiples or [None] * len(dims), strict=True)),
+            dict(zip(dims, multiples, strict=True)) if multiples else dict.fromkeys(dims),
             "run-time" if op.use_prescribed_tensor_shapes else "box",
             nofold=[bool(flag) for flag in op.nofold_flags],
             copy_back=cast(padding.CopyBack, op.copy_back_op),

@@ -99,8 +99,9 @@ def _pad(plan: Plan, position: int, sizer: _Sizer, builder: Builder) -> Value:
     sizes = list(type_.shape)
     for n, target in enumerate(shape):
         if target:
-            high[n] = sizer.compute(target.size, Extent(source, n), clamp=target.excess == "keep")
-            sizes[n] = DYNAMIC if target.size.constant is None else target.size.constant
+            is_clamped, size = target.excess == "keep", target.size.constant
+            high[n] = sizer.compute(target.size, Extent(source, n), clamp=is_clamped)
+            sizes[n] = DYNAMIC if size is None or is_clamped else size
             if type_.shape[n] != DYNAMIC and isinstance(added := high[n], int):
                 sizes[n] = type_.shape[n] + added
     pad = PadOp.build(

@@ -42,7 +42,7 @@ class Plan(NamedTuple):
         return any(self.options.nofold[operand : operand + 1])
 
     def summary(self) -> str:
-        sizes = "x".join(str(loop.padded().constant or "?") for loop in self.loops)
+        sizes = "x".join(str(loop.padded().constant).replace("None", "?") for loop in self.loops)
         parts = [f"padded the loops of {self.op.name} to {sizes}"]
         if fresh := [n for n in self.padded if n not in self.reused]:
             parts.append(f"with {_describe(self.fillers, fresh)}")

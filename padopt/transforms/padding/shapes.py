@@ -99,7 +99,7 @@ def plan_operands(
 ) -> list[list[Target | None]] | Declined:
     """For each dim of each operand, its target, or None if it stays as it is."""
     shapes = []
-    for operand, map_ in zip(op.operands, op.maps, strict=True):
+    for n, (operand, map_) in enumerate(zip(op.operands, op.maps, strict=True)):
         shape = []
         for position, subscript in enumerate(map_.results):
             extent, target = Extent(operand, position), None
@@ -109,6 +109,9 @@ def plan_operands(
                 target = _plain_target(extent, loops[subscript.value], options)
             elif chosen and is_window(subscript):
                 target = _window_target(extent, subscript, loops, options, bounds)
+                if target and target.excess == "trim" and n >= len(op.inputs):
+                    # What an output holds past its window belongs to the result.
+                    target = target._replace(excess="keep")
             elif grown:
                 return unsupported_subscript(operand, subscript, grown[0], "padded")
             if target and (target.size.constant or 0) > MAX_SIZE:

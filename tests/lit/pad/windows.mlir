@@ -51,3 +51,19 @@ func.func @all_dynamic(%x: tensor<?xf32>, %w: tensor<?xf32>, %y: tensor<?xf32>) 
   %r = linalg.conv_1d ins(%x, %w : tensor<?xf32>, tensor<?xf32>) outs(%y : tensor<?xf32>) -> tensor<?xf32>
   return %r : tensor<?xf32>
 }
+
+// -----
+
+// The output may hold more than the window writes, and all of it is returned.
+// CHECK-LABEL: @scatter
+// CHECK-NOT: scf.if
+// CHECK: affine.max
+func.func @scatter(%x: tensor<3x2xi32>, %y: tensor<?xi32>) -> tensor<?xi32> {
+  %r = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i + j)>], iterator_types = ["reduction", "reduction"]}
+      ins(%x : tensor<3x2xi32>) outs(%y : tensor<?xi32>) {
+  ^bb0(%e: i32, %o: i32):
+    %s = arith.maxsi %e, %o : i32
+    linalg.yield %s : i32
+  } -> tensor<?xi32>
+  return %r : tensor<?xi32>
+}
