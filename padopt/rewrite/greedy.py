@@ -80,10 +80,13 @@ class _Driver(Listener):
     def erasing(self, op: Operation) -> None:
         for inner in op.walk():
             self._inside.discard(inner)
-            for value in inner.operands:
-                # With its last or last but one use gone, the producer may be dead or may match.
-                if value.op is not None and len(value.users) <= 2:
-                    self._worklist[value.op] = None
+            self._revisit_producers(inner.operands)
+
+    def _revisit_producers(self, released: Sequence[Value]) -> None:
+        for value in released:
+            # With its last or last but one use gone, the producer may be dead or may match.
+            if value.op is not None and len(value.users) <= 2:
+                self._worklist[value.op] = None
 
     def sweep(self) -> bool:
         """Visits every op from the top down. Returns whether anything changed."""
@@ -95,7 +98,10 @@ class _Driver(Listener):
         while self._worklist and budget:
             op, _ = self._worklist.popitem()
             if op in self._inside and not op.is_unknown and self._selected(op):
-                budget -= self._visit(op)
+                operands = op.operands
+                if self._visit(op):
+                    budget -= 1
+                    self._revisit_producers([v for v in operands if op not in v.users])
         return budget < allowed
 
     def _gather_constants(self, ops: Sequence[Operation]) -> None:

@@ -1,0 +1,102 @@
+"""Branches whose outcome is known, results that need no branch, and branches that can be one."""
+
+from padopt.dialects.scf import IfOp
+from padopt.ir import FALSE, TRUE, Operation, Value, constant_of, integer_of
+from padopt.rewrite.greedy import Patterns
+from padopt.rewrite.rewriter import Rewriter
+from padopt.transforms.canonical.integers import negated
+from padopt.transforms.control_flow import (
+    drop_unused_results,
+    holds_unknown_op,
+    join_branches,
+    replace_by_block,
+)
+
+PATTERNS = Patterns()
+
+_MAX_JOINED_RESULTS = 64
+"""Each join copies the results so far."""
+
+
+@PATTERNS.on("scf.if", "scf.index_switch", "scf.execute_region")
+def take_the_known_branch(op: Operation, rewriter: Rewriter) -> bool:
+    choice = integer_of(op.operands[0]) if op.operands else 1
+    if choice is None or "no_inline" in op.attributes or holds_unknown_op(op):
+        return False
+    if op.name == "scf.index_switch":
+        cases = list(op.schema.properties["cases"].decode(op.attributes["cases"]))
+        region = op.regions[1 + cases.index(choice) if choice in cases else 0]
+    else:
+        region = op.regions[choice == 0]
+    if not region.blocks:
+        rewriter.erase(op)
+    elif len(region.blocks) == 1 and region.block.terminator.name == "scf.yield":
+        replace_by_block(op, region.block, (), rewriter)
+    else:
+        return False
+    return True
+
+
+@PATTERNS.on("scf.if")
+def swap_negated_branches(op: IfOp, rewriter: Rewriter) -> bool:
+    if not op.else_region.blocks or (opposite := negated(op.condition)) is None:
+        return False
+    op.regions = op.regions[::-1]
+    rewriter.update(op, condition=opposite)
+    return True
+
+
+@PATTERNS.on("scf.if")
+def join_with_the_previous(op: IfOp, rewriter: Rewriter) -> bool:
+    first = op.previous
+    if not isinstance(first, IfOp) or first.condition is not op.condition:
+        return False
+    if len(first.results) >= _MAX_JOINED_RESULTS or holds_unknown_op(op):
+        return False
+    join_branches(first, op, rewriter)
+    return True
+
+
+@PATTERNS.on("scf.if")
+def condition_is_known_inside(op: IfOp, rewriter: Rewriter) -> bool:
+    condition, changed = op.condition, False
+    if len(condition.users) == 1 or constant_of(condition) is not None:
+        return False
+    for region, truth in zip(op.regions, (TRUE, FALSE), strict=True):
+        if users := [inner for inner in region.walk() if condition in inner.operands]:
+            known = rewriter.before(op).materialize(truth)
+            for user in users:
+                user.replace_operand(condition, known)
+                rewriter.modified(user)
+            changed = True
+    return changed
+
+
+@PATTERNS.on("scf.if")
+def select_values_from_outside(op: IfOp, rewriter: Rewriter) -> bool:
+    if not op.results:
+        return False
+    blocks, changed = [region.block for region in op.regions], False
+    yields = (block.terminator.operands for block in blocks)
+    for result, first, second in zip(op.results, *yields, strict=True):
+        if result.users and first.block not in blocks and second.block not in blocks:
+            chosen: Value = rewriter.before(op).value(
+                "arith.select", condition=op.condition, true_value=first, false_value=second
+            )
+            chosen.name = chosen.name or result.name
+            rewriter.replace_uses(result, chosen)
+            changed = True
+    return changed
+
+
+PATTERNS.on("scf.if", "scf.index_switch")(drop_unused_results)
+
+
+@PATTERNS.on("scf.if")
+def drop_empty_else(op: IfOp, rewriter: Rewriter) -> bool:
+    blocks = op.else_region.blocks
+    if op.results or not blocks or blocks[0].first is not blocks[0].last:
+        return False
+    rewriter.erase(blocks.pop().terminator)
+    rewriter.modified(op)
+    return True

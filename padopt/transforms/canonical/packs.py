@@ -1,0 +1,76 @@
+"""linalg.pack and linalg.unpack."""
+
+from padopt.analysis.bounds import Bounds
+from padopt.dialects._slices import same_sizes
+from padopt.dialects.linalg import PackOp, UnPackOp
+from padopt.dialects.linalg.relayout import RelayoutOp
+from padopt.ir import DYNAMIC, Extent, integer_of, split_sizes
+from padopt.rewrite.greedy import Patterns
+from padopt.rewrite.rewriter import Rewriter
+from padopt.transforms.canonical.revising import revise, uncast, with_shape
+from padopt.transforms.canonical.shapes import destination_of
+
+PATTERNS = Patterns()
+
+
+@PATTERNS.on("linalg.pack", "linalg.unpack")
+def cancel_round_trip(op: RelayoutOp, rewriter: Rewriter) -> bool:
+    inner = op.source.op
+    if not isinstance(inner, RelayoutOp) or inner.name == op.name:
+        return False
+    original, pack = inner.source, op if isinstance(op, PackOp) else inner
+    if (
+        original.type is not op.result.type
+        or pack.allows_partial_tiles
+        or op.inner_dims_pos != inner.inner_dims_pos
+        or list(op.outer_order) != list(inner.outer_order)
+        or not same_sizes(op.mixed_tiles, inner.mixed_tiles)
+    ):
+        return False
+    if isinstance(op, UnPackOp):
+        # An unpack may leave out the end of the last tile.
+        sizes = [(Extent(original, dim), Extent(op.dest, dim)) for dim in op.inner_dims_pos]
+        if not all(Bounds().proves(had, "==", kept) for had, kept in sizes):
+            return False
+    rewriter.replace(op, [original])
+    return True
+
+
+@PATTERNS.on("linalg.pack")
+def drop_unused_padding_value(op: PackOp, rewriter: Rewriter) -> bool:
+    if op.padding_value is None:
+        return False
+    for dim, tile in zip(op.inner_dims_pos, map(integer_of, op.mixed_tiles), strict=True):
+        size = op.source.tensor_type.shape[dim]
+        if size == DYNAMIC or tile is None or tile < 1 or size % tile:
+            return False
+    return revise(op, rewriter, padding_value=None)
+
+
+@PATTERNS.on("linalg.unpack")
+def skip_overwritten_destination(op: UnPackOp, rewriter: Rewriter) -> bool:
+    earlier = destination_of(op.dest)
+    return earlier is not None and revise(op, rewriter, dest=earlier)
+
+
+@PATTERNS.on("linalg.pack", "linalg.unpack")
+def relayout_before_casts(op: RelayoutOp, rewriter: Rewriter) -> bool:
+    source, dest = uncast(op.source), uncast(op.dest)
+    if source is op.source and dest is op.dest:
+        return False
+    inner_shape = uncast(op.packed).tensor_type.shape[len(op.outer_order) :]
+    pairs = zip(op.mixed_tiles, inner_shape, strict=True)
+    static, dynamic = split_sizes([tile if size == DYNAMIC else size for tile, size in pairs])
+    fields = {"source": source, "dest": dest, "inner_tiles": dynamic, "static_inner_tiles": static}
+    return revise(op, rewriter, [dest.tensor_type.shape], None, **fields)
+
+
+@PATTERNS.on("linalg.pack", "linalg.unpack")
+def share_untiled_sizes(op: RelayoutOp, rewriter: Rewriter) -> bool:
+    packed, unpacked = list(op.packed.tensor_type.shape), list(op.unpacked.tensor_type.shape)
+    for position, dim in enumerate(op.outer_order):
+        if dim not in op.inner_dims_pos and DYNAMIC in (packed[position], unpacked[dim]):
+            packed[position] = unpacked[dim] = max(packed[position], unpacked[dim])
+    shapes = (unpacked, packed) if isinstance(op, PackOp) else (packed, unpacked)
+    source, dest = map(with_shape, (op.source, op.dest), shapes)
+    return revise(op, rewriter, [dest.tensor_type.shape], source=source, dest=dest)

@@ -1,0 +1,113 @@
+"""Merges ops that compute the same, and erases those whose results are unused."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable
+
+from padopt.analysis.effects import first_with_effects, is_effect_free, is_trivially_dead
+from padopt.ir import Block, Operation, Region, Value
+from padopt.ir.dominance import immediate_dominators
+from padopt.rewrite.rewriter import Rewriter
+
+_Table = dict[Hashable, Operation]
+"""The ops that dominate the current one, oldest first."""
+
+
+def eliminate_common_subexpressions(
+    root: Operation, rewriter: Rewriter, selected: Callable[[Operation], bool] = lambda op: True
+) -> Counter[str]:
+    """Returns how many of the ops inside `root` were "merged" and how many "erased"."""
+    merger = _Merger(rewriter, selected)
+    for region in root.regions:
+        merger.visit_region(region, {})
+    return merger.counts
+
+
+class _Merger:
+    def __init__(self, rewriter: Rewriter, selected: Callable[[Operation], bool]) -> None:
+        self._rewriter = rewriter
+        self._selected = selected
+        self._bodies: dict[Operation, Hashable] = {}
+        self.counts: Counter[str] = Counter()
+
+    def visit_region(self, region: Region, table: _Table) -> None:
+        if not region.blocks:
+            return
+        dominated: dict[Block, list[Block]] = {}
+        if len(region.blocks) > 1:
+            for block, dominator in immediate_dominators(region).items():
+                if block is not dominator:
+                    dominated.setdefault(dominator, []).append(block)
+        outer_size = len(table)
+        pending = [(region.block, outer_size)]
+        while pending:
+            block, size = pending.pop()
+            _truncate(table, size)
+            self._visit_block(block, table)
+            pending += [(child, len(table)) for child in dominated.get(block, ())]
+        _truncate(table, outer_size)
+
+    def _visit_block(self, block: Block, table: _Table) -> None:
+        reads: _Table = {}
+        for op in block.ops:
+            is_selected = self._selected(op)
+            if is_selected and is_trivially_dead(op):
+                self._rewriter.erase(op)
+                self.counts["erased"] += 1
+                continue
+            for region in op.regions:
+                self.visit_region(region, {} if op.is_isolated or op.is_unknown else table)
+            if is_effect_free(op):
+                known = table
+            elif first_with_effects(op, ("read",)) is None:
+                known = reads
+            else:
+                if reads and first_with_effects(op, ("read", "allocate")) is not None:
+                    reads.clear()
+                continue
+            if op.results and not op.is_terminator:
+                twin = self._find_or_add(op, known)
+                if twin is not op and is_selected:
+                    self._rewriter.replace(op, twin.results)
+                    self.counts["merged"] += 1
+
+    def _find_or_add(self, op: Operation, table: _Table) -> Operation:
+        operands = frozenset(op.operands) if op.is_commutative else op.operands
+        key = _signature(op), operands
+        first = table.setdefault(key, op)
+        # Regions are compared only for ops that are alike in all else.
+        if first is op or not op.regions or self._body_of(first) == self._body_of(op):
+            return first
+        return table.setdefault((key, self._body_of(op)), op)
+
+    def _body_of(self, op: Operation) -> Hashable:
+        if op not in self._bodies:
+            self._bodies[op] = _structure(op)
+        return self._bodies[op]
+
+
+def _truncate(table: _Table, size: int) -> None:
+    while len(table) > size:
+        table.popitem()
+
+
+def _signature(op: Operation) -> Hashable:
+    return op.name, frozenset(op.attributes.items()), *op.result_types
+
+
+def _structure(holder: Operation) -> Hashable:
+    """What the op's regions hold, with their own values and blocks numbered."""
+    numbers: dict[Value | Block, int] = {}
+    parts: list[Hashable] = []
+    for op in holder.walk():
+        if op is not holder:
+            uses = [numbers.get(used, used) for used in (*op.operands, *op.successors)]
+            assert op.parent is not None
+            parts.append((numbers[op.parent], _signature(op), *uses))
+        defined: list[Value | Block] = [*op.results]
+        for region in op.regions:
+            parts.append(tuple(tuple(a.type for a in block.arguments) for block in region.blocks))
+            for block in region.blocks:
+                defined += [block, *block.arguments]
+        for item in defined:
+            numbers[item] = len(numbers)
+    return tuple(parts)
