@@ -39,24 +39,26 @@ def _serve(request: Request) -> Status:
     show([span for result in results for span in result.stderr], sys.stderr)
     status = worst(result.status for result in results)
     if request.edits_source:
-        _print_diff("".join(result.text for result in results))
+        _print_diff("".join(piece for result in results for piece in result.pieces))
         return status
     return _deliver(results, status, request)
 
 
 def _deliver(results: list[FileResult], status: Status, request: Request) -> Status:
     """Send the IR to stdout, to a file, or to a comparison."""
-    text = MARKER.join(result.text for result in results)
+    pieces = [piece for result in results for piece in (MARKER, *result.pieces)][1:]
     printed = "".join(result.printed for result in results)
     if status is not Status.DONE:
         is_to_stdout = request.output in (None, "-") and request.golden is None
         if request.settings.split_input_file and is_to_stdout:
-            write_stdout(printed + text)
+            write_stdout(printed, *pieces)
         return status
     if request.golden is not None:
-        return _compare_with_golden(request.golden, printed + text, request.update_golden)
+        return _compare_with_golden(
+            request.golden, printed + "".join(pieces), request.update_golden
+        )
     write_stdout(printed)
-    write_file("-" if request.output is None else request.output, text)
+    write_file("-" if request.output is None else request.output, *pieces)
     return status
 
 

@@ -41,36 +41,36 @@ def read_input(path: str, stdin_name: str | None) -> SavedText:
     return read_file(path)
 
 
-def write_stdout(text: str) -> None:
-    if not text:
+def write_stdout(*pieces: str) -> None:
+    if not any(pieces):
         return
     try:
         sys.stdout.flush()
-        _write(sys.stdout.buffer, text)
+        _write(sys.stdout.buffer, pieces)
     except BrokenPipeError:
         raise
     except OSError as fault:
         raise error("cannot-write", f"cannot write to stdout: {fault.strerror}", None) from None
 
 
-def write_file(path: str, text: str) -> None:
+def write_file(path: str, *pieces: str) -> None:
     """The file gets all of the text or stays as it is. Keeps its mode and links to it."""
     if path in ("-", "/dev/stdout"):
-        write_stdout(text)
+        write_stdout(*pieces)
         return
     try:
         if os.path.exists(path) and not os.path.isfile(path):
             with open(path, "wb") as device:
-                _write(device, text)
+                _write(device, pieces)
         else:
-            _replace(os.path.realpath(path), text)
+            _replace(os.path.realpath(path), pieces)
     except BrokenPipeError:
         raise
     except OSError as fault:
         raise error("cannot-write", f"cannot write {path}: {fault.strerror}", None) from None
 
 
-def _replace(path: str, text: str) -> None:
+def _replace(path: str, pieces: Sequence[str]) -> None:
     mode = None
     if os.path.exists(path):
         # Renaming would get round a read-only mode; opening the file does not.
@@ -81,7 +81,7 @@ def _replace(path: str, text: str) -> None:
         with open(draft, "xb") as file:
             if mode is not None:
                 os.chmod(draft, mode)
-            _write(file, text)
+            _write(file, pieces)
             os.fsync(file.fileno())
         os.replace(draft, path)
     finally:
@@ -89,8 +89,9 @@ def _replace(path: str, text: str) -> None:
             os.unlink(draft)
 
 
-def _write(file: BinaryIO, text: str) -> None:
+def _write(file: BinaryIO, pieces: Sequence[str]) -> None:
     """In slices, so that a large text is not held a second time as bytes."""
-    for start in range(0, len(text), _SLICE):
-        file.write(text[start : start + _SLICE].encode(errors="surrogateescape"))
+    for text in pieces:
+        for start in range(0, len(text), _SLICE):
+            file.write(text[start : start + _SLICE].encode(errors="surrogateescape"))
     file.flush()

@@ -21,7 +21,7 @@ class FileResult(NamedTuple):
 
     status: Status
     stderr: "list[Span]"
-    text: str
+    pieces: Sequence[str]
     """The IR, or the diff under `--diff`."""
     printed: str
 
@@ -63,7 +63,7 @@ def _work_on(path: str, request: Request) -> FileResult:
     except Exception as fault:
         outcome = failure(fault, debug=request.settings.debug, stage=path)
     stderr = rendered(outcome.messages, request.diagnostics)
-    return FileResult(outcome.status, stderr, outcome.text, outcome.printed)
+    return FileResult(outcome.status, stderr, outcome.pieces, outcome.printed)
 
 
 def _edit(path: str, saved: SavedText, outcome: Outcome, request: Request) -> Outcome:
@@ -79,7 +79,7 @@ def _edit(path: str, saved: SavedText, outcome: Outcome, request: Request) -> Ou
         from padopt.cli.diffs import unified_diff
 
         diff = unified_diff(saved.source.name, saved.original, new)
-        return Outcome(Status.DIFFERENT, messages, diff)
+        return Outcome(Status.DIFFERENT, messages, [diff])
     pairs = enumerate(zip(saved.source.text, outcome.text, strict=False))
     shorter = min(len(saved.source.text), len(outcome.text))
     first = Location(saved.source, next((n for n, (a, b) in pairs if a != b), shorter))

@@ -24,10 +24,14 @@ class Outcome(NamedTuple):
     status: Status
     messages: Sequence[Diagnostic | str] = ()
     """Bound for stderr."""
-    text: str = ""
+    pieces: Sequence[str] = ()
     """The IR; after a failure, only that of the chunks that succeeded."""
     printed: str = ""
     """What passes wrote for stdout."""
+
+    @property
+    def text(self) -> str:
+        return "".join(self.pieces)
 
 
 def worst(statuses: Iterable[Status]) -> Status:

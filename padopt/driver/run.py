@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from padopt.diagnostics import Diagnostic, InputError, Source
 from padopt.driver.chunks import MARKER, counterparts, split
 from padopt.driver.outcome import Outcome, Status, failure, worst
-from padopt.ir import Operation, verify
+from padopt.ir import verify
 from padopt.passes import Context
 from padopt.passes.pipeline import BrokenIRError, Step, run_step
-from padopt.syntax import PrintOptions, parse, print_op
+from padopt.syntax import PrintOptions, parse, print_op, print_pieces
 
 if TYPE_CHECKING:
     from padopt.transforms.hoist_padding.costs import PadCost
@@ -67,11 +67,12 @@ def process(source: Source, settings: Settings) -> Outcome:
     for (marker, _), outcome in zip(chunks, outcomes, strict=True):
         if marker:
             pieces.append(marker if settings.keep_names else MARKER)
-        pieces.append(outcome.text)
+        pieces += outcome.pieces
     status = worst(outcome.status for outcome in outcomes)
     # Markers alone are no result.
-    text = "".join(pieces) if any(o.status is Status.DONE for o in outcomes) else ""
-    return Outcome(status, messages, text, "".join(outcome.printed for outcome in outcomes))
+    if all(outcome.status is not Status.DONE for outcome in outcomes):
+        pieces = []
+    return Outcome(status, messages, pieces, "".join(outcome.printed for outcome in outcomes))
 
 
 class _ChunkRun:
@@ -134,7 +135,8 @@ class _ChunkRun:
             if settings.mlir_print_ir_after_all:
                 self.begin("printing")
                 title = f"{type(step.pass_).__name__} ({step.pass_.name})"
-                context.write(f"// -----// IR Dump After {title} //----- //\n{self.print(root)}\n")
+                text = print_op(root, self.print_options)
+                context.write(f"// -----// IR Dump After {title} //----- //\n{text}\n")
         if history or settings.compare_with:
             from padopt.driver.checking import check_equivalence
 
@@ -147,20 +149,20 @@ class _ChunkRun:
             self.begin("reporting")
             self.costs += costs_of_run(root, context)
         self.begin("printing")
-        text = self.print(root)
-        if settings.read_back and text != self.source.text:
+        outcome = Outcome(Status.DONE, pieces=print_pieces(root, self.print_options))
+        if settings.read_back and outcome.text != self.source.text:
             self.begin("reading the output back")
-            self.read_back(text)
-        return Outcome(Status.DONE, text=text)
+            self.read_back(outcome.text)
+        return outcome
 
-    def print(self, root: Operation) -> str:
-        options = PrintOptions(
+    @property
+    def print_options(self) -> PrintOptions:
+        return PrintOptions(
             generic=self.settings.mlir_print_op_generic,
             debug_info=self.settings.mlir_print_debuginfo,
             local_scope=self.settings.mlir_print_local_scope,
             keep_names=self.settings.keep_names,
         )
-        return print_op(root, options)
 
     def read_back(self, text: str) -> None:
         output = Source(f"<new {self.source.name}>", text)
@@ -178,7 +180,7 @@ class _ChunkRun:
             return Outcome(Status.BAD_INPUT, [*texts, *errors])
         # A chunk that is meant to fail must not vanish from a file that is edited in place.
         is_kept = outcome.status is not Status.DONE and self.settings.keep_names
-        return Outcome(Status.DONE, texts, self.source.text if is_kept else outcome.text)
+        return Outcome(Status.DONE, texts, [self.source.text] if is_kept else outcome.pieces)
 
 
 def _timing_table(source: Source, seconds: dict[str, float]) -> str:

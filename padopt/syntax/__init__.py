@@ -3,7 +3,7 @@
 from padopt.syntax.op_names import OldOp
 from padopt.syntax.parser import parse
 from padopt.syntax.printer import Printer, PrintOptions
-from padopt.syntax.printing import print_op
+from padopt.syntax.printing import print_op, print_pieces
 from padopt.syntax.reader import Argument, Draft, Reader, Use
 
 __all__ = [
@@ -16,4 +16,5 @@ __all__ = [
     "Use",
     "parse",
     "print_op",
+    "print_pieces",
 ]

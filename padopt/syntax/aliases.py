@@ -52,11 +52,11 @@ class AliasingSpellings(Spellings):
         self._weights.append(digits)
         return f"\r{len(self._weights) - 1}\r"
 
-    def with_weights(self, text: str) -> str:
-        """The text with the hex digits that were set aside put back."""
+    def with_weights(self, text: str) -> list[str]:
+        """The text in pieces, with the hex digits that were set aside put back."""
         pieces = text.split("\r") if self._weights else [text]
         pieces[1::2] = [self._weights[int(number)] for number in pieces[1::2]]
-        return "".join(pieces)
+        return pieces
 
     def __missing__(self, term: Term) -> str:
         stem, depth = _alias_stem(term), 0

@@ -9,13 +9,18 @@ from padopt.syntax.aliases import AliasingSpellings, Spellings
 from padopt.syntax.limits import allow_deep_recursion
 from padopt.syntax.names import CanonicalNames, Names
 from padopt.syntax.printer import Printer, PrintOptions
-from padopt.syntax.resources import spell_resources
+from padopt.syntax.resources import resource_pieces
 from padopt.syntax.written import WrittenFile, written_of
 
 
 def print_op(root: Operation, options: PrintOptions = PrintOptions()) -> str:  # noqa: B008
     """The text of a file that holds `root`. An op inside another is printed alone, with the names
     that its values have in the whole."""
+    return "".join(print_pieces(root, options))
+
+
+def print_pieces(root: Operation, options: PrintOptions) -> list[str]:
+    """That text in pieces, so that weights can be written out without being copied."""
     allow_deep_recursion()
     top = [root, *root.ancestors()][-1]
     written = written_of(top)
@@ -24,14 +29,13 @@ def print_op(root: Operation, options: PrintOptions = PrintOptions()) -> str:  #
         from padopt.syntax.keeping_printer import print_kept
         from padopt.syntax.kept_names import KeptNames
 
-        return print_kept(root, file, options, KeptNames(root))
+        return [print_kept(root, file, options, KeptNames(root))]
     names = CanonicalNames(top, options.generic)
     if options.local_scope or root is not top:
-        pieces = Printer(options, names, Spellings()).lines(root)
-        return "".join(pieces)
+        return list(Printer(options, names, Spellings()).lines(root))
     text, spellings = _print_with_aliases(root, options, names, file.foreign_aliases)
-    resources = spell_resources(file.resources, text) if file.resources else ""
-    return spellings.with_weights(f"{text}{resources}\n")
+    resources = resource_pieces(file.resources, text)
+    return [*spellings.with_weights(text), *resources, "\n"]
 
 
 def _print_with_aliases(

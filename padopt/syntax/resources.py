@@ -22,7 +22,7 @@ def read_resources(words: Words, terms: Terms, index: int, into: Resources) -> N
             into.setdefault(section, {}).setdefault(group, {}).update(entries)
 
 
-def spell_resources(resources: Resources, printed: str) -> str:
+def resource_pieces(resources: Resources, printed: str) -> list[str]:
     """Of the builtin blobs, those that the printed IR refers to, in the order that it does."""
     sections = []
     for section in _SECTIONS:
@@ -32,11 +32,15 @@ def spell_resources(resources: Resources, printed: str) -> str:
             if (section, group) == ("dialect_resources", "builtin"):
                 used = re.findall(rf"dense_resource<\s*({STRING}|[\w$.]+)", printed)
                 keys = [key for key in dict.fromkeys(map(unquote, used)) if key in entries]
-            lines = [f"      {quote_unless_bare(key)}: {entries[key]}" for key in keys]
+            lines = [[f"      {quote_unless_bare(key)}: ", entries[key]] for key in keys]
             groups += _braced(f"    {quote_unless_bare(group)}", lines, "    ")
         sections += _braced(f"  {section}", groups, "  ")
-    return "".join(["\n{-#\n", ",\n".join(sections), "\n#-}\n"]) if sections else ""
+    return ["\n{-#\n", *_listed(sections), "\n#-}\n"] if sections else []
 
 
-def _braced(head: str, items: list[str], indent: str) -> list[str]:
-    return ["".join([head, ": {\n", ",\n".join(items), f"\n{indent}}}"])] if items else []
+def _braced(head: str, items: list[list[str]], indent: str) -> list[list[str]]:
+    return [[head, ": {\n", *_listed(items), f"\n{indent}}}"]] if items else []
+
+
+def _listed(items: list[list[str]]) -> list[str]:
+    return [piece for item in items for piece in (",\n", *item)][1:]

@@ -120,7 +120,7 @@ def test_in_place_keeps_mode_and_links_and_spares_unchanged_files(padopt):
 
 def test_in_place_reads_its_output_back(padopt, monkeypatch):
     path = write("a.mlir")
-    monkeypatch.setattr("padopt.driver.run.print_op", lambda *_: BROKEN)
+    monkeypatch.setattr("padopt.driver.run.print_pieces", lambda *_: [BROKEN])
     assert (padopt("-i", "a.mlir").status, path.read_text()) == (70, PROGRAM)
 
 
