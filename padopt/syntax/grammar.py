@@ -18,7 +18,10 @@ _HOME = _PACKAGE if os.path.isdir(os.path.join(_PACKAGE, "grammars")) else os.pa
 GRAMMARS = os.path.join(_HOME, "grammars")
 # Beside our bytecode, which is trusted as much; never in a folder that others can write to.
 CACHE = os.path.join(os.path.dirname(__file__), "__pycache__")
-_TABLE_FORMAT = 1
+_TABLE_FORMAT = 2
+
+Layout = list[tuple[int, bool] | None]
+"""For each child of a rule, its position and whether to splice it in; None for an absent one."""
 
 
 class Lexeme:
@@ -83,14 +86,7 @@ class Grammar:
             while (action := states[state].get(lexeme.type)) is not None and action < 0:
                 origin, length, build, unwraps, layout = rules[~action]
                 base = len(values) - length
-                children: list[Any] = []
-                for child in layout:
-                    if child is None or not child[1]:
-                        children.append(child and values[base + child[0]])
-                    elif children:
-                        children += values[base + child[0]]
-                    else:  # A list grows in place, or reading it would be quadratic.
-                        children = values[base + child[0]]
+                children = values[base:] if layout is None else _arrange(values, base, layout)
                 del values[base:], path[base + 1 :]
                 if unwraps and len(children) == 1:
                     values.append(children[0])
@@ -104,6 +100,18 @@ class Grammar:
             values.append(lexeme)
             path.append(state := action)
         raise AssertionError("the end is never shifted")
+
+
+def _arrange(values: list[Any], base: int, layout: Layout) -> list[Any]:
+    children: list[Any] = []
+    for child in layout:
+        if child is None or not child[1]:
+            children.append(child and values[base + child[0]])
+        elif children:
+            children += values[base + child[0]]
+        else:  # A list grows in place, or reading it would be quadratic.
+            children = values[base + child[0]]
+    return children
 
 
 def master_pattern(patterns: Mapping[str, str]) -> re.Pattern[str]:

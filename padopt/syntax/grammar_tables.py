@@ -7,6 +7,8 @@ from lark.grammar import Rule
 from lark.lexer import Lexer
 from lark.parsers.lalr_analysis import Shift
 
+from padopt.syntax.grammar import Layout
+
 
 class PassThrough(Lexer):
     """Lets Lark take lexemes that are made elsewhere, in place of text."""
@@ -45,14 +47,14 @@ def compile_tables(text: str, starts: list[str]) -> dict[str, Any]:
     }
 
 
-def _describe(rule: Rule) -> tuple[str, int, str, bool, list[tuple[int, bool] | None]]:
+def _describe(rule: Rule) -> tuple[str, int, str, bool, Layout | None]:
     """Name, length, builder method, whether a lone child stands for it, and its children.
 
-    A child is a position and whether to splice it in, or None for an absent `[...]`.
+    The layout is None if the children are just the rule's symbols.
     """
     name, options = str(rule.origin.name), rule.options
     symbols = enumerate(rule.expansion)
-    children: list[tuple[int, bool] | None] = []
+    children: Layout = []
     for is_absent in options.empty_indices or [False] * len(rule.expansion):
         if is_absent:
             children.append(None)
@@ -61,4 +63,6 @@ def _describe(rule: Rule) -> tuple[str, int, str, bool, list[tuple[int, bool] | 
         if options.keep_all_tokens or not getattr(symbol, "filter_out", False):
             children.append((position, not symbol.is_term and symbol.name.startswith("_")))
     method = "" if name.startswith("_") else str(rule.alias or name)
-    return name, len(rule.expansion), method, options.expand1 and not rule.alias, children
+    length = len(rule.expansion)
+    layout = None if children == [(position, False) for position in range(length)] else children
+    return name, length, method, options.expand1 and not rule.alias, layout

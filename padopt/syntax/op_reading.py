@@ -1,7 +1,7 @@
 """Reads the words of one op, in generic form or by its format, into a plan for building it."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from padopt.ir import Attribute, Block, DictionaryAttr, Invalid, Operation, Region, Type
 from padopt.ir.fields import SEGMENT_SIZES, segment_sizes
@@ -9,7 +9,8 @@ from padopt.syntax.formats import compiled_format
 from padopt.syntax.reader import Draft, PendingRegion, Reader, Use
 
 
-class Plan(NamedTuple):
+@dataclass(slots=True, eq=False, repr=False)
+class Plan:
     kind: type[Operation]
     uses: Sequence[Use]
     operand_types: Sequence[Type]

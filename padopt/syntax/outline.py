@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -31,7 +32,9 @@ class RegionOutline(NamedTuple):
     closing: int
 
 
-class OpOutline(NamedTuple):
+# One is made for each op, and slots are quicker to fill and to read than a NamedTuple.
+@dataclass(slots=True, eq=False, repr=False)
+class OpOutline:
     start: int
     end: int
     regions: list[RegionOutline]
@@ -54,7 +57,8 @@ def _grammar() -> tuple[Grammar, re.Pattern[str]]:
     grammar = Grammar("structure", ["file", "word"], _Builder())
     patterns = dict(grammar.patterns)
     space = patterns.pop("SPACE")
-    return grammar, re.compile(rf"((?:{space})?+)({'|'.join(patterns.values())}|\Z)")
+    # Most gaps are one blank or none, which the first branch takes without entering a loop.
+    return grammar, re.compile(rf"( ?+(?![\s/])|(?:{space})?+)({'|'.join(patterns.values())}|\Z)")
 
 
 def split_words(source: Source) -> Words:

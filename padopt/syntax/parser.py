@@ -130,7 +130,9 @@ class _Parser:
                 self.read_region(region, op)
             if self.words.kinds[name] != "s":
                 complete_regions(op, plan.written)
-        if groups:
+        if name == start + 2 and len(op.results) == 1:
+            self.scopes.define(start, op.results)
+        elif groups:
             self.name_results(op, groups)
         elif op.results and op.previous and is_foreign(op.previous):
             self.check_stands_alone(op, start)

@@ -46,14 +46,15 @@ class Repeats:
             return None
         plan, shift = known[0], name - known[1]
         uses = [use + shift for use in plan.uses]
-        if not plan.regions:
-            return Plan(plan.kind, uses, plan.operand_types, plan.result_types, plan.attributes)
-        regions = {region: Region() for region in plan.regions}
-        written = [
-            PendingRegion(regions[old.region], own, _shifted(old.arguments, shift))
-            for old, own in zip(plan.written, outline.regions, strict=True)
-        ]
-        return plan._replace(uses=uses, regions=list(regions.values()), written=written)
+        twin = Plan(plan.kind, uses, plan.operand_types, plan.result_types, plan.attributes)
+        if plan.regions:
+            regions = {region: Region() for region in plan.regions}
+            twin.regions = list(regions.values())
+            twin.written = [
+                PendingRegion(regions[old.region], own, _shifted(old.arguments, shift))
+                for old, own in zip(plan.written, outline.regions, strict=True)
+            ]
+        return twin
 
 
 def _shifted(arguments: Sequence[Argument], shift: int) -> list[Argument]:
