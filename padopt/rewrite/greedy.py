@@ -21,9 +21,7 @@ class Patterns:
 
     def __init__(self, *sets: "Patterns") -> None:
         self._by_name: dict[str, list[Pattern]] = {}
-        for other in sets:
-            for name, patterns in other._by_name.items():
-                self._by_name.setdefault(name, []).extend(patterns)
+        self._included = sets
 
     def on(self, *names: str) -> Callable[[P], P]:
         def register(pattern: P) -> P:
@@ -35,7 +33,8 @@ class Patterns:
 
     def for_op(self, name: str) -> Sequence[Pattern]:
         dialect = name.partition(".")[0]
-        return [*self._by_name.get(name, ()), *self._by_name.get(f"{dialect}.*", ())]
+        included = [pattern for other in self._included for pattern in other.for_op(name)]
+        return [*included, *self._by_name.get(name, ()), *self._by_name.get(f"{dialect}.*", ())]
 
 
 def apply_greedily(

@@ -3,7 +3,9 @@
 from collections.abc import Collection, Sequence
 
 from padopt.dialects.scf import ForOp, IfOp, YieldOp
-from padopt.ir import Block, Operation, Value, integer_of
+from padopt.dialects.tensor import EmptyOp
+from padopt.ir import DYNAMIC, Block, Operation, TensorType, Value, integer_of
+from padopt.rewrite.builder import Builder
 from padopt.rewrite.rewriter import Rewriter
 
 
@@ -14,6 +16,12 @@ def constant_trips(loop: ForOp) -> int | None:
     if loop.unsigned_cmp and min(lower, upper) < 0:
         return None
     return max(0, -((lower - upper) // step))
+
+
+def placeholder(builder: Builder, type_: TensorType) -> Value:
+    """A tensor for the case that the loops do not run, in which nothing reads it."""
+    sizes = [builder.materialize(0) if size == DYNAMIC else size for size in type_.shape]
+    return builder.insert(EmptyOp.build(sizes, type_.element, type_.encoding)).result
 
 
 def holds_unknown_op(op: Operation) -> bool:
