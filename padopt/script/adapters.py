@@ -15,7 +15,8 @@ A = TypeVar("A", bound=Adapter)
 P = TypeVar("P", bound=PatternSet)
 
 _MODULES = {
-    "applying": "apply_cse apply_dce apply_licm apply_patterns apply_registered_pass",
+    "applying": """apply_cse apply_dce apply_licm apply_patterns apply_registered_pass
+        structured.generalize""",
     "cleanup": """affine.simplify_min_max_affine_ops apply_patterns.canonicalization
         apply_patterns.linalg.tiling_canonicalization""",
     "control": "foreach include sequence",

@@ -42,3 +42,8 @@ def declined(
     """The wording of mlir-opt comes first, so that tests that expect it pass; then the reason."""
     message = f"{headline or f'{op.name} failed to apply'}: {reason.message}"
     return silenceable(op, reason.code, message, Note(target_note, target.location), *reason.notes)
+
+
+def wrong_kind(op: Operation, target: Operation) -> Silenceable:
+    reason = Declined("wrong-op-kind", f"it does not apply to {target.name}")
+    return declined(op, target, reason, "transform applied to the wrong op kind")

@@ -20,7 +20,14 @@ from padopt.ir import (
 )
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
-from padopt.script.failures import Payloads, Silenceable, declined, definite, silenceable
+from padopt.script.failures import (
+    Payloads,
+    Silenceable,
+    declined,
+    definite,
+    silenceable,
+    wrong_kind,
+)
 from padopt.script.handles import Handles, Payload
 
 Op = TypeVar("Op", bound=Operation)
@@ -73,18 +80,24 @@ class State:
         self.handles.bind(handle, items, since)
 
     def each(
-        self, op: TargetOp, kind: type[Op], rewrite: Callable[[Op], Made | Declined]
+        self,
+        op: TargetOp,
+        kind: type[Op],
+        rewrite: Callable[[Op], Made | Declined],
+        *,
+        works_inside: bool = False,
     ) -> Payloads:
         """Rewrites the targets one by one, and gathers what that adds to the op's results.
 
         One that is declined, or raises Silenceable, does not keep the others from their turn.
+        A rewrite that `works_inside` its target must honour `--lines` itself.
         """
         results: list[list[Operation]] = [[] for _ in op.results]
         failures: list[Diagnostic] = []
         start = self.handles.now()
         for listed in self.ops(op.target):
             target = self.handles.current(listed, start)
-            if target is None or not self.context.selected(target):
+            if target is None or not (works_inside or self.context.selected(target)):
                 continue
             try:
                 made = _rewrite_one(op, target, kind, rewrite)
@@ -136,8 +149,7 @@ def _rewrite_one(
     op: Operation, target: Operation, kind: type[Op], rewrite: Callable[[Op], Made | Declined]
 ) -> Made:
     if not isinstance(target, kind):
-        reason = Declined("wrong-op-kind", f"it does not apply to {target.name}")
-        raise declined(op, target, reason, "transform applied to the wrong op kind")
+        raise wrong_kind(op, target)
     made = rewrite(target)
     if isinstance(made, Declined):
         raise declined(op, target, made)

@@ -9,9 +9,17 @@ from padopt.ir.constraints import Constraint, either
 ANY_OP = DialectType("transform.any_op")
 PDL_OPERATION = DialectType("pdl.operation")
 
+MOVED_OPS = {"tensor.pack": "linalg.pack", "tensor.unpack": "linalg.unpack"}
+"""A script op that has one of the older names does not verify, and so is read as one of 2023."""
+
 
 def _named(description: str, *names: str) -> Constraint:
-    return Constraint(description, lambda t: isinstance(t, DialectType) and t.name in names)
+    return Constraint(
+        description,
+        lambda t: (
+            isinstance(t, DialectType) and t.name in names and parameter_of(t) not in MOVED_OPS
+        ),
+    )
 
 
 OPS = _named("a handle to ops", "transform.any_op", "transform.op", "pdl.operation")

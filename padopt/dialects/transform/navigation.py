@@ -2,6 +2,7 @@
 
 from padopt.dialects.transform.handles import (
     HANDLE,
+    MOVED_OPS,
     OPS,
     PARAMS,
     VALUES,
@@ -47,6 +48,11 @@ class MatchOp(TargetOp):
     def write_kinds(self, printer: Printer) -> str:
         ops = "" if self.ops is None else f" ops{{{printer.term(self.attributes['ops'])}}}"
         return ops + (f" interface{{{self.interface}}}" if self.interface else "")
+
+    def verify_signature(self) -> None:
+        for name in self.ops or ():
+            if name in MOVED_OPS:
+                raise Invalid(f"can never match {name}, which is now {MOVED_OPS[name]}")
 
 
 class SelectOp(TargetOp):

@@ -113,7 +113,7 @@ class PadOp(_ReplacingOp):
         # mlir-opt would ignore these. Refusing them here has the op read as one of 2023.
         for key in ("pack_paddings", "pad_to_multiple_of", "copy_back"):
             if key in self.attributes:
-                raise Invalid(f"has the older attribute '{key}' in a form that never was valid")
+                raise Invalid(f"has the older attribute '{key}'")
         multiples = self.static_pad_to_multiple_of
         _check_sizes("static_pad_to_multiple_of", multiples, self.pad_to_multiple_of)
         if not set(self.nofold_flags) <= {0, 1}:

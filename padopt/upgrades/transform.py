@@ -1,0 +1,237 @@
+"""Script ops as they were spelt in 2023."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from padopt.dialects.transform import cleanup, navigation, rewrites
+from padopt.dialects.transform.handles import (
+    ANY_OP,
+    MOVED_OPS,
+    PDL_OPERATION,
+    ScriptOp,
+    handle_to,
+)
+from padopt.ir import (
+    FALSE,
+    I1,
+    UNKNOWN,
+    ArrayAttr,
+    Attribute,
+    DenseArrayAttr,
+    DictionaryAttr,
+    IntegerAttr,
+    Invalid,
+    Operand,
+    Operands,
+    Operation,
+    Results,
+    StringAttr,
+    Type,
+    find_op,
+)
+from padopt.ir import properties as prop
+from padopt.ir.types import I64
+from padopt.syntax import Draft, OldOp, Printer, Reader
+from padopt.syntax.format_fields import TypeSlot
+
+_MOVED_HANDLES: dict[Type, Type] = {handle_to(a): handle_to(b) for a, b in MOVED_OPS.items()}
+
+
+class _OldScriptOp(OldOp, register=False):
+    """Its types may be left out. Each handle then has the type that its other uses give it."""
+
+    today: ClassVar[type[Operation]]
+
+    @classmethod
+    def read_types(cls, reader: Reader, draft: Draft) -> None:
+        schema = cls.schema
+        count = sum(map(len, draft.uses.values()))
+        inputs: Sequence[Type] = [UNKNOWN] * count
+        outputs: Sequence[Type] = [UNKNOWN] * (reader.named_results or len(schema.results))
+        reader.is_repeatable = False
+        if reader.accept(":"):
+            if reader.peek() == "(":
+                signature = reader.function_type()
+                inputs, outputs = signature.inputs, signature.outputs
+            else:
+                inputs = [reader.type()] * count
+                outputs = [reader.type()] if reader.accept("to") else outputs
+        for name, types in (("operands", inputs), ("results", outputs)):
+            TypeSlot(schema, name).put([_MOVED_HANDLES.get(t, t) for t in types], reader, draft)
+        for field in schema.values:
+            if field.fixed_type is not None and draft.types[field.name] == [UNKNOWN]:
+                del draft.types[field.name]
+
+    def write_types(self, printer: Printer) -> str:
+        raise AssertionError("an older op is replaced before anything is printed")
+
+    def verify_signature(self) -> None:
+        """Today's op is verified in its place."""
+
+    def modernize(self, attributes: dict[str, Attribute]) -> None:
+        """Turn the op's attributes into those of today's op."""
+
+    def result_count(self) -> int:
+        return len(self.results)
+
+    def upgrade(self) -> Sequence[Operation]:
+        usual = PDL_OPERATION if self.operand_types[:1] == [PDL_OPERATION] else ANY_OP
+        types = [usual if type_ is UNKNOWN else type_ for type_ in self.result_types]
+        types += [usual] * (self.result_count() - len(types))
+        attributes = dict(self.attributes)
+        self.modernize(attributes)
+        return [self.today(self.operands, types, attributes)]
+
+
+def _make_dense(attributes: dict[str, Attribute], old: str, new: str) -> None:
+    """Lists of integers were `[1, 2]` before they were `array<i64: 1, 2>`."""
+    found = attributes.pop(old, None)
+    if isinstance(found, ArrayAttr):
+        numbers = [item.signed for item in found.items if isinstance(item, IntegerAttr)]
+        if len(numbers) < len(found.items):
+            raise Invalid(f"attribute '{old}' must be a list of integers")
+        found = DenseArrayAttr(I64, tuple(numbers))
+    if found is not None:
+        _add(attributes, new, found, old)
+
+
+def _add(attributes: dict[str, Attribute], key: str, value: Attribute, old: str) -> None:
+    if attributes.setdefault(key, value) is not value:
+        raise Invalid(f"has the older attribute '{old}' as well as today's form of it")
+
+
+class _Pad(_OldScriptOp, register=False):
+    name = "transform.structured.pad"
+    today = rewrites.PadOp
+    target = Operand()
+    pad_to_multiple_of = Operands()
+    static_pad_to_multiple_of = prop.dense_integers().optional()
+    use_prescribed_tensor_shapes = prop.flag()
+    outputs = Results()
+    format = rewrites.PadOp.format.rpartition(" : ")[0] + "{@types}"
+
+    def result_count(self) -> int:
+        return 3
+
+    def modernize(self, attributes: dict[str, Attribute]) -> None:
+        _make_dense(attributes, "pad_to_multiple_of", "static_pad_to_multiple_of")
+        if (flags := attributes.pop("pack_paddings", None)) is not None:
+            _add(attributes, "nofold_flags", flags, "pack_paddings")
+        # The op began to copy its result back just before it got its second result.
+        if attributes.pop("copy_back", FALSE if len(self.results) == 1 else None) is FALSE:
+            attributes.setdefault("copy_back_op", StringAttr("none"))
+        if attributes.get("copy_back_op") is StringAttr("bufferization.copy_tensor"):
+            del attributes["copy_back_op"]
+
+
+class _Tile(_OldScriptOp, register=False):
+    today = rewrites.TileUsingForOp
+    target = Operand()
+    dynamic_sizes = Operands()
+    static_sizes = prop.dense_integers()
+    scalable_sizes = prop.dense_integers(I1).optional()
+    outputs = Results()
+    format = " {target} {@sizes}{attrs}{@types}"
+
+    @classmethod
+    def read_sizes(cls, reader: Reader, draft: Draft) -> None:
+        reader.accept("tile_sizes")
+        rewrites.TileUsingForOp.read_sizes(reader, draft)
+        if reader.accept("interchange"):
+            reader.expect("=")
+            order = reader.delimited("[]", reader.integer)
+            draft.attributes["interchange"] = DenseArrayAttr(I64, tuple(order))
+
+    write_sizes = _OldScriptOp.write_types
+
+    def result_count(self) -> int:
+        return 1 + sum(size != 0 for size in self.static_sizes)
+
+    def modernize(self, attributes: dict[str, Attribute]) -> None:
+        _make_dense(attributes, "interchange", "interchange")
+        attributes.setdefault("scalable_sizes", DenseArrayAttr(I1, (0,) * len(self.static_sizes)))
+
+
+class _Parent(_OldScriptOp, register=False):
+    today = navigation.GetParentOp
+    target = Operand()
+    outputs = Results()
+    format = " {target}{attrs}{@types}"
+
+
+class _ClosestIsolatedParent(_Parent, register=False):
+    def modernize(self, attributes: dict[str, Attribute]) -> None:
+        attributes |= self.today.create(isolated_from_above=True, deduplicate=True).attributes
+
+
+class _ParentFor(_Parent, register=False):
+    def modernize(self, attributes: dict[str, Attribute]) -> None:
+        loop = "scf.for" if attributes.pop("affine", FALSE) is FALSE else "affine.for"
+        attributes |= self.today.create(op_name=loop, deduplicate=True).attributes
+        attributes["nth_parent"] = attributes.pop("num_loops", IntegerAttr(1))
+
+
+class _SplitHandles(_OldScriptOp, register=False):
+    today = navigation.SplitHandleOp
+    handle = Operand()
+    num_result_handles = prop.integer()
+    outputs = Results()
+    format = " {handle} in [{num_result_handles}]{attrs}{@types}"
+
+    def modernize(self, attributes: dict[str, Attribute]) -> None:
+        if attributes.pop("num_result_handles") is not IntegerAttr(len(self.results)):
+            raise Invalid(f"needs {self.num_result_handles} results, but has {len(self.results)}")
+
+
+class _RegisteredPass(_OldScriptOp, register=False):
+    today = cleanup.ApplyRegisteredPassOp
+    target = Operand()
+    pass_name = prop.bare_string()
+    options = prop.string().implied("")
+    outputs = Results()
+    format = " {pass_name} to {target}{attrs}{@types}"
+
+    def modernize(self, attributes: dict[str, Attribute]) -> None:
+        words = (word.partition("=") for word in self.options.split())
+        options = {key: StringAttr(value if equals else "true") for key, equals, value in words}
+        attributes["options"] = DictionaryAttr.of(options)
+
+
+class _Match(_OldScriptOp, navigation.MatchOp, register=False):
+    today = navigation.MatchOp
+    format = navigation.MatchOp.format.rpartition(" : ")[0] + "{@types}"
+
+    def modernize(self, attributes: dict[str, Attribute]) -> None:
+        if self.ops is not None:
+            names = (StringAttr(MOVED_OPS.get(name, name)) for name in self.ops)
+            attributes["ops"] = ArrayAttr(tuple(names))
+
+
+_SPELLINGS: dict[str, type[_OldScriptOp]] = {
+    "apply_registered_pass": _RegisteredPass,
+    "get_closest_isolated_parent": _ClosestIsolatedParent,
+    "loop.get_parent_for": _ParentFor,
+    "split_handles": _SplitHandles,
+    "structured.match": _Match,
+    "structured.pad": _Pad,
+    "structured.tile": _Tile,
+    "structured.tile_to_scf_for": _Tile,
+    "structured.tile_using_for": _Tile,
+}
+
+
+def _variant(name: str, *bases: type, **members: Any) -> type[Operation]:
+    return type(name, bases, {"name": name, **members}, register=False)
+
+
+def old_ops(name: str) -> Sequence[type[Operation]]:
+    if (spelling := _SPELLINGS.get(name.removeprefix("transform."))) is not None:
+        return [_variant(name, spelling)]
+    today = find_op(name)
+    if today is None or not issubclass(today, ScriptOp) or today.schema.regions:
+        return []
+    head, types, _ = (today.format or "").partition("{attrs} : ")
+    if not types:
+        head, types, _ = (today.format or "").partition("{attrs}{target? : ")
+    untyped = head + "{attrs}{@types}"
+    return [_variant(name, _OldScriptOp, today, today=today, format=untyped)] if types else []
