@@ -1,5 +1,7 @@
 """Checks types, dominance and each op's own rules, and reports every fault at once."""
 
+from operator import attrgetter
+
 from padopt.diagnostics import Diagnostic, InputError, Note
 from padopt.ir.blocks import Block, Region
 from padopt.ir.dominance import immediate_dominators
@@ -9,6 +11,7 @@ from padopt.ir.symbols import SymbolTables, symbol_of
 from padopt.ir.values import Value
 
 _VALID_SIGNATURES: set[tuple[object, ...]] = set()
+_type_of = attrgetter("type")
 
 
 def verify(root: Operation) -> None:
@@ -27,8 +30,8 @@ def verify_signature(op: Operation) -> None:
     signature = (
         type(op),
         len(op.operands),
-        *[value.type for value in op.operands],
-        *[value.type for value in op.results],
+        *map(_type_of, op.operands),
+        *map(_type_of, op.results),
         *op.attributes.items(),
     )
     if signature not in _VALID_SIGNATURES:
@@ -53,7 +56,7 @@ class _Verifier:
             if not op.is_unknown:
                 verify_signature(op)
                 if op.regions or op.successors or op.schema.regions or op.schema.successors:
-                    _check_shape(op)
+                    verify_shape(op)
                 if op.parents and getattr(op.parent_op, "name", None) not in op.parents:
                     if op.parent_op is not None and op.parent_op.is_unknown:
                         # Other dialects borrow terminators, and have their own rules for them.
@@ -163,7 +166,7 @@ def _defined_in(block: Block) -> list[Value]:
     return [*block.arguments, *(result for op in block.ops for result in op.results)]
 
 
-def _check_shape(op: Operation) -> None:
+def verify_shape(op: Operation) -> None:
     """The number of regions, blocks and successors, and each region's terminator."""
     schema = op.schema
     for noun, actual, declared, more in (

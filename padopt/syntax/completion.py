@@ -40,20 +40,26 @@ def _locate(region: Region, location: Location) -> None:
 
 def upgrade(old: OldOp) -> None:
     """Put today's ops in its place, with its names and comments."""
-    assert old.parent is not None
     try:
+        old.verify_regions()
         made = old.upgrade()
     except Invalid as fault:
         raise error("invalid-op", f"'{old.name}' op {fault}", old.location) from None
+    replace(old, made)
+
+
+def replace(old: Operation, made: Sequence[Operation]) -> None:
+    """The last of the detached ops takes over the results, names and comments."""
+    assert old.parent is not None
     for op in made:
         old.parent.insert(op, before=old)
         for inner in op.walk():
             if inner.location is NOWHERE:
                 inner.location = old.location
-    for before, after in zip(old.results, made[-1].results, strict=False):
+    for before, after in zip(old.results, made[-1].results if made else (), strict=False):
         after.name = before.name
         before.replace_uses(after)
-    if (written := written_of(old)) is not None:
+    if made and (written := written_of(old)) is not None:
         written.text = ()
         made[-1].written = written
     old.erase()

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from padopt.diagnostics import InputError, Location, error
 from padopt.ir import Invalid, Operation, UnknownOp, find_op
 from padopt.ir.verifier import verify_signature
-from padopt.syntax.op_names import OldOp, current_op, near_miss, old_ops
+from padopt.syntax.op_names import OldOp, current_op, is_renamed, near_miss, old_ops
 from padopt.syntax.op_reading import Plan, read_custom, read_generic
 from padopt.syntax.outline import OpOutline
 from padopt.syntax.reader import Reader
@@ -25,6 +25,9 @@ class OpMaker:
         self._words = reader.words
         self._scopes = scopes
         self._repeats = Repeats(reader.words)
+        self.old_names: set[str] = set()
+        """The names of the ops that were read with an older meaning."""
+        self.has_invalid_ops = False
 
     def make(
         self, outline: OpOutline, index: int, holder: Operation, results: Sequence[tuple[int, int]]
@@ -44,6 +47,8 @@ class OpMaker:
             # Older and unknown script ops leave out their prefix too.
             name = f"transform.{name}"
         if made := self._make_known(_meanings(name, is_generic, holder), outline, index, key):
+            if isinstance(made[0], OldOp) or is_renamed(self._words.texts[index], made[0], holder):
+                self.old_names.add(name)
             return made
         meant = near_miss(name)
         if meant or not name or ("." not in name and not is_generic and not is_foreign(holder)):
@@ -83,6 +88,7 @@ class OpMaker:
             if issubclass(kind, OldOp):
                 raise error("invalid-op", f"'{kind.name}' op {reason}", self._words.location(index))
             # The verifier will report it, together with all other faults.
+            self.has_invalid_ops = True
             return self._read_as(kind, outline, index)
         if faults:
             raise max(faults, key=lambda pair: pair[0])[1]
@@ -95,6 +101,8 @@ class OpMaker:
         location = reader.location(index)
         if reader.position < reader.end and not _is_at_bare_op(reader):
             raise reader.expected(f"the end of '{kind.name or 'the op'}'")
+        if issubclass(kind, OldOp):
+            kind.revise(plan, reader, index)
         return self._build(plan, location), plan, reader.position
 
     def _build(self, plan: Plan, location: Location) -> Operation:

@@ -3,10 +3,15 @@
 from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from padopt.ir import Operation, find_op
 from padopt.ir.registry import dialect_names, op_names
+from padopt.ir.verifier import verify_shape
+
+if TYPE_CHECKING:
+    from padopt.syntax.op_reading import Plan
+    from padopt.syntax.reader import Reader
 
 
 class OldOp(Operation, register=False):
@@ -18,6 +23,13 @@ class OldOp(Operation, register=False):
 
     needs_terminator: ClassVar[bool] = False
 
+    @classmethod
+    def revise(cls, plan: "Plan", reader: "Reader", index: int) -> None:
+        """May change what was read, before the op is built. `index` is that of its name."""
+
+    def verify_regions(self) -> None:
+        verify_shape(self)
+
     def upgrade(self) -> Sequence[Operation]:
         """Detached ops to stand in its place; the last has its results. May raise `Invalid`."""
         raise NotImplementedError
@@ -28,6 +40,13 @@ def current_op(name: str, default_dialect: str) -> type[Operation] | None:
     if "." in name:
         return find_op(name)
     return find_op(f"{default_dialect or 'builtin'}.{name}") or find_op(f"builtin.{name}")
+
+
+def is_renamed(word: str, op: Operation, holder: Operation) -> bool:
+    """Whether the word that named a known op is a name that it no longer has."""
+    if word[0] == '"':
+        return word[1:-1] != op.name
+    return op.name not in (word, f"{holder.default_dialect}.{word}", f"builtin.{word}")
 
 
 @cache

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from importlib import import_module
 
 from padopt.diagnostics import Diagnostic, InputError, Note, Source, error
 from padopt.ir import Block, Operation, Region, op_class
@@ -10,7 +11,7 @@ from padopt.syntax.completion import complete_regions, upgrade
 from padopt.syntax.grammar import Lexeme
 from padopt.syntax.limits import MAX_RESULTS, allow_deep_recursion
 from padopt.syntax.op_maker import OpMaker
-from padopt.syntax.op_names import OldOp
+from padopt.syntax.op_names import OldOp, is_renamed
 from padopt.syntax.outline import RESULTS, OpOutline, outline, split_words
 from padopt.syntax.reader import Argument, PendingRegion, Reader
 from padopt.syntax.recorder import Recorder
@@ -49,7 +50,8 @@ class _Parser:
         self.reader = Reader(self.words, self.terms, self.scopes.block_named, warn)
         self.recorder = Recorder(self.words, self.terms, keep_spelling)
         self.old: list[OldOp] = []
-        self.has_unknown_ops = False
+        self.has_unknown_ops = self.has_lookalikes = False
+        self.lookalikes = import_module("padopt.upgrades").LOOKALIKES
         self.warn = warn
         self.maker = OpMaker(self.reader, self.scopes)
 
@@ -73,8 +75,7 @@ class _Parser:
         self.scopes.finish()
         self.report_laxities()
         file = self.recorder.anchor(self.recorder.file, self.words.kinds.index("$"))
-        for op in self.old:
-            upgrade(op)
+        self.upgrade(module)
         root, ops = module, body.ops
         if len(ops) == 1 and (type(ops[0]) is type(module) or not implicit_module):
             root = ops[0]
@@ -86,6 +87,13 @@ class _Parser:
         root.written = written = written_of(root) or WrittenOp()
         written.file = file
         return root
+
+    def upgrade(self, module: Operation) -> None:
+        for op in self.old:
+            upgrade(op)
+        names = self.maker.old_names | self.terms.old_spellings
+        if names or self.has_lookalikes or self.maker.has_invalid_ops:
+            import_module("padopt.upgrades.repairs").repair(module, names, self.warn)
 
     def report_laxities(self) -> None:
         """What LLVM refuses but other projects' tools accept is let pass only in their files."""
@@ -126,6 +134,7 @@ class _Parser:
         is_kept = self.recorder.keeps_spelling or op.written is not None
         written = self.recorder.anchor(written_of(op) or WrittenOp(), start) if is_kept else None
         if op.regions:
+            self.has_lookalikes |= op.name in self.lookalikes
             for region in plan.written:
                 self.read_region(region, op)
             if self.words.kinds[name] != "s":
@@ -146,6 +155,8 @@ class _Parser:
             self.old.append(op)
         if written is not None:
             self.recorder.op(op, written, (start, name, end), plan.uses, plan.written)
+            if not op.is_unknown and is_renamed(self.words.texts[name], op, holder):
+                self.recorder.rename(written, name, op.name)
         return end
 
     def check_stands_alone(self, op: Operation, start: int) -> None:

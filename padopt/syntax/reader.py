@@ -28,7 +28,7 @@ Use = int
 """A value's name, as the index of its word. It is looked up once the whole op has been read."""
 
 _CONTAINERS = {"tensor", "memref", "vector", "complex", "tuple"}
-_ELEMENTS = {"dense", "sparse", "dense_resource"}
+_ELEMENTS = {"dense", "sparse", "dense_resource", "opaque"}
 
 
 class Argument(NamedTuple):
@@ -134,10 +134,11 @@ class Reader:
         return error("syntax", f"expected {what}", place)
 
     def _take(self, kinds: str, what: str) -> str:
-        if self.kind() not in kinds:
+        index = self.position
+        if index >= self.end or self._kinds[index] not in kinds:
             raise self.expected(what)
         self.position += 1
-        return self._texts[self.position - 1]
+        return self._texts[index]
 
     def _convert(self, convert: Callable[[str, int], T], text: str) -> T:
         try:
@@ -279,8 +280,10 @@ class Reader:
 
     def type(self) -> Type:
         start = self.position
-        end = start + 1 + (self._kinds[start + 1] == "a")
-        known = self.terms.types.get("".join(self._texts[start:end]))
+        spelling, end = self._texts[start], start + 1
+        if self._kinds[end] == "a":
+            spelling, end = spelling + self._texts[end], end + 1
+        known = self.terms.types.get(spelling)
         if known is not None and start < self.end:
             self.position = end
             return known

@@ -9,7 +9,7 @@ from padopt.ir import AffineMapAttr, Block, IntegerSetAttr, Operation, Region
 from padopt.ir.interning import Term
 from padopt.syntax.outline import RegionOutline
 from padopt.syntax.reader import PendingRegion, Use
-from padopt.syntax.terms import ALIAS_USE, STRING, Terms, squeeze
+from padopt.syntax.terms import ALIAS_USE, STRING, Terms, respell, squeeze
 from padopt.syntax.words import Words
 from padopt.syntax.written import (
     Anchor,
@@ -58,7 +58,9 @@ class Recorder:
     def top_level_text(self, start: int, end: int) -> None:
         """An alias or a resource section, which is printed again as it stands."""
         if self.keeps_spelling:
-            text = self._words.span(start, end) + self._comment_after(end - 1)
+            text = self._today(self._words.span(start, end)) + self._comment_after(end - 1)
+            if self._words.texts[start + 2] == "type":
+                text = re.sub(r"=\s*type\b", "=", text, count=1)
             self._waiting.before += [*self._lines_before(start), text]
             if alias := self._terms.aliases.get(self._words.texts[start]):
                 self._waiting.aliases[alias.term] = self._words.texts[start]
@@ -122,6 +124,15 @@ class Recorder:
             written.after = self._comment_after(end - 1)
             written.fingerprint = fingerprint(op, written.text)
 
+    def rename(self, written: WrittenOp, index: int, name: str) -> None:
+        """Put today's name of the op in place of the word at `index`."""
+        word, (first, *rest) = self._words.texts[index], written.text
+        new = f'"{name}"' if word[0] == '"' else name
+        written.text = [new + str(first).removeprefix(word), *rest]
+
+    def _today(self, text: str) -> str:
+        return respell(text) if self._terms.old_spellings else text
+
     def _template(
         self,
         anchor: Anchor,
@@ -152,6 +163,7 @@ class Recorder:
         return len(margin[0].expandtabs(_TAB_WIDTH))
 
     def _text(self, anchor: Anchor, text: str, indent: int) -> list[str | Term]:
+        text = self._today(text)
         if not self.keeps_spelling:
             parts = re.split(rf"({STRING}|{ALIAS_USE})", squeeze(text))
             return [self._alias(part) for part in parts if part]

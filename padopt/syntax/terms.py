@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from importlib import import_module
 from typing import Any, NamedTuple, cast
 
 from padopt.diagnostics import Diagnostic, Location, Source, error
@@ -62,6 +63,12 @@ def squeeze(text: str) -> str:
     return re.sub(rf"({STRING})|(?:\s|//.*)++", lambda found: found[1] or " ", text)
 
 
+def respell(text: str) -> str:
+    """With today's spellings of types and attributes in place of older ones."""
+    respelt: str = import_module("padopt.upgrades.terms").respell(text)
+    return respelt
+
+
 class Terms:
     def __init__(self, source: Source) -> None:
         self._source = source
@@ -70,6 +77,8 @@ class Terms:
         self._attributes: dict[str, Attribute] = {}
         self.laxities: list[Diagnostic] = []
         """Errors that were mended in order to read on: `1 : f32` was read as `1.0 : f32`."""
+        self.old_spellings: set[str] = set()
+        """Those that were read as an older LLVM's."""
         # Of the spelling that is being parsed.
         self._offset = self._expansion = self._depth = 0
 
@@ -98,6 +107,10 @@ class Terms:
             fault = _explain(unexpected, spelling)
         except BadTerm as bad:
             fault = bad
+        if not mends and (respelt := respell(spelling)) != spelling:
+            self.old_spellings.add(spelling)
+            return self.parse(respelt, offset, start)
+        offset = min(offset, len(self._source.text) - fault.offset)
         failure = error(fault.code, str(fault), Location(self._source, offset + fault.offset))
         if fault.code != "whole-number-as-float" or mends >= _MOST_MENDS:
             raise failure

@@ -123,10 +123,9 @@ class RelayoutOp(Operation):
             needed += equal(Formula.extent(self.packed, position), Formula.of(inner))
         return undecided(needed)
 
-    def verify_signature(self) -> None:
+    def verify_tiling(self) -> None:
         tiles, dims = self.static_inner_tiles, self.inner_dims_pos
-        unpacked, packed = self.unpacked.shaped_type, self.packed.shaped_type
-        rank, order = unpacked.rank, self.outer_dims_perm
+        rank, order = self.unpacked.shaped_type.rank, self.outer_dims_perm
         if tiles.count(DYNAMIC) != len(self.schema.operands[-1].values(self)):
             raise Invalid("needs one operand for each dynamic tile size")
         if any(tile < 1 and tile != DYNAMIC for tile in tiles):
@@ -137,8 +136,13 @@ class RelayoutOp(Operation):
             raise Invalid(f"'outer_dims_perm' must be empty or a permutation of {rank} dims")
         if len(tiles) != len(dims):
             raise Invalid(f"has {len(tiles)} tile sizes for {len(dims)} tiled dims")
-        wanted = packed_shape(unpacked.shape, dims, tiles, order)
-        if not shapes_agree(wanted, packed.shape) or packed.shape[rank:] != tiles:
+
+    def verify_signature(self) -> None:
+        self.verify_tiling()
+        unpacked, packed = self.unpacked.shaped_type, self.packed.shaped_type
+        tiles = self.static_inner_tiles
+        wanted = packed_shape(unpacked.shape, self.inner_dims_pos, tiles, self.outer_dims_perm)
+        if not shapes_agree(wanted, packed.shape) or packed.shape[unpacked.rank :] != tiles:
             raise Invalid(f"the packed type must be {packed.with_shape(wanted)}, not {packed}")
 
     def verify_structure(self) -> None:

@@ -134,7 +134,7 @@ class _TabledContraction(TabledOp, ContractionOp):
 
 
 @cache
-def _steps(count: int) -> Property[Any]:
+def steps_property(count: int) -> Property[Any]:
     """Strides or dilations."""
     steps = Property(
         f"dense i64 elements of shape [{count}]",
@@ -179,7 +179,7 @@ def _declare_row(name: str, row: str) -> None:
     members: dict[str, Any] = {"row": row, "arity": len(inputs)}
     if name in _CONVOLUTIONS or name in _POOLINGS:
         base = WindowedOp
-        members["strides"] = members["dilations"] = _steps(sum(map(str.isupper, loops)))
+        members["strides"] = members["dilations"] = steps_property(sum(map(str.isupper, loops)))
     if name in _POOLINGS:
         function = name.split("_", 2)[2]
         body = bodies.pooled(_FUNCTIONS.get(function, function))

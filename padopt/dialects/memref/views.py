@@ -136,7 +136,7 @@ class SubViewOp(SliceLike, _Subject):
         """With unit strides, and no dim dropped."""
         fields = mixed_fields(offsets=offsets, sizes=sizes, strides=[1] * len(sizes))
         op = cls.create(source=source, result=source.type, **fields)
-        op.result.type = op._full_type()
+        op.result.type = op.full_type()
         return op
 
     def _full_layout(self) -> Layout:
@@ -161,12 +161,12 @@ class SubViewOp(SliceLike, _Subject):
             raise self._mismatch()
         return kept
 
-    def _full_type(self) -> MemRefType:
+    def full_type(self) -> MemRefType:
         source, layout = memref_type(self.source), StridedLayoutAttr(*self._full_layout())
         return MemRefType(self.static_sizes, source.element, layout, source.space)
 
     def _mismatch(self) -> Invalid:
-        full = self._full_type()
+        full = self.full_type()
         return Invalid(f"must have the result type {full}, or that without some dims of size 1")
 
     def verify_signature(self) -> None:
@@ -231,16 +231,19 @@ class ExpandShapeOp(ExpandLike):
 
     result_hint = "expand_shape"
 
-    def verify_signature(self) -> None:
-        super().verify_signature()
+    def inferred_type(self) -> MemRefType:
         shape = self.result.shaped_type.shape
         strides = [1] * len(shape)
         for group, stride in zip(self.reassociation, layout_of(self.src).strides, strict=True):
             for dim in reversed(group):
                 strides[dim] = stride
                 stride = times(stride, shape[dim])
-        _check_result_type(self.result, _reshaped(self, strides))
-        for dim, size in enumerate(shape):
+        return _reshaped(self, strides)
+
+    def verify_signature(self) -> None:
+        super().verify_signature()
+        _check_result_type(self.result, self.inferred_type())
+        for dim, size in enumerate(self.result.shaped_type.shape):
             if size not in (DYNAMIC, self.static_output_shape[dim]):
                 raise Invalid(f"needs {size} in dim {dim} of its output_shape")
 
@@ -264,10 +267,13 @@ class CollapseShapeOp(CollapseLike):
                 raise Invalid(f"cannot collapse dims {dim - 1} and {dim}: they are not contiguous")
         return collapsed
 
+    def inferred_type(self) -> MemRefType:
+        groups = self.reassociation if memref_type(self.src).layout else ()
+        return _reshaped(self, [self._stride_of(group) for group in groups])
+
     def verify_signature(self) -> None:
         super().verify_signature()
-        groups = self.reassociation if memref_type(self.src).layout else ()
-        _check_result_type(self.result, _reshaped(self, [self._stride_of(g) for g in groups]))
+        _check_result_type(self.result, self.inferred_type())
 
     def preconditions(self) -> Sequence[Formula] | None:
         """Dims that turn out not to be contiguous cannot be collapsed."""

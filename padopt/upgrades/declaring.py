@@ -1,0 +1,96 @@
+"""What the declarations of old ops share."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from padopt.dialects.linalg import bodies
+from padopt.ir import DYNAMIC, MemRefType, Operation, Size, Type, Value, op_class
+from padopt.ir.attributes import number_attr
+from padopt.ir.types import INDEX
+from padopt.syntax import OldOp, Reader
+from padopt.syntax.op_reading import Plan
+from padopt.upgrades.old_attributes import modernize
+
+K = TypeVar("K", bound=type[OldOp])
+Op = TypeVar("Op", bound=Operation)
+
+DECLARED: dict[str, list[type[OldOp]]] = {}
+
+
+def spelt(*names: str) -> Callable[[K], K]:
+    """Declares a class as one meaning of each name. The standard dialect's have no prefix."""
+
+    def declare(kind: K) -> K:
+        for name in names:
+            named = type(name, (kind,), {"name": name}, register=False)
+            DECLARED.setdefault(name, []).append(named)
+        return kind
+
+    return declare
+
+
+class Old(OldOp):
+    """Its properties are declared as today's would be; their older kinds are read too."""
+
+    @classmethod
+    def revise(cls, plan: Plan, reader: Reader, index: int) -> None:
+        modernize(plan)
+
+    def hand_over(self, new: Op) -> Op:
+        """Give the op that takes its place the attributes that were not its own properties."""
+        new.attributes = self.discardable_attributes | new.attributes
+        return new
+
+    def become(self, name: str, /, **fields: Any) -> Operation:
+        return self.hand_over(op_class(name).create(**fields))
+
+
+class Steps(list[Operation]):
+    """Detached ops, in the order in which they are to run."""
+
+    def add(self, op: Operation) -> Value:
+        self.append(op)
+        return op.result
+
+    def emit(self, name: str, /, **fields: Any) -> Value:
+        return self.add(op_class(name).create(**fields))
+
+    def constant(self, number: float, type_: Type = INDEX) -> Value:
+        return self.emit("arith.constant", value=number_attr(number, type_))
+
+    def size(self, value: Value, dim: int) -> Size:
+        """Of a ranked tensor or memref."""
+        if (static := value.shaped_type.shape[dim]) != DYNAMIC:
+            return static
+        name = "memref.dim" if isinstance(value.type, MemRefType) else "tensor.dim"
+        return self.emit(name, source=value, index=self.constant(dim))
+
+    def converted(self, scalar: Value, type_: Type) -> Value:
+        """As a named linalg op converts an element."""
+        recipe = bodies.recipe_for(bodies.converted, (scalar.type, type_), False)
+        block = recipe.instantiate(scalar.location)
+        block.arguments[0].replace_uses(scalar)
+        *ops, last = block.ops
+        (result,) = last.operands
+        last.erase()
+        for op in ops:
+            op.detach()
+        self.extend(ops)
+        return result
+
+
+@contextmanager
+def reading_as(reader: Reader, words: Mapping[str, str]) -> Iterator[None]:
+    """While this lasts, the rest of the op's head reads as if it had today's words."""
+    texts = reader.words.texts
+    end = reader.words.kinds.find("{", reader.position, reader.end)
+    head: Sequence[int] = range(reader.position, reader.end if end < 0 else end)
+    old = {index: texts[index] for index in head if texts[index] in words}
+    try:
+        for index, word in old.items():
+            texts[index] = words[word]
+        yield
+    finally:
+        for index, word in old.items():
+            texts[index] = word

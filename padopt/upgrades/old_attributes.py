@@ -1,0 +1,177 @@
+"""Today's ops with the attributes of older versions, as the generic form shows them."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+from padopt.ir import (
+    DYNAMIC,
+    I32,
+    I64,
+    AffineMapAttr,
+    ArrayAttr,
+    Attribute,
+    DenseArrayAttr,
+    DenseElementsAttr,
+    DictionaryAttr,
+    IntegerAttr,
+    IntegerType,
+    Operation,
+    StringAttr,
+    TensorType,
+)
+from padopt.ir.fields import SEGMENT_SIZES
+from padopt.syntax import OldOp, Reader
+from padopt.syntax.op_reading import Plan
+
+_MOST_NUMBERS = 1 << 16
+_RENAMED = {
+    "type": "function_type",
+    "lower_bound": "lowerBoundMap",
+    "upper_bound": "upperBoundMap",
+    "position": "static_position",
+    "transp": "permutation",
+}
+# In these, up to LLVM 15, -1 stood for an operand. Offsets and strides always had today's mark.
+_SIZES = ("static_sizes", "static_low", "static_high")
+
+
+def _numbers(attribute: Attribute | None) -> list[int] | None:
+    if isinstance(attribute, DenseArrayAttr):
+        return list(attribute.values)
+    if isinstance(attribute, DenseElementsAttr):
+        type_ = attribute.type
+        fits = isinstance(type_.element, IntegerType) and type_.element_count <= _MOST_NUMBERS
+        return attribute.integers() if fits else None
+    items: Any = attribute.items if isinstance(attribute, ArrayAttr) else [None]
+    return [i.value for i in items] if all(isinstance(i, IntegerAttr) for i in items) else None
+
+
+def _set_segments(plan: Plan, *sizes: int) -> None:
+    plan.attributes.setdefault(SEGMENT_SIZES, DenseArrayAttr(I32, sizes))
+
+
+def modernize(plan: Plan) -> None:
+    """Give the attributes the names and kinds that the op declares."""
+    schema, attributes = plan.kind.schema, plan.attributes
+    for old, new in _RENAMED.items():
+        if old in attributes and new in schema.inherent and new not in attributes:
+            attributes[new] = attributes.pop(old)
+    for key in ("operand_segment_sizes", SEGMENT_SIZES):
+        if (sizes := _numbers(attributes.get(key))) is not None and schema.has_segments:
+            del attributes[key]
+            # Operands were only ever added at the end, or taken from there.
+            count = len(schema.operands)
+            _set_segments(plan, *(sizes + [0] * count)[:count])
+    for declared in schema.properties.values():
+        given = attributes.get(declared.key)
+        if given is None or declared.accepts(given):
+            continue
+        is_dense = isinstance(given, DenseArrayAttr)
+        if (
+            declared.style == "integers"
+            and not is_dense
+            and (old_list := _numbers(given)) is not None
+        ):
+            marks = {-1: DYNAMIC} if declared.key in _SIZES else {}
+            declared.store(attributes, [marks.get(number, number) for number in old_list])
+        elif declared.key == "iterator_types" and isinstance(given, ArrayAttr):
+            cases = [iterator_case(item) for item in given.items]
+            if None not in cases:
+                declared.store(attributes, cases)
+
+
+def iterator_case(item: Attribute) -> str | None:
+    """A window was a loop whose iterations add to one element, as a reduction's do."""
+    cases = {"parallel": "parallel", "reduction": "reduction", "window": "reduction"}
+    return cases.get(item.value) if isinstance(item, StringAttr) else None
+
+
+def _function(plan: Plan) -> None:
+    """Up to LLVM 12, each argument and result had an attribute of its own."""
+    type_ = getattr(plan.attributes.get("function_type"), "value", None)
+    for prefix, key, side in (("arg", "arg_attrs", "inputs"), ("result", "res_attrs", "outputs")):
+        names = [f"{prefix}{n}" for n in range(len(getattr(type_, side, ())))]
+        if key not in plan.attributes and any(name in plan.attributes for name in names):
+            items = (plan.attributes.pop(name, DictionaryAttr(())) for name in names)
+            plan.attributes[key] = ArrayAttr(tuple(items))
+
+
+def _switch(plan: Plan) -> None:
+    starts = _numbers(plan.attributes.pop("case_operand_offsets", None))
+    sizes = _numbers(plan.attributes.get(SEGMENT_SIZES))
+    if sizes:
+        counts = tuple(end - start for start, end in pairwise([*(starts or ()), sizes[-1]]))
+        plan.attributes.setdefault("case_operand_segments", DenseArrayAttr(I32, counts))
+
+
+def _affine_for(plan: Plan) -> None:
+    maps = [plan.attributes.get(key) for key in ("lowerBoundMap", "upperBoundMap")]
+    counts = [map_.value.num_inputs for map_ in maps if isinstance(map_, AffineMapAttr)]
+    _set_segments(plan, *counts, len(plan.result_types))
+
+
+def _affine_parallel(plan: Plan) -> None:
+    """Up to LLVM 12, each loop had one lower and one upper bound."""
+    count = len(_numbers(plan.attributes.get("steps")) or ())
+    ones = DenseElementsAttr.of(TensorType((count,), I32), [IntegerAttr(1, I32)] * count)
+    for key in ("lowerBoundsGroups", "upperBoundsGroups"):
+        plan.attributes.setdefault(key, ones)
+
+
+def _delinearize(plan: Plan) -> None:
+    basis = DenseArrayAttr(I64, (DYNAMIC,) * (len(plan.uses) - 1))
+    plan.attributes.setdefault("static_basis", basis)
+
+
+FIXES: dict[str, Callable[[Plan], None]] = {
+    "func.func": _function,
+    "cf.switch": _switch,
+    "affine.for": _affine_for,
+    "affine.parallel": _affine_parallel,
+    "affine.delinearize_index": _delinearize,
+}
+
+
+class Respelt(OldOp):
+    """Mixed into an op of today. The verifier has its say once it has become that op."""
+
+    current: type[Operation]
+
+    @classmethod
+    def fix(cls, plan: Plan, reader: Reader, index: int) -> None:
+        if cls.name in FIXES:
+            FIXES[cls.name](plan)
+
+    @classmethod
+    def revise(cls, plan: Plan, reader: Reader, index: int) -> None:
+        before = dict(plan.attributes), list(plan.operand_types)
+        modernize(plan)
+        cls.fix(plan, reader, index)
+        if before == (plan.attributes, list(plan.operand_types)):
+            raise reader.error(f"this is no older form of '{cls.name}'", index)
+        # Old versions cached the maps of named ops here, for loops in another order.
+        plan.attributes.pop("linalg.memoized_indexing_maps", None)
+
+    def verify_signature(self) -> None:
+        pass
+
+    def verify_regions(self) -> None:
+        pass
+
+    def upgrade(self) -> Sequence[Operation]:
+        return [as_other(self, self.current)]
+
+
+def as_other(op: Operation, kind: type[Operation]) -> Operation:
+    """A detached op of another kind, which takes over all that this one has."""
+    regions = [region.take() for region in op.regions]
+    new = kind(op.operands, op.result_types, dict(op.attributes), regions)
+    new.successors = op.successors
+    return new
+
+
+@cache
+def with_old_attributes(kind: type[Operation], base: type[Respelt] = Respelt) -> type[Respelt]:
+    return type(kind.name, (base, kind), {"current": kind}, register=False)

@@ -1,0 +1,212 @@
+"""Ops that read as today's, but that older versions allowed more of, or meant otherwise.
+
+These are looked at once every old spelling of the file has been replaced. What was well defined is
+always repaired. What today's verifier refuses as a mistake, and what has changed its meaning, is
+repaired only in a file that other spellings show to be old enough.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from padopt.diagnostics import Diagnostic
+from padopt.dialects._elementwise import REDUCTIONS
+from padopt.dialects.linalg import FillOp, LinalgOp
+from padopt.dialects.linalg.structured import MEMOIZED_MAPS, scalar_of, tensors_among
+from padopt.ir import FloatType, IntegerAttr, Invalid, MemRefType, Operation, TensorType, op_class
+from padopt.ir.attributes import ArrayAttr, Attribute
+from padopt.ir.verifier import verify_shape, verify_signature
+from padopt.syntax.completion import replace
+from padopt.upgrades import slices
+from padopt.upgrades.buffers import tensor_like
+from padopt.upgrades.declaring import Steps
+from padopt.upgrades.names import LAST_OLD_VERSION, last_version
+
+_TODAY = LAST_OLD_VERSION + 1
+_OLD_REDUCTIONS = (
+    *("addf", "addi", "assign", "maximumf", "maxs", "maxu", "minimumf", "mins", "minu"),
+    *("mulf", "muli", "ori", "andi", "maxnumf", "minnumf"),
+)
+
+
+class File(NamedTuple):
+    version: int
+    """The last version of LLVM that can have written it."""
+    warn: Callable[[Diagnostic], None] | None
+
+    @property
+    def is_old(self) -> bool:
+        return self.version < _TODAY
+
+
+def repair(
+    root: Operation, old_names: Iterable[str], warn: Callable[[Diagnostic], None] | None
+) -> None:
+    """`old_names` are the spellings that were upgraded in this file."""
+    file = File(min(map(last_version, old_names), default=_TODAY), warn)
+    for op in root.walk():
+        if op.is_unknown or op.parent is None:
+            continue
+        try:
+            op.schema.verify(op)
+            verify_shape(op)
+        except Invalid:
+            if op.name != "scf.parallel":
+                continue
+        made = _replacement(op, file)
+        if made and all(map(_is_valid, made)):
+            replace(op, made)
+            continue
+        for unused in made:
+            unused.erase()
+
+
+def _is_valid(op: Operation) -> bool:
+    try:
+        verify_signature(op)
+    except Invalid:
+        return False
+    return True
+
+
+def _replacement(op: Operation, file: File) -> Sequence[Operation]:
+    """Nothing if the op is to stay, be it changed in place or left for the verifier to report."""
+    try:
+        made = _CHANGED[op.name](op, file) if op.name in _CHANGED else ()
+        if made or _is_valid(op):
+            return made
+        if isinstance(op, FillOp):
+            return _converting_fill(op)
+        if isinstance(op, LinalgOp) and file.is_old:
+            return _mixed_operands(op)
+        if op.name in slices.REPAIRS:
+            return slices.REPAIRS[op.name](op, file.is_old)
+    except Invalid:
+        pass
+    return ()
+
+
+def _converting_fill(op: FillOp) -> Sequence[Operation]:
+    """Up to LLVM 21, the value was converted to the type of the elements."""
+    op.check_counts(len(op.inputs), len(op.outputs), op.attributes)
+    if op.result_types != tensors_among([op.outputs[0].type]):
+        return ()
+    steps = Steps()
+    fill = FillOp.build(steps.converted(op.value, scalar_of(op.outputs[0].type)), op.outputs[0])
+    fill.attributes |= op.discardable_attributes
+    return [*steps, fill]
+
+
+def _mixed_operands(op: LinalgOp) -> Sequence[Operation]:
+    """Up to LLVM 17, the inputs could be memrefs where the outputs were tensors, or the reverse."""
+    steps, inputs = Steps(), list(op.inputs)
+    for n, value in enumerate(inputs):
+        type_ = value.type
+        if isinstance(type_, MemRefType) and op.results:
+            inputs[n] = steps.emit(
+                "bufferization.to_tensor", buffer=value, result=tensor_like(type_)
+            )
+        elif isinstance(type_, TensorType) and not op.results:
+            buffer = MemRefType(type_.shape, type_.element)
+            inputs[n] = steps.emit(
+                "bufferization.to_buffer", tensor=value, buffer=buffer, read_only=True
+            )
+    is_plain = op.result_types == tensors_among([value.type for value in op.outputs])
+    return [*steps, op.with_operands(inputs, op.outputs)] if steps and is_plain else ()
+
+
+def _map_body(op: Any, file: File) -> Sequence[Operation]:
+    """Up to LLVM 21, the body had no argument for the output."""
+    if op.operands and len(op.region.block.arguments) == len(op.operands) - 1:
+        op.region.block.add_argument(scalar_of(op.operands[-1].type))
+    return ()
+
+
+def _gather_reductions(op: Operation, file: File) -> Sequence[Operation]:
+    """Up to LLVM 17, the body had an scf.reduce for each result, and ended with scf.yield."""
+    ops = [inner for region in op.regions for block in region.blocks[:1] for inner in block.ops]
+    if not ops or ops[-1].name not in ("scf.yield", "scf.reduce") or ops[-1].operands:
+        return ()
+    reductions = [inner for inner in ops[:-1] if inner.name == "scf.reduce"]
+    if reductions or ops[-1].name == "scf.yield":
+        values = [value for inner in reductions for value in inner.operands]
+        regions = [region.take() for inner in reductions for region in inner.regions]
+        attributes = {k: v for inner in reductions for k, v in inner.attributes.items()}
+        replace(ops[-1], [op_class("scf.reduce")(values, (), attributes, regions)])
+        for inner in reductions:
+            inner.erase()
+    return ()
+
+
+def _renumber_reductions(op: Operation, file: File) -> Sequence[Operation]:
+    """LLVM 22 sorted the kinds, which the generic form gives by number."""
+
+    def renumbered(kind: Attribute) -> Attribute:
+        if isinstance(kind, ArrayAttr):
+            return ArrayAttr(tuple(map(renumbered, kind.items)))
+        assert isinstance(kind, IntegerAttr)
+        if kind.value >= len(_OLD_REDUCTIONS):
+            return kind
+        return IntegerAttr(REDUCTIONS.index(_OLD_REDUCTIONS[kind.value]))
+
+    if file.is_old and op.location.source.text.startswith('"', op.location.offset):
+        key = "reductions" if op.regions else "kind"
+        op.attributes[key] = renumbered(op.attributes[key])
+    return ()
+
+
+def _compared_pooling(op: LinalgOp, file: File) -> Sequence[Operation]:
+    """Today's named op would spread a NaN that this one drops."""
+    if file.version > 13 or not _is_valid(op):
+        return ()
+    if not isinstance(scalar_of(op.outputs[0].type), FloatType):
+        return ()
+    structured = import_module("padopt.upgrades.structured")
+    new = structured.generic(op, op.operands, op.maps, structured.POOLING_BODIES[op.name[-3:]])
+    new.attributes |= op.discardable_attributes
+    return [new]
+
+
+def _grouped_filter(op: Operation, file: File) -> Sequence[Operation]:
+    """Up to LLVM 17, the filter had the groups first, whatever the name said."""
+    if file.version <= 17:
+        attributes = {k: v for k, v in op.attributes.items() if k != MEMOIZED_MAPS}
+        kind, regions = op_class("linalg.conv_2d_ngchw_gfchw"), [op.regions[0].clone({})]
+        return [kind(op.operands, op.result_types, attributes, regions)]
+    if file.is_old and file.warn is not None:
+        message = (
+            "up to LLVM 17 this op took its filter as gfchw; it is read as fgchw, so rename it"
+            " to linalg.conv_2d_ngchw_gfchw if the file is that old"
+        )
+        file.warn(Diagnostic("warning", "ambiguous-upgrade", message, op.location))
+    return ()
+
+
+def _transposed_mask(op: Any, file: File) -> Sequence[Operation]:
+    """Up to LLVM 15, a mask had its dims in the order of the vector, not in that of the base."""
+    mask = op.mask
+    if mask is None or (file.version > 15 and _is_valid(op)):
+        return ()
+    dims = [dim for dim in op.permutation_map.dim_positions() if dim is not None]
+    order = sorted(range(len(dims)), key=dims.__getitem__)
+    if dims == sorted(dims) or mask.shaped_type.rank != len(dims):
+        return ()
+    steps, new = Steps(), op.clone()
+    type_ = mask.shaped_type.with_shape(mask.shaped_type.shape[n] for n in order)
+    new.update(mask=steps.emit("vector.transpose", vector=mask, permutation=order, result=type_))
+    return [*steps, new]
+
+
+_CHANGED: dict[str, Callable[[Any, File], Sequence[Operation]]] = {
+    "linalg.map": _map_body,
+    "scf.parallel": _gather_reductions,
+    "affine.parallel": _renumber_reductions,
+    "memref.atomic_rmw": _renumber_reductions,
+    "linalg.conv_2d_ngchw_fgchw": _grouped_filter,
+    "vector.transfer_read": _transposed_mask,
+    "vector.transfer_write": _transposed_mask,
+    **{
+        f"linalg.pooling_{kind}": _compared_pooling
+        for kind in ("nhwc_max", "nhwc_min", "nchw_max", "ndhwc_max", "ndhwc_min")
+    },
+}

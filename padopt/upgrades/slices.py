@@ -1,0 +1,139 @@
+"""Repairs of slices, views and packs whose types older verifiers let pass; see repairs.py."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from padopt.dialects._memory import layout_of, memref_type
+from padopt.dialects._slices import dropped_dims, mixed_fields, verify_mixed
+from padopt.dialects.linalg import FillOp
+from padopt.dialects.linalg.relayout import PackOp, RelayoutOp, packed_shape
+from padopt.dialects.tensor import ExtractSliceOp, InsertSliceOp
+from padopt.ir import (
+    DYNAMIC,
+    Invalid,
+    MemRefType,
+    Operation,
+    Size,
+    StridedLayoutAttr,
+    Type,
+    Value,
+    shapes_agree,
+)
+from padopt.upgrades.declaring import Steps
+
+
+def _completed(op: Any, whole: Value, steps: Steps) -> Any:
+    """A copy of a slice that the verifier can accept.
+
+    Up to LLVM 13, the last dims could be left out, and were taken whole. Up to LLVM 20, static
+    bounds were not checked; an offset that is a value hides them, and means the same.
+    """
+    shape = whole.shaped_type.shape
+    for noun in ("offset", "size", "stride"):
+        static = getattr(op, f"static_{noun}s")
+        verify_mixed(noun, static, getattr(op, f"{noun}s"), min(len(static), len(shape)))
+    offsets: list[Size] = op.mixed_offsets + [0] * (len(shape) - len(op.static_offsets))
+    strides: list[Size] = op.mixed_strides + [1] * (len(shape) - len(op.static_strides))
+    rest = range(len(op.static_sizes), len(shape))
+    sizes: list[Size] = op.mixed_sizes + [steps.size(whole, dim) for dim in rest]
+    for dim, (extent, offset, size, stride) in enumerate(
+        zip(shape, offsets, sizes, strides, strict=True)
+    ):
+        if extent != DYNAMIC and isinstance(offset, int):
+            reach = (size - 1) * stride if isinstance(size, int) and isinstance(stride, int) else 0
+            if offset + max(reach, 0) >= extent:
+                offsets[dim] = steps.constant(offset)
+    new = op.clone()
+    new.update(**mixed_fields(offsets=offsets, sizes=sizes, strides=strides))
+    return new
+
+
+def _tensor_slice(op: Any, is_old: bool) -> Sequence[Operation]:
+    if not is_old:
+        return ()
+    new = _completed(op, op.whole, steps := Steps())
+    return [*steps, new]
+
+
+def _with_result(steps: Steps, new: Operation, type_: Type) -> Sequence[Operation]:
+    """The users of a view keep the type that it claimed."""
+    claimed, new.result.type, new.result.name = new.result.type, type_, None
+    steps.append(new)
+    if claimed is not type_:
+        steps.emit("memref.cast", source=new.result, dest=claimed)
+    return steps
+
+
+def _subview(op: Any, is_old: bool) -> Sequence[Operation]:
+    """Where dims were dropped, the strides of the result were hardly checked."""
+    if not is_old:
+        op.verify_lists(op.source.type.rank)
+        op.verify_in_bounds(op.source.type.shape)
+        is_placed = layout_of(op.result).offset == op.full_type().layout.offset
+        if op.result.type.rank == op.source.type.rank or not is_placed:
+            return ()
+    new = _completed(op, op.source, steps := Steps())
+    full, claimed = new.full_type(), memref_type(op.result)
+    dropped = dropped_dims(full.shape, claimed.shape)
+    if dropped is None:
+        raise Invalid("has sizes that do not fit its result")
+    strides = tuple(s for dim, s in enumerate(full.layout.strides) if dim not in dropped)
+    layout = StridedLayoutAttr(strides, full.layout.offset)
+    return _with_result(steps, new, MemRefType(claimed.shape, full.element, layout, full.space))
+
+
+def _reshaped_view(op: Any, is_old: bool) -> Sequence[Operation]:
+    """Its layout was an affine map, and in some cases a vaguer one."""
+    if not is_old:
+        return ()
+    shapes = [op.src.type.shape, op.result.type.shape]
+    op.verify_groups(*(shapes if "collapse" in op.name else reversed(shapes)))
+    return _with_result(Steps(), op.clone(), op.inferred_type())
+
+
+def _cast(steps: Steps, value: Value, type_: Type) -> Value:
+    return value if value.type is type_ else steps.emit("tensor.cast", source=value, result=type_)
+
+
+def _relayout(op: RelayoutOp, is_old: bool) -> Sequence[Operation]:
+    """The packed type could have spare tiles, and could know more or less than the tile sizes."""
+    unpacked, packed = op.unpacked.tensor_type, op.packed.tensor_type
+    if not is_old:
+        return ()
+    op.verify_tiling()
+    tiles = op.static_inner_tiles
+    wanted = packed_shape(unpacked.shape, op.inner_dims_pos, tiles, op.outer_dims_perm)
+    if len(wanted) != packed.rank or not shapes_agree(tiles, packed.shape[unpacked.rank :]):
+        return ()
+    outer = list(zip(wanted, packed.shape[: unpacked.rank], strict=False))
+    if any(DYNAMIC != has < needs for needs, has in outer):
+        return ()
+    spare = {d: needs for d, (needs, has) in enumerate(outer) if DYNAMIC != needs < has}
+    steps, is_pack, whole = Steps(), isinstance(op, PackOp), op.packed
+    part, origin = whole, [0] * packed.rank
+    if spare:
+        sizes = [spare[d] if d in spare else steps.size(whole, d) for d in range(packed.rank)]
+        if isinstance(op, PackOp) and op.padding_value is not None:
+            whole = steps.add(FillOp.build(op.padding_value, whole))
+        part = steps.add(ExtractSliceOp.build(whole, origin, sizes))
+    exact = packed.with_shape(part.tensor_type.shape[: unpacked.rank] + tiles)
+    operands = list(op.operands)
+    operands[is_pack] = _cast(steps, part, exact)
+    result = steps.add(type(op)(operands, [operands[1].type], dict(op.attributes)))
+    if is_pack:
+        result = _cast(steps, result, part.type)
+        if spare:
+            steps.add(InsertSliceOp.build(result, whole, origin, sizes))
+    return steps
+
+
+REPAIRS: dict[str, Callable[[Any, bool], Sequence[Operation]]] = {
+    "tensor.extract_slice": _tensor_slice,
+    "tensor.insert_slice": _tensor_slice,
+    "tensor.parallel_insert_slice": _tensor_slice,
+    "memref.subview": _subview,
+    "memref.expand_shape": _reshaped_view,
+    "memref.collapse_shape": _reshaped_view,
+    "linalg.pack": _relayout,
+    "linalg.unpack": _relayout,
+}

@@ -1,0 +1,52 @@
+"""Ops of the standard and builtin dialects that changed more than their name."""
+
+from collections.abc import Sequence
+
+from padopt.ir import Invalid, Operand, Operands, Operation, Result, TensorType, VectorType
+from padopt.ir.constraints import RANKED_TENSOR, VECTOR, either
+from padopt.syntax import Draft, Reader
+from padopt.upgrades.declaring import Old, spelt
+
+
+@spelt("module_terminator")
+class ModuleTerminator(Old):
+    format = ""
+
+    def upgrade(self) -> Sequence[Operation]:
+        return ()
+
+
+@spelt("splat")
+class Splat(Old):
+    input = Operand(like="result", via=lambda type_: getattr(type_, "element", type_))
+    result = Result(either(VECTOR, RANKED_TENSOR))
+    format = " {input}{attrs} : {type(result)}"
+
+    def upgrade(self) -> Sequence[Operation]:
+        if isinstance(self.result.type, VectorType):
+            return [self.become("vector.broadcast", source=self.input, vector=self.result.type)]
+        return [self.become("tensor.splat", input=self.input, result=self.result.type)]
+
+
+@spelt("tensor_from_elements", "tensor.from_elements")
+class FromElements(Old):
+    """Up to LLVM 12 the type after the colon could be that of the elements."""
+
+    elements = Operands(like="result", via=lambda type_: getattr(type_, "element", type_))
+    result = Result(RANKED_TENSOR)
+    format = " {elements}{attrs} : {@type}"
+
+    @classmethod
+    def read_type(cls, reader: Reader, draft: Draft) -> None:
+        type_, shape = reader.type(), (len(draft.uses["elements"]),)
+        draft.types["result"] = [
+            type_ if RANKED_TENSOR.accepts(type_) else TensorType(shape, type_)
+        ]
+
+    def verify_signature(self) -> None:
+        if self.result.tensor_type.shape != (len(self.elements),):
+            raise Invalid(f"cannot make {self.result.type} of {len(self.elements)} elements")
+
+    def upgrade(self) -> Sequence[Operation]:
+        fields = {"elements": self.elements, "result": self.result.type}
+        return [self.become("tensor.from_elements", **fields)]

@@ -1,0 +1,217 @@
+"""Structured linalg ops with a syntax of their own that is gone."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from padopt.affine import AffineExpr, AffineMap, dim
+from padopt.dialects.linalg import CopyOp, FillOp, GenericOp, IndexOp, bodies
+from padopt.dialects.linalg.matmul import iterators_for
+from padopt.dialects.linalg.structured import TENSOR_OR_MEMREF, scalar_of, tensors_among
+from padopt.ir import (
+    I1,
+    INDEX,
+    DenseElementsAttr,
+    DictionaryAttr,
+    FloatType,
+    Invalid,
+    Operand,
+    Operation,
+    Region,
+    Results,
+    Value,
+    op_class,
+)
+from padopt.ir import properties as prop
+from padopt.ir.constraints import RANKED_MEMREF, RANKED_TENSOR
+from padopt.syntax import Draft, Reader
+from padopt.upgrades.declaring import Old, spelt
+from padopt.upgrades.old_attributes import as_other
+
+
+class _WithImpliedBody(Old):
+    """The generic form of some versions has a region, which says nothing more."""
+
+    more_regions = True
+
+
+@spelt("linalg.fill")
+class Fill(_WithImpliedBody):
+    """The value came second up to LLVM 12, and first from 13 on. The types tell which it is."""
+
+    first = Operand()
+    second = Operand()
+    filled = Results(RANKED_TENSOR)
+    format = "({first}, {second}){attrs} : {type(first)}, {type(second)}{arrow(filled)}"
+
+    @property
+    def value_and_output(self) -> Sequence[Value]:
+        return self.operands[::-1] if TENSOR_OR_MEMREF.accepts(self.first.type) else self.operands
+
+    def verify_signature(self) -> None:
+        value, output = self.value_and_output
+        if "operandSegmentSizes" in self.attributes or "operand_segment_sizes" in self.attributes:
+            raise Invalid("cannot have operand segments")
+        if TENSOR_OR_MEMREF.accepts(value.type) or not TENSOR_OR_MEMREF.accepts(output.type):
+            raise Invalid("needs a value, and a ranked tensor or memref to fill with it")
+        if self.result_types != tensors_among([output.type]):
+            raise Invalid(f"must have the results {tensors_among([output.type])}")
+
+    def upgrade(self) -> Sequence[Operation]:
+        return [self.hand_over(FillOp.build(*self.value_and_output))]
+
+
+def generic(
+    op: Operation,
+    operands: Sequence[Value],
+    maps: Sequence[AffineMap],
+    body: bodies.Formulation,
+    is_unsigned: bool = False,
+) -> GenericOp:
+    """The last operand is the output. `op` gives the location."""
+    types = tuple(scalar_of(value.type) for value in operands)
+    region = Region(bodies.recipe_for(body, types, is_unsigned).instantiate(op.location))
+    return GenericOp.build(operands[:-1], operands[-1:], maps, iterators_for(maps[-1]), region)
+
+
+@spelt("linalg.copy")
+class Copy(_WithImpliedBody):
+    source = Operand(TENSOR_OR_MEMREF)
+    target = Operand(RANKED_MEMREF)
+    source_map = prop.affine_map().optional().stored_as("inputPermutation")
+    target_map = prop.affine_map().optional().stored_as("outputPermutation")
+    format = "({source}, {target}){attrs} : {type(source)}, {type(target)}"
+
+    @property
+    def maps(self) -> list[AffineMap]:
+        identity = AffineMap.identity(self.target.shaped_type.rank)
+        return [identity if m is None else m for m in (self.source_map, self.target_map)]
+
+    def verify_signature(self) -> None:
+        source, target = self.source.shaped_type, self.target.shaped_type
+        if "operandSegmentSizes" in self.attributes or "operand_segment_sizes" in self.attributes:
+            raise Invalid("cannot have operand segments")
+        if (source.rank, source.element) != (target.rank, target.element):
+            raise Invalid(f"needs the same rank and element type in {source} and {target}")
+        if not all(m.is_permutation and m.num_dims == target.rank for m in self.maps):
+            raise Invalid(f"needs permutations of {target.rank} dims")
+
+    def upgrade(self) -> Sequence[Operation]:
+        if self.maps[0] == self.maps[1]:
+            return [self.hand_over(CopyOp.build(self.source, self.target))]
+        return [self.hand_over(generic(self, self.operands, self.maps, bodies.unchanged))]
+
+
+@spelt("linalg.generic")
+class Generic(Old, GenericOp, register=False):
+    """It could have "window" iterators."""
+
+    @classmethod
+    def read_traits(cls, reader: Reader, draft: Draft) -> None:
+        traits = reader.attribute()
+        if not isinstance(traits, DictionaryAttr):
+            raise reader.expected("a dictionary")
+        draft.attributes |= traits.entries
+
+    def upgrade(self) -> Sequence[Operation]:
+        return [as_other(self, GenericOp)]
+
+
+@spelt("linalg.indexed_generic")
+class IndexedGeneric(Generic):
+    """The first arguments of its body were the indices of the loops."""
+
+    def upgrade(self) -> Sequence[Operation]:
+        block, count = self.region.block, len(self.iterators)
+        indices, first = block.arguments[:count], block.first
+        if [index.type for index in indices] != [INDEX] * count:
+            raise Invalid(f"needs {count} indices as the first arguments of its body")
+        for index in indices:
+            if index.users:
+                block.insert(op := IndexOp.create(dim=index.index), before=first)
+                op.result.name = index.name
+                index.replace_uses(op.result)
+        for _ in indices:
+            block.erase_argument(0)
+        return super().upgrade()
+
+
+def compared(predicate: str) -> bodies.Formulation:
+    """A maximum ("gt") or minimum ("lt") up to LLVM 13: it takes the new value if one is a NaN."""
+
+    def body(recipe: bodies.Recipe, *scalars: bodies.Scalar) -> bodies.Scalar:
+        out, value = scalars[-1], recipe.cast(scalars[0], scalars[-1].type)
+        name, case = ("arith.cmpf", "o") if isinstance(out.type, FloatType) else ("arith.cmpi", "s")
+        encoded = op_class(name).schema.properties["predicate"].encode(case + predicate)
+        keeps = recipe.emit(name, I1, out, value, predicate=encoded)
+        return recipe.apply("select", keeps, out, value)
+
+    return body
+
+
+POOLING_BODIES = {"sum": bodies.pooled("add"), "max": compared("gt"), "min": compared("lt")}
+
+
+class _Windowed(_WithImpliedBody):
+    first = Operand(RANKED_MEMREF)
+    second = Operand(RANKED_MEMREF)
+    output = Operand(RANKED_MEMREF)
+    strides = prop.array_of(prop.integer()).optional()
+    dilations = prop.array_of(prop.integer()).optional()
+    padding = prop.attribute(DenseElementsAttr, "dense integers").optional()
+    format = "({operands}){attrs} : {type(operands)}"
+
+    unwindowed_dims: ClassVar[int] = 0
+
+    @property
+    def window_rank(self) -> int:
+        return self.output.shaped_type.rank - self.unwindowed_dims
+
+    def verify_signature(self) -> None:
+        ranks = {value.shaped_type.rank for value in self.operands}
+        if len(ranks) > 1 or self.window_rank < 0:
+            raise Invalid(f"needs operands of one rank, at least {self.unwindowed_dims}")
+        if any(
+            steps and len(steps) != self.window_rank for steps in (self.strides, self.dilations)
+        ):
+            raise Invalid(f"needs {self.window_rank} strides and as many dilations")
+        if self.padding is not None and self.padding.digits.strip("0"):
+            raise Invalid("has a 'padding', which no op of today has; pad its input beforehand")
+
+    def sliding(self, first_position: int, first_window: int) -> list[AffineExpr]:
+        ones = (1,) * self.window_rank
+        steps = zip(self.strides or ones, self.dilations or ones, strict=True)
+        return [
+            dim(first_position + n) * stride + dim(first_window + n) * dilation
+            for n, (stride, dilation) in enumerate(steps)
+        ]
+
+
+@spelt("linalg.conv")
+class Convolution(_Windowed):
+    """Of a filter, an input and an output. Its loops: batch, places, feature, channel, window."""
+
+    unwindowed_dims = 2
+
+    def upgrade(self) -> Sequence[Operation]:
+        rank = self.window_rank
+        feature, channel, loops = rank + 1, rank + 2, 2 * rank + 3
+        maps = [
+            AffineMap.projection(loops, [*range(channel + 1, loops), channel, feature]),
+            AffineMap(loops, 0, (dim(0), *self.sliding(1, channel + 1), dim(channel))),
+            AffineMap.projection(loops, range(channel)),
+        ]
+        return [self.hand_over(generic(self, self.operands, maps, bodies.multiply_add))]
+
+
+@spelt("linalg.pooling_sum", "linalg.pooling_max", "linalg.pooling_min")
+class Pooling(_Windowed):
+    """Of an input, a window and an output. The window slides along every dim."""
+
+    def upgrade(self) -> Sequence[Operation]:
+        rank = self.window_rank
+        maps = [
+            AffineMap(2 * rank, 0, tuple(self.sliding(0, rank))),
+            AffineMap.projection(2 * rank, range(rank, 2 * rank)),
+            AffineMap.projection(2 * rank, range(rank)),
+        ]
+        return [self.hand_over(generic(self, self.operands, maps, POOLING_BODIES[self.name[-3:]]))]
