@@ -263,7 +263,8 @@ class Schema:
                 f" the {len(op.operands)} operands"
             )
         for field, size in zip(self.operands, sizes.values, strict=True):
-            _verify_count([field], size, f"'{field.name}' operand")
+            if size < 0 or field.arity != "many":
+                _verify_count([field], size, f"'{field.name}' operand")
 
 
 def _as_list(given: Any) -> list[Any]:
@@ -287,6 +288,8 @@ def _lay_out(fields: list[ValueField]) -> list[ValueField]:
 
 
 def _verify_count(fields: list[ValueField], count: int, noun: str) -> None:
+    if count == len(fields):
+        return
     least = sum(field.arity == "one" for field in fields)
     if count < least:
         raise Invalid(f"needs at least {least} {noun}{'s' * (least != 1)}, but has {count}")

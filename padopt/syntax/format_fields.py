@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from padopt.ir import DYNAMIC, FunctionType, Operation, Type
+from padopt.ir import DYNAMIC, DenseArrayAttr, FunctionType, Operation, Type
 from padopt.ir.attributes import quote, quote_unless_bare
 from padopt.ir.fields import Body, Schema, Successor, ValueField
 from padopt.ir.properties import Property
@@ -75,10 +74,11 @@ def types(slot: TypeSlot) -> Step:
         else:
             slot.put(reader.types(), reader, draft)
 
-    if slot.is_single:
-        lone = attrgetter(f"{slot.fields[0].name}.type")
-        return Step(read, lambda op, printer: printer.term(lone(op)), Reader.at_type)
-    return Step(read, lambda op, printer: printer.types(slot.get(op)), Reader.at_type)
+    if not slot.is_single or (index := slot.fields[0].index) is None:
+        return Step(read, lambda op, printer: printer.types(slot.get(op)), Reader.at_type)
+    if slot.fields[0].is_result:
+        return Step(read, lambda op, printer: printer.term(op.results[index].type), Reader.at_type)
+    return Step(read, lambda op, printer: printer.term(op.operands[index].type), Reader.at_type)
 
 
 def arrow(slot: TypeSlot) -> Step:
@@ -125,17 +125,22 @@ def all_operands(schema: Schema) -> Step:
 
 
 @cache
-def _mixed_template(static: tuple[int, ...]) -> str:
-    return f"[{', '.join('{}' if size == DYNAMIC else str(size) for size in static)}]"
+def _mixed_template(static: DenseArrayAttr) -> str:
+    return f"[{', '.join('{}' if size == DYNAMIC else str(size) for size in static.values)}]"
 
 
-def mixed(dynamic: ValueField, static: str) -> Step:
+def mixed(dynamic: ValueField, static: Property[Any]) -> Step:
     def read(reader: Reader, draft: Draft) -> None:
         sizes, draft.uses[dynamic.name] = reader.mixed()
-        draft.set(**{static: sizes})
+        static.store(draft.attributes, sizes)
 
     def write(op: Operation, printer: "Printer") -> str:
-        return _mixed_template(getattr(op, static)).format(*map(printer.value, dynamic.values(op)))
+        template = _mixed_template(op.attributes.get(static.key) or static.usual)
+        return (
+            template.format(*map(printer.value, dynamic.values(op)))
+            if "{" in template
+            else template
+        )
 
     return Step(read, write, lambda reader: reader.peek() == "[")
 

@@ -135,10 +135,10 @@ class _Compiler:
         return fields.signature(*(fields.TypeSlot(self.kind.schema, n) for n in (inputs, outputs)))
 
     def _mixed(self, dynamic: str, static: str) -> Step:
-        self.printed_elsewhere.add(self.kind.schema.properties[static].key)
-        operands = self.fields[dynamic]
+        operands, sizes = self.fields[dynamic], self.kind.schema.properties[static]
+        self.printed_elsewhere.add(sizes.key)
         assert isinstance(operands, ValueField)
-        return fields.mixed(operands, static)
+        return fields.mixed(operands, sizes)
 
     def _attrs(self, keyword: str = "") -> Step:
         elided, with_keyword = self.printed_elsewhere, bool(keyword)

@@ -57,12 +57,11 @@ class Scopes:
 
     def use_all(self, indices: Sequence[int], types: Sequence[Type]) -> list[Value]:
         texts, visible = self._words.texts, self.visible
-        return [
-            value
-            if (value := visible.get(texts[index])) is not None and value.type is type_
-            else self._use(index, type_)
-            for index, type_ in zip(indices, types, strict=True)
-        ]
+        values: list[Value] = []
+        for index in indices:
+            value, type_ = visible.get(texts[index]), types[len(values)]
+            values.append(value if value and value.type is type_ else self._use(index, type_))
+        return values
 
     def _use(self, index: int, type_: Type) -> Value:
         """The value that a word names. A value of unknown type learns it here."""
