@@ -135,7 +135,7 @@ def _unfit_region(pad: PadOp, limits: Sequence[Bound | None]) -> Declined | None
                 hint="use --decompose-pad",
             )
     for op in pad.region.walk():
-        if not is_effect_free(op) or op.preconditions() not in ((), []):
+        if op.preconditions() not in ((), []):
             return Declined(
                 "value-by-position",
                 f"{op.name} in the pad's region may be undefined at the added positions",

@@ -35,8 +35,8 @@ def mixed_elements(source: Value, result: Value) -> Declined | None:
 
 
 def effect_in_region(pad: PadOp) -> Declined | None:
-    """The refusal of a rewrite that changes how often the pad's region runs."""
-    if (culprit := first_with_effects(pad, ("read",))) is None:
+    """The refusal of a rewrite that changes when or how often the pad's region runs."""
+    if (culprit := first_with_effects(pad)) is None:
         return None
-    message = f"the pad's region holds {culprit.name}, which may have an effect"
+    message = f"the pad's region holds {culprit.name}, which may use memory or have an effect"
     return Declined("region-has-effects", message, culprit, hint="move it out of the region")

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from padopt.analysis.bounds import Bounds
-from padopt.analysis.effects import first_with_effects
 from padopt.dialects.tensor import ExtractSliceOp, GenerateOp, PadOp
 from padopt.ir import (
     INDEX,
@@ -57,7 +56,7 @@ def plan(slice_: ExtractSliceOp) -> Plan | Declined:
     """The slice's source must be a pad."""
     pad = slice_.source.op
     assert isinstance(pad, PadOp)
-    if refusal := unfit_for_lowering(pad) or effect_in_region(pad) or _unfit_slice(slice_, pad):
+    if refusal := unfit_for_lowering(pad) or effect_in_region(pad) or _strided(slice_):
         return refusal
     bounds = Bounds().where_defined(*slice_.offsets, *slice_.sizes)
     overlaps = []
@@ -81,7 +80,7 @@ def plan(slice_: ExtractSliceOp) -> Plan | Declined:
     return Plan(slice_, pad, "source" if is_inside and not pad.nofold else "both", overlaps)
 
 
-def _unfit_slice(slice_: ExtractSliceOp, pad: PadOp) -> Declined | None:
+def _strided(slice_: ExtractSliceOp) -> Declined | None:
     for dim, stride in enumerate(slice_.mixed_strides):
         if integer_of(stride) != 1:
             return Declined(
@@ -90,9 +89,6 @@ def _unfit_slice(slice_: ExtractSliceOp, pad: PadOp) -> Declined | None:
                 stride if isinstance(stride, Value) else None,
                 hint="take a slice with strides of 1 first, and the strided one from that",
             )
-    if pad.padding_value is None and (reader := first_with_effects(pad)) is not None:
-        message = f"the pad's region holds {reader.name}, and memory may change before the slice"
-        return Declined("region-has-effects", message, reader, hint="move it out of the region")
     return None
 
 

@@ -15,6 +15,13 @@ _OUTCOMES = {
     "both": "the slice of a pad is now a pad of a slice",
     "guarded": "the slice of a pad is now a pad of a slice, guarded in case it misses the source",
 }
+# Each pad of a stack may nest one more guard, and lengthens what the next must prove.
+_MAX_STACKED_PADS = 8
+_TOO_DEEP = Declined(
+    "too-many-pads",
+    f"the slice has been swapped with {_MAX_STACKED_PADS} stacked pads, which is the limit",
+    hint="merge the pads with --canonicalize first, or repeat the pass",
+)
 
 
 @dataclass(frozen=True)
@@ -23,13 +30,18 @@ class SwapSliceOfPad(Pass):
 
     def run(self, root: Operation, context: Context) -> None:
         rewriter = Rewriter()
-        for first in context.ops(root, ExtractSliceOp):
-            slice_: ExtractSliceOp | None = first
-            # The new slice reads the pad's source, which may be a pad too.
-            while slice_ is not None and isinstance(slice_.source.op, PadOp):
-                plan = swap_slice_of_pad.plan(slice_)
-                if isinstance(plan, Declined):
-                    context.declined(slice_, plan)
-                    break
-                context.applied(slice_, "swapped", _OUTCOMES[plan.form])
-                slice_ = swap_slice_of_pad.apply(plan, rewriter)
+        for slice_ in context.ops(root, ExtractSliceOp):
+            _swap_through_pads(slice_, rewriter, context)
+
+
+def _swap_through_pads(slice_: ExtractSliceOp | None, rewriter: Rewriter, context: Context) -> None:
+    """The new slice reads the pad's source, which may be a pad too."""
+    depth = 0
+    while slice_ is not None and isinstance(slice_.source.op, PadOp):
+        depth += 1
+        plan = swap_slice_of_pad.plan(slice_) if depth <= _MAX_STACKED_PADS else _TOO_DEEP
+        if isinstance(plan, Declined):
+            context.declined(slice_, plan)
+            return
+        context.applied(slice_, "swapped", _OUTCOMES[plan.form])
+        slice_ = swap_slice_of_pad.apply(plan, rewriter)

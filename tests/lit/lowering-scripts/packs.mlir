@@ -16,11 +16,11 @@
 // SLICES-NEXT: tensor.insert_slice
 // SLICES-NEXT: tensor.extract_slice {{.*}} {slice}
 // SLICES-NEXT: return
-func.func @one_tile(%t: tensor<3xf32>, %edge: f32, %dest: tensor<1x4xf32>) -> (tensor<1x4xf32>, tensor<3xf32>) {
-  %tile = linalg.pack %t padding_value(%edge : f32) inner_dims_pos = [0] inner_tiles = [4]
-    into %dest : tensor<3xf32> -> tensor<1x4xf32>
-  %back = linalg.unpack %dest inner_dims_pos = [0] inner_tiles = [4] into %t : tensor<1x4xf32> -> tensor<3xf32>
-  return %tile, %back : tensor<1x4xf32>, tensor<3xf32>
+func.func @one_tile(%t: tensor<3x2xf32>, %edge: f32, %dest: tensor<1x1x4x4xf32>) -> (tensor<1x1x4x4xf32>, tensor<3x2xf32>) {
+  %tile = linalg.pack %t padding_value(%edge : f32) inner_dims_pos = [0, 1] inner_tiles = [4, 4]
+    into %dest : tensor<3x2xf32> -> tensor<1x1x4x4xf32>
+  %back = linalg.unpack %dest inner_dims_pos = [0, 1] inner_tiles = [4, 4] into %t : tensor<1x1x4x4xf32> -> tensor<3x2xf32>
+  return %tile, %back : tensor<1x1x4x4xf32>, tensor<3x2xf32>
 }
 
 module attributes {transform.with_named_sequence} {

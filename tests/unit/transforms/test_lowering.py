@@ -112,6 +112,25 @@ def test_a_pack_that_changes_the_element_type_is_declined():
     assert [remark.code for remark in rewrite(text, "lower-pack")[1]] == ["mixed-elements"]
 
 
+def test_a_slice_goes_through_at_most_eight_stacked_pads():
+    pads = "".join(
+        f"""%t{n + 1} = tensor.pad %t{n} low[1] high[0] {{
+          ^bb0(%x: index):
+            tensor.yield %x : index
+        }} : tensor<?xindex> to tensor<?xindex>
+        """
+        for n in range(10)
+    )
+    text = f"""func.func @main(%t0: tensor<?xindex>, %at: index) -> tensor<2xindex> {{
+      {pads}
+      %part = tensor.extract_slice %t10[%at] [2] [1] : tensor<?xindex> to tensor<2xindex>
+      return %part : tensor<2xindex>
+    }}"""
+    _, remarks = rewrite(text, "swap-slice-of-pad")
+    assert [remark.code for remark in remarks] == ["swapped"] * 8 + ["too-many-pads"]
+    assert_equivalent(text, "--swap-slice-of-pad", inputs=["3 0", "3 7", "3 9", "3 11"])
+
+
 def test_making_independent_twice_changes_nothing_more():
     once, _ = rewrite(in_a_loop(low="%i"), "make-loop-independent")
     twice, remarks = rewrite(once, "make-loop-independent")
