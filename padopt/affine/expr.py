@@ -1,6 +1,7 @@
 """Affine expressions. Building one applies the local rules of mlir-opt, so both print alike."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from math import gcd
 from typing import Literal, NamedTuple
 
@@ -157,10 +158,10 @@ class AffineExpr:
                     pending += (expr.rhs, expr.lhs)
 
     def used_dims(self) -> list[int]:
-        return sorted(expr.value for expr in self.walk() if expr.kind == "dim")
+        return list(_used(self, "dim"))
 
     def used_symbols(self) -> list[int]:
-        return sorted(expr.value for expr in self.walk() if expr.kind == "symbol")
+        return list(_used(self, "symbol"))
 
     def linear_form(self) -> LinearForm | None:
         """None if the expression divides, or multiplies two unknowns."""
@@ -198,14 +199,17 @@ def _leaf(kind: Kind, value: int) -> AffineExpr:
     return expr
 
 
+@cache
 def dim(position: int) -> AffineExpr:
     return _leaf("dim", position)
 
 
+@cache
 def symbol(position: int) -> AffineExpr:
     return _leaf("symbol", position)
 
 
+@cache
 def constant(value: int) -> AffineExpr:
     return _leaf("constant", value)
 
@@ -231,6 +235,11 @@ def fits_int64(number: int) -> bool:
 def _wrapped(number: int) -> AffineExpr:
     """Sums and products of indices wrap when the program runs, so their coefficients may too."""
     return constant((number + _INT64_LIMIT) % (2 * _INT64_LIMIT) - _INT64_LIMIT)
+
+
+@cache
+def _used(expr: AffineExpr, kind: Kind) -> tuple[int, ...]:
+    return tuple(sorted(part.value for part in expr.walk() if part.kind == kind))
 
 
 def _lift(operand: AffineExpr | int) -> AffineExpr:
@@ -276,6 +285,7 @@ def _commutative_node(kind: Kind, lhs: AffineExpr, rhs: AffineExpr) -> AffineExp
     return _node(kind, lhs, rhs)
 
 
+@cache
 def _add(lhs: AffineExpr, rhs: AffineExpr) -> AffineExpr:
     return _shorter_sum(lhs, rhs) or _commutative_node("+", lhs, rhs)
 
@@ -317,6 +327,7 @@ def _sum_as_remainder(lhs: AffineExpr, product: AffineExpr) -> AffineExpr | None
     return None
 
 
+@cache
 def _multiply(lhs: AffineExpr, rhs: AffineExpr) -> AffineExpr:
     if lhs.kind == rhs.kind == "constant":
         product = lhs.value * rhs.value

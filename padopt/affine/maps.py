@@ -96,7 +96,7 @@ class AffineMap(NamedTuple):
         num_symbols: int,
     ) -> "AffineMap":
         """Substitute in each result. The counts are those of the new map."""
-        results = tuple(result.replace(dims, symbols) for result in self.results)
+        results = tuple([result.replace(dims, symbols) for result in self.results])
         return AffineMap(num_dims, num_symbols, results)
 
     def compose(self, inner: "AffineMap") -> "AffineMap":

@@ -79,8 +79,12 @@ class Formula:
         """The expression with symbols that index `atoms`, which grows as needed."""
         if not self.atoms:
             return self.expr
-        atoms += [atom for atom in dict.fromkeys(self.atoms) if atom not in atoms]
-        return self.expr.replace((), [symbol(atoms.index(atom)) for atom in self.atoms])
+        symbols = []
+        for atom in self.atoms:
+            if atom not in atoms:
+                atoms.append(atom)
+            symbols.append(symbol(atoms.index(atom)))
+        return self.expr.replace((), symbols)
 
     def _beside(self, other: "Quantity") -> tuple[AffineExpr, tuple[Atom, ...]]:
         atoms = list(self.atoms)
