@@ -47,7 +47,7 @@ class _OldScriptOp(OldOp, register=False):
         schema = cls.schema
         count = sum(map(len, draft.uses.values()))
         inputs: Sequence[Type] = [UNKNOWN] * count
-        outputs: Sequence[Type] = [UNKNOWN] * (reader.named_results or len(schema.results))
+        outputs: Sequence[Type] = [UNKNOWN] * (reader.named_results or cls.result_count(draft))
         reader.is_repeatable = False
         if reader.accept(":"):
             if reader.peek() == "(":
@@ -71,16 +71,19 @@ class _OldScriptOp(OldOp, register=False):
     def modernize(self, attributes: dict[str, Attribute]) -> None:
         """Turn the op's attributes into those of today's op."""
 
-    def result_count(self) -> int:
-        return len(self.results)
+    @classmethod
+    def result_count(cls, draft: Draft) -> int:
+        """For an op with neither names nor types for its results."""
+        return len(cls.schema.results)
+
+    def new_result_types(self) -> list[Type]:
+        usual = PDL_OPERATION if self.operand_types[:1] == [PDL_OPERATION] else ANY_OP
+        return [usual if type_ is UNKNOWN else type_ for type_ in self.result_types]
 
     def upgrade(self) -> Sequence[Operation]:
-        usual = PDL_OPERATION if self.operand_types[:1] == [PDL_OPERATION] else ANY_OP
-        types = [usual if type_ is UNKNOWN else type_ for type_ in self.result_types]
-        types += [usual] * (self.result_count() - len(types))
         attributes = dict(self.attributes)
         self.modernize(attributes)
-        return [self.today(self.operands, types, attributes)]
+        return [self.today(self.operands, self.new_result_types(), attributes)]
 
 
 def _make_dense(attributes: dict[str, Attribute], old: str, new: str) -> None:
@@ -110,8 +113,10 @@ class _Pad(_OldScriptOp, register=False):
     outputs = Results()
     format = rewrites.PadOp.format.rpartition(" : ")[0] + "{@types}"
 
-    def result_count(self) -> int:
-        return 3
+    def new_result_types(self) -> list[Type]:
+        types = super().new_result_types()
+        added = PDL_OPERATION if PDL_OPERATION in types else ANY_OP
+        return types + [added] * (3 - len(types))
 
     def modernize(self, attributes: dict[str, Attribute]) -> None:
         _make_dense(attributes, "pad_to_multiple_of", "static_pad_to_multiple_of")
@@ -144,8 +149,11 @@ class _Tile(_OldScriptOp, register=False):
 
     write_sizes = _OldScriptOp.write_types
 
-    def result_count(self) -> int:
-        return 1 + sum(size != 0 for size in self.static_sizes)
+    @classmethod
+    def result_count(cls, draft: Draft) -> int:
+        sizes = draft.attributes["static_sizes"]
+        assert isinstance(sizes, DenseArrayAttr)
+        return 1 + sum(size != 0 for size in sizes.values)
 
     def modernize(self, attributes: dict[str, Attribute]) -> None:
         _make_dense(attributes, "interchange", "interchange")
@@ -183,6 +191,17 @@ class _SplitHandles(_OldScriptOp, register=False):
             raise Invalid(f"needs {self.num_result_handles} results, but has {len(self.results)}")
 
 
+class _MergeHandles(_OldScriptOp, register=False):
+    today = navigation.MergeHandlesOp
+    deduplicate = prop.flag()
+    handles = Operands()
+    outputs = Results()
+    format = "{deduplicate? deduplicate} {handles}{attrs}{@types}"
+
+    def new_result_types(self) -> list[Type]:
+        return self.operand_types[:1] if self.result_types == [UNKNOWN] else self.result_types
+
+
 class _RegisteredPass(_OldScriptOp, register=False):
     today = cleanup.ApplyRegisteredPassOp
     target = Operand()
@@ -211,6 +230,7 @@ _SPELLINGS: dict[str, type[_OldScriptOp]] = {
     "apply_registered_pass": _RegisteredPass,
     "get_closest_isolated_parent": _ClosestIsolatedParent,
     "loop.get_parent_for": _ParentFor,
+    "merge_handles": _MergeHandles,
     "split_handles": _SplitHandles,
     "structured.match": _Match,
     "structured.pad": _Pad,

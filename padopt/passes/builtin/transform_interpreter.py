@@ -24,17 +24,14 @@ class TransformInterpreter(Pass):
     def run(self, root: Operation, context: Context) -> None:
         program = Program(root, context.libraries, self.entry_point, context)
 
-        def create(op: Operation, name: str, options: str) -> Pass:
+        def run_pass(op: Operation, target: Operation, name: str, options: str) -> None:
             try:
                 created = create_pass(name, options)
             except UsageError as fault:
                 raise definite(op, "bad-pass", f"cannot run the pass: {fault}") from None
-            if isinstance(created, TransformInterpreter):
-                raise definite(op, "bad-pass", "a script cannot start the interpreter again")
-            return created
-
-        def run_pass(op: Operation, target: Operation, name: str, options: str) -> None:
-            create(op, name, options).run(target, context)
+            if created.name in (self.name, "erase-schedule"):
+                raise definite(op, "bad-pass", f"a running script cannot use '{created.name}'")
+            created.run(target, context)
 
         state = State(root, context, program.callees, run_pass)
         failures = getattr(program.entry, "failure_propagation_mode", "propagate")

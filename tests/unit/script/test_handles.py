@@ -134,6 +134,7 @@ def test_a_decline_gives_its_reason_and_leaves_the_other_targets_their_turn():
 def test_a_registered_pass_takes_options_and_parameters():
     script = f"""{FUNCTION} %size = transform.param.constant 3 -> !n
         %g = transform.apply_registered_pass "tile"
-            with options = {{sizes = [2, %size, 0], op = "linalg.matmul"}} to %f : (!op, !n) -> !op"""
+            with options = {{sizes = [2, %size, 0], op = "linalg.matmul"}}
+            to %f : (!op, !n) -> !op"""
     assert run_script(script).text == run_script("", "--tile=2,3,0 op=linalg.matmul").text
     assert "scf.for" in run_script(script).text

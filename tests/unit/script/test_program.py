@@ -68,8 +68,8 @@ def test_an_unknown_attribute_gets_a_warning():
 def test_a_script_of_2023_runs():
     script = """%op = transform.structured.match ops{["linalg.matmul"]} in %root
         %tiled, %loops:3 = transform.structured.tile_to_scf_for %op [2, 3, 4]
-        %padded = transform.structured.pad %tiled
-            {pack_paddings = [1, 1, 0], padding_dimensions = [0, 1, 2], pad_to_multiple_of = [1, 1, 8]}
+        %padded = transform.structured.pad %tiled {pack_paddings = [1, 1, 0],
+            padding_dimensions = [0, 1, 2], pad_to_multiple_of = [1, 1, 8]}
         %pad = get_producer_of_operand %padded[1]
         transform.structured.hoist_pad %pad by 2 loops"""
     flags = "--transform-interpreter", "--erase-schedule"

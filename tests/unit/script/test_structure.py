@@ -124,6 +124,7 @@ FAILURES = [
     (f"{SUM} %x = transform.get_consumers_of_result %sum[1] {ONE}", "bad-position", False),
     (f'{SUM} %x = transform.cast %sum : !op to !transform.op<"scf.for">', "handle-type", False),
     ("%x = transform.param.constant 1 : i32 -> !n", "handle-type", False),
+    (f'%x = transform.apply_registered_pass "erase-schedule" to %root {ONE}', "bad-pass", False),
     (f'%x = transform.apply_registered_pass "vectorise" to %root {ONE}', "bad-pass", False),
     (
         f'%x = transform.apply_registered_pass "transform-interpreter" to %root {ONE}',
