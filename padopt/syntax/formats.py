@@ -151,7 +151,9 @@ class _Compiler:
         return Step(lambda reader, draft: reader.attributes(draft, keyword=with_keyword), write)
 
     def _directive(self, name: str) -> Step:
-        return Step(getattr(self.kind, f"read_{name}"), getattr(self.kind, f"write_{name}"))
+        # An older spelling is only ever read.
+        write: Any = getattr(self.kind, f"write_{name}", None)
+        return Step(getattr(self.kind, f"read_{name}"), write)
 
     def _optional(self, anchor: str, *inner: _Element) -> Step:
         body, field = self.sequence(inner), self.fields[anchor]

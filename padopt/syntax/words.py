@@ -12,7 +12,7 @@ from itertools import accumulate, islice
 from padopt.diagnostics import InputError, Location, Note, Source, error
 from padopt.syntax.limits import MAX_NESTING, TOO_DEEP
 
-_STARTERS = {"return", "module", "call", "yield", "func"}
+_STARTERS = {"return", "module", "call", "yield", "func", "br", "cond_br", "global_memref"}
 _SIGILS = {"%": "v", '"': "s", "<": "a", "#": "h", "!": "t", "@": "@", "^": "^", "{": "M", "-": "R"}
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
 FLAT_GROUP = r"\([^(){}\[\]]*+\)|\[[^(){}\[\]]*+\]"

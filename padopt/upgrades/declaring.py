@@ -1,6 +1,6 @@
 """What the declarations of old ops share."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -81,12 +81,10 @@ class Steps(list[Operation]):
 
 
 @contextmanager
-def reading_as(reader: Reader, words: Mapping[str, str]) -> Iterator[None]:
-    """While this lasts, the rest of the op's head reads as if it had today's words."""
+def reading_as(reader: Reader, words: Mapping[str, str], end: int) -> Iterator[None]:
+    """While this lasts, the words up to `end` read as today's."""
     texts = reader.words.texts
-    end = reader.words.kinds.find("{", reader.position, reader.end)
-    head: Sequence[int] = range(reader.position, reader.end if end < 0 else end)
-    old = {index: texts[index] for index in head if texts[index] in words}
+    old = {index: texts[index] for index in range(reader.position, end) if texts[index] in words}
     try:
         for index, word in old.items():
             texts[index] = words[word]

@@ -47,7 +47,8 @@ class Reduce(Old):
 class AffineParallel(Old, AffineParallelOp, register=False):
     @classmethod
     def read_loops(cls, reader: Reader, draft: Draft) -> None:
-        with reading_as(reader, {f'"{old}"': f'"{new}"' for old, new in OLD_REDUCTIONS.items()}):
+        words = {f'"{old}"': f'"{new}"' for old, new in OLD_REDUCTIONS.items()}
+        with reading_as(reader, words, reader.words.kinds.find("{", reader.position, reader.end)):
             super().read_loops(reader, draft)
 
     def upgrade(self) -> Sequence[Operation]:

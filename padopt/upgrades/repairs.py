@@ -169,7 +169,7 @@ def _compared_pooling(op: LinalgOp, file: File) -> Sequence[Operation]:
 
 def _grouped_filter(op: Operation, file: File) -> Sequence[Operation]:
     """Up to LLVM 17, the filter had the groups first, whatever the name said."""
-    if file.version <= 17:
+    if file.version <= 17 or not _is_valid(op):
         attributes = {k: v for k, v in op.attributes.items() if k != MEMOIZED_MAPS}
         kind, regions = op_class("linalg.conv_2d_ngchw_gfchw"), [op.regions[0].clone({})]
         return [kind(op.operands, op.result_types, attributes, regions)]

@@ -65,12 +65,16 @@ def _with_result(steps: Steps, new: Operation, type_: Type) -> Sequence[Operatio
 
 
 def _subview(op: Any, is_old: bool) -> Sequence[Operation]:
-    """Where dims were dropped, the strides of the result were hardly checked."""
+    """Strides were hardly checked where dims were dropped, and zero times `?` was `?`."""
     if not is_old:
         op.verify_lists(op.source.type.rank)
         op.verify_in_bounds(op.source.type.shape)
-        is_placed = layout_of(op.result).offset == op.full_type().layout.offset
-        if op.result.type.rank == op.source.type.rank or not is_placed:
+        offset = layout_of(op.result).offset
+        if offset == op.full_type().layout.offset:
+            was_valid = op.result.type.rank < op.source.type.rank
+        else:
+            was_valid = offset == DYNAMIC and DYNAMIC in layout_of(op.source).strides
+        if not was_valid:
             return ()
     new = _completed(op, op.source, steps := Steps())
     full, claimed = new.full_type(), memref_type(op.result)

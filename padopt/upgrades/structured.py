@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from padopt.affine import AffineExpr, AffineMap, dim
-from padopt.dialects.linalg import CopyOp, FillOp, GenericOp, IndexOp, bodies
+from padopt.dialects.linalg import CopyOp, FillOp, GenericOp, IndexOp, MapOp, ReduceOp, bodies
 from padopt.dialects.linalg.matmul import iterators_for
 from padopt.dialects.linalg.structured import TENSOR_OR_MEMREF, scalar_of, tensors_among
 from padopt.ir import (
@@ -24,7 +24,9 @@ from padopt.ir import (
 from padopt.ir import properties as prop
 from padopt.ir.constraints import RANKED_MEMREF, RANKED_TENSOR
 from padopt.syntax import Draft, Reader
-from padopt.upgrades.declaring import Old, spelt
+from padopt.syntax.op_reading import Plan
+from padopt.upgrades.declaring import Old, reading_as, spelt
+from padopt.upgrades.names import RENAMED
 from padopt.upgrades.old_attributes import as_other
 
 
@@ -133,6 +135,30 @@ class IndexedGeneric(Generic):
         for _ in indices:
             block.erase_argument(0)
         return super().upgrade()
+
+
+class _WithOldPayload(Old):
+    """The short form names an op that has been renamed."""
+
+    @classmethod
+    def read_head(cls, reader: Reader, draft: Draft) -> None:
+        payload = reader.peek(1)
+        if "." not in payload or payload not in RENAMED:
+            raise reader.expected("an operation")
+        with reading_as(reader, {payload: RENAMED[payload]}, reader.position + 2):
+            op_class(cls.name).read_head(reader, draft)  # type: ignore[attr-defined]
+
+    @classmethod
+    def revise(cls, plan: Plan, reader: Reader, index: int) -> None:
+        if reader.words.kinds[index] == "s":
+            raise reader.error("the generic form has no short body", index)
+
+    def upgrade(self) -> Sequence[Operation]:
+        return [as_other(self, op_class(self.name))]
+
+
+for _kind in (MapOp, ReduceOp):
+    spelt(_kind.name)(type(_kind.name, (_WithOldPayload, _kind), {}))
 
 
 def compared(predicate: str) -> bodies.Formulation:

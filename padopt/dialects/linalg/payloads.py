@@ -64,7 +64,7 @@ class _PayloadOp(LinalgOp):
         draft.types |= {"values": inputs + outputs, "result_tensors": tensors_among(outputs)}
         if name:
             kind = find_op(name)
-            if kind is None and "." not in name:
+            if kind is None and ("." not in name or name.startswith(("arith.", "math."))):
                 raise Invalid(f"cannot apply the unknown operation '{name}'")
             block = Block(map(scalar_of, inputs + outputs))
             operands: Sequence[Value] = cls.payload_operands(block.arguments)
