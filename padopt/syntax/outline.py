@@ -15,7 +15,8 @@ from padopt.syntax.words import FLAT_GROUP, Words
 RESULTS = r"v(?::n)?(?:,v(?::n)?)*+="
 _OP_START = rf"(?:{RESULTS}(?:[Dwk]|s(?=\())|[Dk](?!=)|s(?=\())"
 _MARK = rf"(?<![,:=R])(?:{_OP_START}|[ht]=)"
-_NEXT_MARK = re.compile(rf"(?:(?!{_MARK})(?:{FLAT_GROUP}|[^(){{}}\[\]^M$]))*+({_MARK}|.)")
+_NEVER_MARKS = rf"[,:=Ranw]++|{FLAT_GROUP}"
+_NEXT_MARK = re.compile(rf"(?:{_NEVER_MARKS}|(?!{_MARK})[^(){{}}\[\]^M$])*+({_MARK}|.)")
 _NEXT_BRACKET = re.compile(rf"(?:{FLAT_GROUP}|[^(){{}}\[\]]++)*+(.)")
 _REGION = re.compile(rf"\{{(?![Dwk][=,])(?:[}}^w]|{_OP_START})")
 _FIRST_WORDS = re.compile(rf"(?:{RESULTS})?.")
