@@ -99,7 +99,7 @@ def run(program: str, checksum: int) -> list[float]:
     return [took / 1e6 for took in microseconds]
 
 
-def measure(problem: Problem, rounds: int = 4) -> dict[str, float]:
+def measure(problem: Problem, rounds: int = 8) -> dict[str, float]:
     """The seconds of the fastest call under each schedule. The programs run in turns."""
     programs = {name: compiled(rewritten(problem, name)) for name in [*DEPTHS, UPSTREAM]}
     checksum = problem.checksum

@@ -9,6 +9,7 @@ import tempfile
 from typing import NamedTuple
 
 MLIR_OPT = "mlir-opt-22"
+_LONGEST_MESSAGE = 2000
 
 
 class ToolError(Exception):
@@ -29,7 +30,7 @@ def _command(tool: str, arguments) -> list[str]:
 
 
 def _failure(command: list[str], stderr: str) -> ToolError:
-    return ToolError(f"{shlex.join(command)} failed:\n{stderr[:2000]}")
+    return ToolError(f"{shlex.join(command)} failed:\n{stderr[:_LONGEST_MESSAGE]}")
 
 
 def output(tool: str, *arguments, stdin: str = "") -> str:
@@ -50,7 +51,7 @@ def cost(tool: str, *arguments) -> Cost:
         _, child.returncode, usage = os.wait4(child.pid, 0)
         if child.returncode:
             stderr.seek(0)
-            raise _failure(command, stderr.read())
+            raise _failure(command, stderr.read(_LONGEST_MESSAGE))
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
