@@ -49,6 +49,11 @@ def only_reads(op: Operation) -> bool:
     return first_with_effects(op, ("read",)) is None
 
 
+def holds_unknown_op(op: Operation) -> bool:
+    """Then no rewrite may erase the op or empty its regions, even if they never run."""
+    return any(inner.is_unknown for inner in _nested(op))
+
+
 def is_removable(op: Operation) -> bool:
     """Whether the op may be erased once its results are unused."""
     if op.is_terminator or op.feeds_parent or "sym_name" in op.attributes or op.is_symbol_table:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from padopt.analysis.effects import is_trivially_dead
+from padopt.analysis.effects import holds_unknown_op, is_trivially_dead
 from padopt.ir import Attribute, Block, Operation, Value, constant_of
 from padopt.rewrite.listener import Listener
 from padopt.rewrite.rewriter import Rewriter
@@ -138,6 +138,8 @@ class _Driver(Listener):
             rewriter.set_operands(op, op.operands[::-1])
             return True
         folded = op.fold()
+        if folded and op.regions and holds_unknown_op(op):
+            folded = None
         if folded and not any(isinstance(each, Value) and each.op is op for each in folded):
             builder = rewriter.before(op)
             rewriter.replace(op, [builder.materialize(each) for each in folded])

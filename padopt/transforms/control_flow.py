@@ -2,11 +2,15 @@
 
 from collections.abc import Collection, Sequence
 
+from padopt.analysis.effects import holds_unknown_op
 from padopt.dialects.scf import ForOp, IfOp, YieldOp
 from padopt.dialects.tensor import EmptyOp
 from padopt.ir import DYNAMIC, Block, Operation, TensorType, Value, integer_of
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.rewriter import Rewriter
+
+_MAX_JOINED_RESULTS = 64
+"""Each join copies the results so far."""
 
 
 def constant_trips(loop: ForOp) -> int | None:
@@ -22,10 +26,6 @@ def placeholder(builder: Builder, type_: TensorType) -> Value:
     """A tensor for the case that the loops do not run, in which nothing reads it."""
     sizes = [builder.materialize(0) if size == DYNAMIC else size for size in type_.shape]
     return builder.insert(EmptyOp.build(sizes, type_.element, type_.encoding)).result
-
-
-def holds_unknown_op(op: Operation) -> bool:
-    return any(inner.is_unknown for inner in op.walk())
 
 
 def replace_by_block(
@@ -58,8 +58,13 @@ def drop_unused_results(op: Operation, rewriter: Rewriter) -> bool:
     return bool(unused)
 
 
-def join_branches(first: IfOp, second: IfOp, rewriter: Rewriter) -> None:
-    """Move `second` into `first`, which is just before it and has the same condition."""
+def join_with_previous(second: IfOp, rewriter: Rewriter) -> bool:
+    """Move the branches into those of the op just before, if that has the same condition."""
+    first = second.previous
+    if not isinstance(first, IfOp) or first.condition is not second.condition:
+        return False
+    if len(first.results) >= _MAX_JOINED_RESULTS or holds_unknown_op(second):
+        return False
     for target, source in zip(first.regions, second.regions, strict=True):
         if not source.blocks:
             continue
@@ -77,3 +82,4 @@ def join_branches(first: IfOp, second: IfOp, rewriter: Rewriter) -> None:
     first.results += [Value(type_, first, n) for n, type_ in enumerate(second.result_types, start)]
     rewriter.replace(second, first.results[start:])
     rewriter.modified(first)
+    return True

@@ -31,7 +31,7 @@ from padopt.rewrite.rewriter import Rewriter, name_after
 from padopt.transforms.control_flow import (
     constant_trips,
     drop_unused_results,
-    join_branches,
+    join_with_previous,
     placeholder,
 )
 from padopt.transforms.pads import negative_amount
@@ -67,10 +67,9 @@ def hoist_all_invariants(
     root: Operation, rewriter: Rewriter, selected: Callable[[Operation], bool], report: Report
 ) -> None:
     """Inner loops come first. Guards are joined last, since they may leave different loops."""
-    guards: list[IfOp] = []
-    for loop in _loops_inside_out(root):
-        guards += _Hoisting(loop, rewriter).run(selected, report)
-    _join(guards, rewriter)
+    made = [_Hoisting(loop, rewriter).run(selected, report) for loop in _loops_inside_out(root)]
+    for guards in reversed(made):
+        _join(guards, rewriter)
 
 
 def _loops_inside_out(op: Operation) -> list[Operation]:
@@ -80,12 +79,11 @@ def _loops_inside_out(op: Operation) -> list[Operation]:
 
 
 def _join(guards: list[IfOp], rewriter: Rewriter) -> None:
-    """Neighbours with one condition become one guard. Outer guards were made last."""
-    for guard in reversed(guards):
+    """Neighbours with one condition become one guard."""
+    for guard in guards:
         first = guard.previous
-        if isinstance(first, IfOp) and first.condition is guard.condition:
-            join_branches(first, guard, rewriter)
-            placeholders = first.else_region.block.terminator.operands
+        if first is not None and join_with_previous(guard, rewriter):
+            placeholders = first.regions[1].block.terminator.operands
             drop_unused_results(first, rewriter)
             rewriter.erase_dead(placeholders)
 
@@ -95,9 +93,7 @@ class _Hoisting:
         self._loop = loop
         self._rewriter = rewriter
         self._bounds = Bounds()
-        self._ranges: list[tuple[Size, Size, Size]] = getattr(loop, "ranges", [])
-        if isinstance(loop, ForOp):
-            self._ranges = [(loop.lower_bound, loop.upper_bound, loop.step)]
+        self._ranges = _ranges_of(loop)
         self._is_sure_to_run: bool | None = None
         self._feeds_affine_ops: bool | None = None
         self._condition: Value | None = None
@@ -150,7 +146,7 @@ class _Hoisting:
             if isinstance(loop, ForOp) and (loop.unsigned_cmp or loop.step.type is not INDEX):
                 self._is_sure_to_run = bool(constant_trips(loop))
             else:
-                runs = (self._bounds.proves(lower, "<", upper) for lower, upper, _ in self._ranges)
+                runs = (self._bounds.proves(lower, "<", upper) for lower, upper in self._ranges)
                 self._is_sure_to_run = bool(self._ranges) and all(runs)
         return self._is_sure_to_run
 
@@ -158,7 +154,7 @@ class _Hoisting:
         """Empty unless the op is harmless for all sizes that are not negative."""
         if op.name not in _SIZED_BY_OPERANDS:
             return ()
-        # A region would use a size as it is, and a static result would need it to be that.
+        # The ops of a region may be undefined, and so may a pad whose type rules out a size.
         if any(region.block.first is not region.block.last for region in op.regions):
             return ()
         if isinstance(op, PadOp) and _states_more_than_it_shows(op):
@@ -169,6 +165,8 @@ class _Hoisting:
     def _can_guard(self, op: Operation) -> bool:
         if not self._ranges or not all(map(_has_placeholder, op.result_types)):
             return False
+        if INDEX not in op.result_types:
+            return True
         if self._feeds_affine_ops is None:
             self._feeds_affine_ops = any(
                 inner.name.startswith("affine.") and inner.name not in _TAKE_ANY_INDEX
@@ -204,12 +202,20 @@ class _Hoisting:
     def _test_whether_it_runs(self, builder: Builder) -> Value:
         predicate = "ult" if getattr(self._loop, "unsigned_cmp", False) else "slt"
         tests = []
-        for lower, upper, _ in self._ranges:
+        for lower, upper in self._ranges:
             lhs, rhs = builder.materialize(lower), builder.materialize(upper)
             tests.append(builder.create("arith.cmpi", predicate=predicate, lhs=lhs, rhs=rhs).result)
         runs = reduce(lambda a, b: builder.create("arith.andi", lhs=a, rhs=b).result, tests)
         runs.name = f"{self._loop.regions[0].block.arguments[0].name or 'loop'}_runs"
         return runs
+
+
+def _ranges_of(loop: Operation) -> list[tuple[Size, Size]]:
+    """The loop runs if each lower bound is below its upper one. Empty if that is not known."""
+    if isinstance(loop, ForOp):
+        return [(loop.lower_bound, loop.upper_bound)]
+    ranges = getattr(loop, "ranges", ()) if loop.name.startswith("scf.") else ()
+    return [(lower, upper) for lower, upper, _ in ranges]
 
 
 def _is_invariant(op: Operation, body: Block) -> bool:

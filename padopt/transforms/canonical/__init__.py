@@ -21,7 +21,8 @@ _ROOTS_OF_TOPIC = {
     "transposes": "linalg.broadcast linalg.transpose",
     "fills": "linalg.copy linalg.pack linalg.transpose tensor.collapse_shape tensor.expand_shape"
     " tensor.extract tensor.insert_slice tensor.pad",
-    "loops": "scf.for scf.forall",
+    "loops": "scf.for",
+    "parallel_loops": "scf.forall",
     "branches": "scf.execute_region scf.if scf.index_switch",
 }
 

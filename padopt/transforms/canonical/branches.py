@@ -1,5 +1,6 @@
 """Branches whose outcome is known, results that need no branch, and branches that can be one."""
 
+from padopt.analysis.effects import holds_unknown_op
 from padopt.dialects.scf import IfOp
 from padopt.ir import FALSE, TRUE, Operation, Value, constant_of, integer_of
 from padopt.rewrite.greedy import Patterns
@@ -7,15 +8,11 @@ from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.canonical.integers import negated
 from padopt.transforms.control_flow import (
     drop_unused_results,
-    holds_unknown_op,
-    join_branches,
+    join_with_previous,
     replace_by_block,
 )
 
 PATTERNS = Patterns()
-
-_MAX_JOINED_RESULTS = 64
-"""Each join copies the results so far."""
 
 
 @PATTERNS.on("scf.if", "scf.index_switch", "scf.execute_region")
@@ -24,7 +21,7 @@ def take_the_known_branch(op: Operation, rewriter: Rewriter) -> bool:
     if choice is None or "no_inline" in op.attributes or holds_unknown_op(op):
         return False
     if op.name == "scf.index_switch":
-        cases = list(op.schema.properties["cases"].decode(op.attributes["cases"]))
+        cases = list(getattr(op, "cases", ()))
         region = op.regions[1 + cases.index(choice) if choice in cases else 0]
     else:
         region = op.regions[choice == 0]
@@ -46,15 +43,7 @@ def swap_negated_branches(op: IfOp, rewriter: Rewriter) -> bool:
     return True
 
 
-@PATTERNS.on("scf.if")
-def join_with_the_previous(op: IfOp, rewriter: Rewriter) -> bool:
-    first = op.previous
-    if not isinstance(first, IfOp) or first.condition is not op.condition:
-        return False
-    if len(first.results) >= _MAX_JOINED_RESULTS or holds_unknown_op(op):
-        return False
-    join_branches(first, op, rewriter)
-    return True
+PATTERNS.on("scf.if")(join_with_previous)
 
 
 @PATTERNS.on("scf.if")

@@ -9,6 +9,9 @@ from padopt.transforms.canonical.revising import revise, uncast
 
 PATTERNS = Patterns()
 
+_MAX_COPIED_OPS = 32
+"""Without a limit, each generator in a chain could double the size of the one before."""
+
 
 @PATTERNS.on("tensor.extract")
 def extract_before_cast(op: ExtractOp, rewriter: Rewriter) -> bool:
@@ -21,6 +24,8 @@ def extract_before_cast(op: ExtractOp, rewriter: Rewriter) -> bool:
 def compute_the_one_element(op: ExtractOp, rewriter: Rewriter) -> bool:
     generator = op.tensor.op
     if not isinstance(generator, GenerateOp) or not is_effect_free(generator):
+        return False
+    if len(list(generator.walk())) > _MAX_COPIED_OPS:
         return False
     block, builder = generator.body.block, rewriter.before(op)
     copies: dict[Value, Value] = dict(zip(block.arguments, op.indices, strict=True))

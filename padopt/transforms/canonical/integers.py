@@ -27,7 +27,7 @@ def gather_offsets(op: Operation, rewriter: Rewriter) -> bool:
     if not (outer := _as_offset(op)) or not (inner := _as_offset(outer[1].op)):
         return False
     sign, value, offset = outer[0] * inner[0], inner[1], outer[0] * inner[2] + outer[2]
-    is_difference = sign > 0 and made_by(outer[1], "arith.subi") and op.name == "arith.subi"
+    is_difference = outer[0] == inner[0] == 1 and op.name == "arith.subi" == outer[1].owner.name
     builder = rewriter.before(op)
     number = builder.materialize(IntegerAttr(-offset if is_difference else offset, value.type))
     name = "arith.subi" if is_difference or sign < 0 else "arith.addi"

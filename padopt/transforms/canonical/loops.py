@@ -1,14 +1,14 @@
 """Loops that run once or never, and values that a loop carries for nothing."""
 
+from padopt.analysis.effects import holds_unknown_op
 from padopt.dialects.scf import ForOp
-from padopt.ir import DYNAMIC, Operation, Value, integer_of, split_sizes
+from padopt.ir import DYNAMIC, Value, integer_of
 from padopt.rewrite.greedy import Patterns
 from padopt.rewrite.rewriter import Rewriter
-from padopt.transforms.canonical.revising import cast, retype, static_where_valid, uncast
+from padopt.transforms.canonical.revising import cast, retype, uncast
 from padopt.transforms.control_flow import (
     constant_trips,
     drop_results,
-    holds_unknown_op,
     replace_by_block,
 )
 
@@ -88,14 +88,3 @@ def carry_the_static_type(loop: ForOp, rewriter: Rewriter) -> bool:
         rewriter.modified(ending)
         return True
     return False
-
-
-@PATTERNS.on("scf.forall")
-def constant_bounds_become_static(loop: Operation, rewriter: Rewriter) -> bool:
-    count = len(loop.operands)
-    for name in ("lower_bound", "upper_bound", "step"):
-        sizes = getattr(loop, f"mixed_{name}")
-        if (known := static_where_valid(sizes)) != sizes:
-            static, dynamic = split_sizes(known)
-            rewriter.update(loop, **{f"static_{name}": static, f"dynamic_{name}": dynamic})
-    return len(loop.operands) < count

@@ -4,10 +4,11 @@ from padopt.analysis.bounds import Bounds
 from padopt.dialects._slices import same_sizes
 from padopt.dialects.linalg import PackOp, UnPackOp
 from padopt.dialects.linalg.relayout import RelayoutOp
-from padopt.ir import DYNAMIC, Extent, integer_of, split_sizes
+from padopt.dialects.tensor import ExtractSliceOp
+from padopt.ir import DYNAMIC, Extent, Formula, integer_of, split_sizes
 from padopt.rewrite.greedy import Patterns
 from padopt.rewrite.rewriter import Rewriter
-from padopt.transforms.canonical.revising import revise, uncast, with_shape
+from padopt.transforms.canonical.revising import replace_if_valid, revise, uncast, with_shape
 from padopt.transforms.canonical.shapes import destination_of
 
 PATTERNS = Patterns()
@@ -74,3 +75,24 @@ def share_untiled_sizes(op: RelayoutOp, rewriter: Rewriter) -> bool:
     shapes = (unpacked, packed) if isinstance(op, PackOp) else (packed, unpacked)
     source, dest = map(with_shape, (op.source, op.dest), shapes)
     return revise(op, rewriter, [dest.tensor_type.shape], source=source, dest=dest)
+
+
+@PATTERNS.on("linalg.unpack")
+def unpack_only_the_slice(op: UnPackOp, rewriter: Rewriter) -> bool:
+    """The one user cuts off the end of the last tiles, which an unpack can do itself."""
+    cut = next(iter(op.result.users), None)
+    if not isinstance(cut, ExtractSliceOp) or len(op.result.users) > 1 or cut.dropped_dims:
+        return False
+    if cut.parent is not op.parent or not (cut.has_zero_offsets and cut.has_unit_strides):
+        return False
+    tiles = dict(zip(op.inner_dims_pos, map(integer_of, op.mixed_tiles), strict=True))
+    for position, dim in enumerate(op.outer_order):
+        count, tile = Formula.extent(op.source, position), tiles.get(dim, 1)
+        needed = Formula.of(cut.mixed_sizes[dim]).ceildiv(tile or 1)
+        if not tile or not Bounds().proves(needed, "==", count):
+            return False
+    dest = cut.clone({op.result: op.dest})
+    smaller = op.clone()
+    smaller.set_operand(1, dest.result)
+    smaller.result.type, dest.result.name = cut.result.type, None
+    return replace_if_valid(cut, rewriter, dest, smaller)

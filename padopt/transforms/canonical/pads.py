@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TypeGuard
 
 from padopt.affine import AffineMap, dim
+from padopt.analysis.effects import holds_unknown_op
 from padopt.dialects._slices import mixed_fields
 from padopt.dialects.tensor import ExtractSliceOp, PadOp
 from padopt.ir import Operation, Size, Value, constant_of, integer_of, static_if_constant
@@ -19,7 +20,6 @@ from padopt.transforms.canonical.revising import (
     revise,
     uncast,
 )
-from padopt.transforms.control_flow import holds_unknown_op
 from padopt.transforms.pads import unfit_for_lowering
 
 PATTERNS = Patterns()

@@ -6,6 +6,7 @@ A size that is wrong only in code that never runs must not become an error by be
 from collections.abc import Sequence
 from typing import Any
 
+from padopt.affine.expr import fits_int64
 from padopt.dialects.tensor import CastOp
 from padopt.ir import (
     DYNAMIC,
@@ -121,7 +122,7 @@ def revise(
 
 def _may_cast(first: Type, second: Type) -> bool:
     if isinstance(first, TensorType) and isinstance(second, TensorType):
-        return shapes_agree(first.shape, second.shape)
+        return shapes_agree(first.shape, second.shape) and all(map(fits_int64, second.shape))
     return first is second
 
 
