@@ -9,6 +9,7 @@ from padopt.ir.values import Value
 
 if TYPE_CHECKING:
     from padopt.ir.blocks import Block
+    from padopt.ir.operation import Operation
     from padopt.ir.symbols import SymbolTables
 
 Effect = Literal["read", "write", "allocate", "free", "unknown"]
@@ -62,6 +63,10 @@ class OpRules:
     def derived_attributes(self) -> Mapping[str, Attribute]:
         """What the generic form prints beside the attributes that the op stores."""
         return {}
+
+    def faithful_form(self) -> "Operation | None":
+        """For an op read in generic form: a detached equal, if its custom form would mislead."""
+        return None
 
     def result_hints(self) -> Sequence[str | None]:
         """Names for the first results. Each named result starts a new `%name:n` group."""

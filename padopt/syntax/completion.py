@@ -1,9 +1,11 @@
 """What is left to do for an op once its words and its regions have been read."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from padopt.diagnostics import Location, error
 from padopt.ir import NOWHERE, Block, Invalid, Operation, Region, op_class
+from padopt.ir.verifier import verify_signature
 from padopt.syntax.op_names import OldOp
 from padopt.syntax.reader import PendingRegion
 from padopt.syntax.written import written_of
@@ -46,6 +48,16 @@ def upgrade(old: OldOp) -> None:
     except Invalid as fault:
         raise error("invalid-op", f"'{old.name}' op {fault}", old.location) from None
     replace(old, made)
+
+
+def keep_meaning(op: Operation) -> None:
+    """Replace an op whose custom form would not say what its generic form did."""
+    with suppress(Invalid):  # The verifier reports an op that is wrong.
+        verify_signature(op)
+        if op.parent and len(op.regions) == len(op.regions[0].blocks) == 1:
+            op.verify_structure()
+            if (equal := op.faithful_form()) is not None:
+                replace(op, [equal])
 
 
 def replace(old: Operation, made: Sequence[Operation]) -> None:

@@ -1,6 +1,7 @@
 """Makes the op that some words mean: today's op of that name, an older one, or an unknown one."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from padopt.diagnostics import InputError, Location, error
 from padopt.ir import Invalid, Operation, UnknownOp, find_op
@@ -8,6 +9,7 @@ from padopt.ir.verifier import verify_signature
 from padopt.syntax.op_names import OldOp, current_op, is_renamed, near_miss, old_ops
 from padopt.syntax.op_reading import Plan, read_custom, read_generic
 from padopt.syntax.outline import OpOutline
+from padopt.syntax.provenance import REWRITTEN_DIALECTS, is_for_another_tool
 from padopt.syntax.reader import Reader
 from padopt.syntax.repeats import Key, Repeats
 from padopt.syntax.scopes import Scopes
@@ -46,18 +48,45 @@ class OpMaker:
         if holder.default_dialect == "transform" and not is_generic and "." not in name:
             # Older and unknown script ops leave out their prefix too.
             name = f"transform.{name}"
-        if made := self._make_known(_meanings(name, is_generic, holder), outline, index, key):
-            if isinstance(made[0], OldOp) or is_renamed(self._words.texts[index], made[0], holder):
+        # Inside an unknown op, a bare name may be one of its own dialect's rather than an old one.
+        may_be_foreign = is_foreign(holder) and not is_generic and "." not in name
+        is_sure = not may_be_foreign or current_op(name, "") is not None or name == "func"
+        kinds = _meanings(name, is_generic, holder)
+        made = self._make_known(kinds, outline, index, key, is_sure)
+        if made is None:
+            self._check_may_be_unknown(name, index, holder)
+        elif isinstance(made[0], OldOp) or is_renamed(self._words.texts[index], made[0], holder):
+            if self._stays_as_written(name):
+                made[0].erase()
+                self._repeats.forget(key)
+                made = None
+            else:
                 self.old_names.add(name)
-            return made
+        return made or self._make_unknown(name, outline, index)
+
+    def _check_may_be_unknown(self, name: str, index: int, holder: Operation) -> None:
         meant = near_miss(name)
-        if meant or not name or ("." not in name and not is_generic and not is_foreign(holder)):
+        is_bare = "." not in name and self._words.kinds[index] != "s"
+        if meant or not name or (is_bare and not is_foreign(holder)):
             hint = f"; did you mean '{meant}'?" if meant else ""
             message = f"unknown operation '{abbreviate(name)}'{hint}"
             raise self._words.error(index, message, code="unknown-op")
-        if is_generic:
+
+    def _stays_as_written(self, old_name: str) -> bool:
+        """Another project's file goes back to its tool, which may know only the older spelling."""
+        dialect, dot, _ = old_name.partition(".")
+        return bool(dot) and dialect not in REWRITTEN_DIALECTS and self._is_for_another_tool
+
+    @cached_property
+    def _is_for_another_tool(self) -> bool:
+        return is_for_another_tool(self._words)
+
+    def _make_unknown(self, name: str, outline: OpOutline, index: int) -> Made:
+        reader = self._reader
+        if self._words.kinds[index] == "s":
             op, plan, end = self._read_as(UnknownOp, outline, index)
         else:
+            reader.begin(outline, index + 1)
             plan = read_unknown(reader, outline, self._scopes, reader.named_results)
             op, end = self._build(plan, reader.location(index)), outline.end
             op.written = WrittenOp(is_foreign=True)
@@ -66,7 +95,12 @@ class OpMaker:
         return op, plan, end
 
     def _make_known(
-        self, kinds: Iterator[type[Operation]], outline: OpOutline, index: int, key: Key
+        self,
+        kinds: Iterator[type[Operation]],
+        outline: OpOutline,
+        index: int,
+        key: Key,
+        is_sure: bool,
     ) -> Made | None:
         """The first meaning that reads and verifies; failing that, the one that got furthest."""
         faults: list[tuple[int, InputError]] = []
@@ -84,6 +118,8 @@ class OpMaker:
                 if self._reader.is_repeatable and end == outline.end:
                     self._repeats.remember(key, plan, outline, index)
                 return op, plan, end
+        if not is_sure:
+            return None
         for kind, reason in invalid[:1]:
             if issubclass(kind, OldOp):
                 raise error("invalid-op", f"'{kind.name}' op {reason}", self._words.location(index))

@@ -7,7 +7,7 @@ from importlib import import_module
 from padopt.diagnostics import Diagnostic, InputError, Note, Source, error
 from padopt.ir import Block, Operation, Region, op_class
 from padopt.ir.locations import AnnotatedLocation, FileLoc
-from padopt.syntax.completion import complete_regions, upgrade
+from padopt.syntax.completion import complete_regions, keep_meaning, upgrade
 from padopt.syntax.grammar import Lexeme
 from padopt.syntax.limits import MAX_RESULTS, allow_deep_recursion
 from padopt.syntax.op_maker import OpMaker
@@ -50,6 +50,7 @@ class _Parser:
         self.reader = Reader(self.words, self.terms, self.scopes.block_named, warn)
         self.recorder = Recorder(self.words, self.terms, keep_spelling)
         self.old: list[OldOp] = []
+        self.spelt_out: list[Operation] = []
         self.has_unknown_ops = self.has_lookalikes = False
         self.lookalikes = import_module("padopt.upgrades").LOOKALIKES
         self.warn = warn
@@ -91,6 +92,8 @@ class _Parser:
     def upgrade(self, module: Operation) -> None:
         for op in self.old:
             upgrade(op)
+        for spelt in self.spelt_out:
+            keep_meaning(spelt)
         names = self.maker.old_names | self.terms.old_spellings
         if names or self.has_lookalikes or self.maker.has_invalid_ops:
             import_module("padopt.upgrades.repairs").repair(module, names, self.warn)
@@ -139,6 +142,8 @@ class _Parser:
                 self.read_region(region, op)
             if self.words.kinds[name] != "s":
                 complete_regions(op, plan.written)
+            elif type(op).faithful_form is not Operation.faithful_form:
+                self.spelt_out.append(op)
         if name == start + 2 and len(op.results) == 1:
             self.scopes.define(start, op.results)
         elif groups:

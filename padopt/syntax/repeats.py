@@ -41,6 +41,9 @@ class Repeats:
         ):
             self._known[key] = plan, name
 
+    def forget(self, key: Key) -> None:
+        self._known.pop(key, None)
+
     def recall(self, key: Key, outline: OpOutline, name: int) -> Plan | None:
         if (known := self._known.get(key)) is None:
             return None

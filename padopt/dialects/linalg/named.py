@@ -14,7 +14,7 @@ from padopt.dialects.linalg.structured import (
     scalar_of,
     shape_of,
 )
-from padopt.ir import Attribute, Invalid, Type, Value
+from padopt.ir import Attribute, Block, Invalid, Operation, Type, Value, constant_of
 from padopt.ir import properties as prop
 from padopt.syntax import Draft, Printer, Reader
 
@@ -23,8 +23,21 @@ MAPS = prop.array_of(prop.affine_map())
 _UNSIGNED = TYPE_FN.attribute("cast_unsigned")
 
 
+def _yielded(body: Block) -> list[int]:
+    """Digests that ignore the order of commutative operands, and where constants stand."""
+    digests: dict[Value, int] = {argument: argument.index for argument in body.arguments}
+    operands: list[int] = []
+    for op in body.ops:
+        operands = [digests.get(value, hash(constant_of(value))) for value in op.operands]
+        if op.constant_value() is None:
+            listed = sorted(operands) if op.is_commutative else operands
+            digest = hash((op.name, *listed, op.attributes.get("dim"), *op.result_types))
+            digests.update(dict.fromkeys(op.results, digest))
+    return operands
+
+
 class NamedOp(LinalgOp):
-    """The custom form and `create` supply the body. The generic form keeps the one it is given."""
+    """The custom form and `create` supply the body. One that is given another becomes generic."""
 
     arity: ClassVar[int] = 1
     """The number of inputs. There is one output."""
@@ -63,6 +76,10 @@ class NamedOp(LinalgOp):
     def after_reading(self) -> None:
         recipe = self.recipe(self.operand_types, self.attributes)
         self.regions[0].append(recipe.instantiate(self.location))
+
+    def faithful_form(self) -> Operation | None:
+        usual = self.recipe(self.operand_types, self.attributes).instantiate(self.location)
+        return None if _yielded(usual) == _yielded(self.region.block) else self.generalized()
 
     def verify_kind(self) -> None:
         self.check_counts(len(self.inputs), len(self.outputs), self.attributes)

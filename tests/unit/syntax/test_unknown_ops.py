@@ -159,3 +159,18 @@ def test_what_looks_like_an_op_on_an_unknown_ops_line_is_a_part_of_it(rest):
 def test_without_lines_to_tell_by_an_unnamed_result_is_refused():
     with pytest.raises(padopt.InputError, match="cannot tell whether 'name' is an op"):
         padopt.parse('%0 = my.make %1 = my.op "name"(%0) : (i1) -> i1')
+
+
+def test_another_tools_file_keeps_the_old_spellings_that_no_pass_needs():
+    text = """
+        func.func @f() {{
+          %t = linalg.init_tensor [4] : tensor<4xf32>
+          %m = bufferization.to_memref %t : memref<4xf32>
+          %n = bufferization.to_memref %t : memref<4xf32>
+          {} %m {{my.flag}}
+          return
+        }}
+    """
+    kept, upgraded = reprint(text.format("my.use")), reprint(text.format("gpu.use"))
+    assert kept.count("to_memref %0 : memref<4xf32>") == upgraded.count("to_buffer") == 2
+    assert "tensor.empty" in kept

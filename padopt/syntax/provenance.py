@@ -1,0 +1,23 @@
+"""Tells a file for LLVM's own tools from one for another project's."""
+
+import re
+
+from padopt.syntax.words import Words
+
+_UPSTREAM = """
+    acc affine amdgpu amx arith arm_neon arm_sme arm_sve async bufferization builtin cf complex dlti
+    emitc func gpu index irdl linalg llvm math memref ml_program mpi nvgpu nvvm omp pdl pdl_interp
+    ptr quant rocdl scf shape shard smt sparse_tensor spirv std tensor test tosa transform ub vector
+    wasmssa x86vector xegpu xevm
+"""
+# A dotted name that is neither a dictionary's key nor an operand of some sort.
+_OP_NAME = r"(?<![,:R(\[])(?:(?<!\{)D|D(?![}=,]))"
+
+REWRITTEN_DIALECTS = ("affine", "builtin", "func", "linalg", "scf", "std", "tensor", "transform")
+"""The passes must understand these, so their older spellings are upgraded in any file."""
+
+
+def is_for_another_tool(words: Words) -> bool:
+    """Whether it has an op in the custom syntax of a dialect that LLVM 22 does not have."""
+    names = {words.texts[found.start()] for found in re.finditer(_OP_NAME, words.kinds)}
+    return not {name.partition(".")[0] for name in names} <= set(_UPSTREAM.split())
