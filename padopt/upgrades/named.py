@@ -9,8 +9,9 @@ from padopt.dialects.linalg import bodies, table
 from padopt.dialects.linalg.attributes import BINARY_FUNCTIONS, UNARY_FUNCTIONS
 from padopt.dialects.linalg.matmul import parse_maps
 from padopt.dialects.linalg.named import CAST, PlainNamedOp, PointwiseOp
-from padopt.dialects.linalg.structured import MEMOIZED_MAPS
+from padopt.dialects.linalg.structured import MEMOIZED_MAPS, scalar_of
 from padopt.ir import (
+    F64,
     Attribute,
     DialectAttr,
     FloatType,
@@ -57,6 +58,7 @@ class _Named(Old, PlainNamedOp):
         plan.attributes.pop(MEMOIZED_MAPS, None)
 
     def upgrade(self) -> Sequence[Operation]:
+
         return [self.generalized()]
 
 
@@ -94,12 +96,29 @@ def _declare_rows() -> None:
         spelt(f"linalg.{name}")(type(name, (_Named, table.WindowedOp), members))
 
 
+def _declare_unsigned_poolings() -> None:
+    """On floats, "unsigned" told only how to convert the input."""
+    for layout in ("nwc", "nhwc"):
+        for function in ("max", "min"):
+            name = f"linalg.pooling_{layout}_{function}_unsigned"
+            body = staticmethod(bodies.pooled(f"{function}_signed"))
+            spelt(name)(type(name, (_FloatPooling, op_class(name)), {"formulation": body}))
+
+
+class _FloatPooling(_Named):
+    def verify_signature(self) -> None:
+        super().verify_signature()
+        if not isinstance(scalar_of(self.outputs[0].type), FloatType):
+            raise Invalid("needs an output of floats or of integers")
+
+
 _declare_rows()
+_declare_unsigned_poolings()
 
 
 def _soft_plus(body: bodies.Recipe, value: bodies.Scalar, out: bodies.Scalar) -> bodies.Scalar:
-    power = body.apply("exp", body.cast(value, out.type))
-    return body.apply("log", body.apply("add", body.constant(1, power.type), power))
+    one = body.cast(body.constant(1, F64), out.type)
+    return body.apply("log", body.apply("add", one, body.apply("exp", body.cast(value, out.type))))
 
 
 @spelt("linalg.soft_plus_2d")

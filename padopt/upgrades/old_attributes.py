@@ -1,7 +1,6 @@
 """Today's ops with the attributes of older versions, as the generic form shows them."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -125,8 +124,14 @@ def _delinearize(plan: Plan) -> None:
     plan.attributes.setdefault("static_basis", basis)
 
 
+def _forget_maps(plan: Plan) -> None:
+    """Named ops cache their maps, and some had their loops in another order."""
+    plan.attributes.pop("linalg.memoized_indexing_maps", None)
+
+
 FIXES: dict[str, Callable[[Plan], None]] = {
     "func.func": _function,
+    "linalg.conv_3d_ncdhw_fcdhw": _forget_maps,
     "cf.switch": _switch,
     "affine.for": _affine_for,
     "affine.parallel": _affine_parallel,
@@ -151,8 +156,7 @@ class Respelt(OldOp):
         cls.fix(plan, reader, index)
         if before == (plan.attributes, list(plan.operand_types)):
             raise reader.error(f"this is no older form of '{cls.name}'", index)
-        # Old versions cached the maps of named ops here, for loops in another order.
-        plan.attributes.pop("linalg.memoized_indexing_maps", None)
+        _forget_maps(plan)
 
     def verify_signature(self) -> None:
         pass
@@ -172,6 +176,5 @@ def as_other(op: Operation, kind: type[Operation]) -> Operation:
     return new
 
 
-@cache
 def with_old_attributes(kind: type[Operation], base: type[Respelt] = Respelt) -> type[Respelt]:
     return type(kind.name, (base, kind), {"current": kind}, register=False)

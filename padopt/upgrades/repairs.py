@@ -13,14 +13,23 @@ from padopt.diagnostics import Diagnostic
 from padopt.dialects._elementwise import REDUCTIONS
 from padopt.dialects.linalg import FillOp, LinalgOp
 from padopt.dialects.linalg.structured import MEMOIZED_MAPS, scalar_of, tensors_among
-from padopt.ir import FloatType, IntegerAttr, Invalid, MemRefType, Operation, TensorType, op_class
-from padopt.ir.attributes import ArrayAttr, Attribute
+from padopt.ir import (
+    ArrayAttr,
+    Attribute,
+    FloatType,
+    IntegerAttr,
+    Invalid,
+    MemRefType,
+    Operation,
+    TensorType,
+    op_class,
+)
 from padopt.ir.verifier import verify_shape, verify_signature
 from padopt.syntax.completion import replace
 from padopt.upgrades import slices
 from padopt.upgrades.buffers import tensor_like
 from padopt.upgrades.declaring import Steps
-from padopt.upgrades.names import LAST_OLD_VERSION, last_version
+from padopt.upgrades.names import LAST_OLD_VERSION, REMOVED, last_version
 
 _TODAY = LAST_OLD_VERSION + 1
 _OLD_REDUCTIONS = (
@@ -32,7 +41,13 @@ _OLD_REDUCTIONS = (
 class File(NamedTuple):
     version: int
     """The last version of LLVM that can have written it."""
-    warn: Callable[[Diagnostic], None] | None
+    report: Callable[[Diagnostic], None] | None
+    may_be_13: bool
+    """Nothing shows that it is from after the arith dialect came, in LLVM 14."""
+
+    def warn(self, code: str, op: Operation, message: str) -> None:
+        if self.report is not None:
+            self.report(Diagnostic("warning", code, message, op.location))
 
     @property
     def is_old(self) -> bool:
@@ -43,8 +58,11 @@ def repair(
     root: Operation, old_names: Iterable[str], warn: Callable[[Diagnostic], None] | None
 ) -> None:
     """`old_names` are the spellings that were upgraded in this file."""
-    file = File(min(map(last_version, old_names), default=_TODAY), warn)
+    version = min(map(last_version, old_names), default=_TODAY)
+    file = File(version, warn, version <= 15 and "arith." not in root.location.source.text)
     for op in root.walk():
+        if op.name in REMOVED:
+            file.warn("no-upgrade", op, f"'{op.name}' is not in LLVM 22, and is left as it is")
         if op.is_unknown or op.parent is None:
             continue
         try:
@@ -157,14 +175,26 @@ def _renumber_reductions(op: Operation, file: File) -> Sequence[Operation]:
 
 def _compared_pooling(op: LinalgOp, file: File) -> Sequence[Operation]:
     """Today's named op would spread a NaN that this one drops."""
-    if file.version > 13 or not _is_valid(op):
+    if not _is_valid(op) or not isinstance(scalar_of(op.outputs[0].type), FloatType):
         return ()
-    if not isinstance(scalar_of(op.outputs[0].type), FloatType):
+    if file.version > 13:
+        if file.may_be_13:
+            message = (
+                "this op spreads a NaN from LLVM 14 on, but could drop one in LLVM 13; nothing"
+                " shows which wrote the file, so it is read as the later"
+            )
+            file.warn("ambiguous-upgrade", op, message)
         return ()
     structured = import_module("padopt.upgrades.structured")
     new = structured.generic(op, op.operands, op.maps, structured.POOLING_BODIES[op.name[-3:]])
     new.attributes |= op.discardable_attributes
     return [new]
+
+
+def _unsigned_pooling(op: LinalgOp, file: File) -> Sequence[Operation]:
+    """On floats it reads in generic form, but today's custom form could not say it."""
+    is_old = file.is_old and _is_valid(op) and isinstance(scalar_of(op.outputs[0].type), FloatType)
+    return [op.generalized()] if is_old else ()
 
 
 def _grouped_filter(op: Operation, file: File) -> Sequence[Operation]:
@@ -173,12 +203,12 @@ def _grouped_filter(op: Operation, file: File) -> Sequence[Operation]:
         attributes = {k: v for k, v in op.attributes.items() if k != MEMOIZED_MAPS}
         kind, regions = op_class("linalg.conv_2d_ngchw_gfchw"), [op.regions[0].clone({})]
         return [kind(op.operands, op.result_types, attributes, regions)]
-    if file.is_old and file.warn is not None:
+    if file.is_old:
         message = (
             "up to LLVM 17 this op took its filter as gfchw; it is read as fgchw, so rename it"
             " to linalg.conv_2d_ngchw_gfchw if the file is that old"
         )
-        file.warn(Diagnostic("warning", "ambiguous-upgrade", message, op.location))
+        file.warn("ambiguous-upgrade", op, message)
     return ()
 
 
@@ -205,6 +235,10 @@ _CHANGED: dict[str, Callable[[Any, File], Sequence[Operation]]] = {
     "linalg.conv_2d_ngchw_fgchw": _grouped_filter,
     "vector.transfer_read": _transposed_mask,
     "vector.transfer_write": _transposed_mask,
+    **{
+        f"linalg.pooling_{kind}_unsigned": _unsigned_pooling
+        for kind in ("nwc_max", "nwc_min", "nhwc_max", "nhwc_min")
+    },
     **{
         f"linalg.pooling_{kind}": _compared_pooling
         for kind in ("nhwc_max", "nhwc_min", "nchw_max", "ndhwc_max", "ndhwc_min")

@@ -1,7 +1,7 @@
 """Vector ops that were removed or have changed."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 
 from padopt.affine import AffineMap
 from padopt.dialects.vector import KIND
@@ -221,6 +221,7 @@ class _Transfer(Respelt):
             del attributes["masked"]
         attributes.setdefault("in_bounds", flags.encode([False] * len(map_.results)))
         is_read, indices = cls.name.endswith("read"), range(map_.num_dims)
+        groups: Sequence[Sized]
         groups = ([0], indices, [0], []) if is_read else ([0], [0], indices, [])
         attributes.setdefault(SEGMENT_SIZES, segment_sizes(groups))
         # Up to LLVM 15, a mask had its dims in the vector's order; repairs.py transposes it.

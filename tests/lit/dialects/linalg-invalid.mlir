@@ -59,9 +59,9 @@ func.func @f(%i: tensor<4xi32>) {
 
 // -----
 
-func.func @f(%s: f32, %i: tensor<4xi32>) {
-  // expected-error @+1 {{fills elements of type i32 with a value of f32}}
-  linalg.fill ins(%s : f32) outs(%i : tensor<4xi32>) -> tensor<4xi32>
+func.func @f(%s: complex<f32>, %i: tensor<4xi32>) {
+  // expected-error @+1 {{fills elements of type i32 with a value of complex<f32>}}
+  linalg.fill ins(%s : complex<f32>) outs(%i : tensor<4xi32>) -> tensor<4xi32>
   return
 }
 
@@ -145,7 +145,7 @@ func.func @f(%v: tensor<4xf32>) {
 
 func.func @f(%v: tensor<4xf32>) {
   // expected-error @+1 {{an iterator type must be}}
-  linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["window"]} outs(%v : tensor<4xf32>) {
+  linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["sideways"]} outs(%v : tensor<4xf32>) {
   ^bb0(%x: f32):
     linalg.yield %x : f32
   } -> tensor<4xf32>
