@@ -95,7 +95,9 @@ class _KeepingPrinter(Printer):
 
     def _anew(self, op: Operation) -> str:
         is_located = self.options.debug_info or isinstance(op.location, AnnotatedLocation)
-        return self._results(op) + self._body(op) + self._location(op.location) * is_located
+        text = self._results(op) + self._body(op) + self._location(op.location) * is_located
+        # A last space would not survive a second printing.
+        return text.rstrip(" ")
 
     def region(
         self, region: Region, *, arguments: bool = True, terminator: bool | None = None

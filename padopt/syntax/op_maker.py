@@ -1,6 +1,7 @@
 """Makes the op that some words mean: today's op of that name, an older one, or an unknown one."""
 
 from collections.abc import Iterator, Sequence
+from importlib import import_module
 from functools import cached_property
 
 from padopt.diagnostics import InputError, Location, error
@@ -29,7 +30,9 @@ class OpMaker:
         self._repeats = Repeats(reader.words)
         self.old_names: set[str] = set()
         """The names of the ops that were read with an older meaning."""
-        self.has_invalid_ops = False
+        self.may_need_repairs = False
+        """Some op is invalid, or is of a kind whose older form reads as today's."""
+        self._lookalikes = import_module("padopt.upgrades").LOOKALIKES
 
     def make(
         self, outline: OpOutline, index: int, holder: Operation, results: Sequence[tuple[int, int]]
@@ -62,6 +65,7 @@ class OpMaker:
                 made = None
             else:
                 self.old_names.add(name)
+        self.may_need_repairs |= name in self._lookalikes
         return made or self._make_unknown(name, outline, index)
 
     def _check_may_be_unknown(self, name: str, index: int, holder: Operation) -> None:
@@ -124,7 +128,7 @@ class OpMaker:
             if issubclass(kind, OldOp):
                 raise error("invalid-op", f"'{kind.name}' op {reason}", self._words.location(index))
             # The verifier will report it, together with all other faults.
-            self.has_invalid_ops = True
+            self.may_need_repairs = True
             return self._read_as(kind, outline, index)
         if faults:
             raise max(faults, key=lambda pair: pair[0])[1]

@@ -51,8 +51,7 @@ class _Parser:
         self.recorder = Recorder(self.words, self.terms, keep_spelling)
         self.old: list[OldOp] = []
         self.spelt_out: list[Operation] = []
-        self.has_unknown_ops = self.has_lookalikes = False
-        self.lookalikes = import_module("padopt.upgrades").LOOKALIKES
+        self.has_unknown_ops = False
         self.warn = warn
         self.maker = OpMaker(self.reader, self.scopes)
 
@@ -95,7 +94,7 @@ class _Parser:
         for spelt in self.spelt_out:
             keep_meaning(spelt)
         names = self.maker.old_names | self.terms.old_spellings
-        if names or self.has_lookalikes or self.maker.has_invalid_ops:
+        if names or self.maker.may_need_repairs:
             import_module("padopt.upgrades.repairs").repair(module, names, self.warn)
 
     def report_laxities(self) -> None:
@@ -137,7 +136,6 @@ class _Parser:
         is_kept = self.recorder.keeps_spelling or op.written is not None
         written = self.recorder.anchor(written_of(op) or WrittenOp(), start) if is_kept else None
         if op.regions:
-            self.has_lookalikes |= op.name in self.lookalikes
             for region in plan.written:
                 self.read_region(region, op)
             if self.words.kinds[name] != "s":

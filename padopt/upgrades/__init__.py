@@ -5,8 +5,8 @@ from importlib import import_module
 
 from padopt.ir import Operation, find_op, op_class
 
-LOOKALIKES = frozenset(("linalg.map", "scf.parallel"))
-"""Ops whose older form reads as today's, since only the body differs; see repairs.py."""
+LOOKALIKES = frozenset(("linalg.map", "scf.parallel", "affine.parallel", "memref.atomic_rmw"))
+"""Ops whose older form reads as today's; see repairs.py."""
 
 # For each prefix, the modules that declare its old ops. The standard dialect's have none.
 _TOPICS = {

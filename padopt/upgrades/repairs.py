@@ -5,6 +5,7 @@ always repaired. What today's verifier refuses as a mistake, and what has change
 repaired only in a file that other spellings show to be old enough.
 """
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -31,6 +32,7 @@ from padopt.upgrades.buffers import tensor_like
 from padopt.upgrades.declaring import Steps
 from padopt.upgrades.names import LAST_OLD_VERSION, REMOVED, last_version
 
+_GENERIC_HEAD = re.compile(r'"[\w.]+"\s*\([^)]*\)\s*(?P<properties><)?')
 _TODAY = LAST_OLD_VERSION + 1
 _OLD_REDUCTIONS = (
     *("addf", "addi", "assign", "maximumf", "maxs", "maxu", "minimumf", "mins", "minu"),
@@ -167,9 +169,20 @@ def _renumber_reductions(op: Operation, file: File) -> Sequence[Operation]:
             return kind
         return IntegerAttr(REDUCTIONS.index(_OLD_REDUCTIONS[kind.value]))
 
-    if file.is_old and op.location.source.text.startswith('"', op.location.offset):
-        key = "reductions" if op.regions else "kind"
+    generic = _GENERIC_HEAD.match(op.location.source.text, op.location.offset)
+    key = "reductions" if op.regions else "kind"
+    if generic and file.is_old:
         op.attributes[key] = renumbered(op.attributes[key])
+    elif (
+        generic
+        and not generic["properties"]
+        and renumbered(op.attributes[key]) is not op.attributes[key]
+    ):
+        message = (
+            f"this op is written as LLVM 16 did, whose '{key}' had other numbers; they are read as"
+            " today's, so print the file in custom form with the tool that wrote it"
+        )
+        file.warn("ambiguous-upgrade", op, message)
     return ()
 
 

@@ -52,11 +52,19 @@ def _tensor_slice(op: Any, is_old: bool) -> Sequence[Operation]:
     if not is_old:
         return ()
     new = _completed(op, op.whole, steps := Steps())
+    if "insert" in op.name and dropped_dims(new.static_sizes, op.source.type.shape) is None:
+        # Up to LLVM 13, the type of what was inserted could say more or less than the sizes.
+        spare, shape = len(new.static_sizes) - op.source.type.rank, []
+        for size in new.static_sizes:
+            is_dropped = spare > 0 and size == 1
+            spare -= is_dropped
+            shape += [size] * (not is_dropped)
+        new.set_operand(0, _cast(steps, op.source, op.source.type.with_shape(shape)))
     return [*steps, new]
 
 
 def _with_result(steps: Steps, new: Operation, type_: Type) -> Sequence[Operation]:
-    """The users of a view keep the type that it claimed."""
+    """Its users keep the type that it claimed."""
     claimed, new.result.type, new.result.name = new.result.type, type_, None
     steps.append(new)
     if claimed is not type_:
@@ -93,6 +101,17 @@ def _reshaped_view(op: Any, is_old: bool) -> Sequence[Operation]:
     shapes = [op.src.type.shape, op.result.type.shape]
     op.verify_groups(*(shapes if "collapse" in op.name else reversed(shapes)))
     return _with_result(Steps(), op.clone(), op.inferred_type())
+
+
+def _reinterpreted(op: Any, is_old: bool) -> Sequence[Operation]:
+    """Its type could have a number where it had a value."""
+    claimed = memref_type(op.result)
+    if not is_old:
+        return ()
+    op.verify_lists(claimed.rank, offset_count=1)
+    layout = StridedLayoutAttr(op.static_strides, op.static_offsets[0])
+    exact = MemRefType(op.static_sizes, claimed.element, layout, claimed.space)
+    return _with_result(Steps(), op.clone(), exact)
 
 
 def _cast(steps: Steps, value: Value, type_: Type) -> Value:
@@ -135,6 +154,7 @@ REPAIRS: dict[str, Callable[[Any, bool], Sequence[Operation]]] = {
     "tensor.extract_slice": _tensor_slice,
     "tensor.insert_slice": _tensor_slice,
     "tensor.parallel_insert_slice": _tensor_slice,
+    "memref.reinterpret_cast": _reinterpreted,
     "memref.subview": _subview,
     "memref.expand_shape": _reshaped_view,
     "memref.collapse_shape": _reshaped_view,

@@ -2,10 +2,23 @@
 
 from collections.abc import Sequence
 
-from padopt.ir import Invalid, Operand, Operands, Operation, Result, TensorType, VectorType
-from padopt.ir.constraints import RANKED_TENSOR, VECTOR, either
+from padopt.ir import (
+    DYNAMIC,
+    INDEX,
+    Invalid,
+    Operand,
+    Operands,
+    Operation,
+    Result,
+    TensorType,
+    UnrankedTensorType,
+    Value,
+    VectorType,
+    element_of,
+)
+from padopt.ir.constraints import RANKED_TENSOR, VECTOR, either, instance_of
 from padopt.syntax import Draft, Reader
-from padopt.upgrades.declaring import Old, spelt
+from padopt.upgrades.declaring import Old, Steps, spelt
 
 
 @spelt("module_terminator")
@@ -26,6 +39,43 @@ class Splat(Old):
         if isinstance(self.result.type, VectorType):
             return [self.become("vector.broadcast", source=self.input, vector=self.result.type)]
         return [self.become("tensor.splat", input=self.input, result=self.result.type)]
+
+
+_UNRANKED = instance_of("an unranked tensor", UnrankedTensorType)
+
+
+def _ranked(steps: Steps, tensor: Value, rank: int) -> Value:
+    type_ = TensorType((DYNAMIC,) * rank, element_of(tensor.type))
+    return steps.emit("tensor.cast", source=tensor, result=type_)
+
+
+@spelt("extract_element", "tensor.extract")
+class ExtractFromUnranked(Old):
+    """The number of indices gave the rank."""
+
+    tensor = Operand(_UNRANKED)
+    indices = Operands(INDEX)
+    result = Result(like="tensor", via=element_of)
+    format = " {tensor}[{indices}]{attrs} : {type(tensor)}"
+
+    def upgrade(self) -> Sequence[Operation]:
+        tensor = _ranked(steps := Steps(), self.tensor, len(self.indices))
+        return [*steps, self.become("tensor.extract", tensor=tensor, indices=self.indices)]
+
+
+@spelt("tensor.insert")
+class InsertIntoUnranked(Old):
+    scalar = Operand(like="dest", via=element_of)
+    dest = Operand(_UNRANKED)
+    indices = Operands(INDEX)
+    result = Result(like="dest")
+    format = " {scalar} into {dest}[{indices}]{attrs} : {type(dest)}"
+
+    def upgrade(self) -> Sequence[Operation]:
+        dest = _ranked(steps := Steps(), self.dest, len(self.indices))
+        made = self.become("tensor.insert", scalar=self.scalar, dest=dest, indices=self.indices)
+        steps.emit("tensor.cast", source=steps.add(made), result=self.dest.type)
+        return steps
 
 
 @spelt("tensor_from_elements", "tensor.from_elements")

@@ -10,6 +10,7 @@ from padopt.dialects.linalg.structured import TENSOR_OR_MEMREF, scalar_of, tenso
 from padopt.ir import (
     I1,
     INDEX,
+    ArrayAttr,
     DenseElementsAttr,
     DictionaryAttr,
     FloatType,
@@ -27,7 +28,7 @@ from padopt.syntax import Draft, Reader
 from padopt.syntax.op_reading import Plan
 from padopt.upgrades.declaring import Old, reading_as, spelt
 from padopt.upgrades.names import RENAMED
-from padopt.upgrades.old_attributes import as_other
+from padopt.upgrades.old_attributes import as_other, iterator_case
 
 
 class _WithImpliedBody(Old):
@@ -109,10 +110,11 @@ class Generic(Old, GenericOp, register=False):
 
     @classmethod
     def read_traits(cls, reader: Reader, draft: Draft) -> None:
-        traits = reader.attribute()
-        if not isinstance(traits, DictionaryAttr):
-            raise reader.expected("a dictionary")
-        draft.attributes |= traits.entries
+        start, traits = reader.position, reader.attribute()
+        draft.attributes |= traits.entries if isinstance(traits, DictionaryAttr) else ()
+        iterators = draft.attributes.get("iterator_types")
+        if not isinstance(iterators, ArrayAttr) or not all(map(iterator_case, iterators.items)):
+            raise reader.error("expected a dictionary with 'iterator_types', as strings", start)
 
     def upgrade(self) -> Sequence[Operation]:
         return [as_other(self, GenericOp)]

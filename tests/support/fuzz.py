@@ -38,10 +38,15 @@ def read(text, keep_names=False):
 
 
 @functools.cache
-def samples():
-    """Valid programs of a readable size: each file's functions one by one, custom and generic."""
+def samples(old=False):
+    """Valid programs of a readable size: each file's functions one by one, custom and generic.
+
+    Those in older syntax are a set of their own, since mlir-opt reads none of them.
+    """
     found = []
     for path in sorted(LIT.rglob("*.mlir")):
+        if (path.parent.name == "upgrades") != old:
+            continue
         for chunk in path.read_text().split("// -----"):
             chunk = re.sub(r"(?m)^ *//.*\n", "", chunk)
             aliases = "".join(re.findall(r"(?m)^[#!].*\n", chunk))
@@ -58,9 +63,9 @@ def samples():
     return [text for text in found if text.strip()]
 
 
-def mutant(seed):
+def mutant(seed, old=False):
     pick = random.Random(seed)
-    text = pick.choice(samples())
+    text = pick.choice(samples(old))
     for _ in range(pick.choice([1, 1, 1, 2, 3])):
         words = list(WORD.finditer(text))
         if not words:

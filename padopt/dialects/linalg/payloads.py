@@ -93,9 +93,10 @@ class _PayloadOp(LinalgOp):
         if self.payload is not None:
             return ""
         outer = printer.indent
-        printer.indent += "  "
+        # Kept text has its regions indented from the op's first line.
+        printer.indent += "" if printer.options.keep_names else "  "
         arguments = ", ".join(map(printer.argument, self.region.block.arguments))
-        text = f"\n{printer.indent}({arguments}) {printer.region(self.region, arguments=False)}"
+        text = f"\n{outer}  ({arguments}) {printer.region(self.region, arguments=False)}"
         printer.indent = outer
         return text
 

@@ -67,3 +67,12 @@ func.func @f(%m: memref<?x?x?x?x?xf32>) {
   linalg.conv_2d_ngchw_fgchw ins(%m, %m : memref<?x?x?x?x?xf32>, memref<?x?x?x?x?xf32>) outs(%m : memref<?x?x?x?x?xf32>)
   return
 }
+
+// -----
+
+func.func @f(%x: f32, %m: memref<f32>) {
+  // expected-warning @+1 {{whose 'kind' had other numbers}}
+  %0 = "memref.atomic_rmw"(%x, %m) {kind = 3} : (f32, memref<f32>) -> f32
+  %1 = "memref.atomic_rmw"(%x, %m) <{kind = 3}> : (f32, memref<f32>) -> f32
+  return
+}

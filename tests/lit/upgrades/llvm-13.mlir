@@ -54,6 +54,10 @@ func @tensors(%t: tensor<?x6xf32>, %n: index, %x: f32) -> tensor<?x?xf32> {
   %rows = tensor.extract_slice %flat[1] [2] [1] : tensor<?x9xf32> to tensor<2x9xf32>
   %past = tensor.extract_slice %rows[2, 0] [0, 9] [1, 1] : tensor<2x9xf32> to tensor<0x9xf32>
   %any = tensor.cast %rows : tensor<2x9xf32> to tensor<?x?xf32>
+  %vague = tensor.insert_slice %rows into %flat[0, 0] [%n, 9] [1, 1] : tensor<2x9xf32> into tensor<?x9xf32>
+  %unranked = tensor.cast %rows : tensor<2x9xf32> to tensor<*xf32>
+  %element = tensor.extract %unranked[%n, %n] : tensor<*xf32>
+  %changed = tensor.insert %element into %unranked[%n, %n] : tensor<*xf32>
   %c2 = constant 2 : index
   %c0 = constant 0 : index
   %out = linalg.tiled_loop (%p, %q) = (%c0, %c0) to (%n, %n) step (%c2, %c2)
@@ -87,6 +91,7 @@ func @buffers(%a: memref<?x?xf32>, %b: memref<?x?xf32>, %c: memref<?x?x?xf32>, %
   %4 = memref.clone %3 : memref<?x?xf32> to memref<?x?xf32>
   %5 = memref.tensor_load %4 : memref<?x?xf32>
   memref.tensor_store %5, %a : memref<?x?xf32>
+  %plain = memref.reinterpret_cast %a to offset: [%n], sizes: [4], strides: [1] : memref<?x?xf32> to memref<4xf32>
   memref.assume_alignment %a, 8 : memref<?x?xf32>
   %6 = affine.parallel (%i) = (0) to (4) reduce ("minf") -> f32 {
     affine.yield %x : f32

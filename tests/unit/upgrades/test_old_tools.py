@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import padopt
-from tests.support import llvm
+from tests.support import fuzz, llvm
 
 SAMPLES = Path(__file__).parents[2] / "lit" / "upgrades"
 
@@ -45,3 +45,8 @@ def test_numbers_and_marks_of_the_old_generic_form():
       }) {sym_name = "f", type = (tensor<?xf32>, memref<4xf32>, index, f32) -> ()} : () -> ()""")
     assert "tensor.extract_slice %arg0[3] [%arg2] [-1]" in text
     assert "memref.atomic_rmw maximumf" in text
+
+
+def test_a_mutant_of_old_syntax_is_refused_or_reads_back_the_same():
+    modules = [fuzz.check(fuzz.mutant(seed, old=True)) for seed in range(300)]
+    assert 0 < modules.count(None) < len(modules)
