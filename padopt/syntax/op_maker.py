@@ -1,8 +1,8 @@
 """Makes the op that some words mean: today's op of that name, an older one, or an unknown one."""
 
 from collections.abc import Iterator, Sequence
-from importlib import import_module
 from functools import cached_property
+from importlib import import_module
 
 from padopt.diagnostics import InputError, Location, error
 from padopt.ir import Invalid, Operation, UnknownOp, find_op
