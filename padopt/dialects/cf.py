@@ -35,7 +35,8 @@ class AssertOp(Operation):
     msg = prop.string()
     format = " {arg}, {msg}{attrs}"
 
-    effects = ("write",)
+    # It may stop the program, so nothing that may be undefined moves past it.
+    effects = ("unknown",)
 
 
 class _Branch(Operation):

@@ -45,7 +45,7 @@ def apply_greedily(
 ) -> bool:
     """Rewrites the selected ops inside `root`. Returns whether a fixed point was reached."""
     driver = _Driver(root, patterns, rewriter, selected)
-    return any(not driver.sweep() for _ in range(MAX_SWEEPS))
+    return any(not driver.sweep() for _ in range(MAX_SWEEPS)) and driver.budget != 0
 
 
 class _Driver(Listener):
@@ -64,6 +64,8 @@ class _Driver(Listener):
         # A stack and a set in one.
         self._worklist: dict[Operation, None] = {}
         self._inside: set[Operation] = set()
+        self.budget = MAX_REWRITES_PER_OP * sum(1 for _ in root.walk())
+        """For all sweeps together, so that it does not grow with what the patterns add."""
 
     def inserted(self, op: Operation) -> None:
         ops = list(op.walk())
@@ -93,15 +95,15 @@ class _Driver(Listener):
         self._inside = set(ops)
         self._gather_constants(ops)
         self._worklist = dict.fromkeys(reversed(ops))
-        budget = allowed = MAX_REWRITES_PER_OP * len(ops)
-        while self._worklist and budget:
+        allowed = self.budget
+        while self._worklist and self.budget:
             op, _ = self._worklist.popitem()
             if op in self._inside and not op.is_unknown and self._selected(op):
                 operands = op.operands
                 if self._visit(op):
-                    budget -= 1
+                    self.budget -= 1
                     self._revisit_producers([v for v in operands if op not in v.users])
-        return budget < allowed
+        return self.budget < allowed
 
     def _gather_constants(self, ops: Sequence[Operation]) -> None:
         """Keep one of each constant, at the start of its function."""
