@@ -5,9 +5,10 @@ from typing import ClassVar
 
 from padopt.affine import AffineMap
 from padopt.dialects._memory import check_index_count
+from padopt.dialects._prefetching import PrefetchHints
 from padopt.dialects.affine.maps import verify_input_count
 from padopt.dialects.affine.scopes import verify_dims_and_symbols
-from padopt.ir import I32, INDEX, Invalid, Operand, Operands, Operation, Result, Value, element_of
+from padopt.ir import INDEX, Invalid, Operand, Operands, Operation, Result, Value, element_of
 from padopt.ir import properties as prop
 from padopt.ir.constraints import RANKED_MEMREF, VECTOR
 from padopt.syntax import Draft, Printer, Reader
@@ -89,33 +90,10 @@ class VectorStoreOp(_Access, _StoredValue):
         self._verify_vector(self.value)
 
 
-class PrefetchOp(_Access):
+class PrefetchOp(PrefetchHints, _Access):
     name = "affine.prefetch"
-    is_write = prop.boolean().stored_as("isWrite")
-    locality_hint = prop.integer(I32).stored_as("localityHint")
-    is_data_cache = prop.boolean().stored_as("isDataCache")
     format = " {memref}{@subscripts}, {@hints}{attrs} : {type(memref)}"
-    elided = ("map", "isWrite", "localityHint", "isDataCache")
-
-    @classmethod
-    def read_hints(cls, reader: Reader, draft: Draft) -> None:
-        draft.set(is_write=reader.keyword(("read", "write")) == "write")
-        reader.expect(",", "locality")
-        locality = reader.angles().strip()
-        if locality not in ("0", "1", "2", "3"):
-            raise reader.error("expected a locality from 0 to 3", reader.position - 1)
-        reader.expect(",")
-        is_data = reader.keyword(("data", "instr")) == "data"
-        draft.set(locality_hint=int(locality), is_data_cache=is_data)
-
-    def write_hints(self, printer: Printer) -> str:
-        access, cache = ("read", "write")[self.is_write], ("instr", "data")[self.is_data_cache]
-        return f"{access}, locality<{self.locality_hint}>, {cache}"
-
-    def verify_signature(self) -> None:
-        super().verify_signature()
-        if not 0 <= self.locality_hint <= 3:
-            raise Invalid(f"needs a locality from 0 to 3, not {self.locality_hint}")
+    elided = ("map", *PrefetchHints.elided)
 
     def verify_structure(self) -> None:
         verify_dims_and_symbols(self, self.indices, len(self.indices))

@@ -1,8 +1,9 @@
 """Atomic updates, direct memory access and prefetching."""
 
+from padopt.dialects._elementwise import REDUCTIONS
 from padopt.dialects._memory import check_index_count
+from padopt.dialects._prefetching import PrefetchHints
 from padopt.ir import (
-    I32,
     INDEX,
     PURE,
     Body,
@@ -22,15 +23,11 @@ from padopt.ir.constraints import FLOAT, RANKED_MEMREF, SIGNLESS, either
 from padopt.syntax import Draft, Printer, Reader
 
 _NUMBER = either(SIGNLESS, FLOAT)
-_KINDS = (
-    *("addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxs", "maxu"),
-    *("minimumf", "minnumf", "mins", "minu", "mulf", "muli", "ori", "xori"),
-)
 
 
 class AtomicRMWOp(Operation):
     name = "memref.atomic_rmw"
-    kind = prop.keyword(*_KINDS)
+    kind = prop.keyword(*REDUCTIONS)
     value = Operand(_NUMBER, like="memref", via=element_of)
     memref = Operand(RANKED_MEMREF)
     indices = Operands(INDEX)
@@ -154,35 +151,14 @@ class DmaWaitOp(Operation):
         check_index_count(self.tag_memref, self.tag_indices)
 
 
-class PrefetchOp(Operation):
+class PrefetchOp(PrefetchHints):
     name = "memref.prefetch"
     memref = Operand(RANKED_MEMREF)
     indices = Operands(INDEX)
-    is_write = prop.boolean().stored_as("isWrite")
-    locality_hint = prop.integer(I32).stored_as("localityHint")
-    is_data_cache = prop.boolean().stored_as("isDataCache")
     format = " {memref}[{indices}], {@hints}{attrs} : {type(memref)}"
-    elided = ("isWrite", "localityHint", "isDataCache")
 
     effects = ("write",)
 
-    @classmethod
-    def read_hints(cls, reader: Reader, draft: Draft) -> None:
-        draft.set(is_write=reader.keyword(("read", "write")) == "write")
-        reader.expect(",", "locality")
-        locality = reader.angles().strip()
-        if locality not in ("0", "1", "2", "3"):
-            raise reader.error("expected a locality from 0 to 3", reader.position - 1)
-        reader.expect(",")
-        is_data = reader.keyword(("data", "instr")) == "data"
-        draft.set(locality_hint=int(locality), is_data_cache=is_data)
-
-    def write_hints(self, printer: Printer) -> str:
-        access = "write" if self.is_write else "read"
-        cache = "data" if self.is_data_cache else "instr"
-        return f"{access}, locality<{self.locality_hint}>, {cache}"
-
     def verify_signature(self) -> None:
+        super().verify_signature()
         check_index_count(self.memref, self.indices)
-        if not 0 <= self.locality_hint <= 3:
-            raise Invalid("needs a locality from 0 to 3")
