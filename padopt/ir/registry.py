@@ -45,5 +45,5 @@ def find_enum(name: str) -> DialectEnum | None:
 
 def op_names(dialect: str) -> list[str]:
     """A dialect with `load_op` lists the ops that it defers in `deferred_ops()`."""
-    deferred = getattr(_load_dialect_of(dialect), "deferred_ops", list)()
+    deferred: list[str] = getattr(_load_dialect_of(dialect), "deferred_ops", list)()
     return sorted({*deferred, *(name for name in DEFINED_OPS if name.startswith(dialect + "."))})

@@ -46,7 +46,8 @@ def names_builtin_pass(name: str, options: str) -> bool:
 def find_pass(name: str) -> type[Pass]:
     if name in _builtin_modules():
         members = vars(import_module(_builtin_modules()[name])).values()
-        return next(m for m in members if _is_pass(m) and getattr(m, "name", None) == name)
+        passes: list[type[Pass]] = [member for member in members if _is_pass(member)]
+        return next(kind for kind in passes if getattr(kind, "name", None) == name)
     installed = _entry_points()
     if name not in installed.names:
         raise UsageError(f"unknown pass '{name}'{did_you_mean(name, pass_names())}")

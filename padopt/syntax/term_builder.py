@@ -141,7 +141,7 @@ class TermBuilder(TypeBuilder, AffineBuilder):
         numbers: list[Any] = [
             n and size(n.value, n.offset) for n in (*children[1:3], *children[4:])
         ]
-        line, column, end_line, end_column = (*numbers, None, None)[:4]
+        line, column, end_line, end_column = numbers
         start = (line, column or 0)
         end = start if end_column is None else (line if end_line is None else end_line, end_column)
         return locations.FileLoc(_text(children[0]), start, end)

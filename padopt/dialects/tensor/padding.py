@@ -82,10 +82,6 @@ class GenerateOp(Sized, _ByPosition):
 
     result_hint = "generated"
 
-    @property
-    def dynamic_extents(self) -> Sequence[Value]:
-        return self.dynamic_sizes
-
     @classmethod
     def build(cls, sizes: Sequence[Size], element: Type, value_or_region: Value | Region) -> Self:
         shape, dynamic = split_sizes(sizes)
