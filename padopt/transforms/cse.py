@@ -96,7 +96,7 @@ def _signature(op: Operation) -> Hashable:
 
 def _structure(holder: Operation) -> Hashable:
     """What the op's regions hold, with their own values and blocks numbered."""
-    numbers: dict[Value | Block, int] = {}
+    numbers: dict[object, int] = {}
     parts: list[Hashable] = []
     for op in holder.walk():
         if op is not holder:

@@ -1,9 +1,12 @@
 """affine.apply, affine.min and affine.max: composed, merged, and in one order of terms."""
 
+from collections.abc import Sequence
+from functools import cache
+
 from padopt.affine import AffineExpr, AffineMap, dim, symbol
 from padopt.affine.operands import canonicalize_operands, compose_operands
 from padopt.dialects.affine import OPERAND_RULES, ApplyOp, MapOp
-from padopt.ir import Value
+from padopt.ir import Size, Value
 from padopt.rewrite.greedy import Patterns
 from padopt.rewrite.rewriter import Rewriter
 
@@ -11,6 +14,13 @@ PATTERNS = Patterns()
 
 _MAX_MERGED_RESULTS = 16
 """Without a limit, each op in a chain would copy the results of all those before it."""
+_MAX_PRODUCER_OPERANDS = 16
+"""The same for a chain of sums."""
+
+
+def _small_producer(size: Size) -> tuple[AffineMap, Sequence[Size]] | None:
+    producer = OPERAND_RULES.producer_of(size)
+    return producer if producer and len(producer[1]) <= _MAX_PRODUCER_OPERANDS else None
 
 
 @PATTERNS.on("affine.min", "affine.max")
@@ -71,8 +81,11 @@ def merge_producers_of_the_same_kind(op: MapOp, rewriter: Rewriter) -> bool:
 
 @PATTERNS.on("affine.apply", "affine.min", "affine.max")
 def compose_with_producers(op: MapOp, rewriter: Rewriter) -> bool:
-    composed = compose_operands(op.map, op.operands, OPERAND_RULES)
-    map_, inputs = canonicalize_operands(*composed, OPERAND_RULES)
+    operands: Sequence[Size] = op.operands
+    # Each operand is asked about several times, and the answer traces its producers.
+    is_valid_symbol = cache(OPERAND_RULES.is_valid_symbol)
+    rules = OPERAND_RULES._replace(producer_of=_small_producer, is_valid_symbol=is_valid_symbol)
+    map_, inputs = canonicalize_operands(*compose_operands(op.map, operands, rules), rules)
     if map_ == op.map and tuple(inputs) == op.operands:
         return False
     rewriter.update(op, map=map_, inputs=[each for each in inputs if isinstance(each, Value)])

@@ -14,6 +14,9 @@ from padopt.transforms.control_flow import (
 
 PATTERNS = Patterns()
 
+_MAX_CONDITION_USERS = 64
+"""Each branch on a condition looks at all its users."""
+
 
 @PATTERNS.on("scf.if", "scf.index_switch", "scf.execute_region")
 def take_the_known_branch(op: Operation, rewriter: Rewriter) -> bool:
@@ -49,14 +52,14 @@ PATTERNS.on("scf.if")(join_with_previous)
 @PATTERNS.on("scf.if")
 def condition_is_known_inside(op: IfOp, rewriter: Rewriter) -> bool:
     condition, changed = op.condition, False
-    if len(condition.users) == 1 or constant_of(condition) is not None:
+    if len(condition.users) > _MAX_CONDITION_USERS or constant_of(condition) is not None:
         return False
-    for region, truth in zip(op.regions, (TRUE, FALSE), strict=True):
-        if users := [inner for inner in region.walk() if condition in inner.operands]:
-            known = rewriter.before(op).materialize(truth)
-            for user in users:
-                user.replace_operand(condition, known)
-                rewriter.modified(user)
+    for user in list(condition.users):
+        within = next((each for each in (user, *user.ancestors()) if each.parent_op is op), None)
+        if within is not None:
+            truth = TRUE if within.parent is op.then_region.block else FALSE
+            user.replace_operand(condition, rewriter.before(op).materialize(truth))
+            rewriter.modified(user)
             changed = True
     return changed
 
