@@ -11,6 +11,7 @@ from itertools import chain, islice, product
 from typing import NamedTuple
 
 from padopt.analysis.effects import is_effect_free
+from padopt.analysis.neutral.guesses import pull_back
 from padopt.analysis.neutral.scalars import Known, Number, evaluate, is_harmless, known_constant
 from padopt.analysis.slices import used_values
 from padopt.dialects.linalg import IndexOp, LinalgOp
@@ -139,7 +140,7 @@ class AddedIterations:
         data = Known(is_real=True, is_defined=True, is_finite=self._finite_math)
         if operand >= len(self._op.inputs):
             if kind.in_padding >> operand & 1:
-                return Known()
+                return padding if self._is_read_once(operand) else Known()
             return data._replace(identity=("accumulator", operand), is_real=False)
         if kind.in_padding >> operand & 1:
             return padding
@@ -147,6 +148,11 @@ class AddedIterations:
             is_finite = data.is_finite and padding.is_finite
             return Known(is_defined=padding.is_defined, is_finite=is_finite)
         return data
+
+    def _is_read_once(self, output: int) -> bool:
+        """If so, the body sees the padding of this output, and never what it has yielded."""
+        indexed = self._op.maps[output].dim_positions()
+        return all(loop in indexed for loop in range(len(self._op.iterators)))
 
     def search(self, given: Mapping[int, Filler], *, masked: bool = False) -> list[Filler] | None:
         """Values for all operands that `accept` accepts, with zeros where they will do."""
@@ -159,10 +165,17 @@ class AddedIterations:
             touched |= kind.shifted
         free = [
             n
-            for n in range(len(self._op.inputs))
-            if touched >> n & 1 and n not in given and self._body.arguments[n].users
+            for n, argument in enumerate(self._body.arguments)
+            if touched >> n & 1 and n not in given and argument.users
+            if n < len(self._op.inputs) or self._is_read_once(n)
         ]
-        choices = [list(dict.fromkeys(self._candidates(types[n]))) for n in free]
+        guesses = pull_back(self._body)
+        choices = [
+            list(
+                dict.fromkeys(self._candidates(types[n], guesses.get(self._body.arguments[n], [])))
+            )
+            for n in free
+        ]
         for values in islice(chain(zip(*choices, strict=False), product(*choices)), MAX_TRIES):
             for n, value in zip(free, values, strict=True):
                 fillers[n] = value
@@ -170,8 +183,8 @@ class AddedIterations:
                 return fillers
         return None
 
-    def _candidates(self, type_: Type) -> Iterator[Filler]:
-        """The neutral values of all combiners, then what may cancel a scalar of the body."""
+    def _candidates(self, type_: Type, guesses: list[float]) -> Iterator[Filler]:
+        """The neutral values of all combiners, then what may cancel the scalars of the body."""
         yield (zero := zero_of(type_))
         if not isinstance(zero, Number):
             return
@@ -181,6 +194,7 @@ class AddedIterations:
             numbers += [-half, half - 1]
         else:
             numbers += [-math.inf, math.inf, math.nan]
+        numbers += guesses
         constants = [op.constant_value() for op in self._ops]
         for constant in [*constants, *(known.number for known in self._outside.values())]:
             if isinstance(constant, Number) and math.isfinite(constant.value):

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from padopt.ir import Block, FloatAttr, IntegerAttr, Value
+from padopt.analysis.slices import used_values
+from padopt.ir import Block, FloatAttr, IntegerAttr, Operation, Value
 
 _NEUTRAL = {
     **dict.fromkeys(("addi", "ori", "xori", "maxui", "addf"), "zero"),
@@ -49,21 +50,31 @@ def plays(number: object, role: str | None) -> bool:
 def commutes(body: Block, accumulators: Sequence[Value]) -> bool:
     """Whether the order of the iterations matters only to the rounding of floats."""
     yielded = body.terminator.operands
-    return all(_is_fold(*pair) for pair in zip(accumulators, yielded, strict=True))
+    return all(_is_fold(body, *pair) for pair in zip(accumulators, yielded, strict=True))
 
 
-def _is_fold(accumulator: Value, yielded: Value) -> bool:
+def _is_fold(body: Block, accumulator: Value, yielded: Value) -> bool:
     """The accumulator passes through ops of one commutative kind, and nothing else sees it."""
-    value, kinds = accumulator, set()
-    while value.use_count == 1 and value is not yielded:
-        (user,) = value.users
-        if user.name in NEUTRAL or user.name == "complex.mul":
-            kinds.add(user.name)
-        elif user.name in _AS_SUM and user.operands[0] is value:
-            kinds.add(_AS_SUM[user.name])
-        elif user.name == "math.fma" and user.operands[2] is value:
-            kinds.add("arith.addf")
-        else:
-            return False
-        value = user.result
-    return value is yielded and value.use_count == 1 and len(kinds) <= 1
+    running, kinds = {accumulator}, set()
+    for op in body.ops[:-1]:
+        used = [value in running for value in used_values(op)]
+        if not any(used):
+            continue
+        # A mask chooses between two running values, by a condition that depends on neither.
+        if not (op.name == "arith.select" and used == [False, True, True]):
+            kinds.add(_kind_of_step(op, used))
+        running.update(op.results)
+    escaping = [value for value in body.terminator.operands if value in running]
+    return escaping == [yielded] and None not in kinds and len(kinds) <= 1
+
+
+def _kind_of_step(op: Operation, used: list[bool]) -> str | None:
+    """The commutative op that this one amounts to. `used`: which operands hold the accumulator."""
+    # A partial sum may overflow in one order and not in another.
+    if sum(used) != 1 or "none" not in str(op.attributes.get("overflowFlags", "none")):
+        return None
+    if op.name in NEUTRAL or op.name == "complex.mul":
+        return op.name
+    if op.name == "math.fma":
+        return "arith.addf" if used[2] else None
+    return _AS_SUM.get(op.name) if used[0] else None

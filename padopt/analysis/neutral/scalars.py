@@ -29,10 +29,11 @@ from padopt.ir import (
 
 Number = IntegerAttr | FloatAttr
 
-_DIVISIONS = ("divsi", "divui", "remsi", "remui", "ceildivsi", "ceildivui", "floordivsi")
+DIVISIONS = ("divsi", "divui", "remsi", "remui", "ceildivsi", "ceildivui", "floordivsi")
 _MAY_POISON = ("fptosi", "fptoui", "shli", "shrsi", "shrui", "shl", "shrs", "shru", "poison")
 _KEEP_ZERO = (
     *("arith.extf", "arith.truncf", "arith.negf", "math.absf", "math.sqrt", "math.tanh"),
+    *("math.sin", "math.erf", "math.expm1", "math.floor", "math.ceil", "math.roundeven"),
     *("complex.neg", "complex.conj", "complex.re", "complex.im", "complex.abs"),
 )
 _PRODUCTS = ("arith.mulf", "complex.mul")
@@ -41,6 +42,12 @@ _EXACT = {
     ("math.exp", -math.inf): 0.0,
     ("math.exp2", -math.inf): 0.0,
     ("math.exp", 0.0): 1.0,
+    ("math.exp2", 0.0): 1.0,
+    ("math.exp", math.inf): math.inf,
+    ("math.sqrt", 1.0): 1.0,
+    ("math.sqrt", math.inf): math.inf,
+    ("math.rsqrt", math.inf): 0.0,
+    ("math.log", math.inf): math.inf,
     ("math.log", 1.0): 0.0,
     ("math.log", 0.0): -math.inf,
     ("math.log2", 1.0): 0.0,
@@ -72,6 +79,10 @@ def known_constant(constant: Attribute) -> Known:
     return Known(is_defined=True, is_finite=is_zero, is_zero=is_zero)
 
 
+def _signed(number: Number) -> float:
+    return number.signed if isinstance(number, IntegerAttr) else number.value
+
+
 def _is_finite(number: Number) -> bool:
     return isinstance(number, IntegerAttr) or math.isfinite(number.value)
 
@@ -80,7 +91,7 @@ def is_harmless(op: Operation, operands: Sequence[Known], original_runs: bool) -
     """Whether an op without effects is defined. `original_runs`: it has been, for real data."""
     if original_runs and all(operand.is_real for operand in operands):
         return True
-    if op.name.partition(".")[2] in _DIVISIONS:
+    if op.name.partition(".")[2] in DIVISIONS:
         return _can_divide(op, operands[0], operands[1], original_runs)
     if op.name == "tensor.extract":
         return _can_extract(op, operands, original_runs)
@@ -184,6 +195,9 @@ def _simplify(op: Operation, operands: Sequence[Known]) -> Known | None:
         return Known() if _breaks_fastmath(op, [result]) else result
     if name in _KEEP_ZERO and operands[0].is_zero:
         return _ZERO
+    if name in ("math.powf", "math.fpowi"):
+        base, power = operands
+        return _ZERO if base.is_zero and power.number and _signed(power.number) > 0 else None
     if name == "math.fma":
         return operands[2] if _is_zero_product(*operands[:2]) else None
     return _simplify_binary(op, *operands) if len(operands) == 2 else None
@@ -198,6 +212,8 @@ def _fold(op: Operation, operands: Sequence[Known]) -> Number | None:
         return None
     if (exact := _EXACT.get((op.name, numbers[0].value))) is not None:
         return number_attr(exact, op.result.type)
+    if op.name in ("math.absf", "math.absi"):
+        return number_attr(abs(_signed(numbers[0])), op.result.type)
     constants = [ConstantOp.create(value=number).result for number in numbers]
     twin = type(op)(constants, op.result_types, dict(op.attributes))
     (folded,) = twin.fold() or (None,)
@@ -241,7 +257,7 @@ def _simplify_binary(op: Operation, lhs: Known, rhs: Known) -> Known | None:
             op.result.type, IntegerType | IndexType
         )
         return known_constant(number_attr(0, op.result.type)) if is_zero else None
-    if name.partition(".")[2] in _DIVISIONS and lhs.is_zero:
+    if name.partition(".")[2] in DIVISIONS and lhs.is_zero:
         return lhs
     return _compare(op, lhs, rhs) if name in ("arith.cmpf", "arith.cmpi") else None
 

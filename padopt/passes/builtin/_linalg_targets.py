@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Mapping
 
+from padopt.diagnostics import Note
 from padopt.dialects.linalg import LinalgOp
 from padopt.ir import Operation
 from padopt.passes import Context
 from padopt.passes.usage import did_you_mean
+
+MAX_NOTES = 4
 
 
 def find_targets(
@@ -27,12 +30,19 @@ def find_targets(
     if any(_is_target(op, name, needs) for op in ops):
         return []
     names = list(dict.fromkeys(op.name for op in ops))
+    notes: list[Note] = []
     if name and name not in names:
         fault = f"there is no structured op named '{name}'{did_you_mean(name, names)}"
     else:
         fault = f"no {name or 'linalg op'} has {' and '.join(needs)}"
-    context.warn(None, "matches-no-op", f"{flag} matches no op: {fault}")
+        kinds = (op for op in ops if name in (None, op.name))
+        notes = [Note(text) for text in dict.fromkeys(map(_describe, kinds))][:MAX_NOTES]
+    context.warn(None, "matches-no-op", f"{flag} matches no op: {fault}", *notes)
     return []
+
+
+def _describe(op: LinalgOp) -> str:
+    return f"{op.name} has loops: {len(op.iterators)}, operands: {len(op.operands)}"
 
 
 def _is_target(
