@@ -100,6 +100,12 @@ def _fact(
 def _division_facts(kind: str, a: Formula, b: Formula) -> list[Fact]:
     largest = b - 1
     given = (largest,) if kind in ("floordivsi", "ceildivsi") else (largest, a)
+    if kind == "divsi":
+        return [
+            *_fact("equal", [a // b], *given),
+            *_fact("at-least", [a // b], largest),
+            *_fact("at-most", [a.ceildiv(b)], largest),
+        ]
     if not kind.startswith("rem"):
         return _fact("equal", [a.ceildiv(b) if kind.startswith("ceil") else a // b], *given)
     least = Formula.of(0) if kind == "remui" else -largest

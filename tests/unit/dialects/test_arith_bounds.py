@@ -202,3 +202,11 @@ def test_a_division_tells_nothing_about_the_sign_of_its_operands(op):
     bounds = Bounds().where_defined(values["x"])
     assert not any(bounds.is_nonnegative(values[name]) for name in "abx")
     assert bounds.assuming(values["a"], Formula.of(values["b"]) - 1).is_nonnegative(values["x"])
+
+
+def test_a_quotient_is_bounded_whatever_the_sign_of_the_dividend():
+    values = values_in(
+        "%two = arith.constant 2 : index\n%eight = arith.constant 8 : index\n"
+        "%m = arith.minsi %a, %eight : index\n%x = arith.divsi %m, %two : index"
+    )
+    assert Bounds().upper(values["x"]) == 4
