@@ -1,5 +1,6 @@
 """The script ops that hoist pads."""
 
+from padopt.analysis.stopping import Stops
 from padopt.dialects.scf import ForOp
 from padopt.dialects.tensor import PadOp
 from padopt.dialects.transform.rewrites import BuildPackingLoopNestOp, HoistPadOp
@@ -10,7 +11,7 @@ from padopt.script.state import Made, State
 from padopt.transforms.hoist_padding import Options, apply, plan
 from padopt.transforms.hoist_padding.planning import plan_above
 from padopt.transforms.hoist_padding.remarks import describe
-from padopt.transforms.hoist_padding.rewriting import build_packing_nest
+from padopt.transforms.hoist_padding.rewriting import build_packing_nest, record_refusal
 
 
 @adapter(HoistPadOp)
@@ -19,13 +20,16 @@ def hoist_pad(op: HoistPadOp, state: State) -> Payloads:
     if op.num_loops < 0:
         raise definite(op, "bad-size", f"the number of loops is negative: {op.num_loops}")
     options = Options(op.num_loops, tuple(op.transpose), outputs=True)
+    records = context.records if context.wants_records else None
+    stops = Stops()
 
     def hoist(pad: PadOp) -> Made | Declined:
-        decision = plan(pad, options)
+        decision = plan(pad, options, stops)
         if isinstance(decision, Declined):
+            record_refusal(pad, decision, records)
             return decision
         context.applied(pad, *describe(decision))
-        return [apply(decision, state.rewriter, context.records if context.wants_records else None)]
+        return [apply(decision, state.rewriter, records)]
 
     return state.each(op, PadOp, hoist)
 

@@ -3,6 +3,9 @@
 from typing import NamedTuple
 
 import padopt
+from padopt.interpreter.calling import run_function
+from padopt.interpreter.functions import functions_of
+from padopt.interpreter.stops import Trap
 
 _CONSTANTS = "\n".join(f"%c{n} = arith.constant {n} : index" for n in (0, 1, 2, 3, 4, 10))
 
@@ -20,6 +23,25 @@ def hoist(text, options=""):
     module = padopt.parse(text)
     remarks = padopt.run(module, f"hoist-padding{{{options}}}")
     return Hoisted(padopt.to_text(module), remarks)
+
+
+def _outcomes(text, inputs):
+    """For each input the result, or the name of the op that ends the run."""
+    main = functions_of(padopt.parse(text))["main",]
+    for given in inputs:
+        try:
+            yield run_function(main, *given)[0].tolist()
+        except Trap as trap:
+            yield trap.op.name
+
+
+def compare_runs(text, hoisted, inputs):
+    """Returns the outcomes where `text` is defined, which it is if an assertion stops it."""
+    pairs = zip(inputs, _outcomes(text, inputs), strict=True)
+    defined = [(given, x) for given, x in pairs if isinstance(x, list) or x == "cf.assert"]
+    expected = [outcome for _, outcome in defined]
+    assert list(_outcomes(hoisted, [given for given, _ in defined])) == expected, text + hoisted
+    return expected
 
 
 def function(arguments, body, result="tensor<4xf32>"):
@@ -51,6 +73,22 @@ def tile(end="%n", at="%k"):
 USE = """%out = linalg.sub ins(%box, %sum : tensor<4xf32>, tensor<4xf32>)
       outs(%sum : tensor<4xf32>) -> tensor<4xf32>"""
 PADDED_TILE = f"{tile()}\n{pad()}\n{USE}"
+UP_TO_Q = f"{tile(end='%q')}\n{pad()}\n{USE}"
+WHOLE = f"%gap = arith.subi %c4, %n : index\n{pad('%v')}\n{USE}"
+
+
+def dynamic_tile(size):
+    return f"""{size}
+      %part = tensor.extract_slice %v[%k] [%len] [1] : tensor<?xf32> to tensor<?xf32>
+      {pad(low="1", high="2", types="tensor<?xf32> to tensor<?xf32>")}
+      %scalar = tensor.empty() : tensor<f32>
+      %start = linalg.fill ins(%half : f32) outs(%scalar : tensor<f32>) -> tensor<f32>
+      %total = linalg.reduce {{ arith.addf }} ins(%box : tensor<?xf32>)
+        outs(%start : tensor<f32>) dimensions = [0]
+      %new = tensor.extract %total[] : tensor<f32>
+      %old = tensor.extract %sum[%j] : tensor<4xf32>
+      %both = arith.addf %old, %new : f32
+      %out = tensor.insert %both into %sum[%j] : tensor<4xf32>"""
 
 
 def nest(body=PADDED_TILE, j="%c0 to %c3 step %c1", k="%c0 to %n step %c4", between="", before=""):

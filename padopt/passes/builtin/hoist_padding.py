@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from padopt.affine.permutation import is_permutation
+from padopt.analysis.stopping import Stops
 from padopt.dialects.tensor import CastOp, DimOp, PadOp
 from padopt.ir import Operation, Value
 from padopt.passes import Context, Pass, UsageError, option
@@ -11,6 +12,7 @@ from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.hoist_padding import Options, apply, plan
 from padopt.transforms.hoist_padding.remarks import describe, describe_refusal
+from padopt.transforms.hoist_padding.rewriting import record_refusal
 
 
 @dataclass(frozen=True)
@@ -40,22 +42,19 @@ class HoistPadding(Pass):
     def run(self, root: Operation, context: Context) -> None:
         outputs = self.loops == "auto" if self.outputs is None else self.outputs
         options = Options(self.loops, self.transpose or (), outputs, self.max_bytes)
-        rewriter = Rewriter()
+        rewriter, stops = Rewriter(), Stops()
         records = context.records if context.wants_records else None
         ranks = set()
         for pad in context.ops(root, PadOp):
             if self.operand is not None and not _feeds(pad.result, self.operand):
                 continue
             ranks.add(len(pad.static_low))
-            decision = plan(pad, options)
+            decision = plan(pad, options, stops)
             if not isinstance(decision, Declined):
                 context.applied(pad, *describe(decision))
                 apply(decision, rewriter, records)
                 continue
-            if records is not None:
-                from padopt.transforms.hoist_padding.costs import cost_of
-
-                records.append(cost_of(pad, decision))
+            record_refusal(pad, decision, records)
             if decision.code == "no-loop":
                 # There was nothing to do, which --strict must not hold against the input.
                 context.applied(pad, decision.code, describe_refusal(pad, decision).message)

@@ -21,8 +21,7 @@ def carry(plan: Plan, nest: PackingNest, rewriter: Rewriter) -> list[Value]:
     result = outermost.owner.results[outermost.index - 1]
     users = set(result.users)
     result.type = pad.result.type
-    is_guarded = any(level.role == "guard" for level in plan.levels)
-    restored = _Restorer(plan, accumulator, result, None if is_guarded else nest.mirror).build(
+    restored = _Restorer(plan, accumulator, result, None if plan.is_guarded else nest.mirror).build(
         rewriter.after(outermost.owner, pad), plan.levels
     )
     if restored is not result:
@@ -114,7 +113,7 @@ def carry_slice(plan: Plan, nest: PackingNest, rewriter: Rewriter) -> None:
     """
     accumulator, level = plan.accumulator, plan.levels[0]
     assert accumulator is not None
-    if len(plan.levels) > 1 or level.role == "guard" or len(accumulator.way_in) != 2:
+    if len(plan.levels) > 1 or plan.is_guarded or len(accumulator.way_in) != 2:
         return
     (part, whole), loop, terminator = accumulator.way_in, level.op, level.block.terminator
     position = whole.index - 1

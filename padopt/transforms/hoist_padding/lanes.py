@@ -5,9 +5,10 @@ from collections.abc import Callable
 from padopt.analysis.bounds import Bounds
 from padopt.analysis.effects import is_effect_free, is_speculatable
 from padopt.analysis.slices import used_values
+from padopt.dialects._elementwise import ElementwiseOp
 from padopt.dialects.linalg import LinalgOp
 from padopt.dialects.scf import ForOp, IfOp
-from padopt.dialects.tensor import CastOp, DimOp, ExtractSliceOp, PadOp
+from padopt.dialects.tensor import CastOp, DimOp, ExtractSliceOp, InsertOp, InsertSliceOp, PadOp
 from padopt.ir import Operation, Value
 
 
@@ -44,6 +45,10 @@ def _same_lanes_in(user: Operation, value: Value, bounds: Bounds) -> list[Value]
     positions = [n for n, operand in enumerate(user.operands) if operand is value]
     if isinstance(user, CastOp):
         return list(user.results)
+    if isinstance(user, ElementwiseOp):
+        return list(user.results) if is_speculatable(user, bounds) else None
+    if isinstance(user, InsertOp | InsertSliceOp):
+        return None if user.operands[0] is value else list(user.results)
     if isinstance(user, LinalgOp):
         return list(user.results) if _is_elementwise_in(user, positions, bounds) else None
     if isinstance(user, ForOp):

@@ -23,12 +23,13 @@ from padopt.ir import (
 )
 from padopt.ir.sizes import Atom
 from padopt.rewrite.declined import Declined
+from padopt.transforms.control_flow import constant_trips
 from padopt.transforms.hoist_padding.levels import (
     KnownSize,
     Level,
     Step,
-    constant_trips,
     describe_loop,
+    divides_by_a_variable,
     is_harmless,
     needs_of,
     products_of,
@@ -164,6 +165,8 @@ class _Sizer:
                         "cap its upper bound with affine.min",
                     )
                 dims.append(trips)
+        # The room is made right before the first loop, which is itself undefined for such a step.
+        dims[0] = dims[0]._replace(step_may_be_zero=False)
         for position in range(pad.result.tensor_type.rank):
             if (size := self._bounded(Formula.of(Extent(pad.result, position)), _ONE)) is None:
                 return Declined(
@@ -193,7 +196,7 @@ class _Sizer:
         if most is not None and most <= LARGEST_STATIC_BOUND:
             return self._capacity(Bound("min", (Formula.of(most),)), step)
         bound = self._bounds.upper_in_terms_of(span, self._exists)
-        if bound is None or any(map(_divides_by_a_variable, bound.formulas)):
+        if bound is None or any(map(divides_by_a_variable, bound.formulas)):
             return None
         return self._capacity(bound, step)
 
@@ -204,11 +207,3 @@ class _Sizer:
         quantifier = all if span.combine == "min" else any
         is_nonnegative = quantifier(map(self._bounds.is_nonnegative, span.formulas))
         return Capacity(span, step, not is_nonnegative, not self._bounds.proves(step, ">", 0))
-
-
-def _divides_by_a_variable(formula: Formula) -> bool:
-    """Such a bound cannot be worked out early: the divisor may be 0 where no loop would run."""
-    return any(
-        part.kind in ("floordiv", "ceildiv", "mod") and part.rhs.kind != "constant"
-        for part in formula.expr.walk()
-    )

@@ -11,6 +11,7 @@ from padopt.dialects.tensor import DimOp, PadOp
 from padopt.ir import INDEX, Block, Extent, Formula, Operation, TensorType, Value, integer_of
 from padopt.ir.sizes import Atom
 from padopt.rewrite.declined import Declined
+from padopt.transforms.control_flow import constant_trips
 
 
 class KnownSize(NamedTuple):
@@ -44,6 +45,10 @@ def value_of(atom: Atom) -> Value:
     return atom.value if isinstance(atom, Extent) else atom
 
 
+def key_of(step: Step) -> Operation | Atom:
+    return step.size if isinstance(step, KnownSize) else step
+
+
 def products_of(step: Step) -> list[Atom]:
     return [step.size] if isinstance(step, KnownSize) else list(step.results)
 
@@ -55,8 +60,16 @@ def needs_of(step: Step) -> list[Atom]:
 def is_harmless(step: Step, bounds: Bounds) -> bool:
     if isinstance(step, KnownSize):
         # Other proofs take a size to be >= 0, which holds only where its tensor is really made.
-        return bounds.is_nonnegative(step.formula)
+        return not divides_by_a_variable(step.formula) and bounds.is_nonnegative(step.formula)
     return is_speculatable(step, bounds)
+
+
+def divides_by_a_variable(formula: Formula) -> bool:
+    """Such a formula cannot be worked out early: the divisor may be 0 where no loop would run."""
+    return any(
+        part.kind in ("floordiv", "ceildiv", "mod") and part.rhs.kind != "constant"
+        for part in formula.expr.walk()
+    )
 
 
 def measured_by(op: Operation | None) -> Extent | None:
@@ -74,15 +87,6 @@ def is_unsigned(loop: Operation) -> bool:
 
 def span_of(loop: ForOp) -> Formula:
     return Formula.of(loop.upper_bound) - loop.lower_bound
-
-
-def constant_trips(loop: ForOp) -> int | None:
-    lower, upper, step = map(integer_of, (loop.lower_bound, loop.upper_bound, loop.step))
-    if lower is None or upper is None or step is None or step <= 0:
-        return None
-    if is_unsigned(loop) and min(lower, upper) < 0:
-        return None
-    return max(0, -((lower - upper) // step))
 
 
 def initial_value(iter_arg: Value) -> Value:
@@ -147,7 +151,7 @@ class Ascent:
                 self._needed[atom] = None
             elif (step := _step_for(atom)) is None:
                 arguments[value_of(atom)] = None
-            elif (key := step.size if isinstance(step, KnownSize) else step) not in steps:
+            elif (key := key_of(step)) not in steps:
                 steps[key] = step
                 pending += needs_of(step)
         if not block.ordered:
@@ -169,21 +173,25 @@ class Ascent:
         for step in (self._pad, *steps):
             if isinstance(step, Operation) and (culprit := first_with_effects(step)):
                 return _has_effects(culprit)
-        if is_unsigned(op) and any(argument.index == 0 for argument in arguments):
+        if not self._counts_as_signed(op) and any(argument.index == 0 for argument in arguments):
             return Declined(
                 "unsigned-loop",
-                f"the pad depends on {describe_loop(op)}, which compares as unsigned",
+                f"the pad depends on {describe_loop(op)}, whose unsigned bounds may have the "
+                "top bit set",
                 op,
-                hint="drop `unsigned` if the bounds are never negative",
+                hint="drop `unsigned` if they never do",
             )
         return None
 
     def _always_runs(self, loop: ForOp) -> bool:
         if (trips := constant_trips(loop)) is not None:
             return trips > 0
-        if is_unsigned(loop) or loop.step.type is not INDEX:
+        if loop.step.type is not INDEX or not self._counts_as_signed(loop):
             return False
         return self._bounds.proves(span_of(loop), ">", 0)
+
+    def _counts_as_signed(self, op: Operation) -> bool:
+        return not is_unsigned(op) or all(map(self._bounds.is_nonnegative, op.operands[:3]))
 
     def _is_all_harmless(self) -> bool:
         while self._unchecked and not self._has_hazard:

@@ -1,19 +1,21 @@
 """Rebuilds, outside a nest, the part of it that a pad needs."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 
 from padopt.affine import AffineMap
 from padopt.dialects.scf import IfOp
-from padopt.dialects.tensor import EmptyOp
-from padopt.ir import DYNAMIC, INDEX, Extent, Formula, Quantity, Size, TensorType, Value
+from padopt.ir import DYNAMIC, INDEX, Extent, Formula, Operation, Quantity, Size, Value
 from padopt.ir.sizes import Atom
 from padopt.rewrite.builder import Builder
+from padopt.transforms.hoist_padding.checks import Checks
 from padopt.transforms.hoist_padding.levels import (
     KnownSize,
     Level,
     Step,
     initial_value,
     is_unsigned,
+    key_of,
 )
 
 Build = Callable[[Builder], Value]
@@ -24,7 +26,8 @@ _MAX_SHAPE_RULES = 64
 class Mirror:
     """Knows the copy of each value. One with no copy stands for itself."""
 
-    def __init__(self) -> None:
+    def __init__(self, checks: Checks | None = None) -> None:
+        self._checks = checks or {}
         self.copies: dict[Value, Value] = {}
         self._sizes: dict[Extent, Size] = {}
 
@@ -44,10 +47,32 @@ class Mirror:
                 if copy.op is not None and not copy.users:
                     copy.name = copy.name or step.size.name
 
-    def enter(self, builder: Builder, level: Level) -> None:
+    def enter(self, builder: Builder, level: Level, then: Build, otherwise: Build) -> Value:
+        """What `then` builds after the level's steps, or `otherwise` if one fails its check."""
         for iter_arg in level.iter_args:
             self.copies[iter_arg] = self[initial_value(iter_arg)]
-        self.copy(builder, level.steps)
+
+        def from_step(start: int, inner: Builder) -> Value:
+            """The step at `start` has passed its check, if there is one."""
+            for n in range(max(start, 0), len(level.steps)):
+                if n > start and (key := key_of(level.steps[n])) in self._checks:
+                    return self.checked(inner, key, partial(from_step, n), otherwise)
+                self.copy(inner, [level.steps[n]])
+            return then(inner)
+
+        return from_step(-1, builder)
+
+    def checked(
+        self, builder: Builder, key: Operation | Atom, then: Build, otherwise: Build
+    ) -> Value:
+        """What `then` builds, or `otherwise` where the conditions for `key` do not hold."""
+        if key not in self._checks:
+            return then(builder)
+        conditions = [self.formula(builder, each) for each in self._checks[key]]
+        least = builder.materialize(builder.minimum(*conditions))
+        holds = builder.create("arith.cmpi", predicate="sge", lhs=least, rhs=builder.materialize(0))
+        holds.result.name = "is_defined"
+        return builder.if_else(holds.result, lambda b: [then(b)], lambda b: [otherwise(b)]).result
 
     def formula(self, builder: Builder, formula: Formula) -> Formula:
         return _substituted(formula, [self._size(builder, atom) for atom in formula.atoms])
@@ -63,8 +88,7 @@ class Mirror:
         """What `then` builds within a level that does not pack, or `otherwise` if it never runs."""
 
         def entered(inner: Builder) -> Value:
-            self.enter(inner, level)
-            return then(inner)
+            return self.enter(inner, level, then, otherwise)
 
         if level.role != "guard":
             return entered(builder)
@@ -119,9 +143,3 @@ def sizes_from_rules(
         else size
         for n, size in enumerate(value.tensor_type.shape)
     ]
-
-
-def placeholder(builder: Builder, type_: TensorType) -> Value:
-    """A tensor for the case that the loops do not run, in which nothing reads it."""
-    sizes = [builder.materialize(0) if size == DYNAMIC else size for size in type_.shape]
-    return builder.insert(EmptyOp.build(sizes, type_.element, type_.encoding)).result

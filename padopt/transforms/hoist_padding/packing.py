@@ -10,9 +10,10 @@ from padopt.dialects.tensor import EmptyOp, ExtractSliceOp, InsertSliceOp, PadOp
 from padopt.ir import DYNAMIC, Formula, Operation, Size, Value
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.rewriter import name_after
+from padopt.transforms.control_flow import placeholder
 from padopt.transforms.hoist_padding.layout import Capacity
 from padopt.transforms.hoist_padding.levels import Level
-from padopt.transforms.hoist_padding.mirror import Mirror, placeholder, sizes_from_rules
+from padopt.transforms.hoist_padding.mirror import Mirror, sizes_from_rules
 from padopt.transforms.hoist_padding.planning import Plan
 
 T = TypeVar("T")
@@ -32,7 +33,7 @@ class PackingNest:
         if plan.layout is not None:
             dynamic = len(self._packing) if dynamic_counts else 0
             self._type = tile.with_shape([DYNAMIC] * dynamic + [*plan.layout.shape[dynamic:]])
-        self.mirror = Mirror()
+        self.mirror = Mirror(plan.checks)
         self.loops: list[Operation] = []
         self.packed = self._build(builder, plan.levels, None)
 
@@ -43,18 +44,24 @@ class PackingNest:
         return name_after(value, self._plan.pad.result, suffix)
 
     def _build(self, builder: Builder, levels: list[Level], packed: Value | None) -> Value:
+        def as_it_is(inner: Builder) -> Value:
+            return packed or placeholder(inner, self._type)
+
+        mirror = self.mirror
         if not levels:
-            return self._make_tile(builder, packed)
-        level, mirror = levels[0], self.mirror
-        if level.role != "pack":
-            built = mirror.inside(
-                builder,
-                level,
-                lambda inner: self._build(inner, levels[1:], packed),
-                lambda inner: packed or placeholder(inner, self._type),
-            )
-            return built if built.name else self._named(built, "hoisted")
-        original = level.op
+            pad = self._plan.pad
+            built = mirror.checked(builder, pad, lambda b: self._make_tile(b, packed), as_it_is)
+        elif levels[0].role == "pack":
+            loop = levels[0].op
+            built = mirror.checked(builder, loop, lambda b: self._pack(b, levels, packed), as_it_is)
+        else:
+            level, *rest = levels
+            built = mirror.inside(builder, level, lambda b: self._build(b, rest, packed), as_it_is)
+        return built if built.name else self._named(built, "hoisted")
+
+    def _pack(self, builder: Builder, levels: list[Level], packed: Value | None) -> Value:
+        level, *rest = levels
+        original, mirror = level.op, self.mirror
         assert isinstance(original, ForOp)
         packed = packed or self._allocate(builder)
         bounds = (original.lower_bound, original.upper_bound, original.step)
@@ -64,8 +71,8 @@ class PackingNest:
         counter, so_far = body.block.arguments
         mirror.copies[original.induction_variable] = counter
         counter.name = original.induction_variable.name
-        mirror.enter(body, level)
-        filled = self._build(body, levels[1:], self._named(so_far, "so_far"))
+        self._named(so_far, "so_far")
+        filled = mirror.enter(body, level, lambda b: self._build(b, rest, so_far), lambda _: so_far)
         body.block.terminator.set_operands([filled])
         return self._named(loop.result, "packed")
 

@@ -4,18 +4,15 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from padopt.analysis.bounds import Bounds
+from padopt.analysis.stopping import Stops
 from padopt.dialects.scf import ForOp
 from padopt.dialects.tensor import PadOp
 from padopt.ir import Block
 from padopt.rewrite.declined import Declined
+from padopt.transforms.control_flow import constant_trips
+from padopt.transforms.hoist_padding.checks import Checks, find_checks
 from padopt.transforms.hoist_padding.layout import Layout, lay_out
-from padopt.transforms.hoist_padding.levels import (
-    Ascent,
-    Level,
-    blocks_around,
-    constant_trips,
-    describe_loop,
-)
+from padopt.transforms.hoist_padding.levels import Ascent, Level, blocks_around, describe_loop
 from padopt.transforms.pads import negative_amount
 
 if TYPE_CHECKING:
@@ -35,6 +32,7 @@ class Plan(NamedTuple):
     pad: PadOp
     levels: list[Level]
     """Outermost first. That one is a loop."""
+    checks: Checks
     transpose: tuple[int, ...] = ()
     layout: Layout | None = None
     """None if no loop packs, so that there is only one tile."""
@@ -46,14 +44,19 @@ class Plan(NamedTuple):
     def loops(self) -> list[Level]:
         return [level for level in self.levels if isinstance(level.op, ForOp)]
 
+    @property
+    def is_guarded(self) -> bool:
+        return bool(self.checks) or any(level.role == "guard" for level in self.levels)
 
-def plan(pad: PadOp, options: Options) -> Plan | Declined:
+
+def plan(pad: PadOp, options: Options, stops: Stops | None = None) -> Plan | Declined:
+    """Share `stops` between pads, so that the loops around them are searched only once."""
     blocks = _blocks_to_leave(pad, options.loops)
     if not blocks:
         return _no_loop(pad, options)
     if refusal := negative_amount(pad) or _unfit_transpose(pad, options.transpose):
         return refusal
-    bounds = Bounds()
+    bounds, stops = Bounds(), stops or Stops()
     ascent = Ascent(pad, bounds)
     levels: list[Level] = []
     obstacle = None
@@ -69,12 +72,19 @@ def plan(pad: PadOp, options: Options) -> Plan | Declined:
         found = find_accumulator(pad, blocks, bounds)
         if found is None:
             return obstacle._replace(hint="")
-        return found if isinstance(found, Declined) else Plan(pad, found.levels, (), None, found)
+        if isinstance(found, Declined):
+            return found
+        checks = find_checks(pad, found.levels, bounds, stops)
+        if isinstance(checks, Declined):
+            return checks
+        return Plan(pad, found.levels, checks, accumulator=found)
     for nest in _candidates(levels, options):
-        layout = _layout_within_budget(pad, nest, options, bounds)
-        if not isinstance(layout, Declined):
-            return Plan(pad, nest, options.transpose, layout, None, obstacle)
-        obstacle = layout
+        if isinstance(checks := find_checks(pad, nest, bounds, stops), Declined):
+            obstacle = checks
+        elif isinstance(layout := _layout_within_budget(pad, nest, options, bounds), Declined):
+            obstacle = layout
+        else:
+            return Plan(pad, nest, checks, options.transpose, layout, None, obstacle)
     return obstacle or Declined(
         "no-reuse",
         "each iteration of the loops pads another tile, so packing would only add a copy",

@@ -22,7 +22,7 @@ def describe(plan: Plan) -> tuple[str, str]:
         code, message = "packed", f"packed {subject} into {packed} along {_named(packing)}"
         if reusing:
             message += f", for reuse in {_named(reusing)}"
-    if any(level.role == "guard" for level in plan.levels):
+    if plan.is_guarded:
         message += ", under a guard in case it would not have run"
     if plan.obstacle is not None:
         message += f"; it goes no further because {plan.obstacle.message}"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from padopt.analysis.slices import used_values
 from padopt.dialects.tensor import PadOp
 from padopt.ir import Operation, Value
+from padopt.rewrite.declined import Declined
 from padopt.rewrite.listener import Listener
 from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.hoist_padding.packing import PackingNest
@@ -32,6 +33,13 @@ def apply(plan: Plan, rewriter: Rewriter, records: list[object] | None = None) -
     hoisted = _hoist(plan, rewriter)
     records.append(cost.once_hoisted(hoisted))
     return hoisted
+
+
+def record_refusal(pad: PadOp, reason: Declined, records: list[object] | None) -> None:
+    if records is not None:
+        from padopt.transforms.hoist_padding.costs import cost_of
+
+        records.append(cost_of(pad, reason))
 
 
 def _hoist(plan: Plan, rewriter: Rewriter) -> PadOp:

@@ -35,6 +35,23 @@ def test_a_declined_pad_has_a_row(padopt):
     assert (last["outcome"], counts([last])) == ("loop-carried", [(60, 60, 0)])
 
 
+def test_a_pad_that_a_script_declines_has_a_row(padopt):
+    script = """module attributes {transform.with_named_sequence} {
+      transform.named_sequence @__transform_main(%root: !transform.any_op {transform.readonly}) {
+        transform.sequence %root : !transform.any_op failures(suppress) {
+        ^bb0(%all: !transform.any_op):
+          %pads = transform.structured.match ops{["tensor.pad"]} in %all
+            : (!transform.any_op) -> !transform.any_op
+          transform.structured.hoist_pad %pads by 1 loops : (!transform.any_op) -> !transform.any_op
+        }
+        transform.yield
+      }
+    }"""
+    flags = "--tile=2,3,0", "--pad", "--transform-interpreter"
+    pads = report(padopt, *flags, text=MATMUL + script)
+    assert [row["outcome"] for row in pads] == ["moved", "packed", "not-an-accumulator"]
+
+
 def test_without_hoisting_the_pads_of_the_output_are_listed(padopt):
     assert counts(report(padopt, *PADDED)) == [(60, 60, 0)] * 3
     assert report(padopt) == []

@@ -1,7 +1,8 @@
+import numpy as np
 import pytest
 
 from tests.support import llvm
-from tests.support.hoisting import function, hoist, pad
+from tests.support.hoisting import compare_runs, function, hoist, pad
 
 WHOLE, TILE = "tensor<?xf32>", "tensor<4xf32>"
 TAKE = f"%part = tensor.extract_slice %acc[2] [%len] [1] : {WHOLE} to {WHOLE}"
@@ -55,6 +56,9 @@ CARRIED = {
     "low padding": accumulating(),
     "an amount from the slice's size": accumulating(
         gap=f"%size = tensor.dim %part, %c0 : {WHOLE}\n%gap = arith.subi %c3, %size : index"
+    ),
+    "an element put into the tile": accumulating(
+        work=f"%new = tensor.insert %half into %box[%c1] : {TILE}"
     ),
     "a copy back": accumulating(
         put=f"%copy = linalg.copy ins(%cut : {WHOLE}) outs(%part : {WHOLE}) -> {WHOLE}\n"
@@ -120,6 +124,21 @@ DECLINED = {
         {"work": generic("%value = arith.addf %in, %old : f32", "3 - i")},
     ),
     "the padding is a divisor": ("padding-is-read", {"work": generic(DIVIDE)}),
+    "the whole tile is a divisor": (
+        "padding-is-read",
+        {
+            "work": f"""%whole = arith.fptosi %box : {TILE} to tensor<4xi32>
+              %quotient = arith.divui %whole, %whole : tensor<4xi32>
+              %new = arith.sitofp %quotient : tensor<4xi32> to {TILE}"""
+        },
+    ),
+    "the tile is put into another tensor": (
+        "padding-is-read",
+        {
+            "work": f"""%wide = tensor.insert_slice %box into %v[1] [4] [1] : {TILE} into {WHOLE}
+              %new = tensor.extract_slice %wide[0] [4] [1] : {WHOLE} to {TILE}"""
+        },
+    ),
     "an element is read": (
         "padding-is-read",
         {"work": PEEK.replace("{} : {}", f"%box[%c3] : {TILE}")},
@@ -147,7 +166,23 @@ def test_what_is_no_accumulator_stays(name):
     assert hoisted.text == hoist(text, "loops=0").text
 
 
+def test_arithmetic_on_whole_tiles_keeps_the_padding_in_place():
+    text = accumulating(work=f"%new = arith.mulf %box, %box : {TILE}")
+    hoisted = hoist(text)
+    assert hoisted.codes == ["carried"]
+    assert compare_runs(text, hoisted.text, [(np.arange(5.0), 2, 2, 0)]) == [[0, 1, 16, 81, 4]]
+
+
 def test_only_auto_carries_by_default():
     text = accumulating()
     assert hoist(text).codes == ["carried"]
     assert hoist(text, "loops=1").codes == hoist(text, "outputs=false").codes == ["loop-carried"]
+
+
+def test_an_accumulator_is_carried_above_a_stop_with_a_check():
+    stop = '%ok = arith.cmpi sle, %len, %q : index\ncf.assert %ok, "too long"\n'
+    text = accumulating(take=stop + TAKE)
+    hoisted = hoist(text)
+    assert hoisted.codes == ["carried"]
+    inputs = [(np.arange(5.0), size, trips, 3) for size in (2, 9) for trips in (0, 2)]
+    assert compare_runs(text, hoisted.text, inputs).count("cf.assert") == 1

@@ -4,31 +4,25 @@ import pytest
 
 from padopt import UsageError
 from tests.support import llvm
-from tests.support.hoisting import PADDED_TILE, USE, hoist, nest, pad, tile
+from tests.support.hoisting import (
+    PADDED_TILE,
+    UP_TO_Q,
+    USE,
+    WHOLE,
+    dynamic_tile,
+    hoist,
+    nest,
+    pad,
+    tile,
+)
 from tests.support.programs import tiled_nest
 
-UP_TO_Q = f"{tile(end='%q')}\n{pad()}\n{USE}"
-WHOLE = f"%gap = arith.subi %c4, %n : index\n{pad('%v')}\n{USE}"
 UNDER_IF = """%out = scf.if %taken -> tensor<4xf32> {{
     scf.yield %sum : tensor<4xf32>
   }} else {{
     {}
     scf.yield %new : tensor<4xf32>
   }}""".format
-
-
-def dynamic_tile(size):
-    return f"""{size}
-      %part = tensor.extract_slice %v[%k] [%len] [1] : tensor<?xf32> to tensor<?xf32>
-      {pad(low="1", high="2", types="tensor<?xf32> to tensor<?xf32>")}
-      %scalar = tensor.empty() : tensor<f32>
-      %start = linalg.fill ins(%half : f32) outs(%scalar : tensor<f32>) -> tensor<f32>
-      %total = linalg.reduce {{ arith.addf }} ins(%box : tensor<?xf32>)
-        outs(%start : tensor<f32>) dimensions = [0]
-      %new = tensor.extract %total[] : tensor<f32>
-      %old = tensor.extract %sum[%j] : tensor<4xf32>
-      %both = arith.addf %old, %new : f32
-      %out = tensor.insert %both into %sum[%j] : tensor<4xf32>"""
 
 
 # The program; its inputs as (size of %v, %p, %q); the pads that run in all; text in the output.
@@ -94,6 +88,12 @@ CASES = {
             k="%from to %end step %by : i32",
         ),
         [(10, 1, 0), (3, 20, 0)],
+        3,
+        "tensor<?x4xf32>",
+    ),
+    "unsigned loops whose bounds are not negative": (
+        nest().replace("scf.for", "scf.for unsigned"),
+        [(10, 0, 0), (0, 0, 0)],
         3,
         "tensor<?x4xf32>",
     ),
@@ -164,6 +164,12 @@ def test_proven_slices_get_no_guard_and_no_clamp():
     assert "scf.if" not in text and "affine.max" not in text
 
 
+def test_the_step_of_a_loop_that_is_sure_to_start_gets_no_clamp():
+    text = hoist(nest(k="%c0 to %n step %q"), "loops=2").text
+    assert "tensor<?x4xf32>" in text
+    assert "scf.if" not in text and "affine.max" not in text
+
+
 def test_what_only_the_pad_needed_leaves_the_loop():
     text = hoist(nest(), "loops=2").text
     last_loop = text[text.rindex("scf.for") :]
@@ -216,7 +222,11 @@ DECLINES = [
     ),
     ("has-effects", offset_by("%at = memref.load %cell[] : memref<index>"), "loops=2"),
     ("has-effects", offset_by('%at = "my.offset"() : () -> index'), "loops=2"),
-    ("unsigned-loop", nest().replace("scf.for %k", "scf.for unsigned %k"), "loops=2"),
+    (
+        "unsigned-loop",
+        nest(k="%p to %n step %c4").replace("scf.for %k", "scf.for unsigned %k"),
+        "loops=2",
+    ),
     ("negative-amount", nest(f"{tile()}\n{pad(low='-1')}\n{USE}"), "loops=2"),
     ("transpose-mismatch", nest(), "loops=2 transpose=1,0"),
     ("over-budget", nest(), "loops=2 max-bytes=1000000"),
