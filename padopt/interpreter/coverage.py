@@ -1,15 +1,16 @@
 """Finds code that a check would vouch for without having run it."""
 
 from collections.abc import Collection, Sequence
+from functools import cache
 
+from padopt.interpreter.unreachable import Prover
 from padopt.ir import Block, Operation, ShapedType, Value
 
 
-def _steered_blocks(functions: Sequence[Operation]) -> list[Block]:
+def _steered_blocks(function: Operation) -> list[Block]:
     """The blocks with work in them that run or not according to the arguments."""
     return [
         block
-        for function in functions
         for op in function.walk()
         if op.name.partition(".")[0] in ("func", "scf", "affine")
         and op.name not in ("scf.reduce", "scf.forall.in_parallel")
@@ -64,22 +65,29 @@ def _outline(block: Block) -> object:
 
 
 class Coverage:
-    def __init__(self, old: Sequence[Operation], new: Sequence[Operation]) -> None:
+    def __init__(self, old: Operation, new: Operation) -> None:
         self.old, self.new = _steered_blocks(old), _steered_blocks(new)
+        self._never_runs = cache(Prover(old).never_runs)
+
+    def _missed(self, covered: Collection[Block]) -> list[Block]:
+        """The outermost blocks of the original that never ran, though they may be able to."""
+        return [
+            block
+            for block in self.old
+            if block not in covered
+            and ((around := _enclosing(block)) is None or around in covered)
+            and not self._never_runs(block)
+        ]
 
     def is_whole(self, covered: Collection[Block]) -> bool:
-        return all(block in covered for block in self.old)
+        return not self._missed(covered)
 
     def unchecked(self, covered: Collection[Block]) -> Block | None:
         """A block of the original that never ran, and that the rewrite did not leave as it was."""
-        missed = [block for block in self.old if block not in covered]
+        missed = self._missed(covered)
         kept = [_outline(block) for block in self.new if missed and block not in covered]
         return next(
-            (
-                block
-                for block in missed
-                if _enclosing(block) in (None, *covered) and _outline(block) not in kept
-            ),
+            (block for block in missed if _outline(block) not in kept),
             None,
         )
 

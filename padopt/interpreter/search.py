@@ -112,7 +112,9 @@ class Search:
             is_enough = self.work > enough or n >= most
             if self.work > end + _EFFORT_ON_EDGES or (is_enough and is_complete()):
                 return
-            if space.variables and random.random() < 0.6:
+            if is_enough and n % 3 == 0 and any(v.compared for v in space.variables):
+                yield self._with_random_data(space.aimed(self._richest(), random)), None
+            elif space.variables and random.random() < 0.6:
                 point = self._richest() if n % 3 == 0 else random.choice(list(self.agreed))
                 for _ in range(random.choice((1, 1, 2, 3))):
                     keep = random.randrange(len(space.variables))

@@ -14,6 +14,7 @@ from padopt.interpreter.formats import IntegerFormat, format_of
 from padopt.interpreter.given import Given
 from padopt.interpreter.machine import MAX_ELEMENTS
 from padopt.interpreter.stops import OverBudget, Unsupported
+from padopt.interpreter.unreachable import constant_of
 from padopt.interpreter.values import Data
 from padopt.ir import (
     DYNAMIC,
@@ -63,6 +64,8 @@ class Variable(NamedTuple):
     role: str
     lowest: int
     highest: int
+    compared: tuple[int, ...] = ()
+    """The constants that the function compares this very number with."""
 
 
 class Constants:
@@ -98,6 +101,18 @@ def _numbers_in(expr: AffineExpr) -> list[int]:
     if expr.depth > 1:
         return _numbers_in(expr.lhs) + _numbers_in(expr.rhs)
     return [expr.value] if expr.kind == "constant" else []
+
+
+def _compared_with(values: Sequence[Value]) -> tuple[int, ...]:
+    users = (user for value in values for user in value.users if ".cmp" in user.name)
+    numbers = {constant_of(operand) for user in users for operand in user.operands}
+    return tuple(sorted(number for number in numbers if number is not None))
+
+
+def _size_variable(argument: int, value: Value, dim: int) -> Variable:
+    queries = (user for user in value.users if user.name in ("tensor.dim", "memref.dim"))
+    sizes = [query.result for query in queries if constant_of(query.operands[1]) == dim]
+    return Variable(argument, "size", 0, MAX_ELEMENTS, _compared_with(sizes))
 
 
 def _role(value: Value) -> str | None:
@@ -147,7 +162,11 @@ class Space:
         shape = type_.shape if isinstance(type_, ShapedType) else ()
         shape = tuple(map(max, shape, given.shape or shape))
         self.shapes.append(shape)
-        self.variables += [Variable(argument, "size", 0, MAX_ELEMENTS)] * shape.count(DYNAMIC)
+        self.variables += [
+            _size_variable(argument, value, dim)
+            for dim, size in enumerate(shape)
+            if size == DYNAMIC
+        ]
         if given.data is not None:
             return
         role = None if isinstance(type_, ShapedType) else _role(value)
@@ -155,7 +174,7 @@ class Space:
             self.filled.append(argument)
         else:
             limits = (0, 1) if role == "truth" else (format_.lowest, format_.highest)
-            self.variables.append(Variable(argument, role, *limits))
+            self.variables.append(Variable(argument, role, *limits, _compared_with([value])))
 
     def holds(self, point: Point) -> bool:
         pairs = zip(self.variables, point.numbers, strict=True)
@@ -203,6 +222,14 @@ class Space:
             tiles = random.choice((1, 1, 2, 3)) * random.choice(constants.sizes)
             number = tiles + random.choice((-1, 0, 0, 1))
         return min(max(number, variable.lowest), variable.highest)
+
+    def aimed(self, point: Point, random: Random) -> Point:
+        """With many variables at once where their comparisons turn, as a guard of parts needs."""
+        for n, variable in enumerate(self.variables):
+            if variable.compared and random.random() < 0.8:
+                number = random.choice(variable.compared) + random.choice((-1, 0, 0, 0, 0, 1))
+                point = point.with_number(n, min(max(number, variable.lowest), variable.highest))
+        return point
 
     def edges(self, variable: Variable) -> Iterator[int]:
         """The numbers that each variable is given at least once, the more telling ones first."""

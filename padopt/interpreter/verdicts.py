@@ -32,7 +32,7 @@ def check_function(
     old, new, symbols = versions.old, versions.new, SymbolTables()
     olds, news = with_callees(old, symbols), with_callees(new, symbols)
     # A callee is checked on its own too, on inputs that its callers may never give it.
-    constants, coverage = Constants(olds + news), Coverage([old], [new])
+    constants, coverage = Constants(olds + news), Coverage(old, new)
     agreed = 0
     try:
         for given in inputs or [()]:
