@@ -7,7 +7,14 @@ from importlib import import_module
 from padopt.diagnostics import InputError, Location, error
 from padopt.ir import Invalid, Operation, UnknownOp, find_op
 from padopt.ir.verifier import verify_signature
-from padopt.syntax.op_names import OldOp, current_op, is_renamed, near_miss, old_ops
+from padopt.syntax.op_names import (
+    OldOp,
+    current_op,
+    is_in_whole_dialect,
+    is_renamed,
+    near_miss,
+    old_ops,
+)
 from padopt.syntax.op_reading import Plan, read_custom, read_generic
 from padopt.syntax.outline import OpOutline
 from padopt.syntax.provenance import REWRITTEN_DIALECTS, is_for_another_tool
@@ -30,6 +37,8 @@ class OpMaker:
         self._repeats = Repeats(reader.words)
         self.old_names: set[str] = set()
         """The names of the ops that were read with an older meaning."""
+        self.strays: dict[str, Location] = {}
+        """Where each op that LLVM 22 will refuse is first seen."""
         self.may_need_repairs = False
         """Some op is invalid, or is of a kind whose older form reads as today's."""
         self._lookalikes = import_module("padopt.upgrades").LOOKALIKES
@@ -58,6 +67,8 @@ class OpMaker:
         made = self._make_known(kinds, outline, index, key, is_sure)
         if made is None:
             self._check_may_be_unknown(name, index, holder)
+            if is_in_whole_dialect(name) and not self._is_for_another_tool:
+                self.strays.setdefault(name, self._words.location(index))
         elif isinstance(made[0], OldOp) or is_renamed(self._words.texts[index], made[0], holder):
             if self._stays_as_written(name):
                 made[0].erase()

@@ -57,6 +57,12 @@ def old_ops(name: str) -> Sequence[type[Operation]]:
     return found
 
 
+def is_in_whole_dialect(name: str) -> bool:
+    """Whether LLVM 22 has an op of this name only if padopt has."""
+    prefix, dot, _ = name.partition(".")
+    return bool(dot) and prefix != "transform" and prefix in ("std", *dialect_names())
+
+
 def _is_one_slip_from(first: str, second: str) -> bool:
     """One letter added, dropped or changed, or two neighbours swapped."""
     same = next((n for n, (a, b) in enumerate(zip(first, second, strict=False)) if a != b), None)

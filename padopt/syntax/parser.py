@@ -96,6 +96,10 @@ class _Parser:
         names = self.maker.old_names | self.terms.old_spellings
         if names or self.maker.may_need_repairs:
             import_module("padopt.upgrades.repairs").repair(module, names, self.warn)
+        if self.warn is not None:
+            for name, location in self.maker.strays.items():
+                message = f"'{abbreviate(name)}' is not in LLVM 22, and is left as it is"
+                self.warn(Diagnostic("warning", "no-upgrade", message, location))
 
     def report_laxities(self) -> None:
         """What LLVM refuses but other projects' tools accept is let pass only in their files."""

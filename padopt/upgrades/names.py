@@ -91,16 +91,6 @@ RENAMED = (
 )
 """For each old name, without `std.`, the names that it may have today."""
 
-REMOVED = frozenset(
-    (
-        *("linalg.range", "linalg.slice", "vector.reshape", "vector.extract_map"),
-        *("vector.insert_map", "vector.extract_slices", "vector.insert_slices", "vector.tuple"),
-        *("vector.tuple_get", "vector.flat_transpose", "vector.matrix_multiply"),
-        "vector.warp_execute_on_lane_0",
-    )
-)
-"""Ops that are gone and have no upgrade. They pass through as unknown ops."""
-
 _LAST_VERSIONS = {
     13: [
         *_STANDARD_13,

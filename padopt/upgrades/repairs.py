@@ -30,7 +30,7 @@ from padopt.syntax.completion import replace
 from padopt.upgrades import slices
 from padopt.upgrades.buffers import tensor_like
 from padopt.upgrades.declaring import Steps
-from padopt.upgrades.names import LAST_OLD_VERSION, REMOVED, last_version
+from padopt.upgrades.names import LAST_OLD_VERSION, last_version
 
 _GENERIC_HEAD = re.compile(r'"[\w.]+"\s*\([^)]*\)\s*(?P<properties><)?')
 _TODAY = LAST_OLD_VERSION + 1
@@ -63,8 +63,6 @@ def repair(
     version = min(map(last_version, old_names), default=_TODAY)
     file = File(version, warn, version <= 15 and "arith." not in root.location.source.text)
     for op in root.walk():
-        if op.name in REMOVED:
-            file.warn("no-upgrade", op, f"'{op.name}' is not in LLVM 22, and is left as it is")
         if op.is_unknown or op.parent is None:
             continue
         try:

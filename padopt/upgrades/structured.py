@@ -1,5 +1,6 @@
 """Structured linalg ops with a syntax of their own that is gone."""
 
+import math
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -7,18 +8,24 @@ from padopt.affine import AffineExpr, AffineMap, dim
 from padopt.dialects.linalg import CopyOp, FillOp, GenericOp, IndexOp, MapOp, ReduceOp, bodies
 from padopt.dialects.linalg.matmul import iterators_for
 from padopt.dialects.linalg.structured import TENSOR_OR_MEMREF, scalar_of, tensors_among
+from padopt.dialects.memref.views import SubViewOp
 from padopt.ir import (
+    DYNAMIC,
     I1,
     INDEX,
     ArrayAttr,
     DenseElementsAttr,
     DictionaryAttr,
     FloatType,
+    IntegerType,
     Invalid,
+    MemRefType,
     Operand,
     Operation,
     Region,
     Results,
+    Size,
+    Type,
     Value,
     op_class,
 )
@@ -26,7 +33,7 @@ from padopt.ir import properties as prop
 from padopt.ir.constraints import RANKED_MEMREF, RANKED_TENSOR
 from padopt.syntax import Draft, Reader
 from padopt.syntax.op_reading import Plan
-from padopt.upgrades.declaring import Old, reading_as, spelt
+from padopt.upgrades.declaring import Old, Steps, reading_as, spelt
 from padopt.upgrades.names import RENAMED
 from padopt.upgrades.old_attributes import as_other, iterator_case
 
@@ -179,6 +186,16 @@ def compared(predicate: str) -> bodies.Formulation:
 POOLING_BODIES = {"sum": bodies.pooled("add"), "max": compared("gt"), "min": compared("lt")}
 
 
+def _nearest(number: float, type_: Type) -> float:
+    """An infinity stands for the end of an integer type's signed range."""
+    if isinstance(type_, FloatType):
+        return number
+    if not isinstance(type_, IntegerType):
+        raise Invalid(f"cannot pad elements of type {type_}")
+    half = 1 << max(type_.width - 1, 0)
+    return int(min(max(number, -half), half - 1))
+
+
 class _Windowed(_WithImpliedBody):
     first = Operand(RANKED_MEMREF)
     second = Operand(RANKED_MEMREF)
@@ -202,8 +219,38 @@ class _Windowed(_WithImpliedBody):
             steps and len(steps) != self.window_rank for steps in (self.strides, self.dilations)
         ):
             raise Invalid(f"needs {self.window_rank} strides and as many dilations")
-        if self.padding is not None and self.padding.digits.strip("0"):
-            raise Invalid("has a 'padding', which no op of today has; pad its input beforehand")
+        if self.padding is not None:
+            type_ = self.padding.type
+            if type_.shape != (self.window_rank, 2) or not isinstance(type_.element, IntegerType):
+                raise Invalid(f"needs a 'padding' of {self.window_rank}x2 integers")
+            if min(self.padding.integers(), default=0) < 0:
+                raise Invalid("has a negative 'padding', which no op of today has")
+
+    def applied(
+        self, padded: int, filler: float, maps: Sequence[AffineMap], body: bodies.Formulation
+    ) -> Sequence[Operation]:
+        """A generic. If there is a `padding`, its operand `padded` is a copy with a border."""
+        operands, steps = list(self.operands), Steps()
+        amounts = [] if self.padding is None else self.padding.integers()
+        if not any(amounts):
+            return [self.hand_over(generic(self, operands, maps, body))]
+        source, plain = operands[padded], [0] * (self.unwindowed_dims // 2)
+        low, high = ([*plain, *amounts[side::2], *plain] for side in (0, 1))
+        sizes = [steps.size(source, n) for n in range(len(low))]
+        wider: list[Size] = [
+            size + a + b
+            if isinstance(size, int)
+            else steps.emit("arith.addi", lhs=size, rhs=steps.constant(a + b))
+            for size, a, b in zip(sizes, low, high, strict=True)
+        ]
+        element = source.shaped_type.element
+        type_ = MemRefType(tuple(n if isinstance(n, int) else DYNAMIC for n in wider), element)
+        dynamic = [n for n in wider if not isinstance(n, int)]
+        operands[padded] = room = steps.emit("memref.alloc", dynamic_sizes=dynamic, memref=type_)
+        steps.append(FillOp.build(steps.constant(_nearest(filler, element), element), room))
+        steps.append(CopyOp.build(source, steps.add(SubViewOp.build(room, low, sizes))))
+        work = self.hand_over(generic(self, operands, maps, body))
+        return [*steps, work, op_class("memref.dealloc")([room])]
 
     def sliding(self, first_position: int, first_window: int) -> list[AffineExpr]:
         ones = (1,) * self.window_rank
@@ -228,7 +275,7 @@ class Convolution(_Windowed):
             AffineMap(loops, 0, (dim(0), *self.sliding(1, channel + 1), dim(channel))),
             AffineMap.projection(loops, range(channel)),
         ]
-        return [self.hand_over(generic(self, self.operands, maps, bodies.multiply_add))]
+        return self.applied(1, 0, maps, bodies.multiply_add)
 
 
 @spelt("linalg.pooling_sum", "linalg.pooling_max", "linalg.pooling_min")
@@ -242,4 +289,6 @@ class Pooling(_Windowed):
             AffineMap.projection(2 * rank, range(rank, 2 * rank)),
             AffineMap.projection(2 * rank, range(rank)),
         ]
-        return [self.hand_over(generic(self, self.operands, maps, POOLING_BODIES[self.name[-3:]]))]
+        kind = self.name[-3:]
+        filler = {"sum": 0, "max": -math.inf, "min": math.inf}[kind]
+        return self.applied(0, filler, maps, POOLING_BODIES[kind])

@@ -25,8 +25,8 @@ func @f(%n: index) {
 // -----
 
 func @f(%m: memref<?x?x?xf32>) {
-  // expected-error @+1 {{has a 'padding', which no op of today has}}
-  linalg.conv(%m, %m, %m) {padding = dense<1> : tensor<1x2xi64>} : memref<?x?x?xf32>, memref<?x?x?xf32>, memref<?x?x?xf32>
+  // expected-error @+1 {{has a negative 'padding', which no op of today has}}
+  linalg.conv(%m, %m, %m) {padding = dense<-1> : tensor<1x2xi64>} : memref<?x?x?xf32>, memref<?x?x?xf32>, memref<?x?x?xf32>
   return
 }
 
@@ -74,5 +74,29 @@ func.func @f(%x: f32, %m: memref<f32>) {
   // expected-warning @+1 {{whose 'kind' had other numbers}}
   %0 = "memref.atomic_rmw"(%x, %m) {kind = 3} : (f32, memref<f32>) -> f32
   %1 = "memref.atomic_rmw"(%x, %m) <{kind = 3}> : (f32, memref<f32>) -> f32
+  return
+}
+
+// -----
+
+// Nothing else shows that this file is old. Each name is reported once.
+func.func @f(%m: memref<?xf32>, %n: index) {
+  // expected-warning @+1 {{'linalg.range' is not in LLVM 22, and is left as it is}}
+  %0 = linalg.range %n : %n : %n : !linalg.range
+  %1 = linalg.range %n : %n : %n : !linalg.range
+  // expected-warning @+1 {{'linalg.slice' is not in LLVM 22}}
+  %2 = linalg.slice %m[%0] : memref<?xf32>, !linalg.range, memref<?xf32>
+  // expected-warning @+1 {{'tensor.never_was' is not in LLVM 22}}
+  "tensor.never_was"() : () -> ()
+  "other.op"() : () -> ()
+  return
+}
+
+// -----
+
+// A file for another tool is not held to LLVM 22.
+func.func @f(%n: index) {
+  %0 = linalg.range %n : %n : %n : !linalg.range
+  other.op %0
   return
 }

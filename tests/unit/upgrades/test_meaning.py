@@ -85,6 +85,35 @@ def test_a_pooling_of_llvm_13_drops_an_earlier_nan():
     assert found.item() == 2
 
 
+def on_buffers(op, *arrays):
+    """What the op leaves in the last of three memrefs of dynamic shape."""
+    element = f"{arrays[0].dtype.kind}32"
+    t = tensor("?" * arrays[0].ndim, element)
+    m = t.replace("tensor", "memref")
+    casts = "".join(f"%m{name} = memref.buffer_cast %{name} : {m}\n" for name in "abc")
+    body = f"""{casts}linalg.{op.replace(" ", "(%ma, %mb, %mc) ", 1)} : {m}, {m}, {m}
+      %r = bufferization.to_tensor %mc restrict : {m}"""
+    return run(f"%a: {t}, %b: {t}, %c: {t}", t, body, *arrays)
+
+
+def test_a_convolution_reads_zeros_in_its_padding():
+    taps, image, out = numbers(3, 2, 4), numbers(1, 6, 2), numbers(1, 4, 4)
+    op = "conv {strides = [2], padding = dense<[[2, 1]]> : tensor<1x2xi64>}"
+    padded = np.pad(image, ((0, 0), (2, 1), (0, 0)))
+    windows = np.lib.stride_tricks.sliding_window_view(padded, 3, 1)[:, ::2]
+    expected = out + np.einsum("nwcW,Wcf->nwf", windows, taps)
+    assert np.array_equal(on_buffers(op, taps, image, out), expected)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int32])
+@pytest.mark.parametrize("kind, sign, start", [("max", -1, -99), ("min", 1, 99), ("sum", 1, 0)])
+def test_the_padding_of_a_pooling_never_counts(kind, sign, start, dtype):
+    a = sign * np.array([4, 1, 3, 5], dtype)
+    op = f"pooling_{kind} {{padding = dense<[[1, 2]]> : tensor<1x2xi64>}}"
+    expected = [getattr(np, kind)(a[max(n - 1, 0) : n + 2]) for n in range(5)]
+    assert on_buffers(op, a, np.zeros(3, dtype), np.full(5, start, dtype)).tolist() == expected
+
+
 def test_a_copy_applies_both_permutations():
     t, m = tensor((3, 3, 3)), "memref<3x3x3xf32>"
     body = f"""
