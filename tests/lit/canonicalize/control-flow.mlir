@@ -1,4 +1,4 @@
-// RUN: padopt %s --split-input-file --canonicalize | FileCheck %s
+// RUN: padopt %s --split-input-file --canonicalize --verify-equivalence | FileCheck %s
 
 // ON: 5
 // CHECK-LABEL: @trivial_loops(

@@ -1,4 +1,4 @@
-// RUN: padopt %s --split-input-file --canonicalize | FileCheck %s
+// RUN: padopt %s --split-input-file --canonicalize --verify-equivalence | FileCheck %s
 
 // ON: 1 9
 // ON: 5 2

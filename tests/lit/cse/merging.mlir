@@ -1,4 +1,4 @@
-// RUN: padopt %s --split-input-file --cse | FileCheck %s
+// RUN: padopt %s --split-input-file --cse --verify-equivalence | FileCheck %s
 
 // ON: 3 7 8
 // CHECK-LABEL: @regions_count(

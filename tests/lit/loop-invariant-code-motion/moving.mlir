@@ -1,4 +1,4 @@
-// RUN: padopt %s --split-input-file --loop-invariant-code-motion | FileCheck %s
+// RUN: padopt %s --split-input-file --loop-invariant-code-motion --verify-equivalence | FileCheck %s
 
 // ON: 3 2 4 7
 // ON: 3 0 -4 7

@@ -1,4 +1,4 @@
-// RUN: padopt %s --split-input-file --resolve-dims | FileCheck %s
+// RUN: padopt %s --split-input-file --resolve-dims --verify-equivalence | FileCheck %s
 
 // ON: 3x2 4 7
 // ON: 0x2 0 7
