@@ -5,7 +5,7 @@ from typing import NamedTuple
 from padopt.affine import AffineMap, constant, dim
 from padopt.analysis.neutral.added import Filler
 from padopt.dialects.linalg import LinalgOp
-from padopt.dialects.tensor import ExtractSliceOp, PadOp
+from padopt.dialects.tensor import PadOp
 from padopt.ir import (
     DYNAMIC,
     ArrayAttr,
@@ -22,6 +22,7 @@ from padopt.rewrite.rewriter import Rewriter, name_after
 from padopt.transforms.padding import masks
 from padopt.transforms.padding.planning import Plan
 from padopt.transforms.padding.shapes import Target
+from padopt.transforms.slicing import extract
 
 
 class Padded(NamedTuple):
@@ -49,7 +50,7 @@ def apply(plan: Plan, rewriter: Rewriter) -> Padded:
     results = []
     for n, (result, sizes) in enumerate(zip(padded.results, result_sizes, strict=True)):
         name_after(result, op.results[n], "padded")
-        results.append(builder.insert(_corner(result, sizes)).result)
+        results.append(_corner(result, sizes, builder))
     copies = []
     if plan.options.copy_back != "none":
         pairs = zip(results, op.outputs, strict=True)
@@ -132,7 +133,7 @@ def _trimmed(extent: Extent, target: Target, sizer: _Sizer, builder: Builder) ->
     def cut(inside: Builder) -> list[Value]:
         sizes = _sizes_in_type(source, inside)
         sizes[extent.dim] = needed
-        return [inside.insert(_corner(source, sizes)).result]
+        return [_corner(source, sizes, inside)]
 
     is_larger = builder.value("arith.cmpi", predicate="sgt", lhs=actual, rhs=needed)
     return name_after(builder.if_else(is_larger, cut, lambda _: [source]).result, source, "trimmed")
@@ -146,8 +147,8 @@ def _sizes_in_type(tensor: Value, builder: Builder) -> list[Size]:
     ]
 
 
-def _corner(source: Value, sizes: list[Size]) -> ExtractSliceOp:
-    return ExtractSliceOp.build(source, [0] * len(sizes), sizes)
+def _corner(source: Value, sizes: list[Size], builder: Builder) -> Value:
+    return extract(builder, source, [0] * len(sizes), sizes).result
 
 
 def _insert_masked(plan: Plan, padded: LinalgOp, builder: Builder, rewriter: Rewriter) -> LinalgOp:
