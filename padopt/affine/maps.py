@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from padopt.affine.expr import AffineExpr, constant, dim, symbol
+from padopt.affine.expr import AffineExpr, constant, dim
 from padopt.affine.flatten import simplify
 
 
@@ -99,15 +99,6 @@ class AffineMap(NamedTuple):
         results = tuple([result.replace(dims, symbols) for result in self.results])
         return AffineMap(num_dims, num_symbols, results)
 
-    def compose(self, inner: "AffineMap") -> "AffineMap":
-        """`self(inner(...))`. The symbols of `self` come first."""
-        if len(inner.results) != self.num_dims:
-            raise ValueError(f"cannot feed the results of {inner} to {self}")
-        num_symbols = self.num_symbols + inner.num_symbols
-        shifted = [symbol(n) for n in range(self.num_symbols, num_symbols)]
-        dims = [result.replace((), shifted) for result in inner.results]
-        return self.replace(dims, (), inner.num_dims, num_symbols)
-
     def simplified(self) -> "AffineMap":
         return self.with_results(
             simplify(result, self.num_dims, self.num_symbols) for result in self.results
@@ -115,16 +106,6 @@ class AffineMap(NamedTuple):
 
     def evaluate(self, dims: Sequence[int], symbols: Sequence[int] = ()) -> tuple[int, ...]:
         return tuple(result.evaluate(dims, symbols) for result in self.results)
-
-    def inverse_permutation(self) -> "AffineMap | None":
-        """Maps the results back to the dims, each from the first result that is that dim.
-
-        None if some dim is not a result.
-        """
-        positions = self.dim_positions()
-        if any(n not in positions for n in range(self.num_dims)):
-            return None
-        return AffineMap.projection(len(positions), map(positions.index, range(self.num_dims)))
 
 
 class IntegerSet(NamedTuple):

@@ -1,1 +1,1 @@
-"""Questions about IR that change nothing: value bounds, effects, speculation, backward slices."""
+"""Questions about IR that change nothing: value bounds, effects, speculation."""

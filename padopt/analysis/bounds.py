@@ -16,7 +16,7 @@ from padopt.analysis.polynomials import Polynomial
 from padopt.analysis.solver import System
 from padopt.analysis.substitution import Substitution
 from padopt.analysis.terms import Expansion, FactCache
-from padopt.ir import Extent, Formula, Operation, Quantity
+from padopt.ir import Formula, Quantity
 from padopt.ir.sizes import Atom
 
 T = TypeVar("T")
@@ -44,7 +44,7 @@ class Answer(Enum):
 
 
 class Bound(NamedTuple):
-    """The min or the max of some formulas. An upper bound, like a lower one, may be either.
+    """An upper bound: the min or the max of some formulas.
 
     It bounds a quantity where that is defined. Before a loop that does not run it may have any
     value, even a negative one, and it may divide by whatever the quantity divides by.
@@ -52,11 +52,6 @@ class Bound(NamedTuple):
 
     combine: Literal["min", "max"]
     formulas: tuple[Formula, ...]
-
-
-def defined_outside(op: Operation) -> Callable[[Atom], bool]:
-    """Accepts the atoms that do not come from the regions of `op`, such as a loop nest."""
-    return lambda atom: not op.defines(atom.value if isinstance(atom, Extent) else atom)
 
 
 class Bounds:
@@ -120,12 +115,36 @@ class Bounds:
         self, quantity: Quantity, allowed: Callable[[Atom], bool]
     ) -> Bound | None:
         """A closed bound that uses only atoms that `allowed` accepts."""
-        return self._symbolic(quantity, allowed, 1)
+        here = self.where_defined(quantity)
+        here._shared_budget = Budget()
+        expansion = Expansion(self._facts, allowed)
+        substitution = Substitution(expansion, here.is_nonnegative)
+        estimate = substitution.upper(expansion.term(quantity).value) or [[]]
+        fixed = self.upper(quantity)
 
-    def lower_in_terms_of(
-        self, quantity: Quantity, allowed: Callable[[Atom], bool]
-    ) -> Bound | None:
-        return self._symbolic(quantity, allowed, -1)
+        def is_within(first: Formula, second: Formula) -> bool:
+            return here.proves(first, "<=", second)
+
+        groups = []
+        for limits in estimate:
+            written = [
+                substitution.formula(limit)
+                for limit in limits
+                if all(fits_int64(abs(coefficient)) for coefficient in limit.values())
+            ]
+            group = [] if fixed is None else [Formula.of(fixed)]
+            group += [formula for formula in written if formula is not None]
+            if not group:
+                return None
+            groups.append(_without_needless(group, is_within))
+        groups = _without_needless(
+            groups, lambda wide, narrow: all(any(is_within(n, w) for n in narrow) for w in wide)
+        )
+        if len(groups) == 1:
+            return Bound("min", tuple(groups[0]))
+        # A max of mins is no Bound. Any one member of each min will do.
+        members = _without_needless([group[-1] for group in groups], lambda a, b: is_within(b, a))
+        return Bound("max", tuple(members))
 
     def _difference(self, lhs: Quantity, rhs: Quantity) -> tuple[Polynomial, Callable[[], System]]:
         """`lhs - rhs`, and a way to gather what is known, which a constant does not need."""
@@ -164,40 +183,6 @@ class Bounds:
             return None if highest > 0 else 0
         bound = sign * int(highest)
         return bound if fits_int64(bound) else None
-
-    def _symbolic(
-        self, quantity: Quantity, allowed: Callable[[Atom], bool], sign: int
-    ) -> Bound | None:
-        here = self.where_defined(quantity)
-        here._shared_budget = Budget()
-        expansion = Expansion(self._facts, allowed)
-        substitution = Substitution(expansion, here.is_nonnegative)
-        estimate = substitution.upper(poly.scale(expansion.term(quantity).value, sign)) or [[]]
-        fixed = self._extreme(quantity, sign)
-
-        def is_within(first: Formula, second: Formula) -> bool:
-            return here.proves(first, "<=" if sign > 0 else ">=", second)
-
-        groups = []
-        for limits in estimate:
-            written = [
-                substitution.formula(poly.scale(limit, sign))
-                for limit in limits
-                if all(fits_int64(abs(coefficient)) for coefficient in limit.values())
-            ]
-            group = [] if fixed is None else [Formula.of(fixed)]
-            group += [formula for formula in written if formula is not None]
-            if not group:
-                return None
-            groups.append(_without_needless(group, is_within))
-        groups = _without_needless(
-            groups, lambda wide, narrow: all(any(is_within(n, w) for n in narrow) for w in wide)
-        )
-        if len(groups) == 1:
-            return Bound("min" if sign > 0 else "max", tuple(groups[0]))
-        # A max of mins is no Bound. Any one member of each min will do.
-        members = _without_needless([group[-1] for group in groups], lambda a, b: is_within(b, a))
-        return Bound("max" if sign > 0 else "min", tuple(members))
 
 
 def _key(quantity: Quantity) -> object:

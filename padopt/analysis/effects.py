@@ -65,11 +65,6 @@ def is_trivially_dead(op: Operation) -> bool:
     return not op.is_used and is_removable(op)
 
 
-def may_be_merged(op: Operation) -> bool:
-    """Whether an identical op that dominates this one may replace it, whatever runs in between."""
-    return bool(op.results) and not op.is_terminator and is_effect_free(op)
-
-
 def find_hazard(op: Operation, bounds: Bounds | None = None) -> Hazard | None:
     """None if the op is harmless wherever its operands, and the values that it captures, exist."""
     if (culprit := first_with_effects(op)) is not None:

@@ -1,8 +1,8 @@
 import pytest
 
-from padopt.analysis.bounds import Answer, Bounds, defined_outside
+from padopt.analysis.bounds import Answer, Bounds
 from padopt.analysis.terms import MAX_ATOMS
-from padopt.ir import INDEX, Block, Fact, Formula
+from padopt.ir import INDEX, Block, Extent, Fact, Formula
 
 
 def limits(quantity):
@@ -10,7 +10,8 @@ def limits(quantity):
 
 
 def outside(iv):
-    return defined_outside(iv.atoms[0].owner)
+    loop = iv.atoms[0].owner
+    return lambda atom: not loop.defines(atom.value if isinstance(atom, Extent) else atom)
 
 
 def text(bound):
@@ -125,7 +126,7 @@ def test_symbolic_bounds(p):
     j = p.loop(0, i, 2)
     bounds, allowed = Bounds(), outside(i)
     assert text(bounds.upper_in_terms_of(j, allowed)) == "min(%ub - 2)"
-    assert text(bounds.lower_in_terms_of(upper - i, allowed)) == "max(1)"
+    assert text(bounds.upper_in_terms_of(i - upper, allowed)) == "min(-1)"
     assert text(bounds.upper_in_terms_of(p.min(4, upper - i), allowed)) == "min(4, %ub - %lb)"
     assert text(bounds.upper_in_terms_of(p.max(0, i), allowed)) == "max(0, %ub - 1)"
     assert text(bounds.upper_in_terms_of((i + 1).ceildiv(3), allowed)) == "min(%ub ceildiv 3)"

@@ -5,10 +5,14 @@ import random
 
 import pytest
 
-from padopt.analysis.bounds import Bounds, defined_outside
+from padopt.analysis.bounds import Bounds
 from padopt.ir import Extent, Formula
 
 NESTS = 120
+
+
+def defined_outside(loop):
+    return lambda atom: not loop.defines(atom.value if isinstance(atom, Extent) else atom)
 
 
 def evaluate(formula, state):
@@ -105,14 +109,14 @@ def test_bounds_are_sound_and_mostly_exact(new_program, build, least_exact):
                 else:
                     # In a tiled nest, only what grows with the input has no constant bound.
                     assert build is wild_nest or sign * truth > 16, seed
-            for sign, ask in (1, bounds.upper_in_terms_of), (-1, bounds.lower_in_terms_of):
-                if (bound := ask(quantity, allowed)) is None:
+            for sign in (1, -1):
+                if (bound := bounds.upper_in_terms_of(quantity * sign, allowed)) is None:
                     assert build is wild_nest, seed
                     continue
                 assert all(allowed(atom) for formula in bound.formulas for atom in formula.atoms)
                 combine = {"min": min, "max": max}[bound.combine]
                 for state, value in zip(states, values, strict=True):
                     limit = combine(evaluate(formula, state) for formula in bound.formulas)
-                    assert sign * limit >= sign * value, seed
+                    assert limit >= sign * value, seed
     print(f"{build.__name__}: {exact} of {given} constant bounds are exact")
     assert exact >= least_exact * given > NESTS

@@ -1,7 +1,7 @@
 import pytest
 
 from padopt.analysis import effects
-from padopt.analysis.slices import backward_slice
+from padopt.analysis.slices import used_values
 from padopt.ir import INDEX, Block, UnknownOp
 
 
@@ -21,7 +21,7 @@ def test_effects(p, nested, own, free, reads, dead):
     op = p.loop(0, 4, 1).atoms[0].owner if nested else None
     inner = p.op(effects=own)
     op = op or inner
-    assert effects.is_effect_free(op) == effects.may_be_merged(op) == free
+    assert effects.is_effect_free(op) == free
     assert effects.find_hazard(op) == (None if free else (inner, None))
     assert (effects.only_reads(op), effects.is_trivially_dead(op)) == (reads, dead)
 
@@ -33,7 +33,7 @@ def test_used_ops_terminators_and_unknown_ops_stay(p):
     loop = p.loop(0, 4, 1).atoms[0].owner
     p.block.insert(unknown := UnknownOp((), [INDEX]))
     for op in (unknown, loop):
-        assert not (effects.is_trivially_dead(op) or effects.may_be_merged(op))
+        assert not (effects.is_trivially_dead(op) or effects.is_effect_free(op))
         assert effects.find_hazard(op).op is unknown
 
 
@@ -50,25 +50,9 @@ def test_speculation_needs_every_precondition(p):
     assert not effects.is_speculatable(p.op(conditions=None))
 
 
-def test_slice_is_in_program_order_and_follows_captures(p):
-    outside = p.op().result
-    i = p.loop(0, 4, 1).atoms[0]
-    captured, _unused, first = p.op(i), p.op(i), p.op(outside)
-    j = p.loop(0, 4, 1).atoms[0]
-    second = p.op(j, first.result)
-    home, body = p.block, Block([INDEX])
-    holder, p.block = p.op(body=body), body
-    p.op(captured.result, body.arguments[0])
-    p.block = home
-    root = p.op(second.result, holder.result)
-    assert backward_slice(root, i.owner) == ([captured, first, second, holder], [i, j], [outside])
-    assert backward_slice(root, j.owner) == ([second, holder], [j], [first.result, captured.result])
-    stopped = backward_slice(root, i.owner, lambda value: value is second.result)
-    assert stopped == ([captured, holder], [i], [second.result])
-
-
-def test_slice_of_a_long_chain(p):
-    chain = [p.op()]
-    for _ in range(5000):
-        chain.append(p.op(chain[-1].result, chain[-1].result))
-    assert backward_slice(chain[-1], p.function).ops == chain[:-1]
+def test_used_values_are_the_operands_and_then_the_captures(p):
+    captured, operand = p.op().result, p.op().result
+    body = Block([INDEX])
+    holder, p.block = p.op(operand, body=body), body
+    p.op(captured, body.arguments[0])
+    assert used_values(holder) == [operand, captured]

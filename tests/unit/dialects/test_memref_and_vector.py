@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from padopt.analysis.effects import is_speculatable, is_trivially_dead, may_be_merged
+from padopt.analysis.effects import is_effect_free, is_speculatable, is_trivially_dead
 from padopt.diagnostics import Source
 from padopt.ir import DenseElementsAttr, Extent, find_op, verify
 from padopt.ir.registry import op_names
@@ -81,15 +81,15 @@ TO_TENSOR = "bufferization.to_tensor %{} : memref<4x8xf32> to tensor<4x8xf32>"
 )
 def test_effects(text, is_merged, is_erased):
     op = last_op(text)
-    assert (may_be_merged(op), is_trivially_dead(op)) == (is_merged, is_erased)
+    assert (is_effect_free(op), is_trivially_dead(op)) == (is_merged, is_erased)
 
 
 def test_a_masked_op_is_neither_merged_with_an_unmasked_twin_nor_moved():
     reduction = "vector.reduction <add>, %v : vector<4xf32> into f32"
     plain = last_op(reduction)
     masked = last_op(f"vector.mask %k {{ {reduction} }} : vector<4xi1> -> f32").masked_op
-    assert may_be_merged(plain) and is_speculatable(plain)
-    assert not may_be_merged(masked) and not is_speculatable(masked)
+    assert is_effect_free(plain) and is_speculatable(plain)
+    assert not is_effect_free(masked) and not is_speculatable(masked)
 
 
 EDGE = "vector.transfer_read %t[{}], %x {{in_bounds = [{}]}} : tensor<4x8xf32>, vector<4xf32>"
