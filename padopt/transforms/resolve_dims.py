@@ -5,8 +5,17 @@ from collections.abc import Callable
 from padopt.affine import AffineMap
 from padopt.dialects._dims import DimLike
 from padopt.dialects.linalg import LinalgOp
-from padopt.dialects.tensor import EmptyOp, PadOp
-from padopt.ir import Extent, Formula, Operation, Quantity, ShapedType, Value
+from padopt.dialects.tensor import CastOp, EmptyOp, PadOp
+from padopt.ir import (
+    Extent,
+    Formula,
+    Operation,
+    Quantity,
+    ShapedType,
+    TensorType,
+    Value,
+    integer_of,
+)
 from padopt.ir.sizes import Atom
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
@@ -44,6 +53,9 @@ def resolve_dims(
 
 def plan(op: DimLike) -> Extent | Declined:
     source = op.source
+    position = integer_of(op.index)
+    if position is not None and (ranked := _before_rank_was_lost(source, position)):
+        return ranked
     if (position := op.constant_index) is None:
         is_ranked = isinstance(source.type, ShapedType)
         why = f"{op.index} is no constant below the rank" if is_ranked else "the rank is unknown"
@@ -57,8 +69,19 @@ def plan(op: DimLike) -> Extent | Declined:
     return Declined("no-shape-rule", message, source)
 
 
+def _before_rank_was_lost(tensor: Value, dim: int) -> Extent | None:
+    """For an unranked tensor that is a cast of one that has the dim."""
+    if isinstance(tensor.type, TensorType) or not isinstance(cast := tensor.op, CastOp):
+        return None
+    type_ = cast.source.type
+    has_dim = isinstance(type_, TensorType) and 0 <= dim < type_.rank
+    return Extent(cast.source, dim) if has_dim else None
+
+
 def _rule_for(extent: Extent) -> Formula | None:
     tensor, producer = extent.value, extent.value.owner
+    if isinstance(producer, CastOp) and (had := _before_rank_was_lost(producer.source, extent.dim)):
+        return Formula.of(had)
     if isinstance(producer, PadOp) and producer.has_negative_amount:
         return None
     if isinstance(producer, LinalgOp) and tensor.op is producer:

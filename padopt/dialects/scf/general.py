@@ -15,12 +15,15 @@ from padopt.ir import (
     INDEX,
     PURE,
     Body,
+    Extent,
+    Formula,
     FunctionType,
     Invalid,
     Operand,
     Operands,
     Operation,
     Results,
+    Value,
 )
 from padopt.ir import properties as prop
 from padopt.syntax import Draft, Printer, Reader
@@ -54,6 +57,25 @@ class WhileOp(ControlFlow):
         verify_types("the values after the condition", yielded_by(self.before)[1:], results)
         verify_types("the arguments of 'after'", self.after.block.arguments, results)
         verify_types("the yielded values", yielded_by(self.after), carried)
+
+    def size_of(self, value: Value, dim: int) -> Formula | None:
+        """By induction: the size goes from `before` to `after`, and back to where it came from."""
+        position: int | None = value.index
+        if value.block is not self.before.block:
+            position = self._origin(yielded_by(self.before)[1 + value.index], dim)
+        if position is None:
+            return None
+        passed = self._origin(yielded_by(self.after)[position], dim)
+        if passed is None or self._origin(yielded_by(self.before)[1 + passed], dim) != position:
+            return None
+        return Formula.extent(self.inits[position], dim)
+
+    def _origin(self, tensor: Value, dim: int) -> int | None:
+        """Which argument of the tensor's block has the same size, in the same dim."""
+        for item in self.equal_to(Extent(tensor, dim)):
+            if isinstance(item, Extent) and item.value.op is None and item.value.owner is self:
+                return item.value.index if item.dim == dim else None
+        return None
 
 
 class ConditionOp(Operation):

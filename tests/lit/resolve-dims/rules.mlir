@@ -53,3 +53,49 @@ func.func @pack_and_unpack(%t: tensor<?xf32>, %count: index, %v: f32) -> (index,
   %size = tensor.dim %minus, %c0 : tensor<?xf32>
   return %outer, %size : index, index
 }
+
+// -----
+
+// ON: 3 7 2
+// CHECK-LABEL: @through_a_lost_rank(
+// CHECK-NOT: tensor.pad
+// CHECK-NOT: tensor.cast
+// CHECK: return
+func.func @through_a_lost_rank(%t: tensor<?xf32>, %v: f32, %n: index) -> (index, index) {
+  %c0 = arith.constant 0 : index
+  %p = tensor.pad %t low[1] high[%n] {
+  ^bb0(%x: index):
+    tensor.yield %v : f32
+  } : tensor<?xf32> to tensor<?xf32>
+  %unranked = tensor.cast %p : tensor<?xf32> to tensor<*xf32>
+  %ranked = tensor.cast %unranked : tensor<*xf32> to tensor<?xf32>
+  %first = tensor.dim %unranked, %c0 : tensor<*xf32>
+  %second = tensor.dim %ranked, %c0 : tensor<?xf32>
+  return %first, %second : index, index
+}
+
+// -----
+
+// ON: 3 5 2 7
+// ON: 3 5 0 7
+// CHECK-LABEL: @while_loop(
+// CHECK: %[[LOOP:.*]]:3 = scf.while
+// CHECK: %[[KEPT:.*]] = tensor.dim %arg0,
+// CHECK: %[[REPLACED:.*]] = tensor.dim %[[LOOP]]#0,
+// CHECK: return %[[KEPT]], %[[REPLACED]]
+func.func @while_loop(%t: tensor<?xf32>, %u: tensor<?xf32>, %n: index, %v: f32) -> (index, index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %r:3 = scf.while (%a = %t, %b = %u, %i = %c0) : (tensor<?xf32>, tensor<?xf32>, index) -> (tensor<?xf32>, tensor<?xf32>, index) {
+    %more = arith.cmpi slt, %i, %n : index
+    scf.condition(%more) %b, %a, %i : tensor<?xf32>, tensor<?xf32>, index
+  } do {
+  ^bb0(%b: tensor<?xf32>, %a: tensor<?xf32>, %i: index):
+    %set = tensor.insert %v into %a[%i] : tensor<?xf32>
+    %next = arith.addi %i, %c1 : index
+    scf.yield %set, %a, %next : tensor<?xf32>, tensor<?xf32>, index
+  }
+  %kept = tensor.dim %r#1, %c0 : tensor<?xf32>
+  %replaced = tensor.dim %r#0, %c0 : tensor<?xf32>
+  return %kept, %replaced : index, index
+}
