@@ -166,6 +166,7 @@ def apply(plan: Plan, rewriter: Rewriter) -> Operation:
         else:
             whole = builder.insert(EmptyOp.build(largest, type_.element, type_.encoding))
             sizes = op.mixed_sizes
+        whole.attributes |= op.discardable_attributes
         name_after(whole.result, op.result, "largest")
         part = slicing.extract(builder, whole.result, offsets, sizes, type_)
         rewriter.replace(op, [part.result])

@@ -82,7 +82,8 @@ def plan(slice_: ExtractSliceOp) -> Plan | Declined:
 
 def _strided(slice_: ExtractSliceOp) -> Declined | None:
     for dim, stride in enumerate(slice_.mixed_strides):
-        if integer_of(stride) != 1:
+        # A slice of one element takes no step.
+        if integer_of(stride) != 1 and integer_of(slice_.mixed_sizes[dim]) != 1:
             return Declined(
                 "strided-slice",
                 f"the slice's stride in dim {dim} is not known to be 1",

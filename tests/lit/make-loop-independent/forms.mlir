@@ -65,3 +65,20 @@ func.func @ragged_tiles(%n: index, %one: f32, %init: tensor<4xf32>) -> tensor<4x
   }
   return %total : tensor<4xf32>
 }
+
+// CHECK-LABEL: @attributes_stay
+// CHECK: } {tag} : tensor<4xf32> to tensor<6xf32>
+func.func @attributes_stay(%t: tensor<4xf32>, %v: f32) -> tensor<4xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c3 = arith.constant 3 : index
+  %r = scf.for %i = %c0 to %c3 step %c1 iter_args(%so_far = %t) -> tensor<4xf32> {
+    %p = tensor.pad %so_far low[%i] high[0] {
+    ^bb0(%x: index):
+      tensor.yield %v : f32
+    } {tag} : tensor<4xf32> to tensor<?xf32>
+    %front = tensor.extract_slice %p[0] [4] [1] : tensor<?xf32> to tensor<4xf32>
+    scf.yield %front : tensor<4xf32>
+  }
+  return %r : tensor<4xf32>
+}

@@ -66,3 +66,15 @@ func.func @nofold_still_copies(%t: tensor<6xf32>, %edge: f32) -> tensor<3xf32> {
   %inside = tensor.extract_slice %wide[1] [3] [1] : tensor<8xf32> to tensor<3xf32>
   return %inside : tensor<3xf32>
 }
+
+// CHECK-LABEL: @stride_of_a_single_row
+// CHECK-NOT: tensor<9x7xf32>
+// CHECK: return
+func.func @stride_of_a_single_row(%t: tensor<5x5xf32>, %v: f32) -> tensor<4xf32> {
+  %p = tensor.pad %t low[2, 1] high[2, 1] {
+  ^bb0(%y: index, %x: index):
+    tensor.yield %v : f32
+  } : tensor<5x5xf32> to tensor<9x7xf32>
+  %row = tensor.extract_slice %p[3, 0] [1, 4] [2, 1] : tensor<9x7xf32> to tensor<4xf32>
+  return %row : tensor<4xf32>
+}
