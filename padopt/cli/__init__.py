@@ -13,6 +13,8 @@ def main() -> NoReturn:
     """Run the command and end the process. `padopt.cli.command.run` returns instead."""
     # The IR is one large cycle that lives to the end: collecting or freeing it is wasted time.
     gc.disable()
+    if sys.stderr is None:
+        sys.stderr = open(os.devnull, "w", errors="replace")  # noqa: SIM115
     try:
         from padopt.cli.command import run
 

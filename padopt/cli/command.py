@@ -82,7 +82,7 @@ def _compare_with_golden(path: str, text: str, update: bool) -> Status:
 
 
 def _print_diff(diff: str) -> None:
-    if diff and sys.stdout.isatty():
+    if diff and sys.stdout and sys.stdout.isatty():
         from padopt.cli.diffs import coloured
 
         show(coloured(diff), sys.stdout)

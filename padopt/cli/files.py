@@ -4,7 +4,7 @@ import os
 import stat
 import sys
 from collections.abc import Sequence
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 from padopt.cli.request import STDIN
 from padopt.diagnostics import error
@@ -33,9 +33,18 @@ def _files_under(top: str) -> list[str]:
     return sorted([*found, *(fault.filename for fault in faults)]) or [top]
 
 
+def _bytes_of(stream: TextIO | None) -> BinaryIO:
+    if stream is None:
+        raise OSError(0, "it is closed")
+    return stream.buffer
+
+
 def read_input(path: str, stdin_name: str | None) -> SavedText:
     if path == STDIN:
-        return decode(stdin_name or "<stdin>", sys.stdin.buffer.read())
+        try:
+            return decode(stdin_name or "<stdin>", _bytes_of(sys.stdin).read())
+        except OSError as fault:
+            raise error("cannot-read", f"cannot read stdin: {fault.strerror}", None) from None
     if os.path.isdir(path) and os.access(path, os.R_OK):
         raise error("cannot-read", f"there is no .mlir file under {path}", None)
     return read_file(path)
@@ -45,8 +54,9 @@ def write_stdout(*pieces: str) -> None:
     if not any(pieces):
         return
     try:
+        stdout = _bytes_of(sys.stdout)
         sys.stdout.flush()
-        _write(sys.stdout.buffer, pieces)
+        _write(stdout, pieces)
     except BrokenPipeError:
         raise
     except OSError as fault:

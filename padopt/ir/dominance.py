@@ -1,5 +1,7 @@
 """Which values may be used where."""
 
+from functools import reduce
+
 from padopt.ir.blocks import Block, Region
 from padopt.ir.operation import Operation
 from padopt.ir.values import Value
@@ -36,14 +38,19 @@ def immediate_dominators(region: Region) -> dict[Block, Block]:
             first = dominators[first]
         return first
 
+    # Latest first, so that many branches to one block climb the tree once between them.
+    predecessors: dict[Block, list[Block]] = {block: [] for block in order}
+    for block in reversed(order):
+        for target in _successors(block):
+            predecessors[target].append(block)
+
     changed = True
     while changed:
         changed = False
-        for block in order:
-            for target in _successors(block):
-                merged = common(dominators.get(target, block), block)
-                if dominators.get(target) is not merged:
-                    dominators[target], changed = merged, True
+        for block in order[1:]:
+            merged = reduce(common, [each for each in predecessors[block] if each in dominators])
+            if dominators.get(block) is not merged:
+                dominators[block], changed = merged, True
     return {block: dominators[block] for block in order}
 
 

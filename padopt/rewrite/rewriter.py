@@ -5,7 +5,7 @@ from typing import Any
 
 from padopt.analysis.effects import is_trivially_dead
 from padopt.diagnostics import Location
-from padopt.ir import Block, Operation, Value
+from padopt.ir import Block, Operation, Size, Value
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.listener import Listener
 
@@ -14,6 +14,13 @@ def name_after(value: Value, origin: Value, suffix: str) -> Value:
     """Suggest a name such as `%a_box_packed` for a new value, for `--keep-names`."""
     value.name = f"{origin.name}_{suffix}" if origin.name else suffix
     return value
+
+
+def name_size(size: Size, origin: Value, suffix: str) -> Size:
+    """The same for what a builder returns, which may be a number or a value that has a name."""
+    if isinstance(size, Value) and size.name is None:
+        name_after(size, origin, suffix)
+    return size
 
 
 class Rewriter:

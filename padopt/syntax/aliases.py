@@ -1,5 +1,6 @@
 """Spells types and attributes, with aliases such as `#map` where mlir-opt has them."""
 
+import re
 from collections.abc import Mapping
 
 from padopt.ir import UNIT, AffineMapAttr, DenseElementsAttr, IntegerSetAttr, Type
@@ -7,6 +8,7 @@ from padopt.ir.attributes import DistinctAttr
 from padopt.ir.interning import Term
 from padopt.ir.locations import LocationAttr
 from padopt.ir.types import TupleType
+from padopt.syntax.terms import STRING
 
 _MOST_TUPLE_MEMBERS_INLINE = 16
 
@@ -22,6 +24,22 @@ def _alias_stem(term: Term) -> str | None:
         return "#distinct"
     is_long = isinstance(term, TupleType) and len(term.members) > _MOST_TUPLE_MEMBERS_INLINE
     return "!tuple" if is_long else None
+
+
+def renumber_distinct(text: str) -> str:
+    """Counts from 0 in the order of the text, which takes in what unknown ops and dialects hold."""
+    if "distinct[" not in text:
+        return text
+    numbers: dict[int, int] = {}
+
+    def renumber(found: re.Match[str]) -> str:
+        if found[1] is None:
+            return found[0]
+        old = int(found[1], 16 if "x" in found[1] else 10)
+        return f"distinct[{numbers.setdefault(old, len(numbers))}]"
+
+    number = r"0x[0-9a-fA-F]{1,20}|[0-9]{1,20}"
+    return re.sub(rf"{STRING}|\bdistinct\s*\[\s*({number})\s*\](?=\s*<)", renumber, text)
 
 
 class Spellings(dict[Term, str]):
@@ -40,7 +58,6 @@ class AliasingSpellings(Spellings):
         self._chosen = chosen
         self._taken = set(chosen.values())
         self._counts: dict[str, int] = {}
-        self._distinct = 0
         # For each term, how many aliases deep its spelling goes, its own alias included.
         self._depths: dict[Term, int] = {}
         self._definitions: dict[Term, str] = {}
@@ -70,10 +87,7 @@ class AliasingSpellings(Spellings):
             depth = max(depth, self._depths[inner])
             return text
 
-        if isinstance(term, DistinctAttr):
-            self._distinct += 1
-            text = DistinctAttr(self._distinct - 1, term.value).spell(nested)
-        elif isinstance(term, DenseElementsAttr):
+        if isinstance(term, DenseElementsAttr):
             text = term.spell(nested, self._set_aside)
         else:
             text = term.spell(nested)

@@ -13,11 +13,10 @@ from padopt.syntax.written import written_of
 
 def complete_regions(op: Operation, written: Sequence[PendingRegion]) -> None:
     """Add the blocks and terminators that the custom form leaves out."""
+    bodies = dict(zip(op.regions, op.schema.regions, strict=False))
     for region, _, _ in written:
-        position = op.regions.index(region)
-        if position >= len(op.schema.regions):
+        if (body := bodies.get(region)) is None:
             continue
-        body = op.schema.regions[position]
         if not region.blocks and (body.implicit or body.blocks == "one"):
             region.append(Block())
         if body.implicit and body.terminator:

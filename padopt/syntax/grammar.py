@@ -19,6 +19,8 @@ GRAMMARS = os.path.join(_HOME, "grammars")
 # Beside our bytecode, which is trusted as much; never in a folder that others can write to.
 CACHE = os.path.join(os.path.dirname(__file__), "__pycache__")
 _TABLE_FORMAT = 2
+_MARSHAL_VERSION = 4
+"""Every Python that we support reads it, whichever built the wheel."""
 
 Layout = list[tuple[int, bool] | None]
 """For each child of a rule, its position and whether to splice it in; None for an absent one."""
@@ -47,17 +49,19 @@ def _tables(name: str, starts: list[str]) -> Any:
     with open(os.path.join(GRAMMARS, f"{name}.lark"), encoding="utf-8") as grammar:
         text = grammar.read()
     key, path = (_TABLE_FORMAT, text, starts), os.path.join(CACHE, f"{name}.tables")
-    with suppress(OSError, EOFError, ValueError, TypeError), open(path, "rb") as file:
-        cached_key, tables = marshal.loads(file.read())
-        if cached_key == key:
-            return tables
+    # A wheel brings the tables with it, beside the grammars.
+    for known in (os.path.join(GRAMMARS, f"{name}.tables"), path):
+        with suppress(OSError, EOFError, ValueError, TypeError), open(known, "rb") as file:
+            cached_key, tables = marshal.loads(file.read())
+            if cached_key == key:
+                return tables
     from padopt.syntax.grammar_tables import compile_tables
 
     tables = compile_tables(text, starts)
     with suppress(OSError):
         os.makedirs(CACHE, exist_ok=True)
         with open(unfinished := f"{path}.{os.getpid()}", "wb") as output:
-            marshal.dump((key, tables), output)
+            marshal.dump((key, tables), output, _MARSHAL_VERSION)
         os.replace(unfinished, path)
     return tables
 

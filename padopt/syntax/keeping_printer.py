@@ -1,11 +1,13 @@
 """Prints for `--keep-names`: untouched ops as they were written, with every comment."""
 
+import re
 from collections.abc import Sequence
 
 from padopt.diagnostics import Location
 from padopt.ir import Block, Operation, Region
 from padopt.ir.locations import AnnotatedLocation
 from padopt.syntax.aliases import Spellings
+from padopt.syntax.heirs import Heirs, Place, Printed, find_heirs, has_comments
 from padopt.syntax.names import Names
 from padopt.syntax.printer import Printer, PrintOptions
 from padopt.syntax.written import (
@@ -13,49 +15,50 @@ from padopt.syntax.written import (
     Slot,
     WrittenFile,
     WrittenLabel,
+    WrittenOp,
     WrittenRegion,
     fingerprint,
     written_of,
 )
 
-Inheritance = dict[Anchor | Operation, list[Anchor]]
-"""For an anchor or a new op, the anchors that are gone and whose comments it prints."""
-
 
 def print_kept(root: Operation, file: WrittenFile, options: PrintOptions, names: Names) -> str:
-    printer = _KeepingPrinter(options, names, {})
+    printer = _KeepingPrinter(options, names, Heirs({}, set()))
     text = printer.file(root, file)
-    heirs = _find_heirs(file, printer)
-    return _KeepingPrinter(options, names, heirs).file(root, file) if heirs else text
+    heirs = find_heirs(file, printer.printed, printer.made_from)
+    return _KeepingPrinter(options, names, heirs).file(root, file) if heirs.remains else text
 
 
-def _comments(anchor: Anchor) -> list[str]:
-    """All of an anchor's lines, for when it is gone."""
-    opening = anchor.opening if isinstance(anchor, WrittenRegion) else ""
-    own = [line.strip() for line in (opening, *anchor.inside, anchor.after) if line]
-    return anchor.before + own
+def _is_untouched(op: Operation, written: WrittenOp) -> bool:
+    return bool(written.text) and (
+        written.is_foreign or written.fingerprint == fingerprint(op, written.text)
+    )
 
 
-def _find_heirs(file: WrittenFile, printer: "_KeepingPrinter") -> Inheritance:
-    """Comments go to the ops that took their op's place, or else to whatever came next."""
-    heirs: Inheritance = {}
-    following: Anchor | Operation = file
-    for anchor in reversed(file.anchors):
-        if anchor in printer.printed:
-            following = anchor
-        elif _comments(anchor):
-            # An alias must stay outside regions, and before its uses.
-            made = None if anchor.aliases else printer.made_from.get(anchor.location)
-            heirs.setdefault(made or following, []).insert(0, anchor)
-    return heirs
+def _is_made_with(op: Operation, other: Operation | None) -> bool:
+    return other is not None and other.written is None and other.location is op.location
+
+
+def _on_one_line(text: str, region: Region, source: WrittenRegion) -> str | None:
+    """A region that stood on one line stays so, while it has the same ops and no comment."""
+    if source.one_line_ops is None or "//" in text or len(region.blocks) > 1:
+        return None
+    ops = [op for block in region.blocks for op in block.ops]
+    if ops and ops[-1].is_terminator and ops[-1].written is None:
+        ops.pop()
+    lines = [line.strip() for line in text.split("\n")[1:-1]]
+    if ops != source.one_line_ops or sum(line[:1] != "^" for line in lines) != len(ops):
+        return None
+    return f"{{ {' '.join(lines)} }}" if lines else "{}"
 
 
 class _KeepingPrinter(Printer):
-    def __init__(self, options: PrintOptions, names: Names, heirs: Inheritance) -> None:
+    def __init__(self, options: PrintOptions, names: Names, heirs: Heirs) -> None:
         self._spellings = Spellings()
         super().__init__(options, names, self._spellings)
         self._heirs = heirs
-        self.printed: set[Anchor] = set()
+        self.printed: dict[Place, Printed] = {}
+        self._outermost: Place = Anchor()
         self.made_from: dict[Location | None, Operation] = {}
         """For a place in the source, the first op of the last run of new ops that came from it."""
 
@@ -64,62 +67,75 @@ class _KeepingPrinter(Printer):
         ops = root.regions[0].block.ops if is_bare else [root]
         return "".join([*(piece for op in ops for piece in self.lines(op)), self._before(file)])
 
-    def _before(self, anchor: Anchor | Operation, own: Sequence[str] = ()) -> str:
-        gone = self._heirs.get(anchor, [])
-        lines = [line for lost in gone for line in _comments(lost)]
+    def _before(self, anchor: Place, own: Sequence[str] = ()) -> str:
+        if not self.indent:
+            self._outermost = anchor
+        self.printed[anchor] = Printed(len(self.printed), self._outermost)
+        gone = self._heirs.remains.get(anchor, ())
+        lines = [line for remains in gone for line in remains.lines]
+        for remains in gone:
+            self._spellings.update(remains.aliases)
         if isinstance(anchor, Anchor):
-            self.printed.add(anchor)
             # Blank lines around an op that is gone must not pile up.
-            is_doubled = lines[-1:] == [""] == anchor.before[:1]
-            lines += [*anchor.before[is_doubled:], *own]
-            gone = [*gone, anchor]
-        for source in gone:
-            self._spellings.update(source.aliases)
+            before = [] if anchor in self._heirs.left_behind else anchor.before
+            is_doubled = lines[-1:] == [""] == before[:1]
+            lines += [*before[is_doubled:], *own]
+            self._spellings.update(anchor.aliases)
+        elif anchor.previous is None and lines[:1] == [""]:
+            del lines[0]
         return "".join([f"{self.indent}{line}\n" if line else "\n" for line in lines])
 
     def lines(self, op: Operation) -> Sequence[str]:
         written = written_of(op)
         if written is None:
-            previous = op.previous
-            if previous is None or previous.written or previous.location is not op.location:
+            if not (_is_made_with(op, op.previous) or _is_made_with(op, op.parent_op)):
                 self.made_from[op.location] = op
             return self._before(op), self.indent, self._anew(op), "\n"
         is_reprinted = self.options.generic or self.options.debug_info and not written.is_foreign
-        is_untouched = written.is_foreign or written.fingerprint == fingerprint(op, written.text)
-        if is_reprinted or not (written.text and is_untouched):
-            before = self._before(written, written.inside)
+        if is_reprinted or not _is_untouched(op, written):
+            before = self._before(written, [comment for _, comment in written.inside])
             return before, self.indent, self._anew(op), written.after, "\n"
         before = self._before(written)
-        results = self._fill(written.results, op) or (self._results(op) if op.is_used else "")
+        results = self._kept_results(op, written) or (self._results(op) if op.is_used else "")
         return before, self.indent, results, self._fill(written.text, op), written.after, "\n"
+
+    def _kept_results(self, op: Operation, written: WrittenOp) -> str:
+        # A rewrite that renames one result of `%r:2` splits the group.
+        if written.results and written.result_names != [result.name for result in op.results]:
+            return self._results(op)
+        return self._fill(written.results, op)
 
     def _anew(self, op: Operation) -> str:
         is_located = self.options.debug_info or isinstance(op.location, AnnotatedLocation)
         text = self._results(op) + self._body(op) + self._location(op.location) * is_located
-        # A last space would not survive a second printing.
-        return text.rstrip(" ")
+        # A space at the end of a line would not survive a second printing.
+        return text.replace(" \n", "\n").rstrip(" ")
 
     def region(
         self, region: Region, *, arguments: bool = True, terminator: bool | None = None
     ) -> str:
-        holder = region.parent
-        is_inline = holder is not None and holder.has_inline_region and not self.options.generic
-        if is_inline and (text := self._sole_untouched_op(region.block)) is not None:
-            return f"{{ {text} }}"
-        return super().region(region, arguments=arguments, terminator=terminator)
+        source, holder = region.written, region.parent
+        if self.options.generic or not isinstance(source, WrittenRegion) or holder is None:
+            return super().region(region, arguments=arguments, terminator=terminator)
+        if holder.has_inline_region and (text := self._sole_untouched_op(region.block, source)):
+            return text
+        text = super().region(region, arguments=arguments, terminator=terminator)
+        return _on_one_line(text, region, source) or text
 
-    def _sole_untouched_op(self, block: Block) -> str | None:
-        """Its text, if the block's terminator is implicit and there is no comment to keep."""
-        op, region = block.first, block.parent
-        if op is None or region is None or op.next is None or op.next.written is not None:
+    def _sole_untouched_op(self, block: Block, source: WrittenRegion) -> str | None:
+        """In braces, if the block's terminator is implicit and there is no comment to keep."""
+        op = block.first
+        if op is None or op.next is None or op.next.written is not None:
             return None
         written = written_of(op)
-        if written is None or written.results or not written.text:
+        if written is None or written.results or not _is_untouched(op, written):
             return None
-        anchors = [a for a in (written, region.written) if isinstance(a, Anchor)]
-        if any(map(_comments, anchors)) or written.fingerprint != fingerprint(op, written.text):
+        if has_comments(written) or has_comments(source):
             return None
-        return self._fill(written.text, op)
+        text = self._fill(written.text, op)
+        if source.starts_on_its_line:
+            return f"{{ {text} }}"
+        return "{" + re.sub(r"\n(?!\n)", "\n  ", f"\n{self.indent}{text}") + f"\n{self.indent}}}"
 
     def _region_opening(self, region: Region) -> str:
         return (region.written.opening if isinstance(region.written, WrittenRegion) else "") + "\n"

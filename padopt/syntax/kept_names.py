@@ -4,11 +4,19 @@ import re
 from collections.abc import Sequence
 from itertools import count
 
-from padopt.ir import Operation, Region, Value
+from padopt.ir import INDEX, Operation, Region, Value, static_if_constant
 from padopt.syntax.names import Names, sanitize
 from padopt.syntax.written import is_foreign
 
 _VALID = re.compile(r"[0-9]+|[a-zA-Z_$.-][\w$.-]*", re.ASCII)
+_ROLES = {
+    "offsets": "offset",
+    "sizes": "size",
+    "dynamic_sizes": "size",
+    "low": "low",
+    "high": "high",
+    "upper_bound": "end",
+}
 
 
 def _is_original(value: Value) -> bool:
@@ -42,6 +50,22 @@ def _groups(op: Operation) -> list[list[Value]]:
     return groups
 
 
+def _purpose(op: Operation) -> str | None:
+    """For new index math, a name such as `A_dim0` or `box_high`: what it measures or becomes."""
+    if op.name in ("tensor.dim", "memref.dim"):
+        source, index = op.operands
+        position = static_if_constant(index)
+        number = position if isinstance(position, int) else ""
+        return source.name and f"{source.name.replace('#', '_')}_dim{number}"
+    user = next(iter(op.result.users), None)
+    if not op.operands or user is None or not user.results or not user.results[0].name:
+        return None
+    for field in user.schema.operands:
+        if field.name in _ROLES and op.result in field.values(user):
+            return f"{_base(user.results[0])}_{_ROLES[field.name]}"
+    return None
+
+
 class KeptNames(Names):
     """A value of the source is renamed only where a rewrite has made its name ambiguous."""
 
@@ -62,6 +86,8 @@ class KeptNames(Names):
             self._name_region(region)
         self._visible = outer
         hint = (*op.result_hints(), None)[0] or op.name.rpartition(".")[2]
+        if len(op.results) == 1 and op.result.name is None and op.result.type is INDEX:
+            hint = _purpose(op) or hint
         for group in _groups(op):
             self._name(group, hint, home)
 
@@ -83,7 +109,7 @@ class KeptNames(Names):
     def _name(self, group: Sequence[Value], hint: str, home: Region | None) -> None:
         first = group[0]
         name = _base(first)
-        if not _is_original(first) or name in self._visible:
+        if not (_is_original(first) and _VALID.fullmatch(name)) or name in self._visible:
             wish = name if len(group) > 1 else (first.name or "").replace("#", "_")
             name = self._fresh(wish or hint, home)
         self._visible[name] = None

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from padopt.ir import Operation
 from padopt.ir.interning import Term
 from padopt.ir.locations import LocationAttr, debug_location
-from padopt.syntax.aliases import AliasingSpellings, Spellings
+from padopt.syntax.aliases import AliasingSpellings, Spellings, renumber_distinct
 from padopt.syntax.limits import allow_deep_recursion
 from padopt.syntax.names import CanonicalNames, Names
 from padopt.syntax.printer import Printer, PrintOptions
@@ -32,10 +32,10 @@ def print_pieces(root: Operation, options: PrintOptions) -> list[str]:
         return [print_kept(root, file, options, KeptNames(root))]
     names = CanonicalNames(top, options.generic)
     if options.local_scope or root is not top:
-        return list(Printer(options, names, Spellings()).lines(root))
+        return [renumber_distinct("".join(Printer(options, names, Spellings()).lines(root)))]
     text, spellings = _print_with_aliases(root, options, names, file.foreign_aliases)
     resources = resource_pieces(file.resources, text)
-    return [*spellings.with_weights(text), *resources, "\n"]
+    return [*spellings.with_weights(renumber_distinct(text)), *resources, "\n"]
 
 
 def _print_with_aliases(

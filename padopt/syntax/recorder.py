@@ -52,6 +52,7 @@ class Recorder:
         if self.keeps_spelling:
             anchor.before = self._waiting.before + self._lines_before(index)
             anchor.aliases, self._waiting = self._waiting.aliases, Anchor()
+            anchor.start = index
             self.file.anchors.append(anchor)
         return anchor
 
@@ -73,12 +74,17 @@ class Recorder:
                 label, start, end, slots | {start: Slot("successor", 0)}, {}
             )
             label.types = [argument.type for argument in block.arguments]
-            label.after = self._comment_after(end - 1)
+            label.after, label.last = self._comment_after(end - 1), end - 1
 
     def region_end(self, region: Region, outline: RegionOutline) -> None:
         if self.keeps_spelling:
             region.written = written = self.anchor(WrittenRegion(), outline.closing)
             written.opening = self._comment_after(outline.opening)
+            written.opening_index = outline.opening
+            written.starts_on_its_line = "\n" not in self._words.gap_before(outline.opening + 1)
+            first, last = (self._words.offsets[n] for n in (outline.opening, outline.closing))
+            if len(region.blocks) < 2 and self._words.source.text.find("\n", first, last) < 0:
+                written.one_line_ops = [op for block in region.blocks for op in block.ops]
             for block in region.blocks:
                 block.written = block.written or WrittenLabel()
 
@@ -99,8 +105,9 @@ class Recorder:
         slots = {index: Slot("operand", n) for n, index in enumerate(uses)}
         by_name = {texts[index]: slot for index, slot in slots.items()}
         regions = {}
+        positions = {region: n for n, region in enumerate(op.regions)}
         for region, outline, arguments in pending:
-            position = op.regions.index(region)
+            position = positions[region]
             regions[outline.opening] = (Slot("region", position), outline.closing)
             for n, argument in enumerate(arguments):
                 slot = by_name[texts[argument.name]] = Slot("argument", position, n)
@@ -121,7 +128,8 @@ class Recorder:
             written.results = self._template(written, start, name, groups, {}, with_last_gap=True)
         written.text = self._template(written, name, end, slots, regions, line_of=start)
         if self.keeps_spelling:
-            written.after = self._comment_after(end - 1)
+            written.after, written.last = self._comment_after(end - 1), end - 1
+            written.result_names = [result.name for result in op.results]
             written.fingerprint = fingerprint(op, written.text)
 
     def rename(self, written: WrittenOp, index: int, name: str) -> None:
@@ -147,13 +155,14 @@ class Recorder:
         first = words.offsets[start if line_of is None else line_of]
         indent = self._indent_at(first) if self.keeps_spelling else 0
         pieces: list[str | Slot | Term] = []
-        done = words.offsets[start]
+        done, last = words.offsets[start], start
         for index in sorted({*slots, *regions}):
+            pieces += self._text(anchor, last, text[done : words.offsets[index]], indent)
             slot, last = regions.get(index) or (slots[index], index)
-            pieces += [*self._text(anchor, text[done : words.offsets[index]], indent), slot]
+            pieces.append(slot)
             done = words.end_offset(last)
         stop = words.offsets[end] if with_last_gap else words.end_offset(end - 1)
-        return [*pieces, *self._text(anchor, text[done:stop], indent)]
+        return [*pieces, *self._text(anchor, last, text[done:stop], indent)]
 
     def _indent_at(self, offset: int) -> int:
         """How far the line with that offset is indented."""
@@ -162,14 +171,14 @@ class Recorder:
         assert margin is not None
         return len(margin[0].expandtabs(_TAB_WIDTH))
 
-    def _text(self, anchor: Anchor, text: str, indent: int) -> list[str | Term]:
+    def _text(self, anchor: Anchor, index: int, text: str, indent: int) -> list[str | Term]:
         text = self._today(text)
         if not self.keeps_spelling:
             parts = re.split(rf"({STRING}|{ALIAS_USE})", squeeze(text))
             return [self._alias(part) for part in parts if part]
         if "\n" not in text:
             return [text]
-        anchor.inside += [c.rstrip() for c in re.findall(rf"{STRING}|(//.*)", text) if c]
+        anchor.inside += [(index, c.rstrip()) for c in re.findall(rf"{STRING}|(//.*)", text) if c]
 
         def dedent(found: re.Match[str]) -> str:
             return "\n" + " " * (len(found[1].expandtabs(_TAB_WIDTH)) - indent)

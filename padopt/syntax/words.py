@@ -55,6 +55,9 @@ class Words:
             self._join_angles()
         if '"' in self.kinds:
             raise self.error(self.kinds.index('"'), "this string does not end on its line")
+        if "\x1b" in source.text and "\x1b" in self.texts:
+            message = "this is a terminal's colour code; save the text without colours"
+            raise self.error(self.texts.index("\x1b"), message)
         self._closers: dict[int, int] = {}
         self._match_brackets()
 

@@ -31,17 +31,20 @@ class Anchor:
         """Comments and blank lines; outside any region also aliases and resource sections."""
         self.aliases: dict[Term, str] = {}
         """What `before` defines."""
-        self.inside: list[str] = []
-        """The comments within its own text."""
+        self.inside: list[tuple[int, str]] = []
+        """The comments within its own text, each with the index of a word before it."""
         self.after = ""
         """The comment at the end of its last line, with the spaces before it."""
         self.location: Location | None = None
+        self.start = self.last = 0
+        """The indices of its first word and, for an op or a label, of its last."""
 
 
 class WrittenOp(Anchor):
     def __init__(self, is_foreign: bool = False) -> None:
         super().__init__()
         self.results: Template = ()
+        self.result_names: list[str | None] = []
         self.text: Template = ()
         """From the name on. Empty if the op must be printed anew."""
         self.fingerprint: object = None
@@ -68,6 +71,11 @@ class WrittenRegion(Anchor):
         super().__init__()
         self.opening = ""
         """The comment after the opening brace."""
+        self.one_line_ops: list[Operation] | None = None
+        """Its ops, if it is one block and all on one line."""
+        self.opening_index = 0
+        self.starts_on_its_line = False
+        """Whether the first op is on the line of the opening brace."""
 
 
 class WrittenFile(Anchor):

@@ -22,7 +22,7 @@ from padopt.ir import (
 )
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.declined import Declined
-from padopt.rewrite.rewriter import Rewriter, name_after
+from padopt.rewrite.rewriter import Rewriter, name_after, name_size
 from padopt.transforms.iteration_space import (
     find_obstacle,
     is_window,
@@ -157,6 +157,8 @@ def apply(plan: Plan, rewriter: Rewriter) -> Tiled:
         made, builder = builder.for_loop(*bounds, carried)
         if loops:
             rewriter.set_operands(loops[-1].regions[0].block.terminator, made.results)
+            for result, output in zip(made.results, op.outputs, strict=False):
+                name_after(result, output, "next")
         loops.append(made)
         arguments = made.regions[0].block.arguments
         offsets[loop], carried = arguments[0], list(arguments[1:])
@@ -186,7 +188,7 @@ def _tile_size(builder: Builder, offset: Value, extent: Size, step: Size) -> Siz
     if step == 1 or (isinstance(extent, int) and isinstance(step, int) and extent % step == 0):
         return step
     size = builder.apply(_EDGE, [offset, extent, step], "affine.min")
-    return size if isinstance(size, int) else name_after(size, offset, "size")
+    return name_size(size, offset, "size")
 
 
 def _build_tile(

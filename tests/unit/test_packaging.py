@@ -57,3 +57,11 @@ def test_the_main_job_runs_from_another_folder(site, python, way):
 def test_the_version_is_the_one_in_the_metadata(python):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     assert project["version"] in python("-m", "padopt", "--version").split()
+
+
+def test_no_grammar_is_compiled_after_the_install(site, python):
+    python("-m", "padopt", EXAMPLE)
+    assert not list(site.glob("padopt/syntax/__pycache__/*.tables"))
+    assert len(list(site.glob("padopt/grammars/*.tables"))) == len(
+        list(ROOT.glob("grammars/*.lark"))
+    )

@@ -173,6 +173,8 @@ class ForOp(AffineLoop):
         super().verify_signature()
         if not (self.lower_bound_map.results and self.upper_bound_map.results):
             raise Invalid("needs a result in the map of each bound")
+        if self.step < 0:
+            raise Invalid("needs a positive step")
         if [init.type for init in self.inits] != self.result_types:
             raise Invalid(f"needs initial values of the types {self.result_types}")
 

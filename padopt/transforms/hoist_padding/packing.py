@@ -9,7 +9,7 @@ from padopt.dialects.scf import ForOp
 from padopt.dialects.tensor import EmptyOp, ExtractSliceOp, InsertSliceOp, PadOp
 from padopt.ir import DYNAMIC, Formula, Operation, Size, Value
 from padopt.rewrite.builder import Builder
-from padopt.rewrite.rewriter import name_after
+from padopt.rewrite.rewriter import name_after, name_size
 from padopt.transforms.control_flow import placeholder
 from padopt.transforms.hoist_padding.layout import Capacity
 from padopt.transforms.hoist_padding.levels import Level
@@ -84,6 +84,8 @@ class PackingNest:
             builder.materialize(self._count(builder, capacity)) if size == DYNAMIC else size
             for size, capacity in zip(self._type.shape, layout.dims, strict=True)
         ]
+        for size, loop in zip(sizes, self._packing, strict=False):
+            name_size(size, loop.regions[0].block.arguments[0], "trips")
         return self._named(builder.insert(EmptyOp.build(sizes, layout.element)).result, "room")
 
     def _count(self, builder: Builder, capacity: Capacity) -> Size:
@@ -119,7 +121,8 @@ class PackingNest:
         for loop in self._packing:
             assert isinstance(loop, ForOp)
             position = (Formula.of(loop.induction_variable) - loop.lower_bound).ceildiv(loop.step)
-            offsets.append(builder.compute(mirror.formula(builder, position)))
+            index = builder.compute(mirror.formula(builder, position))
+            offsets.append(name_size(index, loop.induction_variable, "trip"))
         return [*offsets, *[0] * len(sizes)], [*[1] * len(offsets), *sizes]
 
     def _transposed(

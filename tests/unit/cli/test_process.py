@@ -98,3 +98,15 @@ def test_a_pass_from_an_installed_package(tmp_path):
         env={**os.environ, "PYTHONPATH": str(site)},
     )
     assert (done.returncode, done.stderr) == (0, "5 things")
+
+
+@pytest.mark.parametrize(
+    ("closed", "status", "says"),
+    [(0, 1, "cannot read stdin"), (1, 1, "cannot write to stdout"), (2, 0, "func.func")],
+)
+def test_a_closed_stream_is_no_fault_of_ours(closed, status, says):
+    done = subprocess.run(
+        PADOPT, input=PROGRAM, text=True, capture_output=True, preexec_fn=lambda: os.close(closed)
+    )
+    assert done.returncode == status
+    assert says in done.stdout + done.stderr

@@ -99,3 +99,13 @@ def test_input_just_below_the_limits_is_read_and_printed():
         for keep_names in (False, True):
             module = padopt.parse(text, keep_names=keep_names)
             assert padopt.to_text(module, keep_names=keep_names).count(part) == depth
+
+
+def test_colour_codes_are_named_but_may_stand_in_a_comment():
+    assert "colour code" in first_error("\x1b[32mmodule {}\x1b[0m").message
+    assert padopt.parse("module {} // \x1b[0m").name == "builtin.module"
+
+
+def test_a_negative_step_is_refused_in_generic_form_too():
+    loop = padopt.to_text(padopt.parse("affine.for %i = 0 to 4 step 2 {}"), generic=True)
+    assert "positive step" in first_error(loop.replace("step = 2", "step = -2")).message
