@@ -21,13 +21,15 @@ def _own_effects(op: Operation) -> tuple[Effect, ...]:
 
 def _nested(op: Operation) -> Iterator[Operation]:
     """Like `walk`, but lazy: a search through a long body can stop at its first hit."""
-    yield op
-    for region in op.regions:
-        for block in region.blocks:
-            inner = block.first
-            while inner is not None:
-                yield from _nested(inner)
-                inner = inner.next
+    # No recursion: each op would be handed up through every generator above it.
+    pending = [op]
+    while pending:
+        inner = pending.pop()
+        yield inner
+        if inner is not op and inner.next is not None:
+            pending.append(inner.next)
+        for region in reversed(inner.regions):
+            pending += [block.first for block in reversed(region.blocks) if block.first is not None]
 
 
 def first_with_effects(op: Operation, ignoring: tuple[Effect, ...] = ()) -> Operation | None:

@@ -1,5 +1,6 @@
 """What an op's format, and a hand-written directive, read the op's words with."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -382,8 +383,9 @@ class Reader:
 
     def region(self, arguments: Sequence[Argument] = ()) -> Region:
         """The region stays empty until the whole op has been read; see `after_reading`."""
-        outline = next((o for o in self._outlines if o.opening == self.position), None)
-        if outline is None:
+        found = bisect_left(self._outlines, self.position, key=lambda each: each.opening)
+        outline = self._outlines[found] if found < len(self._outlines) else None
+        if outline is None or outline.opening != self.position:
             if self.accept("{"):
                 raise self.expected("an operation")
             raise self.expected("'{' to begin a region")
