@@ -1,6 +1,6 @@
 // RUN: padopt %s --loop-invariant-code-motion --remarks 2>&1 >/dev/null | FileCheck %s
 
-// CHECK: may-not-be-reached
+// CHECK: [may-not-be-reached]
 func.func @checked_first(%a: i32, %b: i32, %fine: i1, %m: memref<i32>) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -13,7 +13,7 @@ func.func @checked_first(%a: i32, %b: i32, %fine: i1, %m: memref<i32>) {
 }
 
 // CHECK: moved arith.muli out of a loop
-// CHECK: cannot-guard
+// CHECK: [cannot-guard]
 func.func @affine_loop(%a: i32, %b: i32, %n: index, %m: memref<i32>) {
   affine.for %i = 0 to %n {
     %square = arith.muli %a, %a : i32
