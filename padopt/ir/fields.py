@@ -10,7 +10,7 @@ from padopt.ir.interning import Attribute, Type
 from padopt.ir.properties import Field, Property
 from padopt.ir.protocols import Invalid
 from padopt.ir.types import I32, UNKNOWN
-from padopt.ir.values import Value
+from padopt.ir.values import Value, type_of
 
 if TYPE_CHECKING:
     from padopt.ir.operation import Operation
@@ -234,9 +234,10 @@ class Schema:
         else:
             _verify_count(self.operands, len(op.operands), "operand")
         _verify_count(self.results, len(op.results), "result")
-        types = {field.name: [value.type for value in field.values(op)] for field in self.values}
+        types: dict[str, list[Type]] = {}
         for field in self.values:
-            for type_ in types[field.name]:
+            types[field.name] = own = list(map(type_of, field.values(op)))
+            for type_ in own if field.constraint is not ANY else ():
                 if type_ is not UNKNOWN and not field.constraint.accepts(type_):
                     wanted = field.constraint.description
                     raise Invalid(f"'{field.name}' must be {wanted}, but is {type_}")

@@ -1,5 +1,6 @@
 """SSA values and their use lists."""
 
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from padopt.diagnostics import Location
@@ -86,6 +87,9 @@ class BlockArgument(Value):
     @property
     def location(self) -> Location:
         return self.owner.location if self.place is NOWHERE else self.place
+
+
+type_of = attrgetter("type")
 
 
 def constant_of(value: Value) -> Attribute | None:

@@ -1,17 +1,14 @@
 """Checks types, dominance and each op's own rules, and reports every fault at once."""
 
-from operator import attrgetter
-
 from padopt.diagnostics import Diagnostic, InputError, Note
 from padopt.ir.blocks import Block, Region
 from padopt.ir.dominance import immediate_dominators
 from padopt.ir.operation import Operation
 from padopt.ir.protocols import Invalid, OpRules
 from padopt.ir.symbols import SymbolTables, symbol_of
-from padopt.ir.values import Value
+from padopt.ir.values import Value, type_of
 
 _VALID_SIGNATURES: set[tuple[object, ...]] = set()
-_type_of = attrgetter("type")
 
 
 def verify(root: Operation) -> None:
@@ -30,8 +27,8 @@ def verify_signature(op: Operation) -> None:
     signature = (
         type(op),
         len(op.operands),
-        *map(_type_of, op.operands),
-        *map(_type_of, op.results),
+        *map(type_of, op.operands),
+        *map(type_of, op.results),
         *op.attributes.items(),
     )
     if signature not in _VALID_SIGNATURES:

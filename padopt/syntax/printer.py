@@ -145,9 +145,10 @@ class Printer:
             return False
         if terminator is not None:
             return True
+        if last.operands or last.regions or last.discardable_attributes:
+            return False
         bodies = zip(holder.schema.regions, holder.regions, strict=False)
-        is_implicit = any(body.implicit for body, region in bodies if region is block.parent)
-        return is_implicit and not (last.operands or last.discardable_attributes or last.regions)
+        return any(body.implicit for body, region in bodies if region is block.parent)
 
     def _label(self, block: Block, indent: str, is_entry: bool, arguments: bool) -> Sequence[str]:
         is_empty = block.first is None and self._is_generic(block.parent_op)

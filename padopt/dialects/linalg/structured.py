@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from padopt.affine import AffineExpr, AffineMap
+from padopt.dialects.linalg.indexing import loop_sources, verify_maps, verify_static_shapes
 from padopt.ir import (
-    DYNAMIC,
     INDEX,
     PURE,
     BlockArgument,
@@ -25,11 +25,13 @@ from padopt.ir import (
     Shape,
     TensorType,
     Type,
+    UnrankedMemRefType,
+    UnrankedTensorType,
     Value,
     op_class,
 )
 from padopt.ir import properties as prop
-from padopt.ir.constraints import MEMREF, RANKED_TENSOR, TENSOR, instance_of
+from padopt.ir.constraints import MEMREF, RANKED_TENSOR, instance_of
 from padopt.ir.fields import SEGMENT_SIZES, segment_sizes
 from padopt.syntax import Draft, Printer, Reader
 
@@ -156,12 +158,7 @@ class LinalgOp(DestinationStyleOp):
 
     def loop_extents(self) -> list[Extent]:
         """For each loop, the first operand dim that it indexes alone."""
-        found: dict[int, Extent] = {}
-        for value, map_ in zip(self.operands, self.maps, strict=True):
-            for dim, index in enumerate(map_.results):
-                if index.kind == "dim" and index.value not in found:
-                    found[index.value] = Extent(value, dim)
-        return [found[loop] for loop in sorted(found)]
+        return [Extent(self.operands[n], dim) for n, dim in loop_sources(self.maps)]
 
     @property
     def static_loop_sizes(self) -> Shape:
@@ -190,50 +187,15 @@ class LinalgOp(DestinationStyleOp):
     def verify_signature(self) -> None:
         super().verify_signature()
         types = self.operand_types
-        for type_ in types:
-            is_container = TENSOR.accepts(type_) or MEMREF.accepts(type_)
-            if is_container and not TENSOR_OR_MEMREF.accepts(type_):
-                raise Invalid(f"needs operands of known rank, but one is {type_}")
-        if types and any(map(TENSOR.accepts, types)) == any(map(MEMREF.accepts, types)):
+        kinds = set(map(type, types))
+        if kinds & {UnrankedTensorType, UnrankedMemRefType}:
+            raise Invalid(f"needs operands of known rank, but has {types}")
+        if types and (TensorType in kinds) == (MemRefType in kinds):
             raise Invalid("must work either on tensors or on memrefs")
         self.verify_kind()
-        self._verify_maps()
-        self._verify_static_shapes()
-
-    def _verify_maps(self) -> None:
-        maps, loops = self.maps, len(self.iterators)
-        if len(maps) != len(self.operands):
-            raise Invalid(f"has {len(maps)} indexing maps for {len(self.operands)} operands")
-        for n, (map_, value) in enumerate(zip(maps, self.operands, strict=True)):
-            if map_.num_symbols:
-                raise Invalid(f"indexing map #{n} must have no symbols")
-            if map_.num_dims != loops:
-                raise Invalid(f"indexing map #{n} has {map_.num_dims} dims for {loops} loops")
-            if (rank := len(shape_of(value.type))) != len(map_.results):
-                raise Invalid(f"operand #{n} has rank {rank}, but its indexing map is {map_}")
-        if len(self.loop_extents()) != loops:
-            raise Invalid("has a loop whose size no operand gives: it is never an index by itself")
-
-    def _verify_static_shapes(self) -> None:
-        sizes = self.static_loop_sizes
-        if DYNAMIC in sizes:
-            return
-        corners = [0] * len(sizes), [size - 1 for size in sizes]
-        for n, (map_, value) in enumerate(zip(self.maps, self.operands, strict=True)):
-            for dim, (index, size) in enumerate(
-                zip(map_.results, shape_of(value.type), strict=True)
-            ):
-                if size in (DYNAMIC, 0):
-                    continue
-                try:
-                    least, most = sorted(index.evaluate(corner) for corner in corners)
-                except ArithmeticError:
-                    raise Invalid(f"indexing map #{n} divides by zero") from None
-                if least < 0:
-                    raise Invalid(f"indexing map #{n} gives a negative index in dim {dim}")
-                if most >= size or (index.kind == "dim" and most + 1 != size):
-                    wanted = f"{'' if index.kind == 'dim' else 'at least '}{most + 1}"
-                    raise Invalid(f"dim {dim} of operand #{n} must be {wanted}, but is {size}")
+        shapes = [shape_of(type_) for type_ in types]
+        verify_maps(self.maps, len(self.iterators), tuple(map(len, shapes)))
+        verify_static_shapes(self.maps, shapes)
 
     def verify_structure(self) -> None:
         actual = [argument.type for argument in self.regions[0].blocks[0].arguments]

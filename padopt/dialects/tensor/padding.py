@@ -89,6 +89,11 @@ class GenerateOp(Sized, _ByPosition):
         return cls.create(dynamic_sizes=dynamic, body=body, result=TensorType(shape, element))
 
 
+def _padded(shape: Sequence[int], low: Sequence[int], high: Sequence[int]) -> list[int]:
+    parts = zip(shape, low, high, strict=True)
+    return [DYNAMIC if DYNAMIC in part else sum(part) for part in parts]
+
+
 class PadOp(_ByPosition):
     name = "tensor.pad"
     source = Operand(RANKED_TENSOR)
@@ -110,8 +115,7 @@ class PadOp(_ByPosition):
     @staticmethod
     def infer_type(source: TensorType, low: Sequence[Size], high: Sequence[Size]) -> TensorType:
         """A type for the pad must have these static sizes, and may have more."""
-        parts = zip(source.shape, split_sizes(low)[0], split_sizes(high)[0], strict=True)
-        return source.with_shape(DYNAMIC if DYNAMIC in part else sum(part) for part in parts)
+        return source.with_shape(_padded(source.shape, split_sizes(low)[0], split_sizes(high)[0]))
 
     @classmethod
     def build(
@@ -153,13 +157,14 @@ class PadOp(_ByPosition):
 
     def verify_signature(self) -> None:
         source, result = self.source.tensor_type, self.result.tensor_type
-        verify_mixed("low", self.static_low, self.low, source.rank)
-        verify_mixed("high", self.static_high, self.high, source.rank)
-        inferred = self.infer_type(source, self.mixed_low, self.mixed_high)
-        if inferred.rank != result.rank or any(
-            size not in (DYNAMIC, stated)
-            for size, stated in zip(inferred.shape, result.shape, strict=True)
+        low, high = self.static_low, self.static_high
+        verify_mixed("low", low, self.low, source.rank)
+        verify_mixed("high", high, self.high, source.rank)
+        shape = _padded(source.shape, low, high)
+        if len(shape) != result.rank or any(
+            size not in (DYNAMIC, stated) for size, stated in zip(shape, result.shape, strict=True)
         ):
+            inferred = source.with_shape(shape)
             raise Invalid(
                 f"specified type '{result}' does not match the inferred type '{inferred}'"
             )
