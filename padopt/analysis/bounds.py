@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 from padopt.affine.expr import fits_int64
 from padopt.analysis import polynomials as poly
+from padopt.analysis.cache import Analysis
 from padopt.analysis.elimination import Budget
 from padopt.analysis.polynomials import Polynomial
 from padopt.analysis.solver import System
@@ -54,8 +55,8 @@ class Bound(NamedTuple):
     formulas: tuple[Formula, ...]
 
 
-class Bounds:
-    """Remembers facts and answers, so make a new one after the IR has changed."""
+class Bounds(Analysis):
+    """Answers questions about index values, and remembers the facts and the answers."""
 
     def __init__(self, assumptions: Iterable[Quantity] = ()) -> None:
         """Each assumption is taken to be defined and >= 0."""

@@ -9,7 +9,7 @@ from padopt.diagnostics.saved_text import read_file
 from padopt.driver import Settings
 from padopt.passes import UsageError
 from padopt.passes.lookup import create_pass, names_builtin_pass, pass_names
-from padopt.passes.pipeline import Step, parse_pipeline
+from padopt.passes.pipeline import AnchoredPass, parse_pipeline
 from padopt.passes.usage import did_you_mean
 
 STDIN = "-"
@@ -69,9 +69,9 @@ def _is_flag(word: str) -> bool:
     return word.startswith("-") and word != STDIN
 
 
-def _take_passes(words: Sequence[str]) -> tuple[list[Step], list[str]]:
+def _take_passes(words: Sequence[str]) -> tuple[list[AnchoredPass], list[str]]:
     """The passes in order, which click would forget, and the other words as click reads them."""
-    steps: list[Step] = []
+    steps: list[AnchoredPass] = []
     rest: list[str] = []
     pending = list(reversed(words))
     while pending:
@@ -87,7 +87,7 @@ def _take_passes(words: Sequence[str]) -> tuple[list[Step], list[str]]:
                 raise UsageError(f"--{name} needs a value")
             value = value if equals else pending.pop()
             if name == "pass":
-                steps.append(Step(create_pass(*value.split("=", 1))))
+                steps.append(AnchoredPass(create_pass(*value.split("=", 1))))
             else:
                 steps += parse_pipeline(value)
         elif not names_builtin_pass(name, value) and (own := _own_flag(word, name, pending)):
@@ -98,7 +98,7 @@ def _take_passes(words: Sequence[str]) -> tuple[list[Step], list[str]]:
                 raise UsageError(
                     f"a pass takes its options as one word after '=': --{name}='{meant}'"
                 )
-            steps.append(Step(create_pass(name, value)))
+            steps.append(AnchoredPass(create_pass(name, value)))
     return steps, rest
 
 

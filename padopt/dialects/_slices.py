@@ -13,6 +13,7 @@ from padopt.ir import (
     Quantity,
     Shape,
     Size,
+    Slice,
     Value,
     join_sizes,
     split_sizes,
@@ -91,19 +92,19 @@ class SliceLike(Operation):
         return join_sizes(self.static_strides, self.strides)
 
     @property
+    def slice(self) -> Slice:
+        return Slice(self.mixed_offsets, self.mixed_sizes, self.mixed_strides)
+
+    @property
     def has_zero_offsets(self) -> bool:
-        return all(static_if_constant(offset) == 0 for offset in self.mixed_offsets)
+        return self.slice.has_zero_offsets
 
     @property
     def has_unit_strides(self) -> bool:
-        return all(static_if_constant(stride) == 1 for stride in self.mixed_strides)
+        return self.slice.has_unit_strides
 
     def is_same_slice(self, other: "SliceLike") -> bool:
-        return (
-            same_sizes(self.mixed_offsets, other.mixed_offsets)
-            and same_sizes(self.mixed_sizes, other.mixed_sizes)
-            and same_sizes(self.mixed_strides, other.mixed_strides)
-        )
+        return self.slice.is_same(other.slice)
 
     def verify_lists(self, rank: int, offset_count: int | None = None) -> None:
         """Call this before any other use of the lists."""

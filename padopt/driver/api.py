@@ -4,8 +4,9 @@ from padopt import syntax
 from padopt.diagnostics import Diagnostic, InputError
 from padopt.diagnostics.saved_text import SavedText
 from padopt.ir import Operation, verify
-from padopt.passes import Context, Pass
-from padopt.passes.pipeline import Step, parse_pipeline, run_step
+from padopt.passes import Pass
+from padopt.passes.manager import PassManager
+from padopt.passes.pipeline import AnchoredPass, parse_pipeline
 
 
 def parse(text: str, name: str = "<string>", *, keep_names: bool = False) -> Operation:
@@ -24,11 +25,12 @@ def run(module: Operation, *passes: str | Pass, strict: bool = False) -> list[Di
     steps = [
         step
         for given in passes
-        for step in (parse_pipeline(given) if isinstance(given, str) else [Step(given)])
+        for step in (parse_pipeline(given) if isinstance(given, str) else [AnchoredPass(given)])
     ]
-    context = Context(remarks=True, strict=strict)
+    manager = PassManager(remarks=True, strict=strict)
+    context = manager.context
     for step in steps:
-        run_step(step, module, context)
+        manager.run(step, module)
         if context.failed:
             break
     diagnostics = [message for message in context.messages if isinstance(message, Diagnostic)]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from padopt.diagnostics import Diagnostic, InputError, Location, Source, error
+from padopt.passes.context import ALL_DECLINED
 
 _DIRECTIVE = re.compile(
     r"expected-(?P<kind>error|warning|remark|note)(?P<regex>-re)? *"
@@ -39,7 +40,9 @@ def mismatches(source: Source, diagnostics: Iterable[Diagnostic]) -> list[Diagno
 
     errors = []
     for found in diagnostics:
-        if not meet(found.severity, f"{found.message} [{found.code}]", found.location):
+        is_met = meet(found.severity, f"{found.message} [{found.code}]", found.location)
+        # A test of a decline need not expect the reminder that --remarks exists.
+        if not is_met and found.code != ALL_DECLINED:
             message = f"unexpected {found.severity}: {found.message}"
             errors.append(found._replace(severity="error", message=message))
         for note in found.notes:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from padopt.diagnostics import Diagnostic, InputError
 from padopt.passes import UsageError
-from padopt.passes.pipeline import BrokenIRError
+from padopt.passes.manager import BrokenIRError
 
 
 class Status(IntEnum):

@@ -8,8 +8,8 @@ from padopt.diagnostics import Diagnostic, InputError, Source
 from padopt.driver.chunks import MARKER, counterparts, split
 from padopt.driver.outcome import Outcome, Status, failure, worst
 from padopt.ir import verify
-from padopt.passes import Context
-from padopt.passes.pipeline import BrokenIRError, Step, run_step
+from padopt.passes.manager import BrokenIRError, PassManager
+from padopt.passes.pipeline import AnchoredPass
 from padopt.syntax import PrintOptions, parse, print_op, print_pieces
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class Settings(NamedTuple):
     """Apart from the first three, each field is filled by the flag of its name."""
 
-    steps: Sequence[Step] = ()
+    steps: Sequence[AnchoredPass] = ()
     read_back: bool = False
     """Fail unless the printed text can be read again."""
     progress: Callable[[str, float], None] | None = None
@@ -81,9 +81,10 @@ class _ChunkRun:
     ) -> None:
         self.source = source
         self.settings = settings
-        self.context = Context(
+        self.manager = PassManager(
             remarks=settings.remarks, strict=settings.strict, lines=settings.lines
         )
+        self.context = self.manager.context
         self.context.wants_records = settings.report is not None
         self.costs = costs
         self.seconds = seconds
@@ -129,7 +130,7 @@ class _ChunkRun:
                 self.begin("checking")
                 history.append(root.clone())
             self.begin(f"--{step.pass_.name}")
-            run_step(step, root, context)
+            self.manager.run(step, root)
             if context.failed:
                 return Outcome(Status.BAD_INPUT)
             if settings.mlir_print_ir_after_all:

@@ -21,10 +21,11 @@ from padopt.ir.attributes import (
     to_signed,
 )
 from padopt.ir.blocks import Block, Region
-from padopt.ir.dominance import is_available
+from padopt.ir.dominance import is_available, may_capture
 from padopt.ir.elements import DenseElementsAttr, DenseResourceAttr, SparseElementsAttr
 from padopt.ir.enums import DialectEnum
 from padopt.ir.fields import Body, Operand, Operands, OptionalOperand, Result, Results, Successor
+from padopt.ir.interfaces import LoopLike, LoopRange, Slice, Tileable
 from padopt.ir.interning import Attribute, Type
 from padopt.ir.locations import NOWHERE
 from padopt.ir.operation import Operation, UnknownOp, define_op
@@ -110,6 +111,8 @@ __all__ = [
     "IntegerSetAttr",
     "IntegerType",
     "Invalid",
+    "LoopLike",
+    "LoopRange",
     "MemRefType",
     "NOWHERE",
     "Operand",
@@ -124,6 +127,7 @@ __all__ = [
     "Shape",
     "ShapedType",
     "Size",
+    "Slice",
     "SparseElementsAttr",
     "StridedLayoutAttr",
     "StringAttr",
@@ -132,6 +136,7 @@ __all__ = [
     "SymbolTables",
     "TRUE",
     "TensorType",
+    "Tileable",
     "Type",
     "TypeAttr",
     "TypedAttr",
@@ -149,6 +154,7 @@ __all__ = [
     "integer_of",
     "is_available",
     "join_sizes",
+    "may_capture",
     "number_attr",
     "op_class",
     "shapes_agree",

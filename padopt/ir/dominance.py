@@ -69,6 +69,32 @@ def is_available(value: Value, at: Operation) -> bool:
     return False
 
 
+def may_capture(block: Block, value: Value) -> bool:
+    """Whether a new op in the block may use the value, as far as the regions around it go.
+
+    An unknown op may be isolated from above, so its region may use only those outer values that it
+    uses already.
+    """
+    defined_in = _regions_around(value.block) if value.op is None or value.op.parent else []
+    for region in _regions_around(block):
+        if region in defined_in or region.parent is None:
+            break
+        if region.parent.is_isolated:
+            return False
+        if region.parent.is_unknown:
+            return any(region in _regions_around(user.parent) for user in value.users)
+    return True
+
+
+def _regions_around(block: Block | None) -> list[Region]:
+    """The region of the block and all that enclose it, innermost first."""
+    regions = []
+    while block is not None and block.parent is not None:
+        regions.append(block.parent)
+        block = block.parent.parent.parent if block.parent.parent else None
+    return regions
+
+
 def _block_dominates(first: Block, second: Block, region: Region) -> bool:
     if first is region.block:
         return True

@@ -2,14 +2,12 @@
 
 import re
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import ClassVar, Self
 
 from padopt.ir import Operation
+from padopt.passes.context import Context
 from padopt.passes.options import options_of, read_options
 from padopt.passes.usage import UsageError
-
-if TYPE_CHECKING:
-    from padopt.passes.context import Context
 
 
 class Pass(ABC):
@@ -39,5 +37,5 @@ class Pass(ABC):
         """Raise UsageError if the options do not fit together."""
 
     @abstractmethod
-    def run(self, root: Operation, context: "Context") -> None:
+    def run(self, root: Operation, context: Context) -> None:
         """Rewrite what is inside `root`, which is a module, or a function in a nested pipeline."""

@@ -1,25 +1,35 @@
-"""How a running pass speaks to its user and reaches beyond its own IR."""
+"""The context: what a running pass uses to change IR, and to speak to its user."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from padopt.diagnostics import Diagnostic, Location, Note
 from padopt.diagnostics.saved_text import read_file
 from padopt.ir import Operation, verify
-from padopt.passes.lookup import create_pass
+from padopt.passes.usage import UsageError
 
 if TYPE_CHECKING:
     from padopt.rewrite.declined import Declined
+    from padopt.rewrite.rewriter import Rewriter
 
 Op = TypeVar("Op", bound=Operation)
+
+ALL_DECLINED = "all-declined"
 
 
 class Context:
     """Shared by the passes that run on one file, or on one chunk of a split file."""
 
     def __init__(
-        self, *, remarks: bool = False, strict: bool = False, lines: range | None = None
+        self,
+        *,
+        remarks: bool = False,
+        strict: bool = False,
+        lines: range | None = None,
+        run_nested: Callable[[Operation, str, str], None] | None = None,
     ) -> None:
+        self._run_nested = run_nested
         self.remarks = remarks
         self.strict = strict
         self.lines = lines
@@ -33,6 +43,16 @@ class Context:
         self.libraries: list[Operation] = []
         """Modules of transform scripts that one pass loaded for a later one."""
         self.failed = False
+        self._has_applied = False
+        self._unshown_declines: list[Note] = []
+
+    @cached_property
+    def rewriter(self) -> "Rewriter":
+        """The one way to change IR. Its `analyses` are cached, and follow the changes."""
+        # A run without passes imports no rewriting code.
+        from padopt.rewrite.rewriter import Rewriter
+
+        return Rewriter()
 
     def selected(self, op: Operation) -> bool:
         """Whether `--lines` lets a pass rewrite the op."""
@@ -46,15 +66,34 @@ class Context:
 
     def applied(self, place: Operation | Location, code: str, message: str) -> None:
         """Say what was done, if `--remarks` asks for it."""
+        self._has_applied = True
+        self.remark(place, code, message)
+
+    def remark(self, place: Operation | Location, code: str, message: str) -> None:
+        """Say something that is neither a rewrite nor a decline, if `--remarks` asks for it."""
         if self.remarks:
             self.emit(Diagnostic("remark", code, message, _location(place)))
 
     def declined(self, place: Operation | Location, reason: "Declined") -> None:
         """Say what was not done: a remark under `--remarks`, an error under `--strict`."""
         if not (self.remarks or self.strict):
+            self._unshown_declines.append(Note(reason.message, _location(place)))
             return
         remark = Diagnostic("remark", reason.code, reason.message, _location(place), reason.notes)
         self.emit(remark._replace(severity="error") if self.strict else remark)
+
+    def unmatched(self, code: str, message: str, *notes: Note) -> None:
+        """Say that the pass's options select no op: a warning, or an error under `--strict`."""
+        self.emit(Diagnostic("error" if self.strict else "warning", code, message, None, notes))
+
+    def end_pass(self, name: str) -> None:
+        """Warn if the pass that has ended declined every op, since silence would mislead."""
+        if (declines := self._unshown_declines) and not self._has_applied:
+            count = f"all {len(declines)} ops" if len(declines) > 1 else "the one op"
+            hint = Note("hint: --remarks gives each reason, and what would help")
+            message = f"--{name} declined {count} that it could have rewritten"
+            self.warn(None, ALL_DECLINED, message, declines[0], hint)
+        self._has_applied, self._unshown_declines = False, []
 
     def warn(
         self, place: Operation | Location | None, code: str, message: str, *notes: Note
@@ -83,7 +122,9 @@ class Context:
 
     def run_pass(self, root: Operation, name: str, options: str = "") -> None:
         """Run what `--name=options` asks for, as part of the current pass. Raises UsageError."""
-        create_pass(name, options).run(root, self)
+        if self._run_nested is None:
+            raise UsageError("only the context that padopt.run gives a pass can run other passes")
+        self._run_nested(root, name, options)
 
 
 def _location(place: Operation | Location | None) -> Location | None:

@@ -1,6 +1,6 @@
 """Makes ops at one place, and folds as it does, so that no needless index math is left behind."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from padopt.affine import AffineMap
@@ -13,6 +13,7 @@ from padopt.ir import (
     Attribute,
     Block,
     Extent,
+    Folded,
     Formula,
     IntegerAttr,
     MemRefType,
@@ -22,6 +23,7 @@ from padopt.ir import (
     Size,
     Type,
     Value,
+    may_capture,
     op_class,
     static_if_constant,
 )
@@ -73,11 +75,19 @@ class Builder:
         return [self.materialize(each) for each in self._insert_or_fold(op)]
 
     def _insert_or_fold(self, op: Operation) -> Sequence[Value | Attribute]:
-        folded = op.fold()
+        folded = self._fold(op)
         if not folded:
             return self.insert(op).results
         op.erase()
         return folded
+
+    def _fold(self, op: Operation) -> Folded:
+        folded = op.fold()
+        return folded if folded and self.may_use(folded) else None
+
+    def may_use(self, items: Iterable[Size | Attribute]) -> bool:
+        """Whether the regions around the insertion point may capture each value among these."""
+        return all(may_capture(self.block, item) for item in items if isinstance(item, Value))
 
     def value(self, name: str, **fields: Any) -> Value:
         """The one result of an op by name, folded: `value("arith.addi", lhs=a, rhs=b)`."""
@@ -99,7 +109,7 @@ class Builder:
         name = "memref.dim" if isinstance(value.type, MemRefType) else "tensor.dim"
         index = op_class("arith.constant").create(value=IntegerAttr(position, INDEX))
         op = op_class(name).create(source=value, index=index.result)
-        if folded := op.fold():
+        if folded := self._fold(op):
             op.erase()
             return _as_size(folded[0])
         self.insert(index)
@@ -131,7 +141,8 @@ class Builder:
 
     def apply(self, map_: AffineMap, operands: Sequence[Size], name: str = "affine.apply") -> Size:
         """Like `compute`, for a map that is given. `name` may be `affine.min` or `affine.max`."""
-        map_, inputs = compose_operands(map_, operands, OPERAND_RULES)
+        rules = OPERAND_RULES._replace(producer_of=self._usable_producer)
+        map_, inputs = compose_operands(map_, operands, rules)
         results = list(dict.fromkeys(map_.results))
         numbers = [result for result in results if result.kind == "constant"]
         if numbers:
@@ -145,6 +156,10 @@ class Builder:
                 return inputs[only.value + map_.num_dims * (only.kind == "symbol")]
         op = op_class(name).create(map=map_.with_results(results), inputs=inputs)
         return _as_size(self._insert_or_fold(op)[0])
+
+    def _usable_producer(self, size: Size) -> tuple[AffineMap, Sequence[Size]] | None:
+        producer = OPERAND_RULES.producer_of(size)
+        return producer if producer and self.may_use(producer[1]) else None
 
     # Control flow
 

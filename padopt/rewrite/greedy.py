@@ -59,7 +59,7 @@ class _Driver(Listener):
         self._root = root
         self._patterns = patterns
         self._patterns_by_kind: dict[type[Operation], Sequence[Pattern]] = {}
-        self._rewriter = Rewriter(*rewriter.listeners, self)
+        self._rewriter = rewriter.with_listener(self)
         self._selected = selected
         # A stack and a set in one.
         self._worklist: dict[Operation, None] = {}
@@ -121,6 +121,7 @@ class _Driver(Listener):
             if op.parent is not home or op.previous not in in_place:
                 op.detach()
                 home.insert(op, before=home.first)
+                self._rewriter.analyses.invalidate(op)
             in_place.add(op)
 
     def _home_of(self, op: Operation) -> Block:
@@ -144,8 +145,9 @@ class _Driver(Listener):
             folded = None
         if folded and not any(isinstance(each, Value) and each.op is op for each in folded):
             builder = rewriter.before(op)
-            rewriter.replace(op, [builder.materialize(each) for each in folded])
-            return True
+            if builder.may_use(folded):
+                rewriter.replace(op, [builder.materialize(each) for each in folded])
+                return True
         kind = type(op)
         if kind not in self._patterns_by_kind:
             self._patterns_by_kind[kind] = self._patterns.for_op(op.name)

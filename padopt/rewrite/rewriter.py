@@ -1,11 +1,12 @@
-"""Every change to existing IR goes through a rewriter, which tells its listeners."""
+"""The rewriter: every change to IR goes through it, so that listeners and analyses keep up."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
+from padopt.analysis.cache import Analyses
 from padopt.analysis.effects import is_trivially_dead
 from padopt.diagnostics import Location
-from padopt.ir import Block, Operation, Size, Value
+from padopt.ir import Block, LoopLike, Operation, Size, Type, Value
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.listener import Listener
 
@@ -23,9 +24,28 @@ def name_size(size: Size, origin: Value, suffix: str) -> Size:
     return size
 
 
+class _Invalidator(Listener):
+    def __init__(self, analyses: Analyses) -> None:
+        self._analyses = analyses
+
+    def inserted(self, op: Operation) -> None:
+        self._analyses.invalidate(op)
+
+    modified = erasing = inserted
+
+
 class Rewriter:
+    """Changes IR, and tells its listeners. A pass gets it from its context."""
+
     def __init__(self, *listeners: Listener) -> None:
-        self.listeners = listeners
+        self.analyses = Analyses()
+        self.listeners = (_Invalidator(self.analyses), *listeners)
+
+    def with_listener(self, listener: Listener) -> "Rewriter":
+        """A view of this rewriter that also tells `listener` of the changes made through it."""
+        view = Rewriter()
+        view.analyses, view.listeners = self.analyses, (*self.listeners, listener)
+        return view
 
     def before(self, op: Operation, origin: Operation | None = None) -> Builder:
         """New ops get the location of `origin`, which is `op` unless it is given."""
@@ -63,6 +83,73 @@ class Rewriter:
     def update(self, op: Operation, **fields: Any) -> None:
         op.update(**fields)
         self.modified(op)
+
+    def set_operand(self, op: Operation, index: int, value: Value) -> None:
+        op.set_operand(index, value)
+        self.modified(op)
+
+    def set_type(self, value: Value, type_: Type) -> None:
+        """Change the type of a result or a block argument. The caller mends its users."""
+        value.type = type_
+        for op in (value.owner, *value.users):
+            self.modified(op)
+
+    def add_argument(self, block: Block, type_: Type) -> Value:
+        argument = block.add_argument(type_)
+        self.modified(argument.owner)
+        return argument
+
+    def add_results(self, op: Operation, types: Sequence[Type]) -> list[Value]:
+        """Give an op more results. The caller has its regions yield them."""
+        added = [Value(type_, op, n) for n, type_ in enumerate(types, len(op.results))]
+        op.results = [*op.results, *added]
+        self.modified(op)
+        return added
+
+    def drop_results(self, op: Operation, positions: Collection[int]) -> None:
+        """Remove unused results, and what each of the op's regions yields for them."""
+        op.results = [result for result in op.results if result.index not in positions]
+        for position, result in enumerate(op.results):
+            result.index = position
+        for region in op.regions:
+            if region.blocks:
+                end = region.block.terminator
+                kept = [v for n, v in enumerate(end.operands) if n not in positions]
+                self.set_operands(end, kept)
+        self.modified(op)
+
+    def add_iter_args(self, loop: LoopLike, inits: Sequence[Value]) -> list[Value]:
+        """Have the loop carry more values, yielded unchanged, and return their iter_args."""
+        loop.update(**{loop.inits_field: [*loop.initial_values, *inits]})
+        added: list[Value] = [loop.loop_body.add_argument(init.type) for init in inits]
+        self.add_results(loop, [init.type for init in inits])
+        if not loop.is_parallel:
+            self.set_operands(loop.loop_body.terminator, [*loop.yielded, *added])
+        return added
+
+    def drop_iter_args(self, loop: LoopLike, positions: Collection[int]) -> None:
+        """Stop carrying these values. Only the loop's terminator may still use them."""
+        dropped = [loop.iter_args[n].index for n in sorted(positions, reverse=True)]
+        kept = [init for n, init in enumerate(loop.initial_values) if n not in positions]
+        self.drop_results(loop, positions)
+        for index in dropped:
+            loop.loop_body.erase_argument(index)
+        self.update(loop, **{loop.inits_field: kept})
+
+    def set_initial_value(self, loop: LoopLike, position: int, init: Value) -> None:
+        """Start a carried value from `init`. Its iter_arg and its result take that type."""
+        self.set_operand(loop, len(loop.operands) - len(loop.results) + position, init)
+        for carried in (loop.iter_args[position], loop.results[position]):
+            if carried.type is not init.type:
+                self.set_type(carried, init.type)
+
+    def inline(self, op: Operation, block: Block, arguments: Sequence[Value] = ()) -> None:
+        """Put one of the op's blocks in its place, and use what that yields for its results."""
+        for argument, value in zip(block.arguments, arguments, strict=True):
+            self.replace_uses(argument, value)
+        for inner in block.ops[:-1]:
+            self.move(inner, before=op)
+        self.replace(op, block.terminator.operands)
 
     def modified(self, op: Operation) -> None:
         """Announce a change that was made to the op directly."""

@@ -5,20 +5,20 @@ from collections.abc import Sequence
 from padopt.diagnostics import Diagnostic, InputError, Location, Note
 from padopt.dialects.transform import inspection as ops
 from padopt.ir import UNIT, Operation, Value, verify
-from padopt.rewrite.sealing import unseal
+from padopt.rewrite.capture_barriers import remove_barriers
 from padopt.script.adapters import adapter
 from padopt.script.failures import Payloads, definite, silenceable
 from padopt.script.state import State
 from padopt.syntax import PrintOptions, print_op
 
 
-def _unsealed_copies(targets: Sequence[Operation], root: Operation) -> list[Operation]:
+def _copies_without_barriers(targets: Sequence[Operation], root: Operation) -> list[Operation]:
     """The targets' twins in a copy of all the IR, so that values keep their numbers."""
     top = [root, *root.ancestors()][-1]
     copy = top.clone()
     twins = dict(zip(top.walk(), copy.walk(), strict=True))
     copy.written = top.written
-    unseal(copy)
+    remove_barriers(copy)
     return [twins[target] for target in targets]
 
 
@@ -27,7 +27,7 @@ def print_(op: ops.PrintOp, state: State) -> Payloads:
     label = f"{op.label} " if op.label is not None else ""
     pieces = [f"[[[ IR printer: {label}{'' if op.target else 'top-level '}]]]\n"]
     targets = state.ops(op.target) if op.target else [state.root]
-    for target in _unsealed_copies(targets, state.root):
+    for target in _copies_without_barriers(targets, state.root):
         text = print_op(target, PrintOptions(local_scope=op.use_local_scope))
         pieces.append(_without_regions(text) if op.skip_regions else text)
     state.context.write("".join(pieces), stdout=True)
@@ -86,7 +86,7 @@ def annotate(op: ops.AnnotateOp, state: State) -> Payloads:
 @adapter(ops.VerifyOp)
 def verify_(op: ops.VerifyOp, state: State) -> Payloads:
     try:
-        verify(*_unsealed_copies([state.root], state.root))
+        verify(*_copies_without_barriers([state.root], state.root))
     except InputError as fault:
         notes = [Note(found.message, found.location) for found in fault.diagnostics]
         raise definite(op, "invalid-op", "failed to verify payload op", *notes) from None

@@ -6,7 +6,7 @@ from padopt.diagnostics import Note
 from padopt.dialects.linalg import LinalgOp
 from padopt.dialects.transform import navigation as ops
 from padopt.ir import IntegerAttr, Operation, Value
-from padopt.rewrite.sealing import is_stand_in, seen_through, users_of
+from padopt.rewrite.capture_barriers import is_barrier, seen_through, users_of
 from padopt.script.adapters import adapter
 from padopt.script.failures import Payloads, definite, silenceable
 from padopt.script.state import State
@@ -44,7 +44,7 @@ def _inner_first(op: Operation, found: list[Operation]) -> list[Operation]:
         for block in region.blocks:
             for inner in block.ops:
                 _inner_first(inner, found)
-    if not is_stand_in(op):
+    if not is_barrier(op):
         found.append(op)
     return found
 

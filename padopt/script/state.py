@@ -42,6 +42,8 @@ class Host(Protocol):
     wants_records: bool
     records: list[object]
 
+    @property
+    def rewriter(self) -> Rewriter: ...
     def selected(self, op: Operation) -> bool: ...
     def applied(self, place: Operation | Location, code: str, message: str) -> None: ...
     def warn(
@@ -66,7 +68,7 @@ class State:
         self.run_pass = run_pass
         """Takes the script op, the op to run on, and the pass's name and options."""
         self.handles = Handles(root)
-        self.rewriter = Rewriter(self.handles)
+        self.rewriter = context.rewriter.with_listener(self.handles)
         """Handles follow only the changes that are made through this."""
 
     def ops(self, handle: Value) -> list[Operation]:

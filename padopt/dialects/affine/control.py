@@ -19,6 +19,8 @@ from padopt.ir import (
     Formula,
     IntegerSetAttr,
     Invalid,
+    LoopLike,
+    LoopRange,
     Operands,
     Operation,
     Results,
@@ -105,7 +107,7 @@ class AffineLoop(Operation):
             verify_dims_and_symbols(self, operands, map_.num_dims)
 
 
-class ForOp(AffineLoop):
+class ForOp(AffineLoop, LoopLike):
     name = "affine.for"
     lower_bound_operands = Operands(INDEX)
     upper_bound_operands = Operands(INDEX)
@@ -118,13 +120,16 @@ class ForOp(AffineLoop):
     format = " {@loop}{attrs}"
     elided = ("lowerBoundMap", "upperBoundMap", "step")
 
+    inits_field = "inits"
+
     @property
     def induction_variable(self) -> Value:
         return self.body.block.arguments[0]
 
     @property
-    def iter_args(self) -> Sequence[Value]:
-        return self.body.block.arguments[1:]
+    def loop_ranges(self) -> Sequence[LoopRange]:
+        lower, upper = (Formula.of_map(*bound) for bound in self.bounds())
+        return [LoopRange(lower, upper, self.step)]
 
     def bounds(self) -> Sequence[tuple[AffineMap, Sequence[Value]]]:
         return (

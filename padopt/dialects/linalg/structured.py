@@ -24,6 +24,7 @@ from padopt.ir import (
     Results,
     Shape,
     TensorType,
+    Tileable,
     Type,
     UnrankedMemRefType,
     UnrankedTensorType,
@@ -104,7 +105,7 @@ class DestinationStyleOp(Operation):
             )
 
 
-class LinalgOp(DestinationStyleOp):
+class LinalgOp(DestinationStyleOp, Tileable):
     """The body has an argument for each operand, and yields an element of each output."""
 
     result_tensors = Results(RANKED_TENSOR)
@@ -159,6 +160,9 @@ class LinalgOp(DestinationStyleOp):
     def loop_extents(self) -> list[Extent]:
         """For each loop, the first operand dim that it indexes alone."""
         return [Extent(self.operands[n], dim) for n, dim in loop_sources(self.maps)]
+
+    def iteration_domain(self) -> Sequence[Extent]:
+        return self.loop_extents()
 
     @property
     def static_loop_sizes(self) -> Shape:

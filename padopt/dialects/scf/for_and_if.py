@@ -11,7 +11,6 @@ from padopt.dialects.scf.flow import (
     typed_arguments,
     verify_types,
     write_assignments,
-    yielded_by,
 )
 from padopt.ir import (
     I1,
@@ -23,6 +22,8 @@ from padopt.ir import (
     Fact,
     Formula,
     Invalid,
+    LoopLike,
+    LoopRange,
     Operand,
     Operands,
     Region,
@@ -37,7 +38,7 @@ from padopt.ir.sizes import Atom
 from padopt.syntax import Argument, Draft, Printer, Reader
 
 
-class ForOp(ControlFlow):
+class ForOp(ControlFlow, LoopLike):
     name = "scf.for"
     lower_bound = Operand(SIGNLESS_OR_INDEX)
     upper_bound = Operand(like="lower_bound")
@@ -50,6 +51,8 @@ class ForOp(ControlFlow):
         "{unsigned_cmp? unsigned} {@variable} = {lower_bound} to {upper_bound} step {step}"
         "{@rest}{attrs}"
     )
+
+    inits_field = "init_args"
 
     @classmethod
     def build(
@@ -66,12 +69,12 @@ class ForOp(ControlFlow):
         return self.body.block.arguments[0]
 
     @property
-    def iter_args(self) -> list[BlockArgument]:
-        return self.body.block.arguments[1:]
+    def loop_ranges(self) -> Sequence[LoopRange]:
+        return [LoopRange([self.lower_bound], [self.upper_bound], self.step)]
 
     @property
-    def yielded(self) -> Sequence[Value]:
-        return yielded_by(self.body)
+    def is_unsigned(self) -> bool:
+        return self.unsigned_cmp
 
     @classmethod
     def read_variable(cls, reader: Reader, draft: Draft) -> None:

@@ -16,12 +16,13 @@ from padopt.ir import (
     PURE,
     ArrayAttr,
     Block,
-    BlockArgument,
     Body,
     DialectAttr,
     Fact,
     Formula,
     Invalid,
+    LoopLike,
+    LoopRange,
     Operand,
     Operands,
     Operation,
@@ -44,7 +45,7 @@ class _ParallelLoop(ControlFlow):
         raise NotImplementedError
 
     @property
-    def induction_variables(self) -> list[BlockArgument]:
+    def induction_variables(self) -> Sequence[Value]:
         return self.regions[0].block.arguments[: len(self.ranges)]
 
     def facts_about(self, value: Value) -> Sequence[Fact]:
@@ -60,7 +61,7 @@ def _read_variables(reader: Reader) -> list[Argument]:
     return [Argument(name, INDEX) for name in reader.delimited("()", reader.use)]
 
 
-class ForallOp(_ParallelLoop):
+class ForallOp(_ParallelLoop, LoopLike):
     name = "scf.forall"
     dynamic_lower_bound = Operands(INDEX)
     dynamic_upper_bound = Operands(INDEX)
@@ -75,6 +76,9 @@ class ForallOp(_ParallelLoop):
     body = Body("scf.forall.in_parallel", implicit=True)
     format = " {@loop}{attrs}"
     elided = ("staticLowerBound", "staticUpperBound", "staticStep")
+
+    inits_field = "outputs"
+    is_parallel = True
 
     @property
     def mixed_lower_bound(self) -> list[Size]:
@@ -94,8 +98,8 @@ class ForallOp(_ParallelLoop):
         return list(zip(*lists, strict=True))
 
     @property
-    def iter_args(self) -> list[BlockArgument]:
-        return self.body.block.arguments[len(self.static_step) :]
+    def loop_ranges(self) -> Sequence[LoopRange]:
+        return [LoopRange([lower], [upper], step) for lower, upper, step in self.ranges]
 
     @classmethod
     def read_loop(cls, reader: Reader, draft: Draft) -> None:

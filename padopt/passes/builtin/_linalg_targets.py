@@ -37,7 +37,7 @@ def find_targets(
         fault = f"no {name or 'linalg op'} has {' and '.join(needs)}"
         kinds = (op for op in ops if name in (None, op.name))
         notes = [Note(text) for text in dict.fromkeys(map(_describe, kinds))][:MAX_NOTES]
-    context.warn(None, "matches-no-op", f"{flag} matches no op: {fault}", *notes)
+    context.unmatched("matches-no-op", f"{flag} matches no op: {fault}", *notes)
     return []
 
 

@@ -6,7 +6,6 @@ from padopt.dialects.tensor import PadOp
 from padopt.ir import Operation
 from padopt.passes import Context, Pass
 from padopt.rewrite.declined import Declined
-from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.canonical import canonicalize
 from padopt.transforms.pads import negative_amount
 
@@ -23,7 +22,7 @@ class Canonicalize(Pass):
 
     def run(self, root: Operation, context: Context) -> None:
         before = _count_ops(root) if context.remarks else 0
-        if not canonicalize(root, Rewriter(), context.selected):
+        if not canonicalize(root, context.rewriter, context.selected):
             context.declined(root, _UNSETTLED)
         if context.remarks:
             message = f"ops before: {before}; ops after: {_count_ops(root)}"

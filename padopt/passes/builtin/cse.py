@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from padopt.ir import Operation
 from padopt.passes import Context, Pass
-from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.cse import eliminate_common_subexpressions
 
 
@@ -13,6 +12,6 @@ class Cse(Pass):
     """Merge ops that compute the same, and erase unused ones."""
 
     def run(self, root: Operation, context: Context) -> None:
-        if counts := eliminate_common_subexpressions(root, Rewriter(), context.selected):
+        if counts := eliminate_common_subexpressions(root, context.rewriter, context.selected):
             message = f"ops merged: {counts['merged']}; unused ops erased: {counts['erased']}"
             context.applied(root, "merged", message)

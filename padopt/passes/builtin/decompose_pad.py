@@ -6,7 +6,6 @@ from padopt.dialects.tensor import PadOp
 from padopt.ir import Operation
 from padopt.passes import Context, Pass
 from padopt.rewrite.declined import Declined
-from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms import decompose_pad
 
 _BACKGROUNDS = {
@@ -21,7 +20,7 @@ class DecomposePad(Pass):
     """Rewrite each pad as tensor.empty, linalg.fill and tensor.insert_slice."""
 
     def run(self, root: Operation, context: Context) -> None:
-        rewriter = Rewriter()
+        rewriter = context.rewriter
         # A pad in the region of another goes first, because that region may be copied.
         for pad in sorted(context.ops(root, PadOp), key=_pads_around, reverse=True):
             plan = decompose_pad.plan(pad)

@@ -9,7 +9,6 @@ from padopt.dialects.tensor import CastOp, DimOp, PadOp
 from padopt.ir import Operation, Value
 from padopt.passes import Context, Pass, UsageError, option
 from padopt.rewrite.declined import Declined
-from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.hoist_padding import Options, apply, plan
 from padopt.transforms.hoist_padding.remarks import describe, describe_refusal
 from padopt.transforms.hoist_padding.rewriting import record_refusal
@@ -42,7 +41,7 @@ class HoistPadding(Pass):
     def run(self, root: Operation, context: Context) -> None:
         outputs = self.loops == "auto" if self.outputs is None else self.outputs
         options = Options(self.loops, self.transpose or (), outputs, self.max_bytes)
-        rewriter, stops = Rewriter(), Stops()
+        rewriter, stops = context.rewriter, Stops()
         records = context.records if context.wants_records else None
         ranks = set()
         for pad in context.ops(root, PadOp):
@@ -57,7 +56,7 @@ class HoistPadding(Pass):
             record_refusal(pad, decision, records)
             if decision.code == "no-loop":
                 # There was nothing to do, which --strict must not hold against the input.
-                context.applied(pad, decision.code, describe_refusal(pad, decision).message)
+                context.remark(pad, decision.code, describe_refusal(pad, decision).message)
             else:
                 context.declined(pad, describe_refusal(pad, decision))
         if ranks and self.transpose and len(self.transpose) not in ranks:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from padopt.ir import Operation
 from padopt.passes import Context, Pass
 from padopt.rewrite.declined import Declined
-from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.licm import Way, hoist_all_invariants
 
 _MANNERS = {
@@ -26,4 +25,4 @@ class LoopInvariantCodeMotion(Pass):
             elif op.constant_value() is None:
                 context.applied(op, "moved", f"moved {op.name} out of a loop{_MANNERS[outcome]}")
 
-        hoist_all_invariants(root, Rewriter(), context.selected, report)
+        hoist_all_invariants(root, context.rewriter, context.selected, report)

@@ -6,7 +6,6 @@ from padopt.dialects.linalg.relayout import RelayoutOp
 from padopt.ir import Operation
 from padopt.passes import Context, Pass
 from padopt.rewrite.declined import Declined
-from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms import lower_pack
 
 
@@ -15,7 +14,7 @@ class LowerPack(Pass):
     """Lower linalg.pack to pad, expand_shape and transpose, and linalg.unpack to the inverse."""
 
     def run(self, root: Operation, context: Context) -> None:
-        rewriter = Rewriter()
+        rewriter = context.rewriter
         for op in context.ops(root, RelayoutOp):
             plan = lower_pack.plan(op)
             if isinstance(plan, Declined):

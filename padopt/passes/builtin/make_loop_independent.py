@@ -7,7 +7,6 @@ from padopt.dialects.tensor import EmptyOp, PadOp
 from padopt.ir import Operation
 from padopt.passes import Context, Pass, option
 from padopt.rewrite.declined import Declined
-from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.loop_independent import Variation, apply, enclosing_loops, plan
 
 
@@ -18,7 +17,7 @@ class MakeLoopIndependent(Pass):
     loops: int = option(1, "How many of the enclosing loops, at most, to look at.", main=True)
 
     def run(self, root: Operation, context: Context) -> None:
-        rewriter, variation_in = Rewriter(), cache(Variation)
+        rewriter, variation_in = context.rewriter, cache(Variation)
         for op in root.walk():
             if not isinstance(op, PadOp | EmptyOp) or not context.selected(op):
                 continue

@@ -12,7 +12,6 @@ from padopt.ir import ArrayAttr, ComplexType, IntegerAttr, Operation, Value, ele
 from padopt.passes import Context, Pass, UsageError, option
 from padopt.passes.builtin._linalg_targets import find_targets
 from padopt.rewrite.declined import Declined
-from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms import padding
 
 
@@ -47,14 +46,14 @@ class Pad(Pass):
             raise UsageError("'values' and 'nofold' must both have one item for each operand")
 
     def run(self, root: Operation, context: Context) -> None:
-        rewriter = Rewriter()
+        rewriter = context.rewriter
         for op in find_targets(root, context, "--pad", self.op, self._needs()):
             options = self._options(op)
             plan = options if isinstance(options, Declined) else padding.plan(op, options)
             if isinstance(plan, Declined):
                 context.declined(op, plan)
             elif not plan.padded:
-                context.applied(op, "already-fits", f"left {op.name} alone: its operands fit")
+                context.remark(op, "already-fits", f"left {op.name} alone: its operands fit")
             else:
                 for code, message, hint in plan.caveats:
                     context.warn(op, code, message, Note(f"hint: {hint}"))

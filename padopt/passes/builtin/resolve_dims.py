@@ -6,7 +6,6 @@ from padopt.dialects._dims import DimLike
 from padopt.ir import Operation
 from padopt.passes import Context, Pass
 from padopt.rewrite.declined import Declined
-from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.resolve_dims import resolve_dims
 
 
@@ -22,4 +21,4 @@ class ResolveDims(Pass):
                 message = f"computed dim {op.constant_index} of {op.source} without it"
                 context.applied(op, "resolved", message)
 
-        resolve_dims(root, Rewriter(), context.selected, report)
+        resolve_dims(root, context.rewriter, context.selected, report)

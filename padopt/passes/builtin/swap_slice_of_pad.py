@@ -29,7 +29,7 @@ class SwapSliceOfPad(Pass):
     """Turn a slice of a pad into a pad of a slice."""
 
     def run(self, root: Operation, context: Context) -> None:
-        rewriter = Rewriter()
+        rewriter = context.rewriter
         for slice_ in context.ops(root, ExtractSliceOp):
             _swap_through_pads(slice_, rewriter, context)
 

@@ -6,7 +6,6 @@ from padopt.ir import Operation
 from padopt.passes import Context, Pass, UsageError, option
 from padopt.passes.builtin._linalg_targets import find_targets
 from padopt.rewrite.declined import Declined
-from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms import tiling
 
 
@@ -27,7 +26,7 @@ class Tile(Pass):
             raise UsageError(f"'interchange' must name each of 0 to {len(self.sizes) - 1} once")
 
     def run(self, root: Operation, context: Context) -> None:
-        count, rewriter = len(self.sizes), Rewriter()
+        count, rewriter = len(self.sizes), context.rewriter
         options = tiling.Options(self.sizes, self.interchange)
         needs = {f"{count} loop{'s' * (count != 1)}": lambda op: len(op.iterators) == count}
         for op in find_targets(root, context, "--tile", self.op, needs):

@@ -31,7 +31,7 @@ class TransformInterpreter(Pass):
                 raise definite(op, "bad-pass", f"cannot run the pass: {fault}") from None
             if created.name in (self.name, "erase-schedule"):
                 raise definite(op, "bad-pass", f"a running script cannot use '{created.name}'")
-            created.run(target, context)
+            context.run_pass(target, name, options)
 
         state = State(root, context, program.callees, run_pass)
         failures = getattr(program.entry, "failure_propagation_mode", "propagate")

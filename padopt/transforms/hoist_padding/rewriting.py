@@ -44,7 +44,7 @@ def record_refusal(pad: PadOp, reason: Declined, records: list[object] | None) -
 
 def _hoist(plan: Plan, rewriter: Rewriter) -> PadOp:
     pad, new = plan.pad, _NewValues()
-    rewriter = Rewriter(*rewriter.listeners, new)
+    rewriter = rewriter.with_listener(new)
     nest = PackingNest(plan, rewriter.before(plan.levels[0].op, pad))
     unused: Sequence[Value] = ()
     if plan.accumulator is None:
@@ -63,7 +63,7 @@ def _hoist(plan: Plan, rewriter: Rewriter) -> PadOp:
 def build_packing_nest(plan: Plan, rewriter: Rewriter) -> Operation:
     """Only builds the nest, with dynamic counts. Returns its outermost loop, or else its pad."""
     new = _NewValues()
-    rewriter = Rewriter(*rewriter.listeners, new)
+    rewriter = rewriter.with_listener(new)
     nest = PackingNest(plan, rewriter.before(plan.levels[0].op, plan.pad), dynamic_counts=True)
     if plan.accumulator is not None:
         from padopt.transforms.hoist_padding.carrying import carry_slice

@@ -8,7 +8,8 @@ MARKER = "// -----\n"
 
 
 def test_remarks_appear_only_when_asked_for(padopt):
-    assert padopt("--tag", "--refuse").err == ""
+    assert padopt("--tag").err == ""
+    assert "remark:" not in padopt("--tag", "--refuse").err
     status, _, err = padopt("--tag", "--refuse", "--remarks")
     assert status == 0
     assert "<stdin>:3:12: remark: appended x [tagged]" in err

@@ -2,6 +2,7 @@ import pytest
 
 import padopt
 from padopt.ir import UnknownOp
+from padopt.passes.manager import PassManager
 from tests.support.command import BROKEN, PROGRAM, TAGGED
 from tests.support.sample_passes import Chatter, Refuse, Tag
 
@@ -16,7 +17,7 @@ def test_ops_skips_what_was_erased_meanwhile():
 
 
 def test_a_pass_can_run_another_and_read_a_file(installed, tmp_path):
-    context = padopt.Context()
+    context = PassManager().context
     (tmp_path / "good.mlir").write_text(PROGRAM)
     module = context.parse_file(str(tmp_path / "good.mlir"))
     context.run_pass(module, "tag", "word=y")

@@ -5,7 +5,7 @@ import pytest
 from padopt import UsageError
 from padopt.passes.lookup import MLIR_OPT_SPELLINGS, create_pass, find_pass, pass_names
 from padopt.passes.options import options_of
-from padopt.passes.pipeline import Step, parse_pipeline
+from padopt.passes.pipeline import AnchoredPass, parse_pipeline
 from tests.support.command import PROGRAM
 from tests.support.sample_passes import AllKinds, Tag
 
@@ -13,9 +13,9 @@ from tests.support.sample_passes import AllKinds, Tag
 def test_nesting_and_options(installed):
     text = "builtin.module( func.func(tag{word='}'}, all-kinds{2 transpose={1,0}}), any(), tag)"
     assert parse_pipeline(text) == [
-        Step(Tag("}"), ("builtin.module", "func.func")),
-        Step(AllKinds(2, transpose=(1, 0)), ("builtin.module", "func.func")),
-        Step(Tag(), ("builtin.module",)),
+        AnchoredPass(Tag("}"), ("builtin.module", "func.func")),
+        AnchoredPass(AllKinds(2, transpose=(1, 0)), ("builtin.module", "func.func")),
+        AnchoredPass(Tag(), ("builtin.module",)),
     ]
 
 

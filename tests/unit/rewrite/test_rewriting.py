@@ -1,8 +1,12 @@
+import pytest
+
 import padopt
+from padopt.analysis.bounds import Bounds
 from padopt.ir import Formula, constant_of, verify
+from padopt.rewrite.capture_barriers import capture_barriers
 from padopt.rewrite.greedy import Patterns, apply_greedily
+from padopt.rewrite.listener import Listener
 from padopt.rewrite.rewriter import Rewriter
-from padopt.rewrite.sealing import sealed
 
 
 def function(body):
@@ -86,10 +90,55 @@ def test_an_unknown_region_captures_nothing_new():
         }
     """)
     before, holder = padopt.to_text(module), block.ops[2]
-    with sealed(module):
+    with capture_barriers(module):
         index = next(op for op in holder.walk() if op.name == "tensor.dim").index
         assert constant_of(index).value == 0
         apply_greedily(module, Patterns(), Rewriter())
     assert padopt.to_text(module) == before
     apply_greedily(module, Patterns(), Rewriter())
-    assert holder.captured_values() == [block.arguments[0]]
+    assert block.arguments[0] not in holder.captured_values()
+
+
+def test_a_builder_does_not_fold_to_a_value_that_its_region_may_not_capture():
+    _, block = function("""
+        %s = tensor.extract_slice %t[0, 0] [%n, 1] [1, 1] : tensor<4x?xf32> to tensor<?x1xf32>
+        %m = affine.apply affine_map<()[s0] -> (s0 * 2)>()[%n]
+        my.region { my.use %s, %m }
+    """)
+    tile, twice, holder = block.ops[:3]
+    inside, outside = Rewriter().before(holder.regions[0].block.first), Rewriter().before(holder)
+    assert outside.dim(tile.result, 0) is block.arguments[0]
+    assert inside.dim(tile.result, 0).op.name == "tensor.dim"
+    inside.compute(Formula.of(twice.result) + 1)
+    assert set(holder.captured_values()) == {tile.result, twice.result}
+
+
+LOOPS = [
+    "scf.for %i = %n to %n step %n { my.use %i }",
+    "affine.for %i = 0 to %n { my.use %i }",
+    "scf.forall (%i, %j) in (%n, 4) { my.use %i }",
+]
+
+
+@pytest.mark.parametrize("text", LOOPS)
+def test_every_loop_gains_retypes_and_loses_an_iter_arg(text):
+    module, block = function("%e = tensor.empty() : tensor<3xf32>\n" + text)
+    before, loop, rewriter = padopt.to_text(module), block.ops[1], Rewriter()
+    (carried,) = rewriter.add_iter_args(loop, [block.arguments[1]])
+    verify(module)
+    assert loop.initial_value_of(carried) is block.arguments[1]
+    assert len(loop.induction_variables) == len(loop.loop_ranges)
+    rewriter.set_initial_value(loop, 0, block.first.result)
+    verify(module)
+    assert str(loop.result_of(carried).type) == "tensor<3xf32>"
+    rewriter.drop_iter_args(loop, {0})
+    assert padopt.to_text(module) == before
+
+
+def test_a_change_through_any_view_of_the_rewriter_drops_the_analyses():
+    _, block = function("%c = arith.constant 3 : index\n%m = arith.minsi %n, %c : index")
+    rewriter, least = Rewriter(), block.ops[1]
+    bounds = rewriter.analyses.get(Bounds)
+    assert bounds.upper(least.result) == 3 and rewriter.analyses.get(Bounds) is bounds
+    rewriter.with_listener(Listener()).set_operand(least, 1, block.arguments[0])
+    assert rewriter.analyses.get(Bounds).upper(least.result) is None
