@@ -2,9 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from padopt.checking.equivalence import check
+from padopt.checking.outcomes import DIFFERENT, UNDECIDED, WrongInputs
 from padopt.diagnostics import Diagnostic
 from padopt.driver.outcome import Status, worst
-from padopt.interpreter.equivalence import DIFFERENT, UNDECIDED, WrongInputs, check
 from padopt.ir import Operation, verify
 from padopt.passes import Context, UsageError
 from padopt.syntax import parse

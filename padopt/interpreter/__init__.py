@@ -1,4 +1,4 @@
-"""Runs IR on NumPy, and checks that two programs compute the same.
+"""Runs IR on NumPy.
 
 Ops are read through their operands and attributes alone. No shape, bounds or fold rule of a
 dialect is used here, so that a fault in one cannot hide itself.

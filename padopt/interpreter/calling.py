@@ -8,8 +8,8 @@ import numpy as np
 import padopt.interpreter.ops  # noqa: F401 (declares what each op means)
 from padopt.interpreter.formats import FloatFormat, format_of
 from padopt.interpreter.machine import Machine
-from padopt.interpreter.stops import Trap
-from padopt.interpreter.values import Array, Data, Datum, lifted, lowered
+from padopt.interpreter.traps import Trap
+from padopt.interpreter.values import Array, Data, RuntimeValue, as_array, as_scalar
 from padopt.ir import ContainerType, MemRefType, Operation, Type, UnrankedMemRefType, Value
 
 BUDGET = 60_000_000
@@ -40,10 +40,10 @@ def as_elements(given: Any, type_: Type) -> Data:
         )
 
 
-def _as_argument(data: Data, type_: Type) -> Datum:
+def _as_argument(data: Data, type_: Type) -> RuntimeValue:
     if _is_memref(type_):
         return Array(data).as_buffer()
-    return Array(data) if isinstance(type_, ContainerType) else lowered(Array(data))
+    return Array(data) if isinstance(type_, ContainerType) else as_scalar(Array(data))
 
 
 def observe(
@@ -54,10 +54,10 @@ def observe(
     arguments = list(map(_as_argument, inputs, types))
     results = machine.run(function, arguments, budget)
     results += [x for x, type_ in zip(arguments, types, strict=True) if _is_memref(type_)]
-    seen = [lifted(result).trimmed() for result in results]
+    seen = [as_array(result).trimmed() for result in results]
     for n, array in enumerate(seen):
-        if array.junk is not None:
-            where = np.argwhere(array.junk)
+        if array.poison is not None:
+            where = np.argwhere(array.poison)
             place = f"at {where[0].tolist()} of" if array.shape else "as"
             name = observables(function)[n][0]
             trap = Trap(f"gives an uninitialised or poison value {place} {name}", len(where), n)

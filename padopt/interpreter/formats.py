@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from padopt.interpreter.stops import Unsupported
+from padopt.interpreter.traps import Unsupported
 from padopt.interpreter.values import Array, Data, Shape
 from padopt.ir import FloatType, IndexType, IntegerType, Type, element_of
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from padopt.interpreter.stops import OverBudget, Stop, Unsupported
-from padopt.interpreter.values import Datum
+from padopt.interpreter.traps import OverBudget, Stop, Unsupported
+from padopt.interpreter.values import RuntimeValue
 from padopt.ir import Block, Operation, Region, SymbolTables, Value
 
 MAX_ELEMENTS = 1 << 25
@@ -16,24 +16,26 @@ MAX_CALL_DEPTH = 100
 _WORK_PER_OP = 2
 _WORK_BETWEEN_REPORTS = 100_000
 
-Action = Callable[..., Any]
+Evaluator = Callable[..., Any]
 """From an op's operands to its one result, or else to a sequence of its results."""
-Meaning = Callable[[Operation, "Machine"], Action]
+Implementation = Callable[[Operation, "Machine"], Evaluator]
 Runner = Callable[[Sequence[Any]], list[Any]]
 """From the arguments of a region to the operands of the terminator that leaves it."""
 
-MEANINGS: dict[str, Meaning] = {}
-WORKS_ON_LANES: set[str] = set()
+IMPLEMENTATIONS: dict[str, Implementation] = {}
+VECTORIZABLE: set[str] = set()
 """The ops that accept, in place of a scalar, its values for many iterations at once."""
 
 
-def meaning(*names: str, lanes: bool = False) -> Callable[[Meaning], Meaning]:
+def implements(
+    *names: str, vectorizable: bool = False
+) -> Callable[[Implementation], Implementation]:
     """Declares how ops run."""
 
-    def declare(function: Meaning) -> Meaning:
-        MEANINGS.update(dict.fromkeys(names, function))
-        if lanes:
-            WORKS_ON_LANES.update(names)
+    def declare(function: Implementation) -> Implementation:
+        IMPLEMENTATIONS.update(dict.fromkeys(names, function))
+        if vectorizable:
+            VECTORIZABLE.update(names)
         return function
 
     return declare
@@ -55,7 +57,9 @@ class Machine:
         self._depth = 0
         self._functions: dict[Operation, Runner | None] = {}
 
-    def run(self, function: Operation, arguments: Sequence[Datum], budget: float) -> list[Datum]:
+    def run(
+        self, function: Operation, arguments: Sequence[RuntimeValue], budget: float
+    ) -> list[RuntimeValue]:
         """Raises a `Stop`."""
         self.prepare(function)
         self.entered, self.steps, self.work, self._depth = set(), 0, 0.0, 0
@@ -70,7 +74,7 @@ class Machine:
             with np.errstate(all="ignore"):
                 self._functions[function] = self.region(function.regions[0])
 
-    def call(self, function: Operation, arguments: Sequence[Datum]) -> list[Datum]:
+    def call(self, function: Operation, arguments: Sequence[RuntimeValue]) -> list[RuntimeValue]:
         if self._depth == MAX_CALL_DEPTH:
             raise OverBudget(f"calls nest more than {MAX_CALL_DEPTH} deep")
         body = self._functions[function]
@@ -118,13 +122,13 @@ class Machine:
         """A block that ends in a branch gives the next block and its arguments."""
         *ops, last = block.ops
         steps = [
-            (self.action(op), op.operands, op.results[0] if len(op.results) == 1 else None, op)
+            (self.evaluator(op), op.operands, op.results[0] if len(op.results) == 1 else None, op)
             for op in ops
             if op not in without
         ]
-        leaves = self.action(last) if last.successors or last.name in MEANINGS else None
+        leaves = self.evaluator(last) if last.successors or last.name in IMPLEMENTATIONS else None
         if last.is_unknown:
-            self.action(last)
+            self.evaluator(last)
         given = last.operands if gives is None else gives
         cost = _WORK_PER_OP * (len(steps) + 1)
 
@@ -150,12 +154,14 @@ class Machine:
 
         return run
 
-    def action(self, op: Operation) -> Action:
+    def evaluator(self, op: Operation) -> Evaluator:
         try:
             if op.is_unknown:
                 raise Unsupported("padopt does not know it")
             # Each linalg op has a name of its own, and they all mean the same.
-            found = MEANINGS.get(op.name) or MEANINGS.get(op.name.partition(".")[0] + ".*")
+            found = IMPLEMENTATIONS.get(op.name) or IMPLEMENTATIONS.get(
+                op.name.partition(".")[0] + ".*"
+            )
             if found is None:
                 raise Unsupported("the interpreter does not implement it")
             return found(op, self)
@@ -164,10 +170,10 @@ class Machine:
             raise
 
 
-def results_of(op: Operation, values: Sequence[Datum]) -> Any:
+def results_of(op: Operation, values: Sequence[RuntimeValue]) -> Any:
     """What the action of an op with any number of results returns."""
     return values[0] if len(op.results) == 1 else values
 
 
-def integers(values: Sequence[Datum]) -> list[int]:
+def integers(values: Sequence[RuntimeValue]) -> list[int]:
     return list(map(index, values))

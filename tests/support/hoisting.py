@@ -5,7 +5,7 @@ from typing import NamedTuple
 import padopt
 from padopt.interpreter.calling import run_function
 from padopt.interpreter.functions import functions_of
-from padopt.interpreter.stops import Trap
+from padopt.interpreter.traps import Trap
 
 _CONSTANTS = "\n".join(f"%c{n} = arith.constant {n} : index" for n in (0, 1, 2, 3, 4, 10))
 

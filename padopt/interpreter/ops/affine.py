@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from padopt.affine import AffineExpr, AffineMap
-from padopt.interpreter.machine import Action, Machine, meaning, results_of
-from padopt.interpreter.ops.reading import attribute, filler, groups, numbers
-from padopt.interpreter.stops import Trap
-from padopt.interpreter.values import Array, Datum, assembled, either, lifted, lowered
+from padopt.interpreter.machine import Evaluator, Machine, implements, results_of
+from padopt.interpreter.ops.attributes import attribute, groups, mixed_values, numbers
+from padopt.interpreter.traps import Trap
+from padopt.interpreter.values import Array, RuntimeValue, as_array, as_scalar, assembled, either
 from padopt.ir import Operation, to_signed
 
 Formula = Callable[[Sequence[Any]], Any]
@@ -54,30 +54,30 @@ def formulas(map_: AffineMap) -> list[Formula]:
     return [formula(result, map_.num_dims) for result in map_.results]
 
 
-def _on_indices(op: Operation, machine: Machine, compute: Formula) -> Action:
+def _on_indices(op: Operation, machine: Machine, compute: Formula) -> Evaluator:
     """Runs `compute`, which gives a list of results, on ints or on lanes."""
 
     def run(*operands: Any) -> Any:
         if Array not in map(type, operands):
             return results_of(op, [to_signed(int(n), 64) for n in compute(operands)])
-        arrays = list(map(lifted, operands))
-        junk = reduce(either, [array.junk for array in arrays])
-        inputs = np.broadcast_arrays(*[Array(a.data, None, a.slack).certain() for a in arrays])
+        arrays = list(map(as_array, operands))
+        poison = reduce(either, [array.poison for array in arrays])
+        inputs = np.broadcast_arrays(*[Array(a.data, None, a.slack).defined_data() for a in arrays])
         shape = inputs[0].shape
         machine.allocate(shape, passes=4)
-        results = [assembled(np.broadcast_to(n, shape), junk, None) for n in compute(inputs)]
-        return results_of(op, list(map(lowered, results)))
+        results = [assembled(np.broadcast_to(n, shape), poison, None) for n in compute(inputs)]
+        return results_of(op, list(map(as_scalar, results)))
 
     return run
 
 
-@meaning("affine.apply", "affine.min", "affine.max", lanes=True)
-def _apply(op: Operation, machine: Machine) -> Action:
+@implements("affine.apply", "affine.min", "affine.max", vectorizable=True)
+def _apply(op: Operation, machine: Machine) -> Evaluator:
     results = formulas(attribute(op, "map"))
     of_ints, of_lanes = (min, np.minimum) if op.name == "affine.min" else (max, np.maximum)
     in_general = _on_indices(op, machine, lambda x: [reduce(of_lanes, [f(x) for f in results])])
 
-    def run(*operands: Datum) -> Any:
+    def run(*operands: RuntimeValue) -> Any:
         if Array in map(type, operands):
             return in_general(*operands)
         number = of_ints([result(operands) for result in results])
@@ -92,9 +92,9 @@ def _positive(basis: list[int]) -> list[int]:
     return basis
 
 
-@meaning("affine.delinearize_index")
-def _delinearize(op: Operation, machine: Machine) -> Action:
-    basis_of = filler(numbers(op, "static_basis"), 1)
+@implements("affine.delinearize_index")
+def _delinearize(op: Operation, machine: Machine) -> Evaluator:
+    basis_of = mixed_values(numbers(op, "static_basis"), 1)
 
     def compute(operands: Sequence[Any]) -> list[Any]:
         basis = _positive(basis_of(operands))
@@ -107,10 +107,10 @@ def _delinearize(op: Operation, machine: Machine) -> Action:
     return _on_indices(op, machine, compute)
 
 
-@meaning("affine.linearize_index")
-def _linearize(op: Operation, machine: Machine) -> Action:
+@implements("affine.linearize_index")
+def _linearize(op: Operation, machine: Machine) -> Evaluator:
     count = groups(op)[0].stop
-    basis_of = filler(numbers(op, "static_basis"), count)
+    basis_of = mixed_values(numbers(op, "static_basis"), count)
 
     def compute(operands: Sequence[Any]) -> list[Any]:
         basis = basis_of(operands)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from padopt.interpreter.formats import format_of, uninitialised
-from padopt.interpreter.machine import MAX_ELEMENTS, Action, Machine, meaning
-from padopt.interpreter.stops import Unsupported
-from padopt.interpreter.values import Array, Datum
+from padopt.interpreter.machine import MAX_ELEMENTS, Evaluator, Machine, implements
+from padopt.interpreter.traps import Unsupported
+from padopt.interpreter.values import Array, RuntimeValue
 from padopt.ir import (
     Attribute,
     ContainerType,
@@ -28,7 +28,7 @@ def _fixed_shape(type_: Type) -> tuple[int, ...]:
     return type_.shape
 
 
-def decoded(value: Attribute) -> Datum:
+def decoded(value: Attribute) -> RuntimeValue:
     if isinstance(value, IntegerAttr):
         format_of(value.type)
         return value.signed
@@ -44,18 +44,18 @@ def decoded(value: Attribute) -> Datum:
     return Array(np.broadcast_to(data[0], shape) if value.is_splat else data.reshape(shape))
 
 
-@meaning("arith.constant", "index.constant", "index.bool.constant", lanes=True)
-def _constant(op: Operation, machine: Machine) -> Action:
+@implements("arith.constant", "index.constant", "index.bool.constant", vectorizable=True)
+def _constant(op: Operation, machine: Machine) -> Evaluator:
     value = decoded(op.attributes["value"])
     return lambda: value
 
 
-@meaning("index.sizeof", lanes=True)
-def _index_width(op: Operation, machine: Machine) -> Action:
+@implements("index.sizeof", vectorizable=True)
+def _index_width(op: Operation, machine: Machine) -> Evaluator:
     return lambda: 64
 
 
-@meaning("ub.poison", lanes=True)
-def _poison(op: Operation, machine: Machine) -> Action:
+@implements("ub.poison", vectorizable=True)
+def _poison(op: Operation, machine: Machine) -> Evaluator:
     value = uninitialised(_fixed_shape(op.result.type), format_of(op.result.type))
     return lambda: value

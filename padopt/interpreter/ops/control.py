@@ -5,13 +5,13 @@ from operator import index
 from typing import Any
 
 from padopt.interpreter.formats import format_of
-from padopt.interpreter.machine import Action, Machine, integers, meaning, results_of
+from padopt.interpreter.machine import Evaluator, Machine, implements, integers, results_of
 from padopt.interpreter.ops.affine import formula, formulas
+from padopt.interpreter.ops.attributes import attribute, groups, mixed, numbers
 from padopt.interpreter.ops.constants import decoded
-from padopt.interpreter.ops.reading import attribute, groups, mixed, numbers
 from padopt.interpreter.ops.slices import writer
-from padopt.interpreter.stops import Trap, Unsupported
-from padopt.interpreter.values import Array, Datum, lifted
+from padopt.interpreter.traps import Trap, Unsupported
+from padopt.interpreter.values import Array, RuntimeValue, as_array
 from padopt.ir import Operation, SymbolRefAttr, to_signed
 
 
@@ -31,12 +31,12 @@ def points(ranges: Sequence[range]) -> Iterator[tuple[int, ...]]:
                 yield (first, *rest)
 
 
-@meaning("scf.for")
-def _for(op: Operation, machine: Machine) -> Action:
+@implements("scf.for")
+def _for(op: Operation, machine: Machine) -> Evaluator:
     body, width = machine.region(op.regions[0]), format_of(op.operands[0].type).width
     is_unsigned = "unsignedCmp" in op.attributes
 
-    def run(*operands: Datum) -> Any:
+    def run(*operands: RuntimeValue) -> Any:
         bounds, carried = integers(operands[:3]), list(operands[3:])
         for position in _range(*([n % (1 << width) for n in bounds] if is_unsigned else bounds)):
             carried = body([to_signed(position, width) if is_unsigned else position, *carried])
@@ -45,12 +45,12 @@ def _for(op: Operation, machine: Machine) -> Action:
     return run
 
 
-@meaning("affine.for")
-def _affine_for(op: Operation, machine: Machine) -> Action:
+@implements("affine.for")
+def _affine_for(op: Operation, machine: Machine) -> Evaluator:
     body, (lower, upper, initial) = machine.region(op.regions[0]), groups(op)
     lowers, uppers = (formulas(attribute(op, f"{side}BoundMap")) for side in ("lower", "upper"))
 
-    def run(*operands: Datum) -> Any:
+    def run(*operands: RuntimeValue) -> Any:
         start = max(bound(integers(operands[lower])) for bound in lowers)
         end = min(bound(integers(operands[upper])) for bound in uppers)
         carried = list(operands[initial])
@@ -61,11 +61,11 @@ def _affine_for(op: Operation, machine: Machine) -> Action:
     return run
 
 
-@meaning("scf.while")
-def _while(op: Operation, machine: Machine) -> Action:
+@implements("scf.while")
+def _while(op: Operation, machine: Machine) -> Evaluator:
     before, after = map(machine.region, op.regions)
 
-    def run(*operands: Datum) -> Any:
+    def run(*operands: RuntimeValue) -> Any:
         goes_on, *values = before(operands)
         while index(goes_on):
             goes_on, *values = before(after(values))
@@ -74,8 +74,8 @@ def _while(op: Operation, machine: Machine) -> Action:
     return run
 
 
-@meaning("scf.forall")
-def _forall(op: Operation, machine: Machine) -> Action:
+@implements("scf.forall")
+def _forall(op: Operation, machine: Machine) -> Evaluator:
     *bounds, shared = groups(op)
     keys = ("staticLowerBound", "staticUpperBound", "staticStep")
     readers = [mixed(op, key, group) for key, group in zip(keys, bounds, strict=True)]
@@ -87,10 +87,10 @@ def _forall(op: Operation, machine: Machine) -> Action:
             raise Unsupported(f"it ends in {insert.name}")
     writers = [(insert, writer(insert, machine)) for insert in inserts]
 
-    def run(*operands: Datum) -> Any:
+    def run(*operands: RuntimeValue) -> Any:
         ranges = list(map(_range, *[read(operands) for read in readers]))
         # Every iteration sees the outputs as they came in, so one that needs another's shows up.
-        results = [lifted(output).copy() for output in operands[shared]]
+        results = [as_array(output).copy() for output in operands[shared]]
         for result in results:
             machine.allocate(result.shape)
         for point in points(ranges):
@@ -107,13 +107,13 @@ def _forall(op: Operation, machine: Machine) -> Action:
     return run
 
 
-@meaning("scf.parallel")
-def _parallel(op: Operation, machine: Machine) -> Action:
+@implements("scf.parallel")
+def _parallel(op: Operation, machine: Machine) -> Evaluator:
     *bounds, initial = groups(op)
     block = op.regions[0].block
     body, combiners = machine.block(block), list(map(machine.region, block.terminator.regions))
 
-    def run(*operands: Datum) -> Any:
+    def run(*operands: RuntimeValue) -> Any:
         totals = list(operands[initial])
         for point in points(list(map(_range, *[integers(operands[part]) for part in bounds]))):
             steps = zip(combiners, totals, body(point), strict=True)
@@ -123,19 +123,19 @@ def _parallel(op: Operation, machine: Machine) -> Action:
     return run
 
 
-@meaning("scf.if", "affine.if", "scf.index_switch", "scf.execute_region", "memref.alloca_scope")
-def _one_region_of_several(op: Operation, machine: Machine) -> Action:
+@implements("scf.if", "affine.if", "scf.index_switch", "scf.execute_region", "memref.alloca_scope")
+def _one_region_of_several(op: Operation, machine: Machine) -> Evaluator:
     regions = [machine.region(region) if region.blocks else None for region in op.regions]
     choose = _chooser(op)
 
-    def run(*operands: Datum) -> Any:
+    def run(*operands: RuntimeValue) -> Any:
         region = regions[choose(integers(operands))]
         return results_of(op, region(()) if region else ())
 
     return run
 
 
-def _chooser(op: Operation) -> Action:
+def _chooser(op: Operation) -> Evaluator:
     """From an op's operands to the number of the region that runs."""
     if op.name == "scf.if":
         return lambda operands: 0 if operands[0] else 1
@@ -154,28 +154,28 @@ def _chooser(op: Operation) -> Action:
     return lambda operands: 0
 
 
-@meaning("cf.br")
-def _branch(op: Operation, machine: Machine) -> Action:
+@implements("cf.br")
+def _branch(op: Operation, machine: Machine) -> Evaluator:
     return lambda *operands: (op.successors[0], operands)
 
 
-@meaning("cf.cond_br")
-def _conditional_branch(op: Operation, machine: Machine) -> Action:
+@implements("cf.cond_br")
+def _conditional_branch(op: Operation, machine: Machine) -> Evaluator:
     parts = groups(op)[1:]
 
-    def run(*operands: Datum) -> Any:
+    def run(*operands: RuntimeValue) -> Any:
         taken = 0 if index(operands[0]) else 1
         return op.successors[taken], operands[parts[taken]]
 
     return run
 
 
-@meaning("cf.switch")
-def _switch(op: Operation, machine: Machine) -> Action:
+@implements("cf.switch")
+def _switch(op: Operation, machine: Machine) -> Evaluator:
     values = op.attributes.get("case_values")
-    cases = [] if values is None else lifted(decoded(values)).data.tolist()
+    cases = [] if values is None else as_array(decoded(values)).data.tolist()
 
-    def run(flag: Datum, *operands: Datum) -> Any:
+    def run(flag: RuntimeValue, *operands: RuntimeValue) -> Any:
         taken = cases.index(index(flag)) + 1 if index(flag) in cases else 0
         start = sum(len(block.arguments) for block in op.successors[:taken])
         target = op.successors[taken]
@@ -184,25 +184,25 @@ def _switch(op: Operation, machine: Machine) -> Action:
     return run
 
 
-@meaning("cf.assert")
-def _assert(op: Operation, machine: Machine) -> Action:
-    def run(condition: Datum) -> None:
+@implements("cf.assert")
+def _assert(op: Operation, machine: Machine) -> Evaluator:
+    def run(condition: RuntimeValue) -> None:
         if not index(condition):
             raise Trap(f"fails: {op.attributes['msg']}")
 
     return run
 
 
-@meaning("ub.unreachable")
-def _unreachable(op: Operation, machine: Machine) -> Action:
+@implements("ub.unreachable")
+def _unreachable(op: Operation, machine: Machine) -> Evaluator:
     def run() -> None:
         raise Trap("is reached")
 
     return run
 
 
-@meaning("func.call")
-def _call(op: Operation, machine: Machine) -> Action:
+@implements("func.call")
+def _call(op: Operation, machine: Machine) -> Evaluator:
     name = op.attributes["callee"]
     assert isinstance(name, SymbolRefAttr)
     callee = machine.symbols.lookup(op, name.path)

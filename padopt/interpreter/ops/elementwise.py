@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 
 from padopt.interpreter.formats import SIGN_ONLY, FloatFormat, Format, IntegerFormat, format_of
-from padopt.interpreter.machine import Action, Machine, meaning
+from padopt.interpreter.machine import Evaluator, Machine, implements
 from padopt.interpreter.ops import kernels, rounding
+from padopt.interpreter.ops.attributes import attribute, flags
 from padopt.interpreter.ops.kernels import Kernel
-from padopt.interpreter.ops.reading import attribute, flags
-from padopt.interpreter.stops import Trap, Unsupported
+from padopt.interpreter.traps import Trap, Unsupported
 from padopt.interpreter.values import (
     Array,
     Data,
-    Datum,
+    RuntimeValue,
+    as_array,
+    as_scalar,
     assembled,
     either,
-    lifted,
-    lowered,
     require_shape,
 )
 from padopt.ir import ContainerType, IntegerAttr, Operation
@@ -49,13 +49,13 @@ _TABLES = (
 _NAMES = ["addf", "subf", "cmpi", "cmpf", "select", "bitcast", *(n for t in _TABLES for n in t)]
 
 
-@meaning(
+@implements(
     *(f"{dialect}.{name}" for dialect in ("arith", "math") for name in _NAMES),
     *(f"index.{name}" for name in kernels.INDEX_OPS),
     "tensor.bitcast",
-    lanes=True,
+    vectorizable=True,
 )
-def _elementwise(op: Operation, machine: Machine) -> Action:
+def _elementwise(op: Operation, machine: Machine) -> Evaluator:
     dialect, _, name = op.name.partition(".")
     name = kernels.INDEX_OPS[name] if dialect == "index" else name
     source, target = format_of(op.operands[0].type), format_of(op.result.type)
@@ -63,13 +63,13 @@ def _elementwise(op: Operation, machine: Machine) -> Action:
     shaped = [n for n, type_ in enumerate(op.operand_types) if isinstance(type_, ContainerType)]
     passes = 3 if isinstance(target, FloatFormat) else 2
 
-    def on_arrays(*operands: Datum) -> Datum:
-        arrays = list(map(lifted, operands))
+    def on_arrays(*operands: RuntimeValue) -> RuntimeValue:
+        arrays = list(map(as_array, operands))
         for n in shaped[1:]:
             require_shape(arrays[n].shape, arrays[shaped[0]].shape, "has operands of {} and {}")
         result = compute(*arrays)
         machine.charge((passes if result.slack is None else 20) * (4 + result.data.size / 700))
-        return result if shaped else lowered(result)
+        return result if shaped else as_scalar(result)
 
     quick = _ON_PYTHON_INTS.get(name)
     if name == "cmpi" and _predicate(op) < kernels.FIRST_UNSIGNED_PREDICATE:
@@ -78,7 +78,7 @@ def _elementwise(op: Operation, machine: Machine) -> Action:
     if quick is None or isinstance(target, FloatFormat) or flags(op, "overflowFlags"):
         return on_arrays
 
-    def on_ints(*operands: Any) -> Datum:
+    def on_ints(*operands: Any) -> RuntimeValue:
         if Array in map(type, operands):
             return on_arrays(*operands)
         result = quick(*operands)
@@ -123,7 +123,7 @@ def _on_arrays(op: Operation, name: str, source: Format, target: Format) -> OnAr
             # A fused product is not rounded, whatever is left of it after the sum.
             scale = abs(result) + abs(operands[2].data) if name == "fma" else result
             slack = rounding.plus(slack, rounding.last_places(scale, target, 2))
-        return assembled(result, reduce(either, [operand.junk for operand in operands]), slack)
+        return assembled(result, reduce(either, [operand.poison for operand in operands]), slack)
 
     return compute
 
@@ -143,7 +143,7 @@ def _kernel(op: Operation, name: str, source: Format, target: Format) -> Kernel:
 
 
 def _require_divisible(name: str, a: Array, b: Array, format_: Format) -> None:
-    if not b.certain().all():
+    if not b.defined_data().all():
         raise Trap("divides by zero", 1)
     if name.endswith("divsi") and np.any((a.data == format_.lowest) & (b.data == -1)):
         raise Trap("overflows: it divides the lowest integer by -1")
@@ -160,8 +160,8 @@ def _select(condition: Array, a: Array, b: Array) -> Array:
         other_way = abs(a.data - b.data) + sum(x for x in (a.slack, b.slack) if x is not None)
         other_way = np.where(np.isnan(other_way), np.inf, other_way)
         slack = np.where(condition.slack > 0, other_way, 0.0 if slack is None else slack)
-    junk = either(condition.junk, chosen(a.junk, b.junk))
-    return assembled(np.where(condition.data, a.data, b.data), junk, slack)
+    poison = either(condition.poison, chosen(a.poison, b.poison))
+    return assembled(np.where(condition.data, a.data, b.data), poison, slack)
 
 
 def _float_comparison(holds: Kernel) -> OnArrays:
@@ -171,13 +171,13 @@ def _float_comparison(holds: Kernel) -> OnArrays:
             is_close = (slack > 1024 * SIGN_ONLY) & (abs(a.data - b.data) <= slack)
             slack = np.where(is_close | np.isinf(slack), np.inf, 0.0)
         result = -np.asarray(holds(a.data, b.data)).astype(np.int64)
-        return assembled(result, either(a.junk, b.junk), slack)
+        return assembled(result, either(a.poison, b.poison), slack)
 
     return compute
 
 
 def _with_poison(op: Operation, name: str, compute: OnArrays) -> OnArrays:
-    """Marks as junk the results that the op's definition, or one of its flags, makes poison."""
+    """Marks as poison the results that the op's definition, or one of its flags, makes poison."""
     source, target = format_of(op.operands[0].type), format_of(op.result.type)
     # Each takes the result and then the operands.
     tests: list[Kernel] = []
@@ -203,6 +203,6 @@ def _with_poison(op: Operation, name: str, compute: OnArrays) -> OnArrays:
     def poisoned(*operands: Array) -> Array:
         result = compute(*operands)
         marks = [test(result.data, *[operand.data for operand in operands]) for test in tests]
-        return assembled(result.data, reduce(either, marks, result.junk), result.slack)
+        return assembled(result.data, reduce(either, marks, result.poison), result.slack)
 
     return poisoned

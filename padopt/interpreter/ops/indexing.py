@@ -7,7 +7,7 @@ import numpy as np
 
 from padopt.affine import AffineMap
 from padopt.interpreter.ops.affine import formulas
-from padopt.interpreter.stops import Trap, Unsupported
+from padopt.interpreter.traps import Trap, Unsupported
 from padopt.interpreter.values import Array, Data, Shape, require_inside
 
 Box = Sequence[range]
@@ -44,14 +44,18 @@ class Access:
     def read(self, operand: Array, box: Box) -> Array:
         if self.is_projection:
             window = self._window(box)
-            return operand.moved(lambda d: d[window].transpose(self._to_loop_order)[self._widen])
+            return operand.map_layers(
+                lambda d: d[window].transpose(self._to_loop_order)[self._widen]
+            )
         part = operand.at(self.positions(lanes_of(box)))
         return part if part.data.ndim else part.reshaped([1] * len(box))
 
     def in_dim_order(self, lanes: Array, box: Box) -> Array:
         """For a projection: the part of the operand that `lanes` stands for."""
         shape = tuple(len(loop) if n in self.bare else 1 for n, loop in enumerate(box))
-        return lanes.spread(shape).moved(lambda d: d[self._narrow].transpose(self._to_dim_order))
+        return lanes.broadcast_to(shape).map_layers(
+            lambda d: d[self._narrow].transpose(self._to_dim_order)
+        )
 
     def write(self, operand: Array, box: Box, lanes: Array) -> None:
         if self.is_projection:
@@ -59,7 +63,7 @@ class Access:
         else:
             shape = tuple(map(len, box))
             where = tuple(np.broadcast_to(n, shape) for n in self.positions(lanes_of(box)))
-            operand.write(where, lanes.spread(shape))
+            operand.write(where, lanes.broadcast_to(shape))
 
 
 def loop_extents(accesses: Sequence[Access], shapes: Sequence[Shape], count: int) -> list[int]:

@@ -2,58 +2,58 @@
 
 from typing import Any
 
-from padopt.interpreter.machine import Action, Machine, integers, meaning
+from padopt.interpreter.machine import Evaluator, Machine, implements, integers
 from padopt.interpreter.ops.affine import formulas
+from padopt.interpreter.ops.attributes import attribute, groups
 from padopt.interpreter.ops.constants import decoded
-from padopt.interpreter.ops.reading import attribute, groups
 from padopt.interpreter.ops.tensors import empty, extract, store
-from padopt.interpreter.stops import Unsupported
-from padopt.interpreter.values import Array, Datum, lifted, require_shape, require_type
+from padopt.interpreter.traps import Unsupported
+from padopt.interpreter.values import Array, RuntimeValue, as_array, require_shape, require_type
 from padopt.ir import Operation, SymbolRefAttr
 
 
-@meaning("memref.alloc", "memref.alloca")
-def _allocate(op: Operation, machine: Machine) -> Action:
+@implements("memref.alloc", "memref.alloca")
+def _allocate(op: Operation, machine: Machine) -> Evaluator:
     make = empty(op, machine)
     return lambda *operands: make(*operands).as_buffer()
 
 
-@meaning("memref.dealloc")
-def _free(op: Operation, machine: Machine) -> Action:
-    return lambda buffer: buffer.junk.fill(True)
+@implements("memref.dealloc")
+def _free(op: Operation, machine: Machine) -> Evaluator:
+    return lambda buffer: buffer.poison.fill(True)
 
 
-@meaning("bufferization.dealloc_tensor")
-def _free_tensor(op: Operation, machine: Machine) -> Action:
+@implements("bufferization.dealloc_tensor")
+def _free_tensor(op: Operation, machine: Machine) -> Evaluator:
     return lambda tensor: None
 
 
-def _indexer(op: Operation) -> Action:
+def _indexer(op: Operation) -> Evaluator:
     if not op.name.startswith("affine."):
         return integers
     results = formulas(attribute(op, "map"))
     return lambda operands: [result(integers(operands)) for result in results]
 
 
-@meaning("memref.load", "affine.load")
-def _load(op: Operation, machine: Machine) -> Action:
+@implements("memref.load", "affine.load")
+def _load(op: Operation, machine: Machine) -> Evaluator:
     read, indices_of = extract(op, machine), _indexer(op)
     return lambda buffer, *operands: read(buffer, *indices_of(operands))
 
 
-@meaning("memref.store", "affine.store")
-def _store(op: Operation, machine: Machine) -> Action:
+@implements("memref.store", "affine.store")
+def _store(op: Operation, machine: Machine) -> Evaluator:
     indices_of = _indexer(op)
 
-    def run(element: Datum, buffer: Array, *operands: Datum) -> None:
+    def run(element: RuntimeValue, buffer: Array, *operands: RuntimeValue) -> None:
         machine.charge(5)
         store(buffer, indices_of(operands), element)
 
     return run
 
 
-@meaning("memref.copy", "bufferization.materialize_in_destination")
-def _copy(op: Operation, machine: Machine) -> Action:
+@implements("memref.copy", "bufferization.materialize_in_destination")
+def _copy(op: Operation, machine: Machine) -> Evaluator:
     def run(source: Array, dest: Array) -> Array | None:
         require_shape(source.shape, dest.shape, "copies {} to {}")
         if op.results:
@@ -65,8 +65,8 @@ def _copy(op: Operation, machine: Machine) -> Action:
     return run
 
 
-@meaning("bufferization.to_tensor", "bufferization.to_buffer", "bufferization.clone")
-def _convert(op: Operation, machine: Machine) -> Action:
+@implements("bufferization.to_tensor", "bufferization.to_buffer", "bufferization.clone")
+def _convert(op: Operation, machine: Machine) -> Evaluator:
     def run(source: Array) -> Array:
         require_type(source.shape, op.result.type)
         machine.allocate(source.shape, passes=3)
@@ -76,22 +76,22 @@ def _convert(op: Operation, machine: Machine) -> Action:
     return run
 
 
-@meaning("bufferization.alloc_tensor")
-def _allocate_tensor(op: Operation, machine: Machine) -> Action:
+@implements("bufferization.alloc_tensor")
+def _allocate_tensor(op: Operation, machine: Machine) -> Evaluator:
     copied = groups(op)[1]
     if copied.start == copied.stop:
         return empty(op, machine)
     return lambda *operands: operands[copied.start]
 
 
-@meaning("memref.get_global")
-def _global(op: Operation, machine: Machine) -> Action:
+@implements("memref.get_global")
+def _global(op: Operation, machine: Machine) -> Evaluator:
     name = op.attributes["name"]
     assert isinstance(name, SymbolRefAttr)
     found = machine.symbols.lookup(op, name.path)
     if found is None or not {"constant", "initial_value"} <= found.attributes.keys():
         raise Unsupported(f"{name} is not a constant with a value")
-    value = lifted(decoded(found.attributes["initial_value"]))
+    value = as_array(decoded(found.attributes["initial_value"]))
 
     def run() -> Any:
         machine.allocate(value.shape, passes=3)

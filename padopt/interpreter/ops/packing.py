@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from padopt.interpreter.formats import FloatFormat, format_of
-from padopt.interpreter.machine import Action, Machine, meaning
-from padopt.interpreter.ops.reading import attribute, filler, groups, numbers
+from padopt.interpreter.machine import Evaluator, Machine, implements
+from padopt.interpreter.ops.attributes import attribute, groups, mixed_values, numbers
 from padopt.interpreter.ops.rounding import last_places
-from padopt.interpreter.stops import Trap, Unsupported
-from padopt.interpreter.values import Array, Datum, Shape, assembled, lifted, require_shape
+from padopt.interpreter.traps import Trap, Unsupported
+from padopt.interpreter.values import Array, RuntimeValue, Shape, as_array, assembled, require_shape
 from padopt.ir import Operation
 
 
@@ -36,10 +36,10 @@ class _Tiling:
                 self.axes.append(rank + tiled.index(dim))
 
 
-@meaning("linalg.pack")
-def _pack(op: Operation, machine: Machine) -> Action:
+@implements("linalg.pack")
+def _pack(op: Operation, machine: Machine) -> Evaluator:
     *_, padding, dynamic_tiles = groups(op)
-    tiles_of = filler(numbers(op, "static_inner_tiles"), dynamic_tiles.start)
+    tiles_of = mixed_values(numbers(op, "static_inner_tiles"), dynamic_tiles.start)
 
     def run(*operands: Any) -> Array:
         source, dest = operands[:2]
@@ -47,38 +47,38 @@ def _pack(op: Operation, machine: Machine) -> Action:
         machine.allocate(dest.shape, passes=10)
         whole = Array(np.empty(tiling.padded, source.data.dtype))
         if operands[padding]:
-            whole.write(..., lifted(operands[padding][0]))
+            whole.write(..., as_array(operands[padding][0]))
         else:
             what = "has no padding value, but {} must grow to {}"
             require_shape(source.shape, tiling.padded, what, stage=100)
         whole.write(tiling.inside, source)
         split = whole.reshaped([dest.shape[axis] for axis in tiling.axes])
-        return split.moved(lambda data: data.transpose(np.argsort(tiling.axes))).trimmed()
+        return split.map_layers(lambda data: data.transpose(np.argsort(tiling.axes))).trimmed()
 
     return run
 
 
-@meaning("linalg.unpack")
-def _unpack(op: Operation, machine: Machine) -> Action:
-    tiles_of = filler(numbers(op, "static_inner_tiles"), 2)
+@implements("linalg.unpack")
+def _unpack(op: Operation, machine: Machine) -> Evaluator:
+    tiles_of = mixed_values(numbers(op, "static_inner_tiles"), 2)
 
     def run(*operands: Any) -> Array:
         source: Array = operands[0]
         tiling = _Tiling(op, tiles_of(operands), operands[1].shape, source.shape)
         machine.allocate(source.shape, passes=8)
-        whole = source.moved(lambda data: data.transpose(tiling.axes).reshape(tiling.padded))
+        whole = source.map_layers(lambda data: data.transpose(tiling.axes).reshape(tiling.padded))
         return whole.at(tiling.inside).trimmed()
 
     return run
 
 
-@meaning("linalg.softmax")
-def _softmax(op: Operation, machine: Machine) -> Action:
+@implements("linalg.softmax")
+def _softmax(op: Operation, machine: Machine) -> Evaluator:
     axis, format_ = attribute(op, "dimension"), format_of(op.operands[1].type)
     if not isinstance(format_, FloatFormat):
         raise Unsupported("its elements are not floats")
 
-    def run(source: Array, dest: Array) -> Datum:
+    def run(source: Array, dest: Array) -> RuntimeValue:
         require_shape(source.shape, dest.shape, "has an input of {} and an output of {}")
         machine.allocate(source.shape, passes=20)
         powers = np.exp(source.data - source.data.max(axis, keepdims=True, initial=-np.inf))
@@ -87,8 +87,10 @@ def _softmax(op: Operation, machine: Machine) -> Action:
         if source.slack is not None:
             growth = np.expm1(2 * source.slack.max(axis, keepdims=True, initial=0))
             slack = slack + np.where(np.isinf(growth), np.inf, np.nan_to_num(data) * growth)
-        junk = None if source.junk is None else np.asarray(source.junk.any(axis, keepdims=True))
-        result = assembled(data, junk, slack)
+        poison = (
+            None if source.poison is None else np.asarray(source.poison.any(axis, keepdims=True))
+        )
+        result = assembled(data, poison, slack)
         if not op.results:
             dest.write(..., result)
         return result

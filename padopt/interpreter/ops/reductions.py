@@ -28,14 +28,14 @@ def fold(name: str, start: Array, terms: Array, axes: Axes, format_: Format) -> 
     def along(function: Any, data: Data | None) -> Any:
         return None if data is None else function.reduce(data, axes, keepdims=True)
 
-    junk = along(np.logical_or, terms.junk)
+    poison = along(np.logical_or, terms.poison)
     count = math.prod(terms.shape[axis] for axis in axes)
     if name == "addf":
         assert isinstance(format_, FloatFormat)
         error = rounding.summing_error(terms.data, axes, count)
         slack = rounding.plus(along(np.add, terms.slack), error)
         total = terms.data.sum(axes, keepdims=True, initial=-0.0)
-        return rounding.finish_sum(start, total, junk, slack, format_)
+        return rounding.finish_sum(start, total, poison, slack, format_)
     slack = rounding.plus(start.slack, along(np.maximum, terms.slack))
     if name == "mulf":
         assert isinstance(format_, FloatFormat)
@@ -55,7 +55,7 @@ def fold(name: str, start: Array, terms: Array, axes: Axes, format_: Format) -> 
         read = format_.to_bits if name in kernels.UNSIGNED else np.asarray
         data = format_.fit(combine(read(start.data), along(combine, read(terms.data))))
         slack = None if slack is None else np.where(slack > 0, np.inf, 0.0)
-    return assembled(data, either(start.junk, junk), slack)
+    return assembled(data, either(start.poison, poison), slack)
 
 
 def _product_slack(
@@ -84,7 +84,7 @@ def contract(start: Array, x: Array, y: Array, axes: Axes, format_: Format) -> A
     """`start` plus the sum of x * y, by matrix products. None where those would not be faithful."""
     if x.data.ndim != y.data.ndim or any(x.shape[axis] != y.shape[axis] for axis in axes):
         return None
-    if x.junk is not None or y.junk is not None:
+    if x.poison is not None or y.poison is not None:
         return None
     kept = [axis for axis in range(x.data.ndim) if axis not in axes]
     batch = [axis for axis in kept if x.shape[axis] == y.shape[axis]]
@@ -106,7 +106,7 @@ def contract(start: Array, x: Array, y: Array, axes: Axes, format_: Format) -> A
     if not isinstance(format_, FloatFormat):
         if any(array.slack is not None for array in (start, x, y)):
             return None
-        return assembled(format_.fit(start.data + product(x.data, y.data)), start.junk, None)
+        return assembled(format_.fit(start.data + product(x.data, y.data)), start.poison, None)
     sizes = [np.nan_to_num(abs(array.data), posinf=0) for array in (x, y)]
     largest, count = sizes[0].max() * sizes[1].max(), math.prod(x.shape[axis] for axis in axes)
     if not largest * count < format_.highest:

@@ -43,7 +43,7 @@ def add(a: Array, b: Array, format_: FloatFormat, *, subtract: bool = False) -> 
         error = np.where(np.isfinite(x) & np.isfinite(y), lost, 0.0)
         unsigned = (total == 0) & (is_negative_zero(x) | is_negative_zero(b.data))
         slack = plus(slack, error + SIGN_ONLY * unsigned)
-    return assembled(rounded, either(a.junk, b.junk), slack)
+    return assembled(rounded, either(a.poison, b.poison), slack)
 
 
 def is_on_grid(data: Data, bits: int) -> bool:
@@ -53,15 +53,15 @@ def is_on_grid(data: Data, bits: int) -> bool:
 
 
 def finish_sum(
-    start: Array, total: Data, junk: Data | None, slack: Data | None, format_: FloatFormat
+    start: Array, total: Data, poison: Data | None, slack: Data | None, format_: FloatFormat
 ) -> Array:
     """`start` plus a sum that was formed in f64, rounded once."""
-    result = add(start, Array(total, junk, slack), format_)
+    result = add(start, Array(total, poison, slack), format_)
     if result.slack is None:
         return result
     # Among infinite terms, the finite ones and their errors do not count.
     settled = ~np.isfinite(start.data + total) & np.isfinite(result.slack)
-    return assembled(result.data, result.junk, np.where(settled, 0.0, result.slack))
+    return assembled(result.data, result.poison, np.where(settled, 0.0, result.slack))
 
 
 def summing_error(terms: Data, axes: tuple[int, ...], count: int) -> Data | None:

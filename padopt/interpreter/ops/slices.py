@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from padopt.interpreter.machine import Action, Machine, meaning
-from padopt.interpreter.ops.reading import groups, mixed, numbers
-from padopt.interpreter.stops import Trap
-from padopt.interpreter.values import Array, Datum, Shape, require_shape, spell_shape
+from padopt.interpreter.machine import Evaluator, Machine, implements
+from padopt.interpreter.ops.attributes import groups, mixed, numbers
+from padopt.interpreter.traps import Trap
+from padopt.interpreter.values import Array, RuntimeValue, Shape, format_shape, require_shape
 from padopt.ir import Operation, Value
 
 _KEYS = ("static_offsets", "static_sizes", "static_strides")
@@ -23,13 +23,15 @@ def _dropped_dims(sizes: Sequence[int], small: Sequence[int]) -> list[bool]:
     return dropped
 
 
-def _window(op: Operation, small: Value) -> Callable[[Sequence[Datum], Shape], tuple[Any, ...]]:
+def _window(
+    op: Operation, small: Value
+) -> Callable[[Sequence[RuntimeValue], Shape], tuple[Any, ...]]:
     """From the operands and the shape of the whole to a NumPy index, checked to be in bounds."""
     parts = zip(_KEYS, groups(op)[-3:], strict=True)
     offsets, sizes, strides = (mixed(op, key, group) for key, group in parts)
     dropped = _dropped_dims(numbers(op, "static_sizes"), small.shaped_type.shape)
 
-    def locate(operands: Sequence[Datum], shape: Shape) -> tuple[Any, ...]:
+    def locate(operands: Sequence[RuntimeValue], shape: Shape) -> tuple[Any, ...]:
         where: list[Any] = []
         triples = zip(offsets(operands), sizes(operands), strides(operands), strict=True)
         for dim, (offset, size, stride) in enumerate(triples):
@@ -41,7 +43,7 @@ def _window(op: Operation, small: Value) -> Callable[[Sequence[Datum], Shape], t
             if excess > 0 or offset < 0 or last < 0:
                 message = (
                     f"is out of bounds: offset {offset}, size {size} and stride {stride} "
-                    f"in dim {dim} of {spell_shape(shape)}"
+                    f"in dim {dim} of {format_shape(shape)}"
                 )
                 raise Trap(message, max(excess, -offset, -last), 2 * dim + 1)
             if dropped[dim]:
@@ -58,8 +60,8 @@ def _window(op: Operation, small: Value) -> Callable[[Sequence[Datum], Shape], t
     return locate
 
 
-@meaning("tensor.extract_slice", "memref.subview")
-def _extract(op: Operation, machine: Machine) -> Action:
+@implements("tensor.extract_slice", "memref.subview")
+def _extract(op: Operation, machine: Machine) -> Evaluator:
     locate, is_view = _window(op, op.result), op.name == "memref.subview"
 
     def run(*operands: Any) -> Array:
@@ -71,7 +73,7 @@ def _extract(op: Operation, machine: Machine) -> Action:
     return run
 
 
-def writer(op: Operation, machine: Machine) -> Action:
+def writer(op: Operation, machine: Machine) -> Evaluator:
     """Writes an insertion's source into its destination, in place."""
     locate = _window(op, op.operands[0])
 
@@ -85,11 +87,11 @@ def writer(op: Operation, machine: Machine) -> Action:
     return write
 
 
-@meaning("tensor.insert_slice")
-def _insert(op: Operation, machine: Machine) -> Action:
+@implements("tensor.insert_slice")
+def _insert(op: Operation, machine: Machine) -> Evaluator:
     write = writer(op, machine)
 
-    def run(source: Array, dest: Array, *rest: Datum) -> Array:
+    def run(source: Array, dest: Array, *rest: RuntimeValue) -> Array:
         machine.allocate(dest.shape)
         result = dest.copy()
         write(source, result, *rest)

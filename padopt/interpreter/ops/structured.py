@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from padopt.interpreter.formats import format_of
-from padopt.interpreter.machine import Action, Machine, meaning, results_of
+from padopt.interpreter.machine import Evaluator, Machine, implements, results_of
 from padopt.interpreter.ops import reductions
+from padopt.interpreter.ops.attributes import attribute, flags, is_vectorizable
 from padopt.interpreter.ops.control import points
 from padopt.interpreter.ops.indexing import (
     Access,
@@ -22,9 +23,8 @@ from padopt.interpreter.ops.indexing import (
     loop_extents,
     require_accesses_inside,
 )
-from padopt.interpreter.ops.reading import attribute, flags, works_on_lanes
-from padopt.interpreter.stops import Unsupported
-from padopt.interpreter.values import Array, Datum, lifted, lowered
+from padopt.interpreter.traps import Unsupported
+from padopt.interpreter.values import Array, RuntimeValue, as_array, as_scalar
 from padopt.ir import ContainerType, Operation, ShapedType, Value
 
 _MOST_LANES = 1 << 18
@@ -70,7 +70,7 @@ class _Structured:
         self.is_read = [bool(argument.users) for argument in block.arguments]
         self.uses_indices = any(inner.name == "linalg.index" for inner in op.walk())
         self.body = machine.block(block)
-        self.on_lanes = works_on_lanes(block)
+        self.on_lanes = is_vectorizable(block)
         # Iterations that differ in one of the other loops write different elements.
         self.carrying = tuple(
             loop
@@ -93,7 +93,7 @@ class _Structured:
         found = list(map(_reduction, running, self.block.terminator.operands))
         return [] if None in found else [reduction for reduction in found if reduction]
 
-    def _find_factors(self) -> Action | None:
+    def _find_factors(self) -> Evaluator | None:
         """For a sum of products of two operands, perhaps cast: the body up to the two factors."""
         if len(self.reductions) != 1 or self.uses_indices:
             return None
@@ -181,7 +181,7 @@ class _Structured:
     def _run_box(self, operands: Sequence[Any], box: Box) -> list[Array]:
         arguments = self._arguments(operands, box)
         if not self.reductions:
-            return list(map(lifted, self.body(arguments)))
+            return list(map(as_array, self.body(arguments)))
         shape = tuple(map(len, box))
         self.machine.allocate(shape, passes=10 * len(self.reductions))
         starts = arguments[self.first_output :]
@@ -189,7 +189,7 @@ class _Structured:
             reductions.fold(
                 found.name,
                 start,
-                lifted(term).spread(shape),
+                as_array(term).broadcast_to(shape),
                 self.carrying,
                 format_of(found.term.type),
             )
@@ -207,7 +207,7 @@ class _Structured:
             if math.prod(shape) > 64 * _MOST_LANES:
                 return None
         arguments = self._arguments(operands, box)
-        x, y = map(lifted, self.factors(arguments))
+        x, y = map(as_array, self.factors(arguments))
         if x.data.ndim == 0 or any(x.shape[loop] != len(box[loop]) for loop in self.carrying):
             return None
         per_unit = 5000 if x.data.dtype.kind == "f" else 400
@@ -230,27 +230,27 @@ class _Structured:
         self.machine.frame[self.block] = point
         places = [access.positions(point) for access in self.accesses]
         arguments = [
-            lowered(operand.at(place)) if is_shaped else operand
+            as_scalar(operand.at(place)) if is_shaped else operand
             for operand, place, is_shaped in zip(operands, places, self.is_shaped, strict=True)
         ]
         for n, value in enumerate(self.body(arguments), self.first_output):
-            operands[n].write(places[n], lifted(value))
+            operands[n].write(places[n], as_array(value))
 
 
-@meaning("linalg.*")
-def _structured(op: Operation, machine: Machine) -> Action:
+@implements("linalg.*")
+def _structured(op: Operation, machine: Machine) -> Evaluator:
     if not hasattr(op, "maps"):
         raise Unsupported("the interpreter does not implement it")
     return _Structured(op, machine).run
 
 
-@meaning("linalg.index", lanes=True)
-def _index(op: Operation, machine: Machine) -> Action:
+@implements("linalg.index", vectorizable=True)
+def _index(op: Operation, machine: Machine) -> Evaluator:
     block = next(outer for outer in op.ancestors() if hasattr(outer, "maps")).regions[0].block
     loop = index(attribute(op, "dim"))
 
-    def run() -> Datum:
-        position: Datum = machine.frame[block][loop]
+    def run() -> RuntimeValue:
+        position: RuntimeValue = machine.frame[block][loop]
         return position
 
     return run

@@ -8,23 +8,23 @@ from typing import Any
 import numpy as np
 
 from padopt.interpreter.formats import format_of, uninitialised
-from padopt.interpreter.machine import Action, Machine, integers, meaning
-from padopt.interpreter.ops.reading import (
+from padopt.interpreter.machine import Evaluator, Machine, implements, integers
+from padopt.interpreter.ops.attributes import (
     attribute,
-    filler,
     groups,
+    is_vectorizable,
     mixed,
+    mixed_values,
     numbers,
     reassociation,
-    works_on_lanes,
 )
-from padopt.interpreter.stops import Trap, Unsupported
+from padopt.interpreter.traps import Trap, Unsupported
 from padopt.interpreter.values import (
     Array,
     Data,
-    Datum,
-    lifted,
-    lowered,
+    RuntimeValue,
+    as_array,
+    as_scalar,
     require_inside,
     require_shape,
     require_sizes,
@@ -35,9 +35,9 @@ from padopt.ir import MemRefType, Operation
 
 def new_shape(op: Operation, machine: Machine, first: int = 0) -> Callable[..., tuple[int, ...]]:
     """From operands to the shape of a result that has one of them for each dynamic dim."""
-    sizes_of = filler(op.result.shaped_type.shape, first)
+    sizes_of = mixed_values(op.result.shaped_type.shape, first)
 
-    def shape_of(operands: Sequence[Datum]) -> tuple[int, ...]:
+    def shape_of(operands: Sequence[RuntimeValue]) -> tuple[int, ...]:
         sizes = sizes_of(operands)
         require_sizes(sizes)
         machine.allocate(sizes, passes=2)
@@ -46,35 +46,35 @@ def new_shape(op: Operation, machine: Machine, first: int = 0) -> Callable[..., 
     return shape_of
 
 
-@meaning("tensor.empty")
-def empty(op: Operation, machine: Machine) -> Action:
+@implements("tensor.empty")
+def empty(op: Operation, machine: Machine) -> Evaluator:
     shape_of, format_ = new_shape(op, machine), format_of(op.result.type)
     return lambda *operands: uninitialised(shape_of(operands), format_)
 
 
-@meaning("tensor.splat")
-def _splat(op: Operation, machine: Machine) -> Action:
+@implements("tensor.splat")
+def _splat(op: Operation, machine: Machine) -> Evaluator:
     shape_of = new_shape(op, machine, first=1)
-    return lambda *operands: lifted(operands[0]).spread(shape_of(operands))
+    return lambda *operands: as_array(operands[0]).broadcast_to(shape_of(operands))
 
 
-@meaning("tensor.from_elements")
-def _from_elements(op: Operation, machine: Machine) -> Action:
+@implements("tensor.from_elements")
+def _from_elements(op: Operation, machine: Machine) -> Evaluator:
     shape, dtype = op.result.shaped_type.shape, format_of(op.result.type).dtype
 
-    def run(*elements: Datum) -> Array:
+    def run(*elements: RuntimeValue) -> Array:
         machine.charge(4 + 2 * len(elements))
         result = Array(np.zeros(len(elements), dtype))
         for position, element in enumerate(elements):
-            result.write(position, lifted(element))
+            result.write(position, as_array(element))
         return result.reshaped(shape)
 
     return run
 
 
-@meaning("tensor.dim", "memref.dim", lanes=True)
-def _dim(op: Operation, machine: Machine) -> Action:
-    def run(source: Array, dim: Datum) -> int:
+@implements("tensor.dim", "memref.dim", vectorizable=True)
+def _dim(op: Operation, machine: Machine) -> Evaluator:
+    def run(source: Array, dim: RuntimeValue) -> int:
         shape, position = source.shape, index(dim)
         if not 0 <= position < len(shape):
             raise Trap(f"asks for dim {position} at rank {len(shape)}", position)
@@ -83,13 +83,13 @@ def _dim(op: Operation, machine: Machine) -> Action:
     return run
 
 
-@meaning("tensor.rank", "memref.rank", lanes=True)
-def _rank(op: Operation, machine: Machine) -> Action:
+@implements("tensor.rank", "memref.rank", vectorizable=True)
+def _rank(op: Operation, machine: Machine) -> Evaluator:
     return lambda source: len(source.shape)
 
 
-@meaning("tensor.cast", "memref.cast", "memref.memory_space_cast")
-def _cast(op: Operation, machine: Machine) -> Action:
+@implements("tensor.cast", "memref.cast", "memref.memory_space_cast")
+def _cast(op: Operation, machine: Machine) -> Evaluator:
     def run(source: Array) -> Array:
         require_type(source.shape, op.result.type)
         return source
@@ -97,27 +97,27 @@ def _cast(op: Operation, machine: Machine) -> Action:
     return run
 
 
-@meaning("tensor.extract", lanes=True)
-def extract(op: Operation, machine: Machine) -> Action:
-    def run(source: Array, *indices: Datum) -> Datum:
-        positions = tuple(n.certain() if isinstance(n, Array) else n for n in indices)
+@implements("tensor.extract", vectorizable=True)
+def extract(op: Operation, machine: Machine) -> Evaluator:
+    def run(source: Array, *indices: RuntimeValue) -> RuntimeValue:
+        positions = tuple(n.defined_data() if isinstance(n, Array) else n for n in indices)
         require_inside(positions, source.shape)
         element = source.at(positions)
         machine.allocate(element.shape, passes=2)
-        return lowered(element)
+        return as_scalar(element)
 
     return run
 
 
-def store(dest: Array, indices: Sequence[Datum], element: Datum) -> None:
+def store(dest: Array, indices: Sequence[RuntimeValue], element: RuntimeValue) -> None:
     positions = tuple(integers(indices))
     require_inside(positions, dest.shape)
-    dest.write(positions, lifted(element))
+    dest.write(positions, as_array(element))
 
 
-@meaning("tensor.insert")
-def _insert(op: Operation, machine: Machine) -> Action:
-    def run(element: Datum, dest: Array, *indices: Datum) -> Array:
+@implements("tensor.insert")
+def _insert(op: Operation, machine: Machine) -> Evaluator:
+    def run(element: RuntimeValue, dest: Array, *indices: RuntimeValue) -> Array:
         machine.allocate(dest.shape, passes=2)
         result = dest.copy()
         store(result, indices, element)
@@ -129,26 +129,26 @@ def _insert(op: Operation, machine: Machine) -> Action:
 def _generator(op: Operation, machine: Machine) -> Callable[[Array, Data], None]:
     """Fills the places that a mask marks with what the op's region yields for each."""
     block = op.regions[0].block
-    body, is_at_once = machine.block(block), works_on_lanes(block)
+    body, is_at_once = machine.block(block), is_vectorizable(block)
 
     def fill(result: Array, mask: Data) -> None:
         if not is_at_once or mask.ndim == 0:
             for point in np.argwhere(mask).tolist():
-                result.write(tuple(point), lifted(body(point)[0]))
+                result.write(tuple(point), as_array(body(point)[0]))
         elif mask.any():
             machine.allocate(mask.shape, passes=2 * mask.ndim)
             lanes = np.nonzero(mask)
-            result.write(lanes, lifted(body([Array(lane) for lane in lanes])[0]))
+            result.write(lanes, as_array(body([Array(lane) for lane in lanes])[0]))
 
     return fill
 
 
-@meaning("tensor.generate")
-def _generate(op: Operation, machine: Machine) -> Action:
+@implements("tensor.generate")
+def _generate(op: Operation, machine: Machine) -> Evaluator:
     shape_of, fill = new_shape(op, machine), _generator(op, machine)
     dtype = format_of(op.result.type).dtype
 
-    def run(*operands: Datum) -> Array:
+    def run(*operands: RuntimeValue) -> Array:
         result = Array(np.zeros(shape_of(operands), dtype))
         fill(result, np.ones(result.shape, np.bool_))
         return result
@@ -156,8 +156,8 @@ def _generate(op: Operation, machine: Machine) -> Action:
     return run
 
 
-@meaning("tensor.pad")
-def _pad(op: Operation, machine: Machine) -> Action:
+@implements("tensor.pad")
+def _pad(op: Operation, machine: Machine) -> Evaluator:
     _, low_group, high_group = groups(op)
     lows_of, highs_of = mixed(op, "static_low", low_group), mixed(op, "static_high", high_group)
     fill, block = _generator(op, machine), op.regions[0].block
@@ -177,7 +177,7 @@ def _pad(op: Operation, machine: Machine) -> Action:
         inside = tuple(slice(low, low + n) for low, n in zip(lows, source.shape, strict=True))
         result = Array(np.empty(shape, source.data.dtype))
         if is_uniform:
-            result.write(..., lifted(machine.frame[yielded]))
+            result.write(..., as_array(machine.frame[yielded]))
         else:
             outside = np.ones(shape, np.bool_)
             outside[inside] = False
@@ -188,8 +188,8 @@ def _pad(op: Operation, machine: Machine) -> Action:
     return run
 
 
-@meaning("tensor.concat")
-def _concat(op: Operation, machine: Machine) -> Action:
+@implements("tensor.concat")
+def _concat(op: Operation, machine: Machine) -> Evaluator:
     dim = attribute(op, "dim")
 
     def run(*parts: Array) -> Array:
@@ -222,8 +222,8 @@ def _reshape(op: Operation, machine: Machine, source: Array, shape: Sequence[int
     return result
 
 
-@meaning("tensor.collapse_shape", "memref.collapse_shape")
-def _collapse(op: Operation, machine: Machine) -> Action:
+@implements("tensor.collapse_shape", "memref.collapse_shape")
+def _collapse(op: Operation, machine: Machine) -> Evaluator:
     merged = reassociation(op)
 
     def run(source: Array) -> Array:
@@ -233,9 +233,9 @@ def _collapse(op: Operation, machine: Machine) -> Action:
     return run
 
 
-@meaning("tensor.expand_shape", "memref.expand_shape")
-def _expand(op: Operation, machine: Machine) -> Action:
-    split, shape_of = reassociation(op), filler(numbers(op, "static_output_shape"), 1)
+@implements("tensor.expand_shape", "memref.expand_shape")
+def _expand(op: Operation, machine: Machine) -> Evaluator:
+    split, shape_of = reassociation(op), mixed_values(numbers(op, "static_output_shape"), 1)
 
     def run(*operands: Any) -> Array:
         shape = shape_of(operands)
@@ -247,6 +247,6 @@ def _expand(op: Operation, machine: Machine) -> Action:
     return run
 
 
-@meaning("tensor.reshape", "memref.reshape")
-def _reshape_by_operand(op: Operation, machine: Machine) -> Action:
-    return lambda source, shape: _reshape(op, machine, source, shape.certain().tolist())
+@implements("tensor.reshape", "memref.reshape")
+def _reshape_by_operand(op: Operation, machine: Machine) -> Evaluator:
+    return lambda source, shape: _reshape(op, machine, source, shape.defined_data().tolist())

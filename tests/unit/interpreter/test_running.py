@@ -7,7 +7,7 @@ import padopt
 from padopt.interpreter.calling import run_function
 from padopt.interpreter.functions import functions_of
 from padopt.interpreter.ops import structured
-from padopt.interpreter.stops import OverBudget, Trap, Unsupported
+from padopt.interpreter.traps import OverBudget, Trap, Unsupported
 
 PRELUDE = """
 %c0 = arith.constant 0 : index
@@ -152,7 +152,7 @@ def strategy(request, monkeypatch):
     if request.param == "matrix products":
         monkeypatch.setattr(structured, "_FEWEST_POINTS_FOR_MATRIX_PRODUCTS", 1)
     if request.param == "point by point":
-        monkeypatch.setattr(structured, "works_on_lanes", lambda block: False)
+        monkeypatch.setattr(structured, "is_vectorizable", lambda block: False)
 
 
 @pytest.mark.parametrize("element", ["f32", "i32"])

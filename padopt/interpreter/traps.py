@@ -29,5 +29,5 @@ class OverBudget(Stop):
     """The run needs more work or memory than it was given."""
 
 
-class Unsteady(Stop):
+class RoundingDependent(Stop):
     """A branch or an index depends on how a sum was rounded, so the run shows nothing."""

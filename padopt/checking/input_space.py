@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from padopt.affine import AffineExpr
-from padopt.interpreter import data
+from padopt.checking import data
+from padopt.checking.input_spec import ArgumentSpec
+from padopt.checking.reachability import constant_of
 from padopt.interpreter.calling import as_elements, parameters
 from padopt.interpreter.formats import IntegerFormat, format_of
-from padopt.interpreter.given import Given
 from padopt.interpreter.machine import MAX_ELEMENTS
-from padopt.interpreter.stops import OverBudget, Unsupported
-from padopt.interpreter.unreachable import constant_of
+from padopt.interpreter.traps import OverBudget, Unsupported
 from padopt.interpreter.values import Data
 from padopt.ir import (
     DYNAMIC,
@@ -139,12 +139,12 @@ def _role(value: Value) -> str | None:
     return None
 
 
-class Space:
+class InputSpace:
     def __init__(
-        self, function: Operation, given: Sequence[Given], constants: Constants, finite: bool
+        self, function: Operation, given: Sequence[ArgumentSpec], constants: Constants, finite: bool
     ) -> None:
         self.parameters = parameters(function)
-        self.given = given or [Given()] * len(self.parameters)
+        self.given = given or [ArgumentSpec()] * len(self.parameters)
         self.constants = constants
         self.finite = finite
         self.variables: list[Variable] = []
@@ -155,7 +155,7 @@ class Space:
         for n, value in enumerate(self.parameters):
             self._add(n, value, self.given[n])
 
-    def _add(self, argument: int, value: Value, given: Given) -> None:
+    def _add(self, argument: int, value: Value, given: ArgumentSpec) -> None:
         type_, format_ = value.type, format_of(value.type)
         if isinstance(type_, ContainerType) and not isinstance(type_, ShapedType):
             raise Unsupported(f"{value!r} has no rank")

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from padopt.checking.coverage import Coverage
+from padopt.checking.input_space import Constants, InputSpace, Point
+from padopt.checking.input_spec import ArgumentSpec
+from padopt.checking.outcomes import DIFFERENT, EQUAL, Versions, undecided
+from padopt.checking.search import Difference, Search
 from padopt.diagnostics import Diagnostic, Note
 from padopt.interpreter import calling
-from padopt.interpreter.coverage import Coverage
-from padopt.interpreter.equivalence import DIFFERENT, EQUAL, Versions, undecided
 from padopt.interpreter.formats import format_of
 from padopt.interpreter.functions import with_callees
-from padopt.interpreter.given import Given
-from padopt.interpreter.search import Difference, Search
-from padopt.interpreter.space import Constants, Point, Space
-from padopt.interpreter.stops import OverBudget, Trap, Unsupported
-from padopt.interpreter.values import spell_shape
+from padopt.interpreter.traps import OverBudget, Trap, Unsupported
+from padopt.interpreter.values import format_shape
 from padopt.ir import Block, ShapedType, SymbolTables
 
 _MOST_ELEMENTS_SHOWN = 24
@@ -24,7 +24,7 @@ _TOO_ROUGH = "the rounding of its sums could explain any difference"
 
 def check_function(
     versions: Versions,
-    inputs: Sequence[Sequence[Given]],
+    inputs: Sequence[Sequence[ArgumentSpec]],
     finite: bool,
     report: Callable[[float], None],
 ) -> Diagnostic:
@@ -36,7 +36,7 @@ def check_function(
     agreed = 0
     try:
         for given in inputs or [()]:
-            search = Search(old, new, Space(old, given, constants, finite), report)
+            search = Search(old, new, InputSpace(old, given, constants, finite), report)
             found = search.run(lambda s=search: bool(inputs) or coverage.is_whole(s.covered))  # type: ignore[misc]
             if found:
                 return _different(versions, search, found)
@@ -117,7 +117,7 @@ def _words(search: Search, point: Point) -> str:
     except OverBudget:
         return "its arguments"
     words = [
-        spell_shape(data.shape) if data.shape else format_of(value.type).spell(data.item())
+        format_shape(data.shape) if data.shape else format_of(value.type).spell(data.item())
         for value, data in pairs
     ]
     return f"--inputs='{' '.join(words)}'"

@@ -10,8 +10,8 @@ from itertools import chain
 from random import Random
 from typing import NamedTuple
 
-from padopt.interpreter.data import HARMLESS
-from padopt.interpreter.space import Point, Space
+from padopt.checking.data import HARMLESS
+from padopt.checking.input_space import InputSpace, Point
 from padopt.ir import MemRefType, Operation
 
 _ALL = -1
@@ -36,7 +36,7 @@ class Move(NamedTuple):
 
 
 class Repairer:
-    def __init__(self, function: Operation, space: Space, random: Random) -> None:
+    def __init__(self, function: Operation, space: InputSpace, random: Random) -> None:
         self.space = space
         self.random = random
         self.order: dict[Operation | None, int] = {op: n for n, op in enumerate(function.walk())}

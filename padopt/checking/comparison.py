@@ -6,19 +6,19 @@ import numpy as np
 
 from padopt.interpreter.formats import FloatFormat, Format, format_of
 from padopt.interpreter.ops.rounding import DOUBLE_EPSILON, plus
-from padopt.interpreter.stops import Unsteady
-from padopt.interpreter.values import Array, Data, spell_shape
+from padopt.interpreter.traps import RoundingDependent
+from padopt.interpreter.values import Array, Data, format_shape
 from padopt.ir import Type
 
 
 def first_difference(
     old: Sequence[Array], new: Sequence[Array], observables: Sequence[tuple[str, Type]]
 ) -> str | None:
-    """Raises Unsteady if the only differences are large ones that rounding could explain."""
+    """Raises RoundingDependent if rounding could explain each difference, but some are large."""
     is_unsteady = False
     for before, after, (name, type_) in zip(old, new, observables, strict=True):
         if before.shape != after.shape:
-            shapes = spell_shape(after.shape), spell_shape(before.shape)
+            shapes = format_shape(after.shape), format_shape(before.shape)
             return "{} has the shape {}, but should have {}".format(name, *shapes)
         format_ = format_of(type_)
         with np.errstate(all="ignore"):
@@ -32,7 +32,7 @@ def first_difference(
             return f"element {list(place)} of {name} is {got}, but should be {wanted} ({share})"
         is_unsteady |= bool(doubtful.any())
     if is_unsteady:
-        raise Unsteady
+        raise RoundingDependent
     return None
 
 

@@ -7,8 +7,8 @@ live branch and excuse the deletion.
 from collections.abc import Sequence
 
 from padopt.affine import AffineExpr, AffineMap
+from padopt.interpreter.ops.attributes import attribute
 from padopt.interpreter.ops.kernels import FIRST_UNSIGNED_PREDICATE, INTEGER_PREDICATES
-from padopt.interpreter.ops.reading import attribute
 from padopt.ir import DYNAMIC, INDEX, Block, IntegerAttr, Operation, ShapedType, Value
 
 Linear = dict[Value | None, int]
@@ -48,7 +48,7 @@ def _gaps(predicate: str, difference: Linear) -> list[Linear]:
     return (strict | {"ge": [difference], "le": [negated], "eq": [difference, negated]})[predicate]
 
 
-class Prover:
+class Reachability:
     """Knows sums, minima, maxima, sizes and loop ranges of indices, which it takes not to wrap."""
 
     def __init__(self, function: Operation) -> None:

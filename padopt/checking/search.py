@@ -5,14 +5,14 @@ from itertools import zip_longest
 from random import Random
 from typing import NamedTuple
 
+from padopt.checking.comparison import first_difference
+from padopt.checking.data import ESSENTIAL, KINDS
+from padopt.checking.input_space import InputSpace, Point
+from padopt.checking.repair import Failure, Repairer
 from padopt.interpreter import calling
 from padopt.interpreter.calling import observables, observe
-from padopt.interpreter.comparison import first_difference
-from padopt.interpreter.data import ESSENTIAL, KINDS
 from padopt.interpreter.machine import Machine
-from padopt.interpreter.repair import Failure, Repairer
-from padopt.interpreter.space import Point, Space
-from padopt.interpreter.stops import OverBudget, Stop, Trap, Unsteady
+from padopt.interpreter.traps import OverBudget, RoundingDependent, Stop, Trap
 from padopt.interpreter.values import Array, Data
 from padopt.ir import Block, Operation
 
@@ -41,7 +41,7 @@ class Search:
     """Raises Unsupported or OverBudget if it cannot finish."""
 
     def __init__(
-        self, old: Operation, new: Operation, space: Space, report: Callable[[float], None]
+        self, old: Operation, new: Operation, space: InputSpace, report: Callable[[float], None]
     ) -> None:
         self.old, self.new, self.space = old, new, space
         self.random = Random(0)
@@ -171,7 +171,7 @@ class Search:
             if self.agreed and self.space.element_count(point) > 30 * self._limit:
                 return False
             self._expected = self._observe(self.old, point, self._limit)
-        except (Trap, Unsteady, OverBudget) as stop:
+        except (Trap, RoundingDependent, OverBudget) as stop:
             if isinstance(stop, OverBudget):
                 if not self.space.variables or self.work >= calling.BUDGET:
                     raise
@@ -201,7 +201,7 @@ class Search:
         try:
             if finding := self._differs(self.new, point, limit):
                 return Difference(point, finding)
-        except (Unsteady, OverBudget) as stop:
+        except (RoundingDependent, OverBudget) as stop:
             if isinstance(stop, OverBudget) and not is_optional:
                 raise
             self.dropped = self.dropped or (point, stop.with_traceback(None))

@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from padopt.checking.outcomes import WrongInputs
 from padopt.diagnostics import error
 from padopt.interpreter.calling import as_elements, parameters
-from padopt.interpreter.equivalence import WrongInputs
 from padopt.interpreter.formats import IntegerFormat, format_of
-from padopt.interpreter.values import Data, spell_shape
+from padopt.interpreter.values import Data, format_shape
 from padopt.ir import DYNAMIC, Operation, ShapedType, Value, shapes_agree
 from padopt.ir.symbols import symbol_of
 
 
-class Given(NamedTuple):
+class ArgumentSpec(NamedTuple):
     """What is fixed of one argument. DYNAMIC leaves a size open."""
 
     shape: tuple[int, ...] | None = None
@@ -33,28 +33,30 @@ def split_inputs(text: str) -> tuple[str | None, list[str]]:
     return (words[0][1:], words[1:]) if words and words[0].startswith("@") else (None, words)
 
 
-def read_inputs(words: list[str], function: Operation) -> list[Given]:
+def read_inputs(words: list[str], function: Operation) -> list[ArgumentSpec]:
     values = parameters(function)
     if len(words) != len(values):
         raise WrongInputs(f"@{symbol_of(function)} has {len(values)} argument(s), not {len(words)}")
     return list(map(_read_word, words, values))
 
 
-def _read_word(word: str, value: Value) -> Given:
+def _read_word(word: str, value: Value) -> ArgumentSpec:
     shape = value.type.shape if isinstance(value.type, ShapedType) else ()
     if word == "?":
-        return Given()
+        return ArgumentSpec()
     if word.endswith(".npy"):
         given = _with_data(_load(word), word, value)
     elif not shape:
         given = _with_data(_number(word, value), word, value)
     elif re.fullmatch(r"([0-9]{1,18}|\?)(x([0-9]{1,18}|\?))*", word):
-        given = Given(tuple(DYNAMIC if size == "?" else int(size) for size in word.split("x")))
+        given = ArgumentSpec(
+            tuple(DYNAMIC if size == "?" else int(size) for size in word.split("x"))
+        )
     else:
         raise WrongInputs(f"{value!r} needs a shape such as 7x9, or a .npy file, not '{word}'")
     assert given.shape is not None
     if not shapes_agree(given.shape, shape):
-        said = word if given.data is None else f"{spell_shape(given.shape)} of {word}"
+        said = word if given.data is None else f"{format_shape(given.shape)} of {word}"
         raise WrongInputs(f"{value!r} has the type {value.type}, which the shape {said} cannot be")
     return given
 
@@ -76,7 +78,7 @@ def _load(path: str) -> Data:
         raise error("cannot-read", f"cannot read {path}: {cause}", None) from None
 
 
-def _with_data(data: Data, word: str, value: Value) -> Given:
+def _with_data(data: Data, word: str, value: Value) -> ArgumentSpec:
     format_ = format_of(value.type)
     fits = data.dtype.kind in "biuf"
     if isinstance(format_, IntegerFormat):
@@ -86,4 +88,4 @@ def _with_data(data: Data, word: str, value: Value) -> Given:
         )
     if not fits:
         raise WrongInputs(f"'{word}' does not fit {value!r}, which has the type {value.type}")
-    return Given(data.shape, as_elements(data, value.type))
+    return ArgumentSpec(data.shape, as_elements(data, value.type))

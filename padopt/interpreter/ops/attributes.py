@@ -5,8 +5,8 @@ from itertools import accumulate, pairwise
 from operator import index
 from typing import Any
 
-from padopt.interpreter.machine import WORKS_ON_LANES
-from padopt.interpreter.values import Datum
+from padopt.interpreter.machine import VECTORIZABLE
+from padopt.interpreter.values import RuntimeValue
 from padopt.ir import (
     DYNAMIC,
     ArrayAttr,
@@ -35,17 +35,19 @@ def groups(op: Operation) -> list[slice]:
     return [slice(start, end) for start, end in pairwise(ends)]
 
 
-def mixed(op: Operation, key: str, group: slice) -> Callable[[Sequence[Datum]], list[int]]:
+def mixed(op: Operation, key: str, group: slice) -> Callable[[Sequence[RuntimeValue]], list[int]]:
     """From all operands to a list of numbers whose dynamic entries are in `group`."""
     static = numbers(op, key)
-    return filler(static, group.start)
+    return mixed_values(static, group.start)
 
 
-def filler(static: Sequence[int], first: int = 0) -> Callable[[Sequence[Datum]], list[int]]:
+def mixed_values(
+    static: Sequence[int], first: int = 0
+) -> Callable[[Sequence[RuntimeValue]], list[int]]:
     """From operands to `static`, with those from `first` on in its dynamic places."""
     places = list(enumerate((n for n, size in enumerate(static) if size == DYNAMIC), first))
 
-    def fill(operands: Sequence[Datum]) -> list[int]:
+    def fill(operands: Sequence[RuntimeValue]) -> list[int]:
         filled = list(static)
         for operand, place in places:
             filled[place] = index(operands[operand])
@@ -71,10 +73,10 @@ def flags(op: Operation, key: str) -> list[str]:
     return [word for word in words if word != "none"]
 
 
-def works_on_lanes(block: Block) -> bool:
+def is_vectorizable(block: Block) -> bool:
     """Whether a body can run for many iterations at once."""
     return all(
-        op.name in WORKS_ON_LANES
+        op.name in VECTORIZABLE
         and not any(isinstance(type_, ContainerType) for type_ in op.result_types)
         for op in block.ops[:-1]
     )

@@ -6,10 +6,10 @@ import random
 import pytest
 
 import padopt
+from padopt.checking.reachability import Reachability
 from padopt.driver import Status
 from padopt.interpreter.calling import as_elements, observe
 from padopt.interpreter.machine import Machine
-from padopt.interpreter.unreachable import Prover
 from padopt.ir import INDEX
 from tests.support.equivalence import run_checked, said
 
@@ -102,7 +102,7 @@ def test_what_is_proved_never_to_run_never_does():
         module = padopt.parse(random_guards(random.Random(seed)))
         function = next(op for op in module.walk() if op.name == "func.func")
         blocks = [block for op in function.walk() for r in op.regions for block in r.blocks]
-        dead, machine = set(filter(Prover(function).never_runs, blocks)), Machine()
+        dead, machine = set(filter(Reachability(function).never_runs, blocks)), Machine()
         for size, p in itertools.product((1, 2, 4, 5, 11), (-3, 0, 1, 4, 12)):
             observe(machine, function, [as_elements(x, INDEX) for x in ([0] * size, p, 0)])
             assert not dead & machine.entered, (seed, size, p)

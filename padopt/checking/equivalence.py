@@ -1,49 +1,17 @@
 """The equivalence check of two modules. NumPy is imported once a function has to run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-from padopt.diagnostics import Diagnostic, Note
+from padopt.checking.outcomes import Progress, Versions, WrongInputs, undecided
+from padopt.diagnostics import Diagnostic
 from padopt.interpreter.functions import Texts, functions_of, outside_functions
 from padopt.ir import Operation, StringAttr
 from padopt.ir.symbols import symbol_of
 
 if TYPE_CHECKING:
-    from padopt.interpreter.given import Given
-
-EQUAL = "equivalent"
-DIFFERENT = "not-equivalent"
-UNDECIDED = "cannot-tell"
-
-Progress = Callable[[str, float], None]
-"""Is told the name of a function, and the share of its check that is done."""
-
-
-class WrongInputs(Exception):
-    """The value of `--inputs` cannot be read, or does not fit."""
-
-
-class Versions(NamedTuple):
-    old: Operation
-    later: Sequence[tuple[str, Operation | None]]
-    """Each with the words for where it is, such as `after --pad`. The last is the one to check."""
-
-    @property
-    def new(self) -> Operation:
-        function = self.later[-1][1]
-        assert function is not None
-        return function
-
-    @property
-    def name(self) -> str:
-        return f"@{symbol_of(self.old)}"
-
-
-def undecided(op: Operation, reason: str, *notes: Note) -> Diagnostic:
-    subject = f"@{symbol_of(op)}" if op.name == "func.func" else "this"
-    message = f"cannot tell whether {subject} computes the same: {reason}"
-    return Diagnostic("error", UNDECIDED, message, op.location, notes)
+    from padopt.checking.input_spec import ArgumentSpec
 
 
 def check(
@@ -74,7 +42,7 @@ def check(
         elif (type_ := new.attributes["function_type"]) is not old.attributes["function_type"]:
             verdicts.append(undecided(old, f"its type is {type_} {label}"))
         elif not only_changed or list(old_texts.of(old)) != list(new_texts.of(new)):
-            from padopt.interpreter.verdicts import check_function
+            from padopt.checking.verdicts import check_function
 
             versions = Versions(old, [(label, found.get(path)) for label, found in stages])
             report = partial(progress, versions.name) if progress else lambda share: None
@@ -94,12 +62,12 @@ def _check_the_rest(old: Operation, new: Operation) -> list[Diagnostic]:
 
 def _assign(
     inputs: Sequence[str], functions: Sequence[Operation]
-) -> "dict[Operation, list[list[Given]]]":
+) -> "dict[Operation, list[list[ArgumentSpec]]]":
     """Each value of `--inputs` goes to the function that it names, or else to all that it fits."""
-    given: dict[Operation, list[list[Given]]] = {}
+    given: dict[Operation, list[list[ArgumentSpec]]] = {}
     for text in inputs:
-        from padopt.interpreter.given import read_inputs, split_inputs
-        from padopt.interpreter.stops import Unsupported
+        from padopt.checking.input_spec import read_inputs, split_inputs
+        from padopt.interpreter.traps import Unsupported
 
         name, words = split_inputs(text)
         candidates = [function for function in functions if name in (None, symbol_of(function))]

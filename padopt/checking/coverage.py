@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from functools import cache
 
-from padopt.interpreter.unreachable import Prover
+from padopt.checking.reachability import Reachability
 from padopt.ir import Block, Operation, ShapedType, Value
 
 
@@ -67,7 +67,7 @@ def _outline(block: Block) -> object:
 class Coverage:
     def __init__(self, old: Operation, new: Operation) -> None:
         self.old, self.new = _steered_blocks(old), _steered_blocks(new)
-        self._never_runs = cache(Prover(old).never_runs)
+        self._never_runs = cache(Reachability(old).never_runs)
 
     def _missed(self, covered: Collection[Block]) -> list[Block]:
         """The outermost blocks of the original that never ran, though they may be able to."""
