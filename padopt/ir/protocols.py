@@ -38,6 +38,9 @@ class OpRules:
     has_inline_region: ClassVar[bool] = False
     """The custom form shows the first op of its region on the same line, and no other."""
 
+    has_implied_body: ClassVar[bool] = False
+    """The op's name stands for its region, which the custom form leaves out."""
+
     is_unknown: ClassVar[bool] = False
     is_terminator: ClassVar[bool] = False
     feeds_parent: ClassVar[bool] = False
@@ -65,7 +68,10 @@ class OpRules:
         return {}
 
     def faithful_form(self) -> "Operation | None":
-        """For an op read in generic form: a detached equal, if its custom form would mislead."""
+        """A detached op to replace this one with, if its body is not the one that is implied.
+
+        The parser asks after the generic form, and the pass manager after each pass.
+        """
         return None
 
     def result_hints(self) -> Sequence[str | None]:

@@ -54,11 +54,13 @@ class _Verifier:
                 verify_signature(op)
                 if op.regions or op.successors or op.schema.regions or op.schema.successors:
                     verify_shape(op)
-                if op.parents and getattr(op.parent_op, "name", None) not in op.parents:
-                    if op.parent_op is not None and op.parent_op.is_unknown:
+                if op.parents:
+                    parent = op.parent_op
+                    if parent is not None and parent.is_unknown:
                         # Other dialects borrow terminators, and have their own rules for them.
                         return self.check_regions(op)
-                    raise Invalid(f"expects its parent op to be {' or '.join(op.parents)}")
+                    if parent is None or parent.name not in op.parents:
+                        raise Invalid(f"expects its parent op to be {' or '.join(op.parents)}")
             if op.next is not None and (op.is_terminator or op.successors):
                 raise Invalid("must be the last operation in its block")
             if op.regions:

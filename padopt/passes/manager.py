@@ -36,6 +36,14 @@ class PassManager:
             blame = Note(f"the IR was valid before the pass '{pass_.name}' ran")
             errors = [found._replace(notes=(*found.notes, blame)) for found in fault.diagnostics]
             raise (BrokenIRError if _is_builtin(pass_) else InputError)(*errors) from None
+        self._generalize_edited_ops(root)
+
+    def _generalize_edited_ops(self, root: Operation) -> None:
+        """Replace each named op whose body the pass changed, since the name no longer fits."""
+        rewriter = self.context.rewriter
+        for op in root.walk():
+            if op.has_implied_body and op.parent and (equal := op.faithful_form()) is not None:
+                rewriter.replace(op, rewriter.before(op).insert(equal).results)
 
     def _run_nested(self, root: Operation, name: str, options: str) -> None:
         """Run `--name=options` on `root`, as part of the current pass. Raises UsageError."""

@@ -68,7 +68,7 @@ class _Driver(Listener):
         """For all sweeps together, so that it does not grow with what the patterns add."""
 
     def inserted(self, op: Operation) -> None:
-        ops = list(op.walk())
+        ops = _rewritable(op)
         if op.parent_op is self._root or op.parent_op in self._inside:
             self._inside.update(ops)
         self._worklist.update(dict.fromkeys(ops))
@@ -91,7 +91,7 @@ class _Driver(Listener):
 
     def sweep(self) -> bool:
         """Visits every op from the top down. Returns whether anything changed."""
-        ops = list(self._root.walk())[1:]
+        ops = _rewritable(self._root)[1:]
         self._inside = set(ops)
         self._gather_constants(ops)
         self._worklist = dict.fromkeys(reversed(ops))
@@ -152,6 +152,13 @@ class _Driver(Listener):
         if kind not in self._patterns_by_kind:
             self._patterns_by_kind[kind] = self._patterns.for_op(op.name)
         return any(pattern(op, rewriter) for pattern in self._patterns_by_kind[kind])
+
+
+def _rewritable(root: Operation) -> list[Operation]:
+    """The op and those inside it, except in implied bodies, where a fold would cost a name."""
+    ops = list(root.walk())
+    implied = {op.regions[0].block for op in ops if op.has_implied_body}
+    return [op for op in ops if op.parent not in implied] if implied else ops
 
 
 def _is_constant(value: Value) -> bool:

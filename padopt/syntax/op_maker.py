@@ -10,6 +10,7 @@ from padopt.ir.verifier import verify_signature
 from padopt.syntax.op_names import (
     OldOp,
     current_op,
+    has_unknown_property,
     is_in_whole_dialect,
     is_renamed,
     near_miss,
@@ -27,6 +28,8 @@ from padopt.syntax.written import WrittenOp, is_foreign
 
 Made = tuple[Operation, Plan, int]
 """A detached op whose regions are still to be read, its plan, and the index after its last word."""
+
+_BARE_BUILTINS = ("func", "module", "module_terminator", "unrealized_conversion_cast")
 
 
 class OpMaker:
@@ -69,6 +72,10 @@ class OpMaker:
             self._check_may_be_unknown(name, index, holder)
             if is_in_whole_dialect(name) and not self._is_for_another_tool:
                 self.strays.setdefault(name, self._words.location(index))
+        elif has_unknown_property(made[0], made[1].unknown_properties):
+            made[0].erase()
+            self._repeats.forget(key)
+            made = None
         elif isinstance(made[0], OldOp) or is_renamed(self._words.texts[index], made[0], holder):
             if self._stays_as_written(name):
                 made[0].erase()
@@ -171,7 +178,9 @@ def _meanings(name: str, is_generic: bool, holder: Operation) -> Iterator[type[O
     kind = find_op(name) if is_generic else current_op(name, holder.default_dialect)
     if kind is not None:
         yield kind
-    yield from old_ops(name)
+    # The generic form always had the standard dialect's prefix; only builtin ops went without.
+    if not is_generic or "." in name or name in _BARE_BUILTINS:
+        yield from old_ops(name)
 
 
 def _is_at_bare_op(reader: Reader) -> bool:

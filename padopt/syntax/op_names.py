@@ -5,7 +5,7 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, ClassVar
 
-from padopt.ir import Operation, find_op
+from padopt.ir import Attribute, DictionaryAttr, Operation, find_op
 from padopt.ir.registry import dialect_names, op_names
 from padopt.ir.verifier import verify_shape
 
@@ -47,6 +47,19 @@ def is_renamed(word: str, op: Operation, holder: Operation) -> bool:
     if word[0] == '"':
         return word[1:-1] != op.name
     return op.name not in (word, f"{holder.default_dialect}.{word}", f"builtin.{word}")
+
+
+def has_unknown_property(op: Operation, properties: Attribute | None) -> bool:
+    """Whether the `<{...}>` of a known op's generic form has a key that its class lacks.
+
+    Such a property may change what the op means, so the op is read as an unknown one, which no
+    fold, pattern or pass touches. A symbol or a terminator stays known, since other ops need it.
+    """
+    is_needed = op.is_terminator or "sym_name" in op.schema.inherent
+    if is_needed or not isinstance(properties, DictionaryAttr):
+        return False
+    others = op.discardable_attributes
+    return any(key in others for key, _ in properties.entries)
 
 
 @cache

@@ -21,6 +21,7 @@ class Plan:
     """Those of the regions that have text, which is still to be read."""
     successors: Sequence[Block] = ()
     unknown_properties: Attribute | None = None
+    """What stood in `<...>` in the generic form."""
 
 
 def read_custom(kind: type[Operation], reader: Reader) -> Plan:
@@ -63,7 +64,7 @@ def read_generic(kind: type[Operation], reader: Reader) -> Plan:
     if properties is not None and not kind.is_unknown:
         if not isinstance(properties, DictionaryAttr):
             raise reader.error("expected properties as <{key = value}>", reader.position - 1)
-        draft.attributes, properties = dict(properties.entries), None
+        draft.attributes = dict(properties.entries)
     regions = reader.delimited("()", reader.region) if reader.peek() == "(" else []
     reader.attributes(draft)
     reader.expect(":")

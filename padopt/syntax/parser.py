@@ -144,7 +144,7 @@ class _Parser:
                 self.read_region(region, op)
             if self.words.kinds[name] != "s":
                 complete_regions(op, plan.written)
-            elif type(op).faithful_form is not Operation.faithful_form:
+            elif op.has_implied_body:
                 self.spelt_out.append(op)
         if name == start + 2 and len(op.results) == 1:
             self.scopes.define(start, op.results)

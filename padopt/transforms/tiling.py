@@ -207,7 +207,14 @@ def _build_tile(
         if place[0] or (n >= inputs and carried):
             source = name_after(at.insert(_slice(source, *place)).result, op.operands[n], "tile")
         tiles.append(source)
-    tile = at.insert(op.with_operands(tiles[:inputs], tiles[inputs:]))
+    tile = op.with_operands(tiles[:inputs], tiles[inputs:])
+    if tile.has_implied_body and any(
+        isinstance(inner, IndexOp) and inner.dim in offsets for inner in tile.region.block.ops
+    ):
+        # The body is about to get the tile's offsets, which only a linalg.generic can show.
+        named, tile = tile, tile.generalized()
+        named.erase()
+    at.insert(tile)
     updated = []
     for n, result in enumerate(tile.results):
         name_after(result, op.results[n], "tile")

@@ -1,7 +1,7 @@
 """The implicit bodies of named ops, written as functions of their scalar arguments."""
 
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable, Hashable, Sequence
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from padopt.diagnostics import Location
@@ -12,6 +12,7 @@ from padopt.ir import (
     I32,
     I64,
     INDEX,
+    NOWHERE,
     Attribute,
     Block,
     ComplexType,
@@ -22,6 +23,7 @@ from padopt.ir import (
     Operation,
     Type,
     Value,
+    constant_of,
     number_attr,
     op_class,
 )
@@ -76,6 +78,38 @@ class Recipe:
         block.insert(YieldOp([values[self._yielded]], location=location))
         return block
 
+    def matches(self, block: Block) -> bool:
+        """Whether the block is this body.
+
+        The order of commutative operands, the place of constants, and unused ops that have no
+        effect make no difference. Every attribute does, such as a rounding mode.
+        """
+        known = self._numbering
+        numbers: dict[Value, int] = {argument: argument.index for argument in block.arguments}
+        op = block.first
+        while op is not None:
+            number = known.get(_numbering_key(op, numbers))
+            if op.is_unknown or op.regions or (number is None and op.own_effects()):
+                return False
+            if op.next is None:
+                return number is not None
+            if number is not None and op.results:
+                numbers[op.results[0]] = number
+            op = op.next
+        return False
+
+    @cached_property
+    def _numbering(self) -> dict[Hashable, int]:
+        """A number for each distinct computation in the body, its yield included."""
+        block = self.instantiate(NOWHERE)
+        numbers: dict[Value, int] = {argument: argument.index for argument in block.arguments}
+        known: dict[Hashable, int] = {}
+        for op in block.ops:
+            if op.constant_value() is None:
+                number = known.setdefault(_numbering_key(op, numbers), len(numbers))
+                numbers.update(dict.fromkeys(op.results, number))
+        return known
+
     def emit(self, name: str, type_: Type, *operands: Scalar, **attributes: Attribute) -> Scalar:
         self._steps.append(_Step(op_class(name), [o.number for o in operands], [type_], attributes))
         return Scalar(len(self._types) + len(self._steps) - 1, type_)
@@ -117,6 +151,17 @@ class Recipe:
         if name is None:
             raise Invalid(f"cannot convert elements of type {value.type} to {target}")
         return self.emit(f"arith.{name}", target, value)
+
+
+def _numbering_key(op: Operation, numbers: dict[Value, int]) -> Hashable:
+    """What an op computes, with each operand given by its number or its constant value."""
+    operands = [numbers[v] if v in numbers else constant_of(v) for v in op.operands]
+    return (
+        op.name,
+        frozenset(operands) if op.is_commutative else tuple(operands),
+        frozenset(op.attributes.items() - op.schema.usual.items()),
+        *op.result_types,
+    )
 
 
 def _conversion(source: Type, target: Type, sign: str) -> str | None:

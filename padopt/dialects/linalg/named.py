@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any, ClassVar, Self
 
 from padopt.affine import AffineMap
+from padopt.diagnostics import error
 from padopt.dialects.linalg import bodies
 from padopt.dialects.linalg.attributes import TYPE_FN
 from padopt.dialects.linalg.structured import (
@@ -14,7 +15,7 @@ from padopt.dialects.linalg.structured import (
     scalar_of,
     shape_of,
 )
-from padopt.ir import Attribute, Block, Invalid, Operation, Type, Value, constant_of
+from padopt.ir import Attribute, Invalid, Operation, Type, Value
 from padopt.ir import properties as prop
 from padopt.syntax import Draft, Printer, Reader
 
@@ -23,21 +24,10 @@ MAPS = prop.array_of(prop.affine_map())
 _UNSIGNED = TYPE_FN.attribute("cast_unsigned")
 
 
-def _yielded(body: Block) -> list[int]:
-    """Digests that ignore the order of commutative operands, and where constants stand."""
-    digests: dict[Value, int] = {argument: argument.index for argument in body.arguments}
-    operands: list[int] = []
-    for op in body.ops:
-        operands = [digests.get(value, hash(constant_of(value))) for value in op.operands]
-        if op.constant_value() is None:
-            listed = sorted(operands) if op.is_commutative else operands
-            digest = hash((op.name, *listed, op.attributes.get("dim"), *op.result_types))
-            digests.update(dict.fromkeys(op.results, digest))
-    return operands
-
-
 class NamedOp(LinalgOp):
     """The custom form and `create` supply the body. One that is given another becomes generic."""
+
+    has_implied_body = True
 
     arity: ClassVar[int] = 1
     """The number of inputs. There is one output."""
@@ -77,9 +67,25 @@ class NamedOp(LinalgOp):
         recipe = self.recipe(self.operand_types, self.attributes)
         self.regions[0].append(recipe.instantiate(self.location))
 
+    def keeps_implied_body(self) -> bool:
+        """Whether the body is still the one that the op's name stands for."""
+        try:
+            return self.recipe(self.operand_types, self.attributes).matches(self.region.block)
+        except Invalid:
+            return False
+
     def faithful_form(self) -> Operation | None:
-        usual = self.recipe(self.operand_types, self.attributes).instantiate(self.location)
-        return None if _yielded(usual) == _yielded(self.region.block) else self.generalized()
+        return None if self.keeps_implied_body() else self.generalized()
+
+    def write_operands(self, printer: Printer) -> str:
+        # The custom form of every named op passes through here.
+        if not self.keeps_implied_body():
+            message = (
+                f"'{self.name}' op has a body that its name does not imply, and that its custom"
+                " form would lose; replace it with its generalized() form"
+            )
+            raise error("invalid-op", message, self.location)
+        return super().write_operands(printer)
 
     def verify_kind(self) -> None:
         self.check_counts(len(self.inputs), len(self.outputs), self.attributes)

@@ -172,3 +172,9 @@ def test_spare_tiles_of_a_pack_hold_the_padding():
     a = numbers(3)
     expected = np.pad(a, (0, 5), constant_values=7).reshape(4, 2)
     assert np.array_equal(run("%a: tensor<3xf32>", "tensor<4x2xf32>", body, a), expected)
+
+
+def test_a_bare_name_in_generic_form_is_not_an_old_op():
+    text = 'func.func @f(%a: f32) {\n%r = "NAME"(%a, %a) : (f32, f32) -> f32\nreturn\n}'
+    assert '"addf"' in padopt.to_text(padopt.parse(text.replace("NAME", "addf")))
+    assert "arith.addf" in padopt.to_text(padopt.parse(text.replace("NAME", "std.addf")))
