@@ -213,10 +213,16 @@ class UnknownOp(Operation):
 
     properties: Attribute | None = None
     """What stood in `<...>` in the generic form."""
+    namesake = ""
+    """If only a property makes the op unknown, the name that it is written with.
+
+    `name` is then `"arith.addi" <{mode}>` or the like, so that no test of names takes it for ours.
+    """
 
     def clone(self, mapping: dict[Value, Value] | None = None) -> Self:
         twin = super().clone(mapping)
         twin.name, twin.properties, twin.written = self.name, self.properties, self.written
+        twin.namesake = self.namesake
         return twin
 
 

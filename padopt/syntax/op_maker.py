@@ -10,11 +10,11 @@ from padopt.ir.verifier import verify_signature
 from padopt.syntax.op_names import (
     OldOp,
     current_op,
-    has_unknown_property,
     is_in_whole_dialect,
     is_renamed,
     near_miss,
     old_ops,
+    unknown_properties,
 )
 from padopt.syntax.op_reading import Plan, read_custom, read_generic
 from padopt.syntax.outline import OpOutline
@@ -72,10 +72,12 @@ class OpMaker:
             self._check_may_be_unknown(name, index, holder)
             if is_in_whole_dialect(name) and not self._is_for_another_tool:
                 self.strays.setdefault(name, self._words.location(index))
-        elif has_unknown_property(made[0], made[1].unknown_properties):
+        elif keys := unknown_properties(made[0], made[1].unknown_properties):
             made[0].erase()
             self._repeats.forget(key)
-            made = None
+            made = self._make_unknown(f'"{name}" <{{{", ".join(keys)}}}>', outline, index)
+            assert isinstance(made[0], UnknownOp)
+            made[0].namesake = name
         elif isinstance(made[0], OldOp) or is_renamed(self._words.texts[index], made[0], holder):
             if self._stays_as_written(name):
                 made[0].erase()

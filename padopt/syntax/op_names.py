@@ -49,17 +49,17 @@ def is_renamed(word: str, op: Operation, holder: Operation) -> bool:
     return op.name not in (word, f"{holder.default_dialect}.{word}", f"builtin.{word}")
 
 
-def has_unknown_property(op: Operation, properties: Attribute | None) -> bool:
-    """Whether the `<{...}>` of a known op's generic form has a key that its class lacks.
+def unknown_properties(op: Operation, properties: Attribute | None) -> list[str]:
+    """The keys in the `<{...}>` of a known op's generic form that its class does not declare.
 
     Such a property may change what the op means, so the op is read as an unknown one, which no
     fold, pattern or pass touches. A symbol or a terminator stays known, since other ops need it.
     """
     is_needed = op.is_terminator or "sym_name" in op.schema.inherent
     if is_needed or not isinstance(properties, DictionaryAttr):
-        return False
+        return []
     others = op.discardable_attributes
-    return any(key in others for key, _ in properties.entries)
+    return [key for key, _ in properties.entries if key in others]
 
 
 @cache

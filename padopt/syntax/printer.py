@@ -243,12 +243,13 @@ class Printer:
             self.term(attribute)
         inherent = op.schema.inherent
         properties = self.dictionary(e for e in entries if e[0] in inherent)[1:]
+        name = op.name
         if isinstance(op, UnknownOp) and op.properties is not None:
-            properties = self.term(op.properties)
+            name, properties = op.namesake or name, self.term(op.properties)
         successors = ", ".join(map(self.block_name, op.successors))
         return "".join(
             [
-                f"{quote(op.name)}({self.values(op.operands)})",
+                f"{quote(name)}({self.values(op.operands)})",
                 f"[{successors}]" if successors else "",
                 f" <{properties}>" if properties else "",
                 f" ({regions})" if regions else "",

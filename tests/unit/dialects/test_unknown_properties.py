@@ -39,6 +39,17 @@ def test_no_pass_touches_the_op(pass_):
     assert rewritten(marked, pass_) == rewritten(marked)
 
 
+def test_no_pattern_looks_through_the_op():
+    text = """func.func @f(%x: i32) -> i32 {
+      %c1 = arith.constant 1 : i32
+      %a = "arith.addi"(%x, %c1) <{PROPERTY}> : (i32, i32) -> i32
+      %b = arith.addi %a, %c1 : i32
+      return %b : i32
+    }"""
+    assert "constant 2" in rewritten(text.replace("PROPERTY", ""), "canonicalize")
+    assert "constant 2" not in rewritten(text.replace("PROPERTY", "saturate"), "canonicalize")
+
+
 def test_the_property_is_printed_as_a_property():
     assert rewritten(PROGRAM.replace("PROPERTY", "mode = 2")).count("<{mode = 2 : i64}>") == 5
 
