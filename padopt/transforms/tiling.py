@@ -1,11 +1,12 @@
 """Tiles a linalg op into a nest of `scf.for` loops."""
 
 from collections.abc import Sequence
+from math import gcd, lcm
 from typing import NamedTuple
 
 from padopt.affine import AffineExpr, AffineMap, dim, symbol
 from padopt.analysis.bounds import Bounds
-from padopt.analysis.effects import only_reads
+from padopt.analysis.effects import is_effect_free, only_reads
 from padopt.analysis.neutral.combiners import commutes
 from padopt.dialects._memory import STRIDED
 from padopt.dialects.linalg import IndexOp, LinalgOp
@@ -86,15 +87,78 @@ def plan(op: LinalgOp, options: Options) -> Plan | Declined:
             message = f"not tiled: the layout of {operand} is not strided, so it has no subviews"
             return Declined("unsupported-layout", message, operand, hint="normalize its layout")
         for subscript in map_.results:
-            if tiled := [loop for loop in subscript.used_dims() if loop in steps]:
-                if not is_window(subscript):
-                    return unsupported_subscript(operand, subscript, tiled[0], "tiled")
+            if any(loop in steps for loop in subscript.used_dims()):
+                if reason := _check_subscript(operand, subscript, steps):
+                    return reason
                 partners.update(subscript.used_dims())
     bounds = Bounds()
     maybe_empty = [
         n for n in sorted(partners - set(steps)) if not bounds.proves(extents[n], ">", 0)
     ]
     return Plan(op, steps, options.scalable, extents, maybe_empty)
+
+
+def _check_subscript(
+    operand: Value, subscript: AffineExpr, steps: dict[int, Size]
+) -> Declined | None:
+    """A tile keeps the op's maps, so each tile must read the first one's pattern, moved along."""
+
+    def fits(multiples: dict[int, int]) -> bool:
+        shift = _shift(subscript, multiples)
+        if shift is None or shift == 0:
+            return shift == 0
+        return _rises(subscript) and subscript.evaluate([0] * (max(loops) + 1)) >= 0
+
+    loops = subscript.used_dims()
+    if is_window(subscript) or fits({n: integer_of(step) or 1 for n, step in steps.items()}):
+        return None
+    tiled = [loop for loop in loops if loop in steps]
+    reason = unsupported_subscript(operand, subscript, tiled[0], "tiled")
+    period = _period(subscript)
+    if not fits(dict.fromkeys(tiled, period)):
+        return reason
+    dims = " and ".join(f"dim {loop}" for loop in tiled)
+    return reason._replace(
+        message=f"not tiled: {operand} is indexed by {subscript}, and a tile may start mid-group",
+        hint=f"tile {dims} by a multiple of {period}, or by 0",
+    )
+
+
+def _shift(subscript: AffineExpr, multiples: dict[int, int]) -> int | None:
+    """A divisor of how far the subscript moves between tiles that start at these multiples.
+
+    0 if it does not move, and None if the distance differs from one element of a tile to the next.
+    """
+    if subscript.depth == 1:
+        return multiples.get(subscript.value, 0) if subscript.kind == "dim" else 0
+    left, right = _shift(subscript.lhs, multiples), _shift(subscript.rhs, multiples)
+    if left is None or right is None:
+        return None
+    if subscript.kind == "+":
+        return gcd(left, right)
+    if subscript.rhs.kind != "constant" or (factor := abs(subscript.rhs.value)) == 0:
+        return None
+    if subscript.kind == "*":
+        return left * factor
+    if left % factor:
+        return None
+    return 0 if subscript.kind == "mod" else left // factor
+
+
+def _rises(subscript: AffineExpr) -> bool:
+    """Whether the subscript never falls as an index grows."""
+    return all(
+        part.depth == 1 or part.kind == "+" or (part.kind != "mod" and part.rhs.value > 0)
+        for part in subscript.walk()
+    )
+
+
+def _period(subscript: AffineExpr) -> int:
+    """A tile size at whose multiples each division in the subscript starts a new group."""
+    if subscript.depth == 1:
+        return 1
+    inner = lcm(_period(subscript.lhs), _period(subscript.rhs))
+    return inner if subscript.kind in ("+", "*") else inner * max(abs(subscript.rhs.value), 1)
 
 
 def _check_steps(op: LinalgOp, steps: dict[int, Size], extents: list[Extent]) -> Declined | None:
@@ -110,7 +174,8 @@ def _check_steps(op: LinalgOp, steps: dict[int, Size], extents: list[Extent]) ->
 def _check_order(op: LinalgOp, steps: dict[int, Size], extents: list[Extent]) -> Declined | None:
     """Iterations that meet in one output element keep their order, unless it cannot matter."""
     body, first_output = op.region.block, len(op.inputs)
-    has_effects = not all(map(only_reads, body.ops[:-1]))
+    overlap = None if op.on_tensors else _find_overlap(op)
+    has_effects = overlap is not None or not all(map(only_reads, body.ops[:-1]))
     outputs = [map_.dim_positions() for map_ in op.maps[first_output:]]
     ordered = [
         loop
@@ -126,11 +191,46 @@ def _check_order(op: LinalgOp, steps: dict[int, Size], extents: list[Extent]) ->
         return None
     if not has_effects and commutes(body, body.arguments[first_output:]):
         return None
+    hint = f"of dims {', '.join(map(str, ordered))}, tile only the first"
+    if overlap is not None:
+        output, other = overlap
+        return Declined(
+            "operands-overlap",
+            f"not tiled: the iterations would run in another order, and {output} may overlap"
+            f" {'itself' if other is None else other}",
+            other or output,
+            hint=f"write to a buffer of its own; or, {hint}",
+        )
     return Declined(
         "order-matters",
         "not tiled: the iterations would run in another order, and the body may depend on it",
-        hint=f"of dims {', '.join(map(str, ordered))}, tile only the first",
+        hint=hint,
     )
+
+
+def _find_overlap(op: LinalgOp) -> tuple[Value, Value | None] | None:
+    """An output, and a memref through which another iteration may reach one of its elements.
+
+    The second is None if the output's own layout allows that.
+    """
+    from padopt.analysis import aliasing
+
+    bounds = Bounds()
+    in_body = [
+        value for inner in op.region.walk() if not is_effect_free(inner) for value in inner.operands
+    ]
+    for n, output in enumerate(op.outputs, len(op.inputs)):
+        if aliasing.may_overlap_itself(output):
+            return output, None
+        is_written_once = set(range(len(op.iterators))) <= set(op.maps[n].dim_positions())
+        for m, other in enumerate([*op.operands, *in_body]):
+            if m == n or not aliasing.is_memref(other):
+                continue
+            has_same_map = m < len(op.maps) and op.maps[m] == op.maps[n]
+            is_in_place = is_written_once and has_same_map and aliasing.is_same_view(output, other)
+            if not is_in_place and aliasing.may_overlap(output, other, bounds):
+                return output, other
+    return None
 
 
 def apply(plan: Plan, rewriter: Rewriter) -> Tiled:
@@ -237,7 +337,9 @@ def _span(
     """The offset and size of what one tile reads along one dim of an operand."""
     if subscript.kind == "dim":
         return offsets.get(subscript.value, 0), sizes[subscript.value]
-    if not any(loop in offsets for loop in subscript.used_dims()):
+    is_tiled = any(loop in offsets for loop in subscript.used_dims())
+    # `plan` accepts a subscript that may fall only if it is the same in every tile.
+    if not (is_tiled and (is_window(subscript) or _rises(subscript))):
         return 0, at.dim(*whole)
     rank = len(sizes)
     # The tile's own map adds the subscript's constant again.

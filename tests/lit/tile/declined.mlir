@@ -21,10 +21,11 @@ func.func @hash(%x: tensor<3x5xi32>, %seed: tensor<i32>) -> tensor<i32> {
   return %r : tensor<i32>
 }
 
-// CHECK: %x is indexed by d0 floordiv 2{{.*}} [unsupported-map]
-func.func @upsample(%x: tensor<3x4xf32>, %y: tensor<6x4xf32>) -> tensor<6x4xf32> {
-  %r = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i floordiv 2, j)>, #both], iterator_types = ["parallel", "parallel"]}
-      ins(%x : tensor<3x4xf32>) outs(%y : tensor<6x4xf32>) {
+// CHECK: %x is indexed by d0 floordiv 3{{.*}} [unsupported-map]
+// CHECK: hint: tile dim 0 by a multiple of 3, or by 0
+func.func @upsample(%x: tensor<2x4xf32>, %y: tensor<6x4xf32>) -> tensor<6x4xf32> {
+  %r = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i floordiv 3, j)>, #both], iterator_types = ["parallel", "parallel"]}
+      ins(%x : tensor<2x4xf32>) outs(%y : tensor<6x4xf32>) {
   ^bb0(%e: f32, %o: f32):
     linalg.yield %e : f32
   } -> tensor<6x4xf32>
