@@ -88,6 +88,7 @@ class Pad(Pass):
             nofold=self.nofold,
             copy_back=self.copy_back,
             finite_math=self.finite_math,
+            grows_empties=True,
         )
 
 

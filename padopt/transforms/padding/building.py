@@ -5,7 +5,7 @@ from typing import NamedTuple
 from padopt.affine import AffineMap, constant, dim
 from padopt.analysis.neutral.added import Filler
 from padopt.dialects.linalg import LinalgOp
-from padopt.dialects.tensor import PadOp
+from padopt.dialects.tensor import EmptyOp, PadOp
 from padopt.ir import (
     DYNAMIC,
     ArrayAttr,
@@ -22,7 +22,7 @@ from padopt.rewrite.rewriter import Rewriter, name_after
 from padopt.transforms.padding import masks
 from padopt.transforms.padding.planning import Plan
 from padopt.transforms.padding.shapes import Target
-from padopt.transforms.slicing import extract
+from padopt.transforms.slicing import extract, fit_sizes
 
 
 class Padded(NamedTuple):
@@ -38,7 +38,8 @@ def apply(plan: Plan, rewriter: Rewriter) -> Padded:
     sizer = _Sizer(plan, builder)
     operands = list(op.operands)
     for n in plan.padded:
-        operands[n] = plan.reused.get(n) or _pad(plan, n, sizer, builder)
+        enlarge = _grow if n in plan.grown else _pad
+        operands[n] = plan.reused.get(n) or enlarge(plan, n, sizer, builder)
     result_sizes = [_sizes_in_type(output, builder) for output in op.outputs]
 
     padded = op.with_operands(operands[:inputs], operands[inputs:])
@@ -56,7 +57,7 @@ def apply(plan: Plan, rewriter: Rewriter) -> Padded:
         pairs = zip(results, op.outputs, strict=True)
         copies = [builder.insert(_copy(plan.options.copy_back, *pair)) for pair in pairs]
         results = [copy.result for copy in copies]
-    unpadded = [op.operands[n] for n in plan.reused]
+    unpadded = [op.operands[n] for n in (*plan.reused, *plan.grown)]
     rewriter.replace(op, results)
     rewriter.erase_dead(unpadded)
     return Padded(padded, [each.op for each in operands if isinstance(each.op, PadOp)], copies)
@@ -109,6 +110,21 @@ def _pad(plan: Plan, position: int, sizer: _Sizer, builder: Builder) -> Value:
         source, [0] * type_.rank, high, value, plan.is_nofold(position), type_.with_shape(sizes)
     )
     return name_after(builder.insert(pad).result, operand, "padded")
+
+
+def _grow(plan: Plan, position: int, sizer: _Sizer, builder: Builder) -> Value:
+    """A `tensor.empty` of the size that a pad of this one would have."""
+    operand = plan.op.operands[position]
+    sizes = []
+    for n, target in enumerate(plan.shapes[position]):
+        if target is None:
+            sizes += fit_sizes(builder, [builder.dim(operand, n)], (operand.tensor_type.shape[n],))
+        elif target.excess == "keep":
+            sizes.append(builder.maximum(target.size, Extent(operand, n)))
+        else:
+            sizes.append(sizer.compute(target.size))
+    empty = builder.insert(EmptyOp.build(sizes, operand.tensor_type.element))
+    return name_after(empty.result, operand, "padded")
 
 
 def _materialize(filler: Filler, type_: Type, builder: Builder) -> Value:

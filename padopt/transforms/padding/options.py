@@ -20,6 +20,8 @@ class Options(NamedTuple):
     nofold: Sequence[bool] = ()
     copy_back: CopyBack = "none"
     finite_math: bool = False
+    grows_empties: bool = False
+    """A `tensor.empty` is made larger instead of padded, where its padding cannot matter."""
 
     @property
     def pads_domain(self) -> bool:

@@ -7,6 +7,7 @@ from padopt.analysis.bounds import Bounds
 from padopt.analysis.neutral.added import AddedIterations, Filler, zero_of
 from padopt.analysis.neutral.scalars import Known
 from padopt.dialects.linalg import LinalgOp
+from padopt.dialects.tensor import EmptyOp
 from padopt.ir import Value, element_of
 from padopt.rewrite.declined import Declined
 from padopt.transforms.iteration_space import find_obstacle
@@ -32,9 +33,11 @@ class Plan(NamedTuple):
     loops: list[Loop]
     shapes: list[list[Target | None]]
     padded: list[int]
-    """The operands that get a pad, unless they are in `reused`."""
+    """The operands that get a pad, unless they are in `reused` or `grown`."""
     fillers: list[Filler]
     reused: dict[int, Value]
+    grown: list[int]
+    """The operands that are a `tensor.empty`, and are replaced by a larger one."""
     masking: Masking
     caveats: list[Caveat]
 
@@ -44,10 +47,12 @@ class Plan(NamedTuple):
     def summary(self) -> str:
         sizes = "x".join(str(loop.padded().constant).replace("None", "?") for loop in self.loops)
         parts = [f"padded the loops of {self.op.name} to {sizes}"]
-        if fresh := [n for n in self.padded if n not in self.reused]:
+        if fresh := [n for n in self.padded if n not in (*self.reused, *self.grown)]:
             parts.append(f"with {_describe(self.fillers, fresh)}")
         if self.reused:
             parts.append(f"reusing the padding of operand {', '.join(map(str, self.reused))}")
+        if self.grown:
+            parts.append(f"growing the tensor.empty of operand {', '.join(map(str, self.grown))}")
         if self.masking != "none":
             parts.append("and masked the added iterations, since no value is right for them")
         return ", ".join(parts)
@@ -82,9 +87,17 @@ def plan(op: LinalgOp, options: Options) -> Plan | Declined:
     if not is_safe:
         caveats.append(_harmful_values(added, padded))
 
-    reused = {}
+    reused, grown = {}, []
     contents: list[Filler | Known] = list(fillers)
     for n in padded:
+        is_empty = isinstance(op.operands[n].op, EmptyOp)
+        if is_empty and options.grows_empties and not any(options.nofold[n : n + 1]):
+            contents[n] = Known()
+            is_unread = masking == "branch" or not op.argument_of(n).users
+            if is_unread or (is_safe and added.accept(contents, masked=masking == "select")):
+                grown.append(n)
+            else:
+                contents[n] = fillers[n]
         if (whole := padded_source(op.operands[n], shapes[n], bounds)) is None:
             continue
         contents[n] = held = other_elements(whole, op.operands[n], bounds)
@@ -94,7 +107,7 @@ def plan(op: LinalgOp, options: Options) -> Plan | Declined:
             reused[n] = whole
         else:
             contents[n] = fillers[n]
-    return Plan(op, options, loops, shapes, padded, fillers, reused, masking, caveats)
+    return Plan(op, options, loops, shapes, padded, fillers, reused, grown, masking, caveats)
 
 
 def _choose_values(

@@ -61,19 +61,15 @@ class _Outside:
         return _scalar(value) if covers_source else Known()
 
     def _computed(self, op: LinalgOp, result: int, corner: Sequence[Extent]) -> Known:
-        def is_permutation(map_: AffineMap) -> bool:
-            loops = map_.dim_positions()
-            return len(loops) == rank and all(loop in loops for loop in range(rank))
-
-        body, rank, own = op.region.block, len(op.iterators), op.maps[len(op.inputs) + result]
-        if not all(map(is_permutation, op.maps[len(op.inputs) :])):
+        body, own = op.region.block, op.maps[len(op.inputs) + result]
+        if not all(map(_is_permutation, op.maps[len(op.inputs) :])):
             return Known()
         sizes = dict(zip(own.dim_positions(), corner, strict=True))
         known = {value: _scalar(value) for value in op.captured_values()}
         for operand, argument, map_ in zip(op.operands, body.arguments, op.maps, strict=True):
             if operand.type is argument.type:
                 known[argument] = _scalar(operand)
-            elif argument.users and is_permutation(map_):
+            elif argument.users and _is_permutation(map_):
                 known[argument] = self.of(operand, [sizes[n] for n in map_.dim_positions()])
             else:
                 known[argument] = Known()
@@ -81,6 +77,11 @@ class _Outside:
             operands = [known[value] for value in used_values(inner)]
             known |= dict.fromkeys(inner.results, evaluate(inner, operands, finite_math=False))
         return known[body.terminator.operands[result]]._replace(is_real=False)
+
+
+def _is_permutation(map_: AffineMap) -> bool:
+    loops = map_.dim_positions()
+    return len(loops) == map_.num_dims and all(loop in loops for loop in range(len(loops)))
 
 
 def _scalar(value: Value) -> Known:
@@ -102,6 +103,9 @@ def _is_free_of_poison(tensor: Value) -> bool:
             if isinstance(op, LinalgOp):
                 pairs = zip(op.operands, op.region.block.arguments, strict=True)
                 pending += [operand for operand, argument in pairs if argument.users]
+                # Where an output may not be written, it keeps what it held.
+                outputs = zip(op.outputs, op.maps[len(op.inputs) :], strict=True)
+                pending += [output for output, map_ in outputs if not _is_permutation(map_)]
         elif op is not None:
             if op.name == "tensor.empty" or may_poison(op):
                 return False

@@ -9,6 +9,8 @@ from tests.support import llvm
 from tests.support.equivalence import assert_same
 from tests.support.programs import linalg_op
 
+TRIES = 8
+
 
 def listed(numbers):
     return ",".join(map(str, numbers))
@@ -21,16 +23,28 @@ def tile(pick, loops):
 
 def pad(pick, loops):
     dims = pick.sample(range(loops), pick.randint(1, loops))
-    multiples = pick.choices(range(1, 5), k=len(dims))
+    multiples = pick.choices(range(1, 6), k=len(dims))
     return pick.choice(["pad", "pad{4}", f"pad{{dims={listed(dims)} {listed(multiples)}}}"])
 
 
+EVIDENCE = {tile: "scf.for ", pad: "tensor.pad "}
+
+
 def rewrite(program, seed):
+    """Each step draws options until they apply, since some leave an op as it is."""
     pick = random.Random(seed)
     steps = pick.choice([[pad], [tile, pad], [tile, tile, pad], [pad, tile], [pad, pad]])
-    module = padopt.parse(program.text)
-    padopt.run(module, *(step(pick, program.loops) for step in steps))
-    return padopt.to_text(module)
+    module, text = padopt.parse(program.text), program.text
+    for step in steps:
+        before = text.count(EVIDENCE[step])
+        for _ in range(TRIES):
+            padopt.run(module, step(pick, program.loops))
+            text = padopt.to_text(module)
+            if text.count(EVIDENCE[step]) > before:
+                break
+        else:
+            pytest.fail(f"no {step.__name__} applied to:\n{text}")
+    return text
 
 
 @pytest.mark.parametrize("seed", range(20))
