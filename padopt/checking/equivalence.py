@@ -1,13 +1,14 @@
 """The equivalence check of two modules. NumPy is imported once a function has to run."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
+from padopt.checking.changes import outside_functions, structure
 from padopt.checking.outcomes import Progress, Versions, WrongInputs, undecided
 from padopt.diagnostics import Diagnostic
-from padopt.interpreter.functions import Texts, functions_of, outside_functions
-from padopt.ir import Operation, StringAttr
+from padopt.interpreter.functions import functions_of, with_callees
+from padopt.ir import Operation, StringAttr, SymbolTables
 from padopt.ir.symbols import symbol_of
 
 if TYPE_CHECKING:
@@ -31,7 +32,11 @@ def check(
     functions = functions_of(original)
     stages = [(label, functions_of(root)) for label, root in later]
     given = _assign(inputs, list(functions.values()))
-    old_texts, new_texts = Texts(), Texts()
+    symbols, structure_of = SymbolTables(), cache(structure)
+
+    def needs(function: Operation) -> list[object]:
+        return list(map(structure_of, with_callees(function, symbols)))
+
     verdicts = _check_the_rest(original, later[-1][1])
     for path, old in functions.items():
         label, new = stages[-1][0], stages[-1][1].get(path)
@@ -41,7 +46,7 @@ def check(
                 verdicts.append(undecided(old, f"it has no body {label}"))
         elif (type_ := new.attributes["function_type"]) is not old.attributes["function_type"]:
             verdicts.append(undecided(old, f"its type is {type_} {label}"))
-        elif not only_changed or list(old_texts.of(old)) != list(new_texts.of(new)):
+        elif not only_changed or needs(old) != needs(new):
             from padopt.checking.verdicts import check_function
 
             versions = Versions(old, [(label, found.get(path)) for label, found in stages])

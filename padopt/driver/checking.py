@@ -2,8 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from padopt.checking.changes import is_same_module
 from padopt.checking.equivalence import check
 from padopt.checking.outcomes import DIFFERENT, UNDECIDED, WrongInputs
+from padopt.checking.snapshots import snapshot
 from padopt.diagnostics import Diagnostic
 from padopt.driver.outcome import Status, worst
 from padopt.ir import Operation, verify
@@ -16,17 +18,57 @@ if TYPE_CHECKING:
 _STATUSES = {DIFFERENT: Status.DIFFERENT, UNDECIDED: Status.UNDECIDED}
 
 
-def check_equivalence(history: list[Operation], settings: "Settings", context: Context) -> Status:
-    """`history` is the IR before each pass, if those are to be checked, and then the result."""
-    # A pass that was told to assume finite numbers is not held to others.
-    finite = any(getattr(step.pass_, "finite_math", False) for step in settings.steps)
+class EquivalenceCheck:
+    """Follows a run of the passes, and then checks the text that they led to."""
 
-    def compare(old: Operation, *later: tuple[str, Operation], changed: bool) -> list[Diagnostic]:
+    def __init__(self, settings: "Settings", context: Context) -> None:
+        self.settings = settings
+        self.context = context
+        self.history: list[Operation] = []
+
+    def before_pass(self, root: Operation) -> None:
+        if self.settings.verify_equivalence:
+            self.history.append(snapshot(root))
+
+    def finish(self, root: Operation, read_back: Operation) -> Status:
+        """Emits the verdicts. `read_back` is what the printed text of `root` reads as.
+
+        The verdicts are about `read_back`. `root` serves to tell a pass's fault from the printer's.
+        """
+        settings, result, written = self.settings, snapshot(root), snapshot(read_back)
+        # Where the two are the same, the IR in memory is used: it has the input's names and lines.
+        is_faithful = is_same_module(result, written)
+        verdicts = []
+        if settings.verify_equivalence:
+            original, *later = *self.history, result
+            stages = list(zip(self._labels(), later, strict=True))
+            if not is_faithful:
+                stages.append(("as it is printed", written))
+            if stages:
+                verdicts += self._compare(original, stages, only_changed=True)
+        if (source := settings.compare_with) is not None:
+            implicit_module = not settings.no_implicit_module
+            other = parse(source, implicit_module=implicit_module, warn=self.context.emit)
+            verify(other)
+            ours = result if is_faithful else written
+            stages = [(f"in {source.name}", snapshot(other))]
+            verdicts += self._compare(ours, stages, only_changed=False)
+        for verdict in verdicts:
+            if verdict.severity == "error" or settings.remarks:
+                self.context.emit(verdict)
+        return worst(_STATUSES.get(verdict.code, Status.DONE) for verdict in verdicts)
+
+    def _compare(
+        self, original: Operation, stages: list[tuple[str, Operation]], *, only_changed: bool
+    ) -> list[Diagnostic]:
+        settings = self.settings
+        # A pass that was told to assume finite numbers is not held to others.
+        finite = any(getattr(step.pass_, "finite_math", False) for step in settings.steps)
         try:
             return check(
-                old,
-                later,
-                only_changed=changed,
+                original,
+                stages,
+                only_changed=only_changed,
                 inputs=settings.inputs,
                 finite=finite,
                 progress=settings.progress,
@@ -34,24 +76,9 @@ def check_equivalence(history: list[Operation], settings: "Settings", context: C
         except WrongInputs as fault:
             raise UsageError(f"--inputs: {fault}") from None
 
-    verdicts = []
-    if settings.verify_equivalence and settings.steps:
-        verdicts += compare(
-            history[0], *zip(_labels(settings), history[1:], strict=True), changed=True
-        )
-    if (other := settings.compare_with) is not None:
-        root = parse(other, implicit_module=not settings.no_implicit_module, warn=context.emit)
-        verify(root)
-        verdicts += compare(history[-1], (f"in {other.name}", root), changed=False)
-    for verdict in verdicts:
-        if verdict.severity == "error" or settings.remarks:
-            context.emit(verdict)
-    return worst(_STATUSES.get(verdict.code, Status.DONE) for verdict in verdicts)
-
-
-def _labels(settings: "Settings") -> list[str]:
-    names = [step.pass_.name for step in settings.steps]
-    return [
-        f"after --{name}" + f" (pass {n} of {len(names)})" * (names.count(name) > 1)
-        for n, name in enumerate(names, 1)
-    ]
+    def _labels(self) -> list[str]:
+        names = [step.pass_.name for step in self.settings.steps]
+        return [
+            f"after --{name}" + f" (pass {n} of {len(names)})" * (names.count(name) > 1)
+            for n, name in enumerate(names, 1)
+        ]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from padopt.diagnostics import Diagnostic, InputError, Source
 from padopt.driver.chunks import MARKER, counterparts, split
 from padopt.driver.outcome import Outcome, Status, failure, worst
-from padopt.ir import verify
+from padopt.ir import Operation, verify
 from padopt.passes.manager import BrokenIRError, PassManager
 from padopt.passes.pipeline import AnchoredPass
 from padopt.syntax import PrintOptions, parse, print_op, print_pieces
@@ -124,11 +124,15 @@ class _ChunkRun:
         )
         self.begin("verifying")
         verify(root)
-        history = []
+        check = None
+        if settings.verify_equivalence or settings.compare_with:
+            from padopt.driver.checking import EquivalenceCheck
+
+            check = EquivalenceCheck(settings, context)
         for step in settings.steps:
-            if settings.verify_equivalence:
+            if check:
                 self.begin("checking")
-                history.append(root.clone())
+                check.before_pass(root)
             self.begin(f"--{step.pass_.name}")
             self.manager.run(step, root)
             if context.failed:
@@ -138,22 +142,20 @@ class _ChunkRun:
                 title = f"{type(step.pass_).__name__} ({step.pass_.name})"
                 text = print_op(root, self.print_options)
                 context.write(f"// -----// IR Dump After {title} //----- //\n{text}\n")
-        if history or settings.compare_with:
-            from padopt.driver.checking import check_equivalence
-
+        self.begin("printing")
+        outcome = Outcome(Status.DONE, pieces=print_pieces(root, self.print_options))
+        if check:
             self.begin("checking")
-            if status := check_equivalence([*history, root], settings, context):
+            if status := check.finish(root, self.read_back(outcome.text)):
                 return Outcome(status)
+        elif settings.read_back and outcome.text != self.source.text:
+            self.begin("reading the output back")
+            self.read_back(outcome.text)
         if settings.report:
             from padopt.driver.report import costs_of_run
 
             self.begin("reporting")
             self.costs += costs_of_run(root, context)
-        self.begin("printing")
-        outcome = Outcome(Status.DONE, pieces=print_pieces(root, self.print_options))
-        if settings.read_back and outcome.text != self.source.text:
-            self.begin("reading the output back")
-            self.read_back(outcome.text)
         return outcome
 
     @property
@@ -165,12 +167,19 @@ class _ChunkRun:
             keep_names=self.settings.keep_names,
         )
 
-    def read_back(self, text: str) -> None:
+    def read_back(self, text: str) -> Operation:
         output = Source(f"<new {self.source.name}>", text)
         try:
-            verify(parse(output, implicit_module=not self.settings.no_implicit_module))
+            # Read as the input was, so that the text of an unchanged unknown op compares equal.
+            root = parse(
+                output,
+                implicit_module=not self.settings.no_implicit_module,
+                keep_spelling=self.settings.keep_names,
+            )
+            verify(root)
         except InputError as fault:
             raise BrokenIRError(*fault.diagnostics) from None
+        return root
 
     def held_to_expectations(self, outcome: Outcome) -> Outcome:
         from padopt.driver.expectations import mismatches
