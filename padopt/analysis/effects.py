@@ -1,18 +1,8 @@
-"""What running an op may do, and whether it may run where the program would not have run it."""
+"""What running an op may do to memory, and whether it may be erased."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from padopt.analysis.bounds import Bounds
-from padopt.ir import Effect, Formula, Operation
-
-
-class Hazard(NamedTuple):
-    """Why an op is not proven harmless. `op` is that op or one nested in it."""
-
-    op: Operation
-    unproven: Formula | None = None
-    """A precondition that may be negative; None if the op has effects or states no conditions."""
+from padopt.ir import Effect, Operation
 
 
 def _own_effects(op: Operation) -> tuple[Effect, ...]:
@@ -65,22 +55,3 @@ def is_removable(op: Operation) -> bool:
 
 def is_trivially_dead(op: Operation) -> bool:
     return not op.is_used and is_removable(op)
-
-
-def find_hazard(op: Operation, bounds: Bounds | None = None) -> Hazard | None:
-    """None if the op is harmless wherever its operands, and the values that it captures, exist."""
-    if (culprit := first_with_effects(op)) is not None:
-        return Hazard(culprit)
-    for inner in _nested(op):
-        conditions = inner.preconditions()
-        if conditions is None:
-            return Hazard(inner)
-        for condition in conditions:
-            bounds = bounds or Bounds()
-            if not bounds.is_nonnegative(condition):
-                return Hazard(inner, condition)
-    return None
-
-
-def is_speculatable(op: Operation, bounds: Bounds | None = None) -> bool:
-    return find_hazard(op, bounds) is None

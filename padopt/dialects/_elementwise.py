@@ -4,19 +4,23 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from padopt.ir import (
+    DYNAMIC,
     I1,
     PURE,
     Attribute,
     DenseElementsAttr,
     DialectEnum,
+    Extent,
     FloatAttr,
     Folded,
+    Formula,
     IntegerAttr,
     Invalid,
     Operand,
     Operation,
     Result,
     ShapedType,
+    TensorType,
     Type,
     Value,
     constant_of,
@@ -68,6 +72,32 @@ class ElementwiseOp(Operation):
 
     effects = PURE
     is_total = True
+    """Defined for all elements. The sizes of its operands must still agree."""
+
+    def element_conditions(self) -> Sequence[Formula] | None:
+        """The preconditions that concern the values of the operands, and not their sizes."""
+        return () if self.is_total else None
+
+    def preconditions(self) -> Sequence[Formula] | None:
+        conditions, tensors = self.element_conditions(), self._tensor_operands()
+        if conditions is None or len(tensors) < 2:
+            return conditions
+        first, *others = tensors
+        if not isinstance(first.type, TensorType):
+            return None
+        for dim in (dim for dim, size in enumerate(first.type.shape) if size == DYNAMIC):
+            for other in others:
+                difference = Formula.extent(first, dim) - Extent(other, dim)
+                conditions = (*conditions, difference, -difference)
+        return conditions
+
+    def size_of(self, value: Value, dim: int) -> Formula | None:
+        tensors = self._tensor_operands()
+        return Formula.extent(tensors[0], dim) if tensors else None
+
+    def _tensor_operands(self) -> list[Value]:
+        """The distinct tensors whose elements the op combines."""
+        return [v for v in dict.fromkeys(self.operands) if constraints.TENSOR.accepts(v.type)]
 
 
 class FloatUnaryOp(ElementwiseOp):

@@ -196,7 +196,7 @@ class IntegerOperator(ElementwiseOp):
                 return fold_to_integer(-(kind == "ori"), lhs.type)
         return None
 
-    def preconditions(self) -> Sequence[Formula] | None:
+    def element_conditions(self) -> Sequence[Formula] | None:
         if self.is_total:
             return ()
         divisor = self.operands[1]

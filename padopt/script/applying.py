@@ -12,8 +12,9 @@ from padopt.rewrite.greedy import MAX_SWEEPS, Patterns, apply_greedily
 from padopt.script.adapters import adapter, implementation
 from padopt.script.failures import Payloads, definite, wrong_kind
 from padopt.script.state import Made, State
+from padopt.transforms.control_flow import LOOPS
 from padopt.transforms.cse import eliminate_common_subexpressions
-from padopt.transforms.licm import LOOPS, hoist_invariants
+from padopt.transforms.licm import hoist_invariants
 
 
 @adapter(ops.ApplyPatternsOp)

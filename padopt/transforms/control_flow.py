@@ -9,6 +9,8 @@ from padopt.ir import DYNAMIC, Block, Operation, TensorType, Value, integer_of
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.rewriter import Rewriter
 
+LOOPS = ("affine.for", "affine.parallel", "scf.for", "scf.forall", "scf.parallel", "scf.while")
+
 _MAX_JOINED_RESULTS = 64
 """Each join copies the results so far."""
 

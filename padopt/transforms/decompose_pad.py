@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from padopt.analysis.bounds import Bounds
-from padopt.analysis.effects import is_speculatable, only_reads
+from padopt.analysis.code_motion.speculation import is_speculatable
+from padopt.analysis.effects import only_reads
 from padopt.dialects.linalg import FillOp
 from padopt.dialects.tensor import EmptyOp, GenerateOp, PadOp
 from padopt.ir import (

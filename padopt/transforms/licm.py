@@ -9,7 +9,12 @@ from functools import reduce
 from typing import Literal, NamedTuple
 
 from padopt.analysis.bounds import Bounds
-from padopt.analysis.effects import first_with_effects, is_effect_free, is_speculatable
+from padopt.analysis.code_motion.speculation import (
+    is_bounded,
+    is_speculatable,
+    is_steered_by_poison,
+)
+from padopt.analysis.effects import first_with_effects, is_effect_free
 from padopt.analysis.slices import used_values
 from padopt.dialects.scf import ForOp, IfOp, YieldOp
 from padopt.dialects.tensor import PadOp
@@ -29,14 +34,13 @@ from padopt.rewrite.builder import Builder
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter, name_after
 from padopt.transforms.control_flow import (
+    LOOPS,
     constant_trips,
     drop_unused_results,
     join_with_previous,
     placeholder,
 )
 from padopt.transforms.pads import negative_amount
-
-LOOPS = ("affine.for", "affine.parallel", "scf.for", "scf.forall", "scf.parallel", "scf.while")
 
 _SIZED_BY_OPERANDS = ("tensor.empty", "tensor.generate", "tensor.pad")
 _TAKE_ANY_INDEX = ("affine.apply", "affine.max", "affine.min")
@@ -159,7 +163,9 @@ class _Hoisting:
             return ()
         if isinstance(op, PadOp) and _states_more_than_it_shows(op):
             return ()
-        sizes = (value for value in dict.fromkeys(op.operands) if value.type is INDEX)
+        sizes = [value for value in dict.fromkeys(op.operands) if value.type is INDEX]
+        if is_steered_by_poison(op) or not all(is_bounded(size, self._bounds) for size in sizes):
+            return ()
         return tuple(size for size in sizes if not self._bounds.is_nonnegative(size))
 
     def _can_guard(self, op: Operation) -> bool:

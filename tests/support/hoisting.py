@@ -38,7 +38,7 @@ def _outcomes(text, inputs):
 def compare_runs(text, hoisted, inputs):
     """Returns the outcomes where `text` is defined, which it is if an assertion stops it."""
     pairs = zip(inputs, _outcomes(text, inputs), strict=True)
-    defined = [(given, x) for given, x in pairs if isinstance(x, list) or x == "cf.assert"]
+    defined = [(given, x) for given, x in pairs if not isinstance(x, str) or x == "cf.assert"]
     expected = [outcome for _, outcome in defined]
     assert list(_outcomes(hoisted, [given for given, _ in defined])) == expected, text + hoisted
     return expected

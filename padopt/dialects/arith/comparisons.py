@@ -120,6 +120,10 @@ class SelectOp(ElementwiseOp):
         if condition is not I1 and (condition is not bools_like(type_) or MEMREF.accepts(type_)):
             raise Invalid(f"cannot choose the elements of {type_} by a {condition}")
 
+    def _tensor_operands(self) -> list[Value]:
+        # One i1 picks a whole tensor, so the two choices may differ in size.
+        return [] if self.condition.type is I1 else super()._tensor_operands()
+
     def _comparison(self) -> CmpIOp | None:
         """The condition, if it compares the two choices."""
         test, choices = self.condition.op, self.operands[1:]

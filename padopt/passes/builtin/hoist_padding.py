@@ -40,7 +40,9 @@ class HoistPadding(Pass):
 
     def run(self, root: Operation, context: Context) -> None:
         outputs = self.loops == "auto" if self.outputs is None else self.outputs
-        options = Options(self.loops, self.transpose or (), outputs, self.max_bytes)
+        options = Options(
+            self.loops, self.transpose or (), outputs, self.max_bytes, may_drop_pad=True
+        )
         rewriter, stops = context.rewriter, Stops()
         records = context.records if context.wants_records else None
         ranks = set()
@@ -54,7 +56,7 @@ class HoistPadding(Pass):
                 apply(decision, rewriter, records)
                 continue
             record_refusal(pad, decision, records)
-            if decision.code == "no-loop":
+            if decision.code in ("no-loop", "nothing-to-carry"):
                 # There was nothing to do, which --strict must not hold against the input.
                 context.remark(pad, decision.code, describe_refusal(pad, decision).message)
             else:

@@ -5,12 +5,13 @@ that cuts the padding off, and through an insertion and a yield for each step on
 """
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple, TypeGuard
 
 from padopt.analysis.bounds import Bounds
 from padopt.dialects.scf import ForOp
 from padopt.dialects.tensor import CastOp, ExtractSliceOp, InsertSliceOp, PadOp
-from padopt.ir import Block, Extent, Operation, Quantity, TensorType, Value, integer_of
+from padopt.ir import Block, Extent, Operation, Quantity, Size, TensorType, Value, integer_of
 from padopt.rewrite.declined import Declined
 from padopt.transforms.hoist_padding.lanes import find_leak
 from padopt.transforms.hoist_padding.levels import (
@@ -32,6 +33,25 @@ class Accumulator(NamedTuple):
     padded: Value
     """The new tile, before its padding is cut off."""
     copy_back: Operation | None
+    start: Value | None = None
+    """In place of a pad, the loops start from this padded tensor, or a fill of this scalar."""
+
+
+def output_tile(iter_arg: Value, bounds: Bounds) -> Declined | None:
+    """The decline for an iter_arg of which each iteration reads and replaces another slice."""
+    yielded = iter_arg.block.terminator.operands[iter_arg.index - 1]
+    insert = _without_casts(yielded).op
+    extracts = [user for user in iter_arg.users if user is not insert and not measured_by(user)]
+    if not extracts or not all(
+        isinstance(op, ExtractSliceOp) and _puts_back(insert, op, bounds) for op in extracts
+    ):
+        return None
+    level = Ascent(extracts[0], bounds).leave(iter_arg.block, iter_arg)
+    if isinstance(level, Declined) or level.role != "pack":
+        return None
+    loop = describe_loop(iter_arg.owner)
+    message = f"each iteration of {loop} writes another tile of {iter_arg}, so none can be carried"
+    return Declined("nothing-to-carry", message)
 
 
 def find_accumulator(
@@ -86,7 +106,12 @@ class _Matcher:
         self._pad = pad
         self._way_in = way_in
         self._bounds = bounds
+        self._at_pad = bounds.assuming(*pad.preconditions() or ())
+        """What holds in an iteration that has run the pad."""
         self._expected_users: set[Operation] = {pad}
+        self._returned_cut: Operation | None = None
+        self._sized_by: Operation | None = None
+        """The innermost op on the way back that is defined only for a tile of the right size."""
 
     def match(self, levels: list[Level]) -> Accumulator | Declined:
         pad, iter_arg = self._pad, self._way_in[-1]
@@ -96,8 +121,9 @@ class _Matcher:
         copy_back = returned.op if self._is_copy_back(returned) else None
         if copy_back is not None:
             self._expected_users.add(copy_back)
-            returned = copy_back.operands[0]
+            returned, self._sized_by = copy_back.operands[0], copy_back
         padded = _without_casts(returned)
+        self._returned_cut = padded.op
         adds_nothing = all(integer_of(amount) == 0 for amount in pad.mixed_low + pad.mixed_high)
         if isinstance(padded.op, ExtractSliceOp) and self._cuts_padding_off(padded.op):
             padded = padded.op.source
@@ -137,11 +163,13 @@ class _Matcher:
             self._expected_users.add(op)
             if isinstance(op, ExtractSliceOp):
                 insert = _without_casts(returned).op
-                if not _puts_back(insert, op) or not _only_feeds(insert.result, returned):
+                bounds = self._at_pad if op.parent is self._pad.parent else self._bounds
+                if not _puts_back(insert, op, bounds) or not _only_feeds(insert.result, returned):
                     why = f"{returned} is not {op.source} with the new tile in it"
                     return _not_accumulated(self._way_in[-1], why, returned)
                 self._expected_users.add(insert)
                 returned = insert.operands[0]
+                self._sized_by = insert if insert.dropped_dims == op.dropped_dims else None
         assert returned is not None
         return returned
 
@@ -164,8 +192,19 @@ class _Matcher:
             cut.has_unit_strides
             and len(cut.static_sizes) == len(pad.static_low) == cut.result.tensor_type.rank
             and all(map(self._are_equal, cut.mixed_offsets, pad.mixed_low))
-            and all(self._is_source_size(size, n) for n, size in enumerate(cut.mixed_sizes))
+            and all(
+                self._must_fit(cut, size) or self._is_source_size(size, n)
+                for n, size in enumerate(cut.mixed_sizes)
+            )
         )
+
+    def _must_fit(self, cut: ExtractSliceOp, size: Size) -> bool:
+        """Whether the program is undefined unless this size of the cut is that of the source."""
+        if cut is not self._returned_cut or self._sized_by is None:
+            return False
+        # An op after a loop sees only the last tile, so the loop must not change the size.
+        between = [loop for loop in self._pad.ancestors() if not loop.contains(self._sized_by)]
+        return isinstance(size, int) or not any(loop.defines(size) for loop in between)
 
     def _is_source_size(self, size: Quantity, position: int) -> bool:
         source = self._pad.source
@@ -184,7 +223,7 @@ class _Matcher:
         )
 
     def _are_equal(self, first: Quantity, second: Quantity) -> bool:
-        return first is second or self._bounds.proves(first, "==", second)
+        return first is second or self._at_pad.proves(first, "==", second)
 
 
 def _without_casts(value: Value) -> Value:
@@ -200,5 +239,10 @@ def _only_feeds(origin: Value, value: Value) -> bool:
     return value is origin and value.use_count == 1
 
 
-def _puts_back(op: Operation | None, extract: ExtractSliceOp) -> TypeGuard[InsertSliceOp]:
-    return isinstance(op, InsertSliceOp) and op.dest is extract.source and op.is_same_slice(extract)
+def _puts_back(
+    op: Operation | None, extract: ExtractSliceOp, bounds: Bounds
+) -> TypeGuard[InsertSliceOp]:
+    if not isinstance(op, InsertSliceOp) or op.dest is not extract.source:
+        return False
+    pairs = zip(chain(*op.slice), chain(*extract.slice), strict=True)
+    return all(first is second or bounds.proves(first, "==", second) for first, second in pairs)

@@ -1,7 +1,7 @@
 """Makes loops carry a padded tile, and puts the tile back in its place after them."""
 
-from padopt.dialects.tensor import CastOp, ExtractSliceOp, InsertSliceOp
-from padopt.ir import Value
+from padopt.dialects.tensor import CastOp, EmptyOp, ExtractSliceOp, InsertSliceOp, PadOp
+from padopt.ir import Value, static_if_constant
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.rewriter import Rewriter, name_after
 from padopt.transforms.hoist_padding.accumulators import Accumulator
@@ -29,9 +29,41 @@ def carry(plan: Plan, nest: PackingNest, rewriter: Rewriter) -> list[Value]:
         restored.name = result.name
         name_after(result, restored, "padded")
 
+    return _carry_from(nest.packed, plan.pad, accumulator, rewriter)
+
+
+def carry_from_start(pad: PadOp, accumulator: Accumulator, rewriter: Rewriter) -> list[Value]:
+    """Like `carry`, for an accumulator that has a `start`, and so needs no pad."""
+    outermost, start = accumulator.way_in[-1], accumulator.start
+    assert start is not None
+    loop, init, type_ = outermost.owner, initial_value(outermost), pad.result.tensor_type
+    before, after = rewriter.before(loop, pad), rewriter.after(loop, pad)
+    if start.type is not type_:
+        empty = before.insert(EmptyOp.build(type_.shape, type_.element, type_.encoding)).result
+        start = before.create("linalg.fill", inputs=[start], outputs=[empty]).result
+        name_after(empty, name_after(start, init, "padded"), "empty")
+    result = loop.results[outermost.index - 1]
+    users = set(result.users)
+    result.type = type_
+    sizes = sizes_from_rules(
+        after, init, lambda value: value.op is not None and value.block is init.block
+    )
+    cut = extract(
+        after, result, [*map(static_if_constant, pad.mixed_low)], sizes, init.tensor_type
+    ).result
+    rewriter.replace_uses(result, cut, users.__contains__)
+    cut.name = result.name
+    name_after(result, cut, "padded")
+    return _carry_from(start, pad, accumulator, rewriter)
+
+
+def _carry_from(
+    start: Value, pad: PadOp, accumulator: Accumulator, rewriter: Rewriter
+) -> list[Value]:
+    iter_args = [value for value in accumulator.way_in if value.op is None]
     unused = _forward_sizes(accumulator, iter_args, rewriter)
     yielded = accumulator.padded
-    for iter_arg, init in zip(iter_args, [*iter_args[1:], nest.packed], strict=True):
+    for iter_arg, init in zip(iter_args, [*iter_args[1:], start], strict=True):
         loop, position = iter_arg.owner, iter_arg.index - 1
         terminator = iter_arg.block.terminator
         unused += [terminator.operands[position], initial_value(iter_arg)]

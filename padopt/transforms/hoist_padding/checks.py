@@ -7,11 +7,17 @@ defined. Where it is not, the original stops before the pad, and nothing reads t
 from collections.abc import Iterator, Sequence
 
 from padopt.analysis.bounds import Bounds
-from padopt.analysis.effects import is_speculatable
+from padopt.analysis.code_motion.poison import may_be_poison
+from padopt.analysis.code_motion.speculation import (
+    has_bounded_results,
+    is_speculatable,
+    is_steered_by_poison,
+)
 from padopt.analysis.stopping import Stops
+from padopt.dialects._elementwise import ElementwiseOp
 from padopt.dialects.scf import ForOp
 from padopt.dialects.tensor import ExtractSliceOp, InsertSliceOp, PadOp
-from padopt.ir import Formula, Operation
+from padopt.ir import Formula, Operation, Value
 from padopt.ir.sizes import Atom
 from padopt.rewrite.declined import Declined
 from padopt.transforms.hoist_padding.levels import (
@@ -42,7 +48,7 @@ _EXACT = frozenset(
 
 def find_checks(pad: PadOp, levels: list[Level], bounds: Bounds, stops: Stops) -> Checks | Declined:
     checks: Checks = {}
-    if (stop := _stop_before(pad, levels, stops)) is None:
+    if (stop := stop_before(pad, levels, stops)) is None:
         return checks
     for key, conditions in _conditions(pad, levels, bounds):
         unproven = [each for each in conditions or () if not bounds.is_nonnegative(each)]
@@ -59,7 +65,7 @@ def find_checks(pad: PadOp, levels: list[Level], bounds: Bounds, stops: Stops) -
     return checks
 
 
-def _stop_before(pad: PadOp, levels: list[Level], stops: Stops) -> Operation | None:
+def stop_before(pad: PadOp, levels: list[Level], stops: Stops) -> Operation | None:
     """An op of the nest that may keep some tile from being made."""
     stop = stops.first_in(levels[0].op)
     if stop is None or _comes_first(stop, pad):
@@ -78,6 +84,8 @@ def _conditions(
     pad: PadOp, levels: list[Level], bounds: Bounds
 ) -> Iterator[tuple[Operation | Atom, Sequence[Formula] | None]]:
     for level in levels:
+        if level.role != "skip" and is_steered_by_poison(level.op):
+            yield level.op, None
         if level.role == "pack" and isinstance(level.op, ForOp):
             yield level.op, [Formula.of(level.op.step) - 1]
         for step in level.steps:
@@ -88,9 +96,15 @@ def _conditions(
 def _exact_conditions(step: Step, bounds: Bounds) -> Sequence[Formula] | None:
     """None if no formulas tell just where the step is defined."""
     if isinstance(step, KnownSize):
-        return None if divides_by_a_variable(step.formula) else [step.formula]
+        if divides_by_a_variable(step.formula):
+            return None
+        # A check must not branch on poison.
+        indices = [atom for atom in step.formula.atoms if isinstance(atom, Value)]
+        return None if may_be_poison(indices) else [step.formula]
     if is_speculatable(step, bounds):
         return ()
+    if is_steered_by_poison(step) or not has_bounded_results(step, bounds):
+        return None
     nested = (op for region in step.regions for block in region.blocks for op in block.ops)
     if not all(is_speculatable(op, bounds) for op in nested):
         return None
@@ -100,7 +114,7 @@ def _exact_conditions(step: Step, bounds: Bounds) -> Sequence[Formula] | None:
 def _has_exact_preconditions(op: Operation, bounds: Bounds) -> bool:
     if isinstance(op, ExtractSliceOp | InsertSliceOp):
         return all(bounds.proves(stride, ">", 0) for stride in op.mixed_strides)
-    if op.name in _EXACT:
+    if op.name in _EXACT or (isinstance(op, ElementwiseOp) and op.is_total):
         return True
     from padopt.dialects.linalg import LinalgOp
 

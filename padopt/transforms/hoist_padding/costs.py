@@ -32,8 +32,8 @@ class PadCost(NamedTuple):
     packed_type: str | None = None
     packed_bytes: Count = 0
 
-    def once_hoisted(self, pad: PadOp) -> "PadCost":
-        return self._replace(runs_after=Counter(pad).runs())
+    def once_hoisted(self, pad: PadOp | None) -> "PadCost":
+        return self._replace(runs_after=Counter(pad).runs() if pad else 0)
 
 
 def cost_of(pad: PadOp, decision: Plan | Declined | None = None) -> PadCost:

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from padopt.analysis.bounds import Bounds
-from padopt.analysis.effects import is_effect_free, is_speculatable
+from padopt.analysis.code_motion.speculation import is_speculatable
+from padopt.analysis.effects import is_effect_free
 from padopt.analysis.slices import used_values
 from padopt.dialects._elementwise import ElementwiseOp
 from padopt.dialects.linalg import LinalgOp
@@ -46,7 +47,7 @@ def _same_lanes_in(user: Operation, value: Value, bounds: Bounds) -> list[Value]
     if isinstance(user, CastOp):
         return list(user.results)
     if isinstance(user, ElementwiseOp):
-        return list(user.results) if is_speculatable(user, bounds) else None
+        return list(user.results) if user.element_conditions() == () else None
     if isinstance(user, InsertOp | InsertSliceOp):
         return None if user.operands[0] is value else list(user.results)
     if isinstance(user, LinalgOp):

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from padopt.affine.permutation import apply as permuted
 from padopt.analysis.bounds import Bound, Bounds
+from padopt.analysis.code_motion.speculation import LARGEST_HARMLESS_SIZE, is_bounded
 from padopt.dialects.scf import ForOp
-from padopt.dialects.tensor import PadOp
+from padopt.dialects.tensor import ExtractSliceOp, PadOp
 from padopt.ir import (
     DYNAMIC,
     INDEX,
     ComplexType,
-    Extent,
     FloatType,
     Formula,
     IndexType,
@@ -101,7 +101,7 @@ def element_bytes(element: Type) -> int | None:
 
 
 def lay_out(
-    pad: PadOp, levels: list[Level], transpose: Sequence[int], bounds: Bounds
+    pad: PadOp, levels: list[Level], transpose: Sequence[int], bounds: Bounds, may_stop: bool
 ) -> Layout | Declined:
     """`levels` are outermost first, and at least one of them packs."""
     tile = pad.result.tensor_type
@@ -113,7 +113,7 @@ def lay_out(
         )
     if 0 in tile.shape:
         return Declined("empty-tile", f"{tile} has no elements to pack")
-    sizer = _Sizer(levels, bounds)
+    sizer = _Sizer(levels, bounds, may_stop)
     dims = sizer.dims(pad)
     if isinstance(dims, Declined) and sizer.lift_invariant_steps():
         dims = sizer.dims(pad)
@@ -127,7 +127,7 @@ def lay_out(
 class _Sizer:
     """Bounds sizes by what exists just before the outermost packing loop."""
 
-    def __init__(self, levels: list[Level], bounds: Bounds) -> None:
+    def __init__(self, levels: list[Level], bounds: Bounds, may_stop: bool) -> None:
         first = next(n for n, level in enumerate(levels) if level.role == "pack")
         self._outermost: Operation = levels[0].op
         self._inner = levels[first:]
@@ -137,6 +137,12 @@ class _Sizer:
         }
         self._made.update(value for level in levels[:first] for value in level.iter_args)
         self.early_steps: list[Step] = []
+        self._slices = [s for level in levels for s in level.steps if isinstance(s, ExtractSliceOp)]
+        self._is_speculative = may_stop or any(
+            level.may_not_run and (n > first or level.role == "skip")
+            for n, level in enumerate(levels)
+        )
+        """The packed tensor may be allocated although the program would have made no tile."""
 
     def _exists(self, atom: Atom) -> bool:
         value = value_of(atom)
@@ -156,19 +162,21 @@ class _Sizer:
         for level in self._inner:
             if level.role == "pack":
                 assert isinstance(level.op, ForOp)
-                if (trips := self._trips(level.op)) is None:
+                reached = Formula.of(level.op.induction_variable) - level.op.lower_bound + 1
+                if (trips := self._harmless(self._trips(level.op), reached)) is None:
                     return Declined(
                         "unbounded-loop",
                         f"no bound was found for the trip count of {describe_loop(level.op)}",
                         level.op,
-                        "its range is not known before the loops around it",
+                        "no constant or tensor bounds its range before the loops around it",
                         "cap its upper bound with affine.min",
                     )
                 dims.append(trips)
         # The room is made right before the first loop, which is itself undefined for such a step.
         dims[0] = dims[0]._replace(step_may_be_zero=False)
         for position in range(pad.result.tensor_type.rank):
-            if (size := self._bounded(Formula.of(Extent(pad.result, position)), _ONE)) is None:
+            extent = Formula.extent(pad.result, position)
+            if (size := self._harmless(self._bounded(extent, _ONE), extent)) is None:
                 return Declined(
                     "unbounded-tile",
                     f"no bound was found for dim {position} of the padded tile",
@@ -178,6 +186,31 @@ class _Sizer:
                 )
             dims.append(size)
         return dims
+
+    def _harmless(self, dim: Capacity | None, needed: Formula) -> Capacity | None:
+        """The dim, capped if need be so that a speculative allocation is bounded.
+
+        Each tile that is made needs a span of `needed`, and has all its slices in bounds.
+        """
+        if dim is None or not self._is_speculative:
+            return dim
+        quantifier = any if dim.span.combine == "min" else all
+        if quantifier(is_bounded(span, self._bounds) for span in dim.span.formulas):
+            return dim
+        slices = [
+            op
+            for op in self._slices
+            if all(self._bounds.proves(s, ">", 0) for s in op.mixed_strides)
+        ]
+        in_bounds = self._bounds.assuming(*(c for op in slices for c in op.preconditions() or ()))
+        sources = [op.source for op in slices if self._exists(op.source)]
+        for source in sources:
+            for extent in (Formula.extent(source, n) for n in range(source.tensor_type.rank)):
+                excess = in_bounds.upper(needed - extent)
+                if excess is not None and excess <= LARGEST_HARMLESS_SIZE:
+                    spans = dim.span.formulas if dim.span.combine == "min" else ()
+                    return self._capacity(Bound("min", (*spans, extent + excess)), dim.step)
+        return None
 
     def _trips(self, loop: ForOp) -> Capacity | None:
         if (trips := constant_trips(loop)) is not None:

@@ -4,10 +4,15 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from padopt.analysis.bounds import Bounds
-from padopt.analysis.effects import first_with_effects, is_speculatable
+from padopt.analysis.code_motion.speculation import (
+    is_bounded,
+    is_speculatable,
+    is_steered_by_poison,
+)
+from padopt.analysis.effects import first_with_effects
 from padopt.analysis.slices import used_values
 from padopt.dialects.scf import ForOp, IfOp
-from padopt.dialects.tensor import DimOp, PadOp
+from padopt.dialects.tensor import DimOp
 from padopt.ir import INDEX, Block, Extent, Formula, Operation, TensorType, Value, integer_of
 from padopt.ir.sizes import Atom
 from padopt.rewrite.declined import Declined
@@ -39,6 +44,8 @@ class Level(NamedTuple):
     """What the pad needs from `block`, in order."""
     iter_args: list[Value]
     """These stand for their initial values: they never change, or they hold the accumulator."""
+    may_not_run: bool = False
+    """For a level that does not pack: `block` is not proven to run."""
 
 
 def value_of(atom: Atom) -> Value:
@@ -112,7 +119,7 @@ def blocks_around(pad: Operation) -> list[Block]:
 class Ascent:
     """Takes a pad's backward slice one block at a time. Each step depends only on earlier ones."""
 
-    def __init__(self, pad: PadOp, bounds: Bounds) -> None:
+    def __init__(self, pad: Operation, bounds: Bounds) -> None:
         self._pad = pad
         self._bounds = bounds
         self._needed: dict[Atom, None] = dict.fromkeys(used_values(pad))
@@ -130,12 +137,21 @@ class Ascent:
         self._need(map(initial_value, iter_args))
         if isinstance(op, ForOp) and op.induction_variable in arguments:
             self._need([op.lower_bound, op.upper_bound, op.step])
-            self._has_hazard |= not self._bounds.proves(op.step, ">", 0)
+            self._has_hazard = self._has_hazard or not self._may_pack_early(op)
             return Level(op, block, "pack", steps, iter_args)
-        if (isinstance(op, ForOp) and self._always_runs(op)) or self._is_all_harmless():
-            return Level(op, block, "skip", steps, iter_args)
+        may_not_run = not (isinstance(op, ForOp) and self._always_runs(op))
+        if not may_not_run or self._is_all_harmless():
+            return Level(op, block, "skip", steps, iter_args, may_not_run)
         self._need([op.lower_bound, op.upper_bound] if isinstance(op, ForOp) else [op.condition])
-        return Level(op, block, "guard", steps, iter_args)
+        return Level(op, block, "guard", steps, iter_args, may_not_run)
+
+    def _may_pack_early(self, loop: ForOp) -> bool:
+        """Whether a copy of the loop, and room for a tile for each iteration, are harmless."""
+        return (
+            self._bounds.proves(loop.step, ">", 0)
+            and not is_steered_by_poison(loop)
+            and is_bounded(span_of(loop), self._bounds)
+        )
 
     def _need(self, atoms: Iterable[Atom]) -> None:
         self._needed.update(dict.fromkeys(atoms))

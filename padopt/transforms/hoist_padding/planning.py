@@ -7,10 +7,10 @@ from padopt.analysis.bounds import Bounds
 from padopt.analysis.stopping import Stops
 from padopt.dialects.scf import ForOp
 from padopt.dialects.tensor import PadOp
-from padopt.ir import Block
+from padopt.ir import Block, Value
 from padopt.rewrite.declined import Declined
-from padopt.transforms.control_flow import constant_trips
-from padopt.transforms.hoist_padding.checks import Checks, find_checks
+from padopt.transforms.control_flow import LOOPS, constant_trips
+from padopt.transforms.hoist_padding.checks import Checks, find_checks, stop_before
 from padopt.transforms.hoist_padding.layout import Layout, lay_out
 from padopt.transforms.hoist_padding.levels import Ascent, Level, blocks_around, describe_loop
 from padopt.transforms.pads import negative_amount
@@ -26,6 +26,8 @@ class Options(NamedTuple):
     transpose: tuple[int, ...] = ()
     outputs: bool = False
     max_bytes: int | None = None
+    may_drop_pad: bool = False
+    """An accumulator whose initial value exists in padded form needs no pad at all."""
 
 
 class Plan(NamedTuple):
@@ -46,6 +48,8 @@ class Plan(NamedTuple):
 
     @property
     def is_guarded(self) -> bool:
+        if self.accumulator is not None and self.accumulator.start is not None:
+            return False
         return bool(self.checks) or any(level.role == "guard" for level in self.levels)
 
 
@@ -66,14 +70,24 @@ def plan(pad: PadOp, options: Options, stops: Stops | None = None) -> Plan | Dec
             obstacle = level
             break
         levels.insert(0, level)
-    if obstacle and obstacle.code == "loop-carried" and options.outputs and not levels:
-        from padopt.transforms.hoist_padding.accumulators import find_accumulator
+    if obstacle and obstacle.code == "loop-carried" and not any(map(_is_loop, levels)):
+        from padopt.transforms.hoist_padding.accumulators import find_accumulator, output_tile
 
+        assert isinstance(obstacle.culprit, Value)
+        if refusal := output_tile(obstacle.culprit, bounds):
+            return refusal
+        if levels or not options.outputs:
+            return obstacle
         found = find_accumulator(pad, blocks, bounds)
         if found is None:
             return obstacle._replace(hint="")
         if isinstance(found, Declined):
             return found
+        if options.may_drop_pad:
+            from padopt.transforms.hoist_padding.padded_start import find_padded_start
+
+            if start := find_padded_start(pad, found, bounds):
+                return Plan(pad, found.levels, {}, accumulator=found._replace(start=start))
         checks = find_checks(pad, found.levels, bounds, stops)
         if isinstance(checks, Declined):
             return checks
@@ -81,7 +95,9 @@ def plan(pad: PadOp, options: Options, stops: Stops | None = None) -> Plan | Dec
     for nest in _candidates(levels, options):
         if isinstance(checks := find_checks(pad, nest, bounds, stops), Declined):
             obstacle = checks
-        elif isinstance(layout := _layout_within_budget(pad, nest, options, bounds), Declined):
+        elif isinstance(
+            layout := _layout_within_budget(pad, nest, options, bounds, stops), Declined
+        ):
             obstacle = layout
         else:
             return Plan(pad, nest, checks, options.transpose, layout, None, obstacle)
@@ -104,6 +120,10 @@ def plan_above(pad: PadOp, loop: ForOp, transpose: tuple[int, ...]) -> Plan | De
     return found.obstacle or Declined("enclosing-op", f"the pad goes no further than {last}")
 
 
+def _is_loop(level: Level) -> bool:
+    return isinstance(level.op, ForOp)
+
+
 def _blocks_to_leave(pad: PadOp, loops: int | Literal["auto"]) -> list[Block]:
     blocks = blocks_around(pad)
     ends = [n + 1 for n, block in enumerate(blocks) if isinstance(block.parent_op, ForOp)]
@@ -122,11 +142,13 @@ def _candidates(levels: list[Level], options: Options) -> Iterator[list[Level]]:
 
 
 def _layout_within_budget(
-    pad: PadOp, levels: list[Level], options: Options, bounds: Bounds
+    pad: PadOp, levels: list[Level], options: Options, bounds: Bounds, stops: Stops
 ) -> Layout | Declined | None:
     if not any(level.role == "pack" for level in levels):
         return None
-    layout = lay_out(pad, levels, options.transpose, bounds)
+    layout = lay_out(
+        pad, levels, options.transpose, bounds, stop_before(pad, levels, stops) is not None
+    )
     if isinstance(layout, Declined):
         return layout
     if options.max_bytes is not None:
@@ -150,7 +172,7 @@ def _no_loop(pad: PadOp, options: Options) -> Declined:
         return Declined("no-loop", "the number of loops to leave is 0")
     blocks = blocks_around(pad)
     wall = (blocks[-1].parent_op or pad).parent_op if blocks else pad.parent_op
-    is_in_a_loop = any(op.name in ("scf.for", "scf.forall") for op in pad.ancestors())
+    is_in_a_loop = any(op.name in LOOPS for op in pad.ancestors())
     if wall is None or wall.is_isolated or not is_in_a_loop:
         return Declined("no-loop", "the pad is in no scf.for")
     return Declined(

@@ -23,8 +23,8 @@ class _NewValues(Listener):
             self.values += op.results
 
 
-def apply(plan: Plan, rewriter: Rewriter, records: list[object] | None = None) -> PadOp:
-    """Returns the hoisted pad, and adds its cost to `records`."""
+def apply(plan: Plan, rewriter: Rewriter, records: list[object] | None = None) -> PadOp | None:
+    """Returns the hoisted pad, if one is needed, and adds its cost to `records`."""
     if records is None:
         return _hoist(plan, rewriter)
     from padopt.transforms.hoist_padding.costs import cost_of
@@ -42,22 +42,27 @@ def record_refusal(pad: PadOp, reason: Declined, records: list[object] | None) -
         records.append(cost_of(pad, reason))
 
 
-def _hoist(plan: Plan, rewriter: Rewriter) -> PadOp:
+def _hoist(plan: Plan, rewriter: Rewriter) -> PadOp | None:
     pad, new = plan.pad, _NewValues()
     rewriter = rewriter.with_listener(new)
-    nest = PackingNest(plan, rewriter.before(plan.levels[0].op, pad))
     unused: Sequence[Value] = ()
+    nest = None
     if plan.accumulator is None:
+        nest = PackingNest(plan, rewriter.before(plan.levels[0].op, pad))
         tile = nest.read_tile(rewriter.before(pad))
     else:
-        from padopt.transforms.hoist_padding.carrying import carry
+        from padopt.transforms.hoist_padding.carrying import carry, carry_from_start
 
-        unused = carry(plan, nest, rewriter)
+        if plan.accumulator.start is None:
+            nest = PackingNest(plan, rewriter.before(plan.levels[0].op, pad))
+            unused = carry(plan, nest, rewriter)
+        else:
+            unused = carry_from_start(pad, plan.accumulator, rewriter)
         tile = next(value for value in plan.accumulator.way_in if value.op is None)
     inputs = used_values(pad)
     rewriter.replace(pad, [tile])
     rewriter.erase_dead([value for value in (*new.values, *inputs, *unused) if value is not tile])
-    return nest.pad
+    return nest.pad if nest else None
 
 
 def build_packing_nest(plan: Plan, rewriter: Rewriter) -> Operation:

@@ -7,7 +7,8 @@
 // CHECK-NEXT: tensor.pad %arg0 low[1] high[%[[HIGH]]]
 // CHECK-NOT: scf.if
 // CHECK: scf.for
-func.func @clamped(%t: tensor<?xf32>, %trips: index, %high: index, %v: f32) -> tensor<?xf32> {
+func.func @clamped(%t: tensor<?xf32>, %trips: index, %more: index, %v: f32) -> tensor<?xf32> {
+  %high = affine.min affine_map<(d0) -> (d0, 8)>(%more)
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %r = scf.for %i = %c0 to %trips step %c1 iter_args(%last = %t) -> tensor<?xf32> {

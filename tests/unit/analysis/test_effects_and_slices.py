@@ -1,6 +1,8 @@
 import pytest
 
 from padopt.analysis import effects
+from padopt.analysis.bounds import Bounds
+from padopt.analysis.code_motion.speculation import is_speculatable
 from padopt.analysis.slices import used_values
 from padopt.ir import INDEX, Block, UnknownOp
 
@@ -22,7 +24,7 @@ def test_effects(p, nested, own, free, reads, dead):
     inner = p.op(effects=own)
     op = op or inner
     assert effects.is_effect_free(op) == free
-    assert effects.find_hazard(op) == (None if free else (inner, None))
+    assert effects.first_with_effects(op) is (None if free else inner)
     assert (effects.only_reads(op), effects.is_trivially_dead(op)) == (reads, dead)
 
 
@@ -34,7 +36,7 @@ def test_used_ops_terminators_and_unknown_ops_stay(p):
     p.block.insert(unknown := UnknownOp((), [INDEX]))
     for op in (unknown, loop):
         assert not (effects.is_trivially_dead(op) or effects.is_effect_free(op))
-        assert effects.find_hazard(op).op is unknown
+        assert effects.first_with_effects(op) is unknown
 
 
 def test_speculation_needs_every_precondition(p):
@@ -42,12 +44,12 @@ def test_speculation_needs_every_precondition(p):
     iv = p.loop(0, n, 4)
     loop, size = iv.atoms[0].owner, p.min(4, n - iv)
     p.op(conditions=[size, n - iv - size])
-    assert effects.is_speculatable(loop)
+    assert is_speculatable(loop, Bounds())
     # This holds in the loop, but the op does not depend on the loop and so could leave it.
     invariant = p.op(conditions=[n - 1])
-    assert effects.find_hazard(loop) == (invariant, invariant.conditions[0])
-    assert not effects.is_speculatable(invariant)
-    assert not effects.is_speculatable(p.op(conditions=None))
+    assert not is_speculatable(loop, Bounds())
+    assert not is_speculatable(invariant, Bounds())
+    assert not is_speculatable(p.op(conditions=None), Bounds())
 
 
 def test_used_values_are_the_operands_and_then_the_captures(p):

@@ -6,7 +6,7 @@ from math import ceil, floor, fmod, trunc
 import pytest
 
 from padopt.analysis.bounds import Bounds
-from padopt.analysis.effects import is_speculatable
+from padopt.analysis.code_motion.speculation import is_speculatable
 from padopt.diagnostics import Source
 from padopt.dialects.affine.scopes import is_valid_dim, is_valid_symbol
 from padopt.ir import Formula, to_signed, verify
@@ -160,7 +160,7 @@ def test_a_division_is_harmless_only_with_a_safe_divisor(op, is_harmless):
         f"%positive = affine.max affine_map<(d0) -> (d0, 1)>(%b)\n%x = {op}",
         "%a: index, %b: index, %n: i8",
     )
-    assert is_speculatable(values["x"].op) == is_harmless
+    assert is_speculatable(values["x"].op, Bounds()) == is_harmless
 
 
 def test_valid_dims_and_symbols():

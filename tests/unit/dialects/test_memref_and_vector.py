@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from padopt.analysis.effects import is_effect_free, is_speculatable, is_trivially_dead
+from padopt.analysis.bounds import Bounds
+from padopt.analysis.code_motion.speculation import is_speculatable
+from padopt.analysis.effects import is_effect_free, is_trivially_dead
 from padopt.diagnostics import Source
 from padopt.ir import DenseElementsAttr, Extent, find_op, verify
 from padopt.ir.registry import op_names
@@ -88,8 +90,8 @@ def test_a_masked_op_is_neither_merged_with_an_unmasked_twin_nor_moved():
     reduction = "vector.reduction <add>, %v : vector<4xf32> into f32"
     plain = last_op(reduction)
     masked = last_op(f"vector.mask %k {{ {reduction} }} : vector<4xi1> -> f32").masked_op
-    assert is_effect_free(plain) and is_speculatable(plain)
-    assert not is_effect_free(masked) and not is_speculatable(masked)
+    assert is_effect_free(plain) and is_speculatable(plain, Bounds())
+    assert not is_effect_free(masked) and not is_speculatable(masked, Bounds())
 
 
 EDGE = "vector.transfer_read %t[{}], %x {{in_bounds = [{}]}} : tensor<4x8xf32>, vector<4xf32>"
@@ -114,7 +116,7 @@ EDGE = "vector.transfer_read %t[{}], %x {{in_bounds = [{}]}} : tensor<4x8xf32>, 
     ],
 )
 def test_only_ops_that_are_proven_defined_are_speculatable(text, expected):
-    assert is_speculatable(last_op(text)) is expected
+    assert is_speculatable(last_op(text), Bounds()) is expected
 
 
 def test_the_dim_of_a_subview_skips_the_dims_that_it_drops():

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from padopt.analysis.bounds import Bounds
-from padopt.analysis.effects import is_removable, is_speculatable
+from padopt.analysis.code_motion.speculation import is_speculatable
+from padopt.analysis.effects import is_removable
 from padopt.diagnostics import Source
 from padopt.dialects import scf, tensor
 from padopt.dialects._slices import equal
@@ -264,7 +265,9 @@ def test_a_slice_is_harmless_only_if_it_is_in_bounds():
     for offset, size, stride in itertools.product(range(-2, 7), range(-1, 6), range(-2, 4)):
         op = tensor.ExtractSliceOp.build(source, [offset], [size], [stride])
         is_inside = all(0 <= offset + n * stride < 4 for n in range(size))
-        assert is_speculatable(op) == (is_inside and 0 <= offset <= 4 and size >= 0 and stride > 0)
+        assert is_speculatable(op, Bounds()) == (
+            is_inside and 0 <= offset <= 4 and size >= 0 and stride > 0
+        )
 
 
 HARMLESS = [
@@ -292,7 +295,7 @@ HARMLESS = [
 
 @pytest.mark.parametrize("op, is_harmless", HARMLESS)
 def test_preconditions(op, is_harmless):
-    assert is_speculatable(values_of(f"%r = {op}")["r"].op) == is_harmless
+    assert is_speculatable(values_of(f"%r = {op}")["r"].op, Bounds()) == is_harmless
 
 
 def test_a_parallel_insertion_dies_only_with_its_loop():

@@ -11,6 +11,7 @@ DOUBLE = f"%new = linalg.add ins(%box, %box : {TILE}, {TILE}) outs(%box : {TILE}
 CUT = f"%cut = tensor.extract_slice %new[1] [%len] [1] : {TILE} to {WHOLE}"
 PUT = f"%next = tensor.insert_slice %cut into %acc[2] [%len] [1] : {WHOLE} into {WHOLE}"
 BOX = pad(low="1")
+SAME_AT_RUN_TIME = "%bits = arith.ori %len, %len : index\n%same = arith.xori %bits, %c0 : index"
 
 
 def loop(result, variable, end, carried, init, body, yielded, type_=WHOLE):
@@ -59,6 +60,14 @@ CARRIED = {
     ),
     "an element put into the tile": accumulating(
         work=f"%new = tensor.insert %half into %box[%c1] : {TILE}"
+    ),
+    "a cut by another size, which the insertion needs to be equal": accumulating(
+        cut=f"{SAME_AT_RUN_TIME}\n{CUT.replace('%len', '%same')}"
+    ),
+    "a cut and an insertion by a size that the pad needs to be equal": accumulating(
+        gap=f"{SAME_AT_RUN_TIME}\n{GAP.replace('%len', '%same')}",
+        cut=CUT.replace("%len", "%same"),
+        put=PUT.replace("%len", "%same"),
     ),
     "a copy back": accumulating(
         put=f"%copy = linalg.copy ins(%cut : {WHOLE}) outs(%part : {WHOLE}) -> {WHOLE}\n"
@@ -151,7 +160,7 @@ DECLINED = {
     "it goes back elsewhere": ("not-an-accumulator", {"put": PUT.replace("%acc[2]", "%acc[1]")}),
     "it goes into another tensor": ("not-an-accumulator", {"put": PUT.replace("%acc", "%v")}),
     "the slice moves": (
-        "not-an-accumulator",
+        "nothing-to-carry",
         {"take": TAKE.replace("[2]", "[%k]"), "put": PUT.replace("[2]", "[%k]")},
     ),
 }
@@ -171,6 +180,59 @@ def test_arithmetic_on_whole_tiles_keeps_the_padding_in_place():
     hoisted = hoist(text)
     assert hoisted.codes == ["carried"]
     assert compare_runs(text, hoisted.text, [(np.arange(5.0), 2, 2, 0)]) == [[0, 1, 16, 81, 4]]
+
+
+def test_a_cut_whose_size_changes_before_the_insertion_is_not_carried():
+    size = "%size = tensor.dim %slice, %c0 : tensor<?xf32>\n" + GAP.replace("%len", "%size")
+    body = "\n".join([size, pad("%slice", "1"), DOUBLE, CUT.replace("%len", "%k")])
+    inner = loop("%tile", "%k", "%p", "%slice", "%part", body, "%cut")
+    body = f"{TAKE}\n{inner}\n{PUT.replace('%cut', '%tile')}"
+    text = program(loop("%result", "%j", "%q", "%acc", "%v", body, "%next"))
+    assert hoist(text).codes == ["not-an-accumulator"]
+
+
+def from_a_fill(start, box=None):
+    whole = f"%part = tensor.extract_slice %acc[0] [%size] [1] : {WHOLE} to {WHOLE}"
+    put = PUT.replace("[2]", "[0]")
+    body = "\n".join([whole, GAP, box or BOX, DOUBLE, CUT, put]).replace("%len", "%size")
+    return program(
+        f"""%size = affine.min affine_map<(d0) -> (3, d0)>(%len)
+        {start}
+        {loop("%result", "%k", "%p", "%acc", "%init", body, "%next")}"""
+    )
+
+
+STARTS = {
+    "a padded fill": f"""%empty = tensor.empty() : {TILE}
+      %wide = linalg.fill ins(%half : f32) outs(%empty : {TILE}) -> {TILE}
+      %init = tensor.extract_slice %wide[1] [%size] [1] : {TILE} to {WHOLE}""",
+    "a plain fill": f"""%out = tensor.extract_slice %v[0] [%size] [1] : {WHOLE} to {WHOLE}
+      %init = linalg.fill ins(%half : f32) outs(%out : {WHOLE}) -> {WHOLE}""",
+}
+
+
+@llvm.needs_llvm
+@pytest.mark.parametrize("name", STARTS)
+def test_a_loop_after_a_fill_needs_no_pad(name):
+    text = from_a_fill(STARTS[name])
+    hoisted = hoist(text).text
+    ops = "tensor.extract_slice", "tensor.insert_slice", "linalg.fill", "scf.if"
+    assert [hoisted.count(op) for op in ops] == [1, 0, 1, 0]
+    inputs = [(7,), 2, 3, 0], [(7,), 9, 0, 0]
+    assert llvm.assert_same_results(text, hoisted, *inputs, data="mixed") == (3, 0)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        from_a_fill(STARTS["a padded fill"].replace("%wide[1]", "%wide[0]")),
+        from_a_fill(STARTS["a padded fill"], pad("%part nofold", "1")),
+    ],
+    ids=["the cut is elsewhere", "nofold"],
+)
+def test_a_pad_that_is_still_needed_after_a_fill_stays(text):
+    hoisted = hoist(text)
+    assert hoisted.codes == ["carried"] and hoisted.text.count("tensor.pad") == 1
 
 
 def test_only_auto_carries_by_default():
