@@ -6,6 +6,7 @@ allocate only what a constant or an existing tensor bounds.
 
 from collections.abc import Collection
 
+from padopt.affine import constant
 from padopt.analysis.bounds import Bounds
 from padopt.analysis.code_motion.poison import may_be_poison
 from padopt.analysis.effects import is_effect_free
@@ -81,11 +82,12 @@ def is_bounded(size: Quantity, bounds: Bounds, existing: Collection[Value] = ())
         return atom.value in existing or atom.value.owner.size_of(atom.value, atom.dim) is None
 
     def is_modest(formula: Formula) -> bool:
-        return (formula.constant or 0) <= LARGEST_HARMLESS_SIZE
+        for_tiny_tensors = Formula(formula.expr.replace((), [constant(1)] * len(formula.atoms)))
+        return (for_tiny_tensors.constant or 0) <= LARGEST_HARMLESS_SIZE
 
     formula = Formula.of(size)
     if all(map(is_real, formula.atoms)):
-        return True
+        return is_modest(formula)
     if (most := bounds.upper(formula)) is not None and most <= LARGEST_HARMLESS_SIZE:
         return True
     bound = bounds.upper_in_terms_of(formula, is_real)

@@ -192,7 +192,7 @@ class _Sizer:
 
         Each tile that is made needs a span of `needed`, and has all its slices in bounds.
         """
-        if dim is None or not self._is_speculative:
+        if dim is None or dim.static is not None or not self._is_speculative:
             return dim
         quantifier = any if dim.span.combine == "min" else all
         if quantifier(is_bounded(span, self._bounds) for span in dim.span.formulas):

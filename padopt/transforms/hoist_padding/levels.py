@@ -150,7 +150,7 @@ class Ascent:
         return (
             self._bounds.proves(loop.step, ">", 0)
             and not is_steered_by_poison(loop)
-            and is_bounded(span_of(loop), self._bounds)
+            and (constant_trips(loop) is not None or is_bounded(span_of(loop), self._bounds))
         )
 
     def _need(self, atoms: Iterable[Atom]) -> None:
