@@ -13,7 +13,9 @@ class GrammarTables(BuildHookInterface):
         if version == "editable":
             return
         sys.path.insert(0, self.root)
-        from padopt.syntax import formats, grammar, outline, terms
+        from padopt.syntax import formats
+        from padopt.syntax.lexing import grammar
+        from padopt.syntax.parsing import outline, terms
 
         grammar.CACHE = self.folder.name
         for module in (formats, outline, terms):

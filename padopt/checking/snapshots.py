@@ -2,7 +2,7 @@
 
 from padopt.checking.foreign_functions import convert_foreign_functions
 from padopt.ir import DenseElementsAttr, DenseResourceAttr, FloatType, IntegerType, Operation
-from padopt.syntax.written import written_of
+from padopt.syntax.preserving.trivia import written_of
 
 _ALIGNMENT_DIGITS = 8
 """A blob opens with its alignment, in four bytes."""

@@ -22,7 +22,7 @@ class PoisonOp(Operation):
     @classmethod
     def read_value(cls, reader: Reader, draft: Draft) -> None:
         if reader.kind() == "a":
-            offset = reader.words.offsets[reader.position] + 1
+            offset = reader.tokens.offsets[reader.position] + 1
             draft.attributes["value"] = reader.terms.attribute(reader.angles(), offset)
 
     def write_value(self, printer: Printer) -> str:

@@ -25,7 +25,7 @@ from padopt.rewrite.declined import Declined
 from padopt.script.adapters import adapter
 from padopt.script.failures import Payloads, declined, definite, silenceable
 from padopt.script.state import Made, State
-from padopt.syntax.terms import Terms
+from padopt.syntax.parsing.terms import Terms
 from padopt.transforms import padding
 
 PaddingOp = PadOp | PadTilingInterfaceOp

@@ -8,15 +8,15 @@ from padopt.ir import DYNAMIC, DenseArrayAttr, FunctionType, Operation, Type
 from padopt.ir.attributes import quote, quote_unless_bare
 from padopt.ir.fields import Body, Schema, Successor, ValueField
 from padopt.ir.properties import Property
-from padopt.syntax.reader import Draft, Reader
+from padopt.syntax.parsing.reader import Draft, Reader
 
 if TYPE_CHECKING:
-    from padopt.syntax.printer import Printer
+    from padopt.syntax.printing.printer import Printer
 
 T = TypeVar("T")
 
 
-class Step(NamedTuple):
+class FormatElement(NamedTuple):
     read: Callable[[Reader, Draft], None]
     write: "Callable[[Any, Printer], str]"
     is_next: Callable[[Reader], bool] | None = None
@@ -65,7 +65,7 @@ class TypeSlot:
             raise reader.error(message, reader.position - 1)
 
 
-def types(slot: TypeSlot) -> Step:
+def types(slot: TypeSlot) -> FormatElement:
     is_optional = [field.arity for field in slot.fields] == ["optional"]
 
     def read(reader: Reader, draft: Draft) -> None:
@@ -75,21 +75,25 @@ def types(slot: TypeSlot) -> Step:
             slot.put(reader.types(), reader, draft)
 
     if not slot.is_single or (index := slot.fields[0].index) is None:
-        return Step(read, lambda op, printer: printer.types(slot.get(op)), Reader.at_type)
+        return FormatElement(read, lambda op, printer: printer.types(slot.get(op)), Reader.at_type)
     if slot.fields[0].is_result:
-        return Step(read, lambda op, printer: printer.term(op.results[index].type), Reader.at_type)
-    return Step(read, lambda op, printer: printer.term(op.operands[index].type), Reader.at_type)
+        return FormatElement(
+            read, lambda op, printer: printer.term(op.results[index].type), Reader.at_type
+        )
+    return FormatElement(
+        read, lambda op, printer: printer.term(op.operands[index].type), Reader.at_type
+    )
 
 
-def arrow(slot: TypeSlot) -> Step:
-    return Step(
+def arrow(slot: TypeSlot) -> FormatElement:
+    return FormatElement(
         lambda reader, draft: slot.put(reader.arrow_types(), reader, draft),
         lambda op, printer: printer.arrow_types(slot.get(op)),
         lambda reader: reader.peek() == "->",
     )
 
 
-def signature(inputs: TypeSlot, outputs: TypeSlot) -> Step:
+def signature(inputs: TypeSlot, outputs: TypeSlot) -> FormatElement:
     def read(reader: Reader, draft: Draft) -> None:
         found = reader.function_type()
         inputs.put(found.inputs, reader, draft)
@@ -98,10 +102,10 @@ def signature(inputs: TypeSlot, outputs: TypeSlot) -> Step:
     def write(op: Operation, printer: "Printer") -> str:
         return printer.term(FunctionType(tuple(inputs.get(op)), tuple(outputs.get(op))))
 
-    return Step(read, write, Reader.at_type)
+    return FormatElement(read, write, Reader.at_type)
 
 
-def operands(field: ValueField) -> Step:
+def operands(field: ValueField) -> FormatElement:
     def read(reader: Reader, draft: Draft) -> None:
         if field.arity == "many":
             draft.uses[field.name] = reader.uses()
@@ -109,11 +113,15 @@ def operands(field: ValueField) -> Step:
             draft.uses[field.name] = [reader.use()]
 
     if (index := field.index) is not None:
-        return Step(read, lambda op, printer: printer.value(op.operands[index]), Reader.at_value)
-    return Step(read, lambda op, printer: printer.values(field.values(op)), Reader.at_value)
+        return FormatElement(
+            read, lambda op, printer: printer.value(op.operands[index]), Reader.at_value
+        )
+    return FormatElement(
+        read, lambda op, printer: printer.values(field.values(op)), Reader.at_value
+    )
 
 
-def all_operands(schema: Schema) -> Step:
+def all_operands(schema: Schema) -> FormatElement:
     def read(reader: Reader, draft: Draft) -> None:
         uses = reader.uses()
         dealt = deal(uses, schema.operands)
@@ -121,7 +129,7 @@ def all_operands(schema: Schema) -> Step:
             raise reader.error(f"this op cannot have {len(uses)} operands", reader.position - 1)
         draft.uses |= dealt
 
-    return Step(read, lambda op, printer: printer.values(op.operands), Reader.at_value)
+    return FormatElement(read, lambda op, printer: printer.values(op.operands), Reader.at_value)
 
 
 @cache
@@ -129,7 +137,7 @@ def _mixed_template(static: DenseArrayAttr) -> str:
     return f"[{', '.join('{}' if size == DYNAMIC else str(size) for size in static.values)}]"
 
 
-def mixed(dynamic: ValueField, static: Property[Any]) -> Step:
+def mixed(dynamic: ValueField, static: Property[Any]) -> FormatElement:
     def read(reader: Reader, draft: Draft) -> None:
         sizes, draft.uses[dynamic.name] = reader.mixed()
         static.store(draft.attributes, sizes)
@@ -142,29 +150,29 @@ def mixed(dynamic: ValueField, static: Property[Any]) -> Step:
             else template
         )
 
-    return Step(read, write, lambda reader: reader.peek() == "[")
+    return FormatElement(read, write, lambda reader: reader.peek() == "[")
 
 
-def region(field: Body) -> Step:
+def region(field: Body) -> FormatElement:
     def read(reader: Reader, draft: Draft) -> None:
         draft.regions[field.name] = reader.region()
 
-    return Step(
+    return FormatElement(
         read,
         lambda op, printer: printer.region(op.regions[field.position]),
         lambda reader: reader.peek() == "{",
     )
 
 
-def successor(field: Successor) -> Step:
-    return Step(
+def successor(field: Successor) -> FormatElement:
+    return FormatElement(
         lambda reader, draft: draft.successors.append(reader.successor()),
         lambda op, printer: printer.block_name(op.successors[field.position]),
         lambda reader: reader.kind() == "^",
     )
 
 
-def property_(field: Property[Any]) -> Step:
+def property_(field: Property[Any]) -> FormatElement:
     if field.style == "attribute":
         return _attribute(field)
     styles: dict[str, tuple[Callable[[Reader], Any], Callable[[Any], str], str]] = {
@@ -187,7 +195,7 @@ def property_(field: Property[Any]) -> Step:
     def is_next(reader: Reader) -> bool:
         return reader.peek() in field.cases if field.cases else reader.kind() in kinds
 
-    return Step(read, lambda op, printer: spell(getattr(op, field.name)), is_next)
+    return FormatElement(read, lambda op, printer: spell(getattr(op, field.name)), is_next)
 
 
 def _keyword_reader(cases: Sequence[str]) -> Callable[[Reader], str]:
@@ -198,7 +206,7 @@ def _keyword_reader(cases: Sequence[str]) -> Callable[[Reader], str]:
     return read
 
 
-def _attribute(field: Property[Any]) -> Step:
+def _attribute(field: Property[Any]) -> FormatElement:
     def read(reader: Reader, draft: Draft) -> None:
         start = reader.position
         found = reader.attribute()
@@ -209,4 +217,4 @@ def _attribute(field: Property[Any]) -> Step:
     def write(op: Operation, printer: "Printer") -> str:
         return printer.term(op.attributes.get(field.key) or field.encode(field.absent))
 
-    return Step(read, write, lambda reader: reader.kind() in "[sh@n-")
+    return FormatElement(read, write, lambda reader: reader.kind() in "[sh@n-")

@@ -9,12 +9,12 @@ from padopt.ir import Operation
 from padopt.ir.fields import SEGMENT_SIZES, Body, Successor, ValueField
 from padopt.ir.properties import Property
 from padopt.syntax import format_fields as fields
-from padopt.syntax.format_fields import Step
-from padopt.syntax.grammar import Grammar, Lexeme, master_pattern
-from padopt.syntax.reader import Draft, Reader
+from padopt.syntax.format_fields import FormatElement
+from padopt.syntax.lexing.grammar import Grammar, Token, master_pattern
+from padopt.syntax.parsing.reader import Draft, Reader
 
 if TYPE_CHECKING:
-    from padopt.syntax.printer import Printer
+    from padopt.syntax.printing.printer import Printer
 
 _WORD = re.compile(r"[\w.]+|->|\S")
 
@@ -28,17 +28,17 @@ class _Element(NamedTuple):
 class _Builder:
     format = list
 
-    def text(self, children: list[Lexeme]) -> _Element:
+    def text(self, children: list[Token]) -> _Element:
         return _Element("text", [children[0].value])
 
-    def field(self, children: list[Lexeme]) -> _Element:
+    def field(self, children: list[Token]) -> _Element:
         return _Element("field", [children[0].value[1:-1]])
 
-    def call(self, children: list[Lexeme]) -> _Element:
+    def call(self, children: list[Token]) -> _Element:
         function, *names = re.findall(r"\w+", children[0].value)
         return _Element(function, names)
 
-    def directive(self, children: list[Lexeme]) -> _Element:
+    def directive(self, children: list[Token]) -> _Element:
         return _Element("directive", [children[0].value[2:-1]])
 
     def optional(self, children: list[Any]) -> _Element:
@@ -57,13 +57,13 @@ def _grammar() -> tuple[Grammar, re.Pattern[str]]:
 @cache
 def _parse(format_: str) -> list[_Element]:
     grammar, pattern = _grammar()
-    lexemes = (Lexeme(m.lastgroup or "", m[0], m.start()) for m in pattern.finditer(format_))
-    elements: list[_Element] = grammar.parse(lexemes, "format")
+    tokens = (Token(m.lastgroup or "", m[0], m.start()) for m in pattern.finditer(format_))
+    elements: list[_Element] = grammar.parse(tokens, "format")
     return elements
 
 
-class _CompiledFormats(dict[type[Operation], Step]):
-    def __missing__(self, kind: type[Operation]) -> Step:
+class _CompiledFormats(dict[type[Operation], FormatElement]):
+    def __missing__(self, kind: type[Operation]) -> FormatElement:
         assert kind.format is not None
         step = self[kind] = _Compiler(kind).sequence(_parse(kind.format))
         return step
@@ -80,7 +80,7 @@ class _Compiler:
         self.fields = kind.schema.fields
         self.printed_elsewhere = {SEGMENT_SIZES, *kind.elided}
 
-    def sequence(self, elements: Sequence[_Element]) -> Step:
+    def sequence(self, elements: Sequence[_Element]) -> FormatElement:
         steps = [getattr(self, "_" + e.rule)(*e.names, *e.inner) for e in elements]
         readers = [step.read for step in steps if step.read is not _read_nothing]
         # Text is put in as it is, which saves a call for each piece.
@@ -97,19 +97,19 @@ class _Compiler:
             return "".join([w if isinstance(w, str) else w(op, printer) for w in writers])
 
         first = next((step for step in steps if step.read is not _read_nothing), None)
-        return Step(read, write, first and first.is_next)
+        return FormatElement(read, write, first and first.is_next)
 
-    def _text(self, text: str) -> Step:
-        words = _WORD.findall(text)
-        if not words:
-            return Step(_read_nothing, lambda op, printer: text)
-        return Step(
-            lambda reader, draft: reader.expect(*words),
+    def _text(self, text: str) -> FormatElement:
+        tokens = _WORD.findall(text)
+        if not tokens:
+            return FormatElement(_read_nothing, lambda op, printer: text)
+        return FormatElement(
+            lambda reader, draft: reader.expect(*tokens),
             lambda op, printer: text,
-            lambda reader: reader.peek() == words[0],
+            lambda reader: reader.peek() == tokens[0],
         )
 
-    def _field(self, name: str) -> Step:
+    def _field(self, name: str) -> FormatElement:
         if name == "attrs":
             return self._attrs()
         if name == "operands":
@@ -125,22 +125,22 @@ class _Compiler:
         assert isinstance(field, ValueField)
         return fields.operands(field)
 
-    def _type(self, name: str) -> Step:
+    def _type(self, name: str) -> FormatElement:
         return fields.types(fields.TypeSlot(self.kind.schema, name))
 
-    def _arrow(self, name: str) -> Step:
+    def _arrow(self, name: str) -> FormatElement:
         return fields.arrow(fields.TypeSlot(self.kind.schema, name))
 
-    def _signature(self, inputs: str, outputs: str) -> Step:
+    def _signature(self, inputs: str, outputs: str) -> FormatElement:
         return fields.signature(*(fields.TypeSlot(self.kind.schema, n) for n in (inputs, outputs)))
 
-    def _mixed(self, dynamic: str, static: str) -> Step:
+    def _mixed(self, dynamic: str, static: str) -> FormatElement:
         operands, sizes = self.fields[dynamic], self.kind.schema.properties[static]
         self.printed_elsewhere.add(sizes.key)
         assert isinstance(operands, ValueField)
         return fields.mixed(operands, sizes)
 
-    def _attrs(self, keyword: str = "") -> Step:
+    def _attrs(self, keyword: str = "") -> FormatElement:
         elided, with_keyword = self.printed_elsewhere, bool(keyword)
 
         def write(op: Operation, printer: "Printer") -> str:
@@ -148,14 +148,16 @@ class _Compiler:
                 return ""
             return printer.attributes(op, elided, keyword=with_keyword)
 
-        return Step(lambda reader, draft: reader.attributes(draft, keyword=with_keyword), write)
+        return FormatElement(
+            lambda reader, draft: reader.attributes(draft, keyword=with_keyword), write
+        )
 
-    def _directive(self, name: str) -> Step:
+    def _directive(self, name: str) -> FormatElement:
         # An older spelling is only ever read.
         write: Any = getattr(self.kind, f"write_{name}", None)
-        return Step(getattr(self.kind, f"read_{name}"), write)
+        return FormatElement(getattr(self.kind, f"read_{name}"), write)
 
-    def _optional(self, anchor: str, *inner: _Element) -> Step:
+    def _optional(self, anchor: str, *inner: _Element) -> FormatElement:
         body, field = self.sequence(inner), self.fields[anchor]
         is_next, is_present = body.is_next, self._presence(anchor)
         assert is_next is not None, f"{self.kind.name}: cannot tell if '{anchor}' comes next"
@@ -169,7 +171,7 @@ class _Compiler:
                 if is_flag:
                     draft.set(**{anchor: True})
 
-        return Step(
+        return FormatElement(
             read, lambda op, printer: body.write(op, printer) if is_present(op) else "", is_next
         )
 
@@ -182,7 +184,7 @@ class _Compiler:
         assert isinstance(field, ValueField)
         return field.values
 
-    def _any_order(self, *groups: _Element) -> Step:
+    def _any_order(self, *groups: _Element) -> FormatElement:
         steps = [self._optional(group.names[0], *group.inner) for group in groups]
 
         def read(reader: Reader, draft: Draft) -> None:
@@ -191,7 +193,9 @@ class _Compiler:
                 left.remove(step)
                 step.read(reader, draft)
 
-        return Step(read, lambda op, printer: "".join(step.write(op, printer) for step in steps))
+        return FormatElement(
+            read, lambda op, printer: "".join(step.write(op, printer) for step in steps)
+        )
 
 
 def _read_nothing(reader: Reader, draft: Draft) -> None:

@@ -9,7 +9,7 @@ from padopt.ir import DYNAMIC, MemRefType, Operation, Size, Type, Value, op_clas
 from padopt.ir.attributes import number_attr
 from padopt.ir.types import INDEX
 from padopt.syntax import OldOp, Reader
-from padopt.syntax.op_reading import Plan
+from padopt.syntax.parsing.operation_state import OperationState
 from padopt.upgrades.old_attributes import modernize
 
 K = TypeVar("K", bound=type[OldOp])
@@ -34,8 +34,8 @@ class Old(OldOp):
     """Its properties are declared as today's would be; their older kinds are read too."""
 
     @classmethod
-    def revise(cls, plan: Plan, reader: Reader, index: int) -> None:
-        modernize(plan)
+    def revise(cls, state: OperationState, reader: Reader, index: int) -> None:
+        modernize(state)
 
     def hand_over(self, new: Op) -> Op:
         """Give the op that takes its place the attributes that were not its own properties."""
@@ -83,7 +83,7 @@ class Steps(list[Operation]):
 @contextmanager
 def reading_as(reader: Reader, words: Mapping[str, str], end: int) -> Iterator[None]:
     """While this lasts, the words up to `end` read as today's."""
-    texts = reader.words.texts
+    texts = reader.tokens.texts
     old = {index: texts[index] for index in range(reader.position, end) if texts[index] in words}
     try:
         for index, word in old.items():

@@ -25,7 +25,7 @@ from padopt.ir import (
 from padopt.ir import properties as prop
 from padopt.ir.constraints import RANKED_TENSOR
 from padopt.syntax import Argument, Draft, Reader
-from padopt.syntax.completion import replace
+from padopt.syntax.parsing.finalize_op import replace
 from padopt.upgrades.buffers import OLD_REDUCTIONS
 from padopt.upgrades.declaring import Old, reading_as, spelt
 from padopt.upgrades.old_attributes import as_other
@@ -48,7 +48,7 @@ class AffineParallel(Old, AffineParallelOp, register=False):
     @classmethod
     def read_loops(cls, reader: Reader, draft: Draft) -> None:
         words = {f'"{old}"': f'"{new}"' for old, new in OLD_REDUCTIONS.items()}
-        with reading_as(reader, words, reader.words.kinds.find("{", reader.position, reader.end)):
+        with reading_as(reader, words, reader.tokens.kinds.find("{", reader.position, reader.end)):
             super().read_loops(reader, draft)
 
     def upgrade(self) -> Sequence[Operation]:

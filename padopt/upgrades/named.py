@@ -23,7 +23,7 @@ from padopt.ir import (
 )
 from padopt.ir import properties as prop
 from padopt.syntax import Reader
-from padopt.syntax.op_reading import Plan
+from padopt.syntax.parsing.operation_state import OperationState
 from padopt.upgrades.declaring import Old, spelt
 from padopt.upgrades.structured import POOLING_BODIES
 
@@ -53,9 +53,9 @@ class _Named(Old, PlainNamedOp):
     """Becomes a linalg.generic."""
 
     @classmethod
-    def revise(cls, plan: Plan, reader: Reader, index: int) -> None:
-        super().revise(plan, reader, index)
-        plan.attributes.pop(MEMOIZED_MAPS, None)
+    def revise(cls, state: OperationState, reader: Reader, index: int) -> None:
+        super().revise(state, reader, index)
+        state.attributes.pop(MEMOIZED_MAPS, None)
 
     def upgrade(self) -> Sequence[Operation]:
 

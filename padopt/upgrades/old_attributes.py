@@ -22,7 +22,7 @@ from padopt.ir import (
 )
 from padopt.ir.fields import SEGMENT_SIZES
 from padopt.syntax import OldOp, Reader
-from padopt.syntax.op_reading import Plan
+from padopt.syntax.parsing.operation_state import OperationState
 
 _MOST_NUMBERS = 1 << 16
 _RENAMED = {
@@ -47,13 +47,13 @@ def _numbers(attribute: Attribute | None) -> list[int] | None:
     return [i.value for i in items] if all(isinstance(i, IntegerAttr) for i in items) else None
 
 
-def _set_segments(plan: Plan, *sizes: int) -> None:
-    plan.attributes.setdefault(SEGMENT_SIZES, DenseArrayAttr(I32, sizes))
+def _set_segments(state: OperationState, *sizes: int) -> None:
+    state.attributes.setdefault(SEGMENT_SIZES, DenseArrayAttr(I32, sizes))
 
 
-def modernize(plan: Plan) -> None:
+def modernize(state: OperationState) -> None:
     """Give the attributes the names and kinds that the op declares."""
-    schema, attributes = plan.kind.schema, plan.attributes
+    schema, attributes = state.kind.schema, state.attributes
     for old, new in _RENAMED.items():
         if old in attributes and new in schema.inherent and new not in attributes:
             attributes[new] = attributes.pop(old)
@@ -62,7 +62,7 @@ def modernize(plan: Plan) -> None:
             del attributes[key]
             # Operands were only ever added at the end, or taken from there.
             count = len(schema.operands)
-            _set_segments(plan, *(sizes + [0] * count)[:count])
+            _set_segments(state, *(sizes + [0] * count)[:count])
     for declared in schema.properties.values():
         given = attributes.get(declared.key)
         if given is None or declared.accepts(given):
@@ -87,49 +87,49 @@ def iterator_case(item: Attribute) -> str | None:
     return cases.get(item.value) if isinstance(item, StringAttr) else None
 
 
-def _function(plan: Plan) -> None:
+def _function(state: OperationState) -> None:
     """Up to LLVM 12, each argument and result had an attribute of its own."""
-    type_ = getattr(plan.attributes.get("function_type"), "value", None)
+    type_ = getattr(state.attributes.get("function_type"), "value", None)
     for prefix, key, side in (("arg", "arg_attrs", "inputs"), ("result", "res_attrs", "outputs")):
         names = [f"{prefix}{n}" for n in range(len(getattr(type_, side, ())))]
-        if key not in plan.attributes and any(name in plan.attributes for name in names):
-            items = (plan.attributes.pop(name, DictionaryAttr(())) for name in names)
-            plan.attributes[key] = ArrayAttr(tuple(items))
+        if key not in state.attributes and any(name in state.attributes for name in names):
+            items = (state.attributes.pop(name, DictionaryAttr(())) for name in names)
+            state.attributes[key] = ArrayAttr(tuple(items))
 
 
-def _switch(plan: Plan) -> None:
-    starts = _numbers(plan.attributes.pop("case_operand_offsets", None))
-    sizes = _numbers(plan.attributes.get(SEGMENT_SIZES))
+def _switch(state: OperationState) -> None:
+    starts = _numbers(state.attributes.pop("case_operand_offsets", None))
+    sizes = _numbers(state.attributes.get(SEGMENT_SIZES))
     if sizes:
         counts = tuple(end - start for start, end in pairwise([*(starts or ()), sizes[-1]]))
-        plan.attributes.setdefault("case_operand_segments", DenseArrayAttr(I32, counts))
+        state.attributes.setdefault("case_operand_segments", DenseArrayAttr(I32, counts))
 
 
-def _affine_for(plan: Plan) -> None:
-    maps = [plan.attributes.get(key) for key in ("lowerBoundMap", "upperBoundMap")]
+def _affine_for(state: OperationState) -> None:
+    maps = [state.attributes.get(key) for key in ("lowerBoundMap", "upperBoundMap")]
     counts = [map_.value.num_inputs for map_ in maps if isinstance(map_, AffineMapAttr)]
-    _set_segments(plan, *counts, len(plan.result_types))
+    _set_segments(state, *counts, len(state.result_types))
 
 
-def _affine_parallel(plan: Plan) -> None:
+def _affine_parallel(state: OperationState) -> None:
     """Up to LLVM 12, each loop had one lower and one upper bound."""
-    count = len(_numbers(plan.attributes.get("steps")) or ())
+    count = len(_numbers(state.attributes.get("steps")) or ())
     ones = DenseElementsAttr.of(TensorType((count,), I32), [IntegerAttr(1, I32)] * count)
     for key in ("lowerBoundsGroups", "upperBoundsGroups"):
-        plan.attributes.setdefault(key, ones)
+        state.attributes.setdefault(key, ones)
 
 
-def _delinearize(plan: Plan) -> None:
-    basis = DenseArrayAttr(I64, (DYNAMIC,) * (len(plan.uses) - 1))
-    plan.attributes.setdefault("static_basis", basis)
+def _delinearize(state: OperationState) -> None:
+    basis = DenseArrayAttr(I64, (DYNAMIC,) * (len(state.uses) - 1))
+    state.attributes.setdefault("static_basis", basis)
 
 
-def _forget_maps(plan: Plan) -> None:
+def _forget_maps(state: OperationState) -> None:
     """Named ops cache their maps, and some had their loops in another order."""
-    plan.attributes.pop("linalg.memoized_indexing_maps", None)
+    state.attributes.pop("linalg.memoized_indexing_maps", None)
 
 
-FIXES: dict[str, Callable[[Plan], None]] = {
+FIXES: dict[str, Callable[[OperationState], None]] = {
     "func.func": _function,
     "linalg.conv_3d_ncdhw_fcdhw": _forget_maps,
     "cf.switch": _switch,
@@ -145,18 +145,18 @@ class Respelt(OldOp):
     current: type[Operation]
 
     @classmethod
-    def fix(cls, plan: Plan, reader: Reader, index: int) -> None:
+    def fix(cls, state: OperationState, reader: Reader, index: int) -> None:
         if cls.name in FIXES:
-            FIXES[cls.name](plan)
+            FIXES[cls.name](state)
 
     @classmethod
-    def revise(cls, plan: Plan, reader: Reader, index: int) -> None:
-        before = dict(plan.attributes), list(plan.operand_types)
-        modernize(plan)
-        cls.fix(plan, reader, index)
-        if before == (plan.attributes, list(plan.operand_types)):
+    def revise(cls, state: OperationState, reader: Reader, index: int) -> None:
+        before = dict(state.attributes), list(state.operand_types)
+        modernize(state)
+        cls.fix(state, reader, index)
+        if before == (state.attributes, list(state.operand_types)):
             raise reader.error(f"this is no older form of '{cls.name}'", index)
-        _forget_maps(plan)
+        _forget_maps(state)
 
     def verify_signature(self) -> None:
         pass

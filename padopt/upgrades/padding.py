@@ -19,7 +19,7 @@ from padopt.ir import (
 )
 from padopt.ir import properties as prop
 from padopt.ir.constraints import RANKED_TENSOR
-from padopt.syntax.completion import replace
+from padopt.syntax.parsing.finalize_op import replace
 from padopt.upgrades.declaring import Old, Steps, spelt
 
 

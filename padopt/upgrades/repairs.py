@@ -26,7 +26,7 @@ from padopt.ir import (
     op_class,
 )
 from padopt.ir.verifier import verify_shape, verify_signature
-from padopt.syntax.completion import replace
+from padopt.syntax.parsing.finalize_op import replace
 from padopt.upgrades import slices
 from padopt.upgrades.buffers import tensor_like
 from padopt.upgrades.declaring import Steps

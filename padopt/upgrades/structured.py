@@ -32,7 +32,7 @@ from padopt.ir import (
 from padopt.ir import properties as prop
 from padopt.ir.constraints import RANKED_MEMREF, RANKED_TENSOR
 from padopt.syntax import Draft, Reader
-from padopt.syntax.op_reading import Plan
+from padopt.syntax.parsing.operation_state import OperationState
 from padopt.upgrades.declaring import Old, Steps, reading_as, spelt
 from padopt.upgrades.names import RENAMED
 from padopt.upgrades.old_attributes import as_other, iterator_case
@@ -158,8 +158,8 @@ class _WithOldPayload(Old):
             op_class(cls.name).read_head(reader, draft)  # type: ignore[attr-defined]
 
     @classmethod
-    def revise(cls, plan: Plan, reader: Reader, index: int) -> None:
-        if reader.words.kinds[index] == "s":
+    def revise(cls, state: OperationState, reader: Reader, index: int) -> None:
+        if reader.tokens.kinds[index] == "s":
             raise reader.error("the generic form has no short body", index)
 
     def upgrade(self) -> Sequence[Operation]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from padopt.syntax.terms import STRING
+from padopt.syntax.parsing.terms import STRING
 
 _NUMBER = r"(?:\?|-?\d{1,19})"
 

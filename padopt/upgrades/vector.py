@@ -29,7 +29,7 @@ from padopt.ir import properties as prop
 from padopt.ir.constraints import SIGNLESS_OR_INDEX, VECTOR
 from padopt.ir.fields import SEGMENT_SIZES, segment_sizes
 from padopt.syntax import Draft, Reader
-from padopt.syntax.op_reading import Plan
+from padopt.syntax.parsing.operation_state import OperationState
 from padopt.upgrades.declaring import DECLARED, Old, Steps, spelt
 from padopt.upgrades.old_attributes import Respelt, with_old_attributes
 from padopt.upgrades.standard import Splat
@@ -121,26 +121,28 @@ class InsertElement(Old):
         return [*steps, op]
 
 
-def _modernize_kind(plan: Plan, reader: Reader, index: int) -> None:
+def _modernize_kind(state: OperationState, reader: Reader, index: int) -> None:
     """A kind that is gone has been read as a string; see terms.py."""
-    given = plan.attributes.get("kind")
-    if not isinstance(given, StringAttr) or not plan.result_types:
+    given = state.attributes.get("kind")
+    if not isinstance(given, StringAttr) or not state.result_types:
         return
-    kind, element = given.value, element_of(plan.result_types[0])
+    kind, element = given.value, element_of(state.result_types[0])
     if kind in ("min", "max") and not isinstance(element, FloatType):
         is_unsigned = isinstance(element, IntegerType) and element.sign == "u"
         kind += "ui" if is_unsigned else "si"
     elif kind in ("min", "max", "minf", "maxf"):
         # LLVM lowered a plain reduction to a NaN-skipping intrinsic, and the rest to arith.maxf.
         skips, spreads = f"{kind[:3]}numf", f"{kind[:3]}imumf"
-        kind, other = (skips, spreads) if plan.kind.name == "vector.reduction" else (spreads, skips)
+        kind, other = (
+            (skips, spreads) if state.kind.name == "vector.reduction" else (spreads, skips)
+        )
         message = (
             f"versions of LLVM differ on what '{given.value}' does with a NaN; it is read as"
             f" '{kind}', so write '{other}' if that is meant"
         )
         reader.warn("ambiguous-upgrade", message, index)
     if kind in KIND.cases:
-        plan.attributes["kind"] = KIND.attribute(kind)
+        state.attributes["kind"] = KIND.attribute(kind)
 
 
 class _Reducing(Old):
@@ -156,9 +158,9 @@ class _Reducing(Old):
         draft.attributes["kind"] = StringAttr(word)
 
     @classmethod
-    def revise(cls, plan: Plan, reader: Reader, index: int) -> None:
-        super().revise(plan, reader, index)
-        _modernize_kind(plan, reader, index)
+    def revise(cls, state: OperationState, reader: Reader, index: int) -> None:
+        super().revise(state, reader, index)
+        _modernize_kind(state, reader, index)
 
 
 @spelt("vector.reduction")
@@ -204,14 +206,14 @@ class MultiReduction(_Reducing):
 
 class _WithKind(Respelt):
     @classmethod
-    def fix(cls, plan: Plan, reader: Reader, index: int) -> None:
-        _modernize_kind(plan, reader, index)
+    def fix(cls, state: OperationState, reader: Reader, index: int) -> None:
+        _modernize_kind(state, reader, index)
 
 
 class _Transfer(Respelt):
     @classmethod
-    def fix(cls, plan: Plan, reader: Reader, index: int) -> None:
-        attributes, types = plan.attributes, plan.operand_types
+    def fix(cls, state: OperationState, reader: Reader, index: int) -> None:
+        attributes, types = state.attributes, state.operand_types
         map_ = getattr(attributes.get("permutation_map"), "value", None)
         if not isinstance(map_, AffineMap) or not types:
             return
@@ -225,8 +227,8 @@ class _Transfer(Respelt):
         groups = ([0], indices, [0], []) if is_read else ([0], [0], indices, [])
         attributes.setdefault(SEGMENT_SIZES, segment_sizes(groups))
         # Up to LLVM 15, a mask had its dims in the vector's order; repairs.py transposes it.
-        vector = (plan.result_types if is_read else types)[:1]
-        is_custom = reader.words.kinds[index] != "s"
+        vector = (state.result_types if is_read else types)[:1]
+        is_custom = reader.tokens.kinds[index] != "s"
         if is_custom and len(types) == map_.num_dims + 3 and isinstance(vector[0], VectorType):
             pairs = zip(vector[0].shape, map_.dim_positions(), strict=False)
             assert isinstance(types, list)

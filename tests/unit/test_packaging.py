@@ -61,7 +61,7 @@ def test_the_version_is_the_one_in_the_metadata(python):
 
 def test_no_grammar_is_compiled_after_the_install(site, python):
     python("-m", "padopt", EXAMPLE)
-    assert not list(site.glob("padopt/syntax/__pycache__/*.tables"))
+    assert not list(site.glob("padopt/syntax/lexing/__pycache__/*.tables"))
     assert len(list(site.glob("padopt/grammars/*.tables"))) == len(
         list(ROOT.glob("grammars/*.lark"))
     )

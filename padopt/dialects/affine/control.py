@@ -28,7 +28,7 @@ from padopt.ir import (
 )
 from padopt.ir import properties as prop
 from padopt.syntax import Draft, Printer, Reader
-from padopt.syntax.reader import Argument, Use
+from padopt.syntax.parsing.reader import Argument, Use
 
 _ONE_SYMBOL = AffineMap(0, 1, (symbol(0),))
 

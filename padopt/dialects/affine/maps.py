@@ -24,7 +24,7 @@ from padopt.ir import (
 )
 from padopt.ir import properties as prop
 from padopt.syntax import Draft, Printer, Reader
-from padopt.syntax.reader import Use
+from padopt.syntax.parsing.reader import Use
 
 
 def read_dims_and_symbols(reader: Reader, takes: AffineMap | IntegerSet | None) -> list[Use]:

@@ -25,7 +25,7 @@ from padopt.ir import (
 )
 from padopt.ir import properties as prop
 from padopt.syntax import Draft, Printer, Reader
-from padopt.syntax.reader import Argument, Use
+from padopt.syntax.parsing.reader import Argument, Use
 
 _MOST_LOOPS = 1 << 16
 
@@ -60,7 +60,7 @@ def _read_group(reader: Reader, word: str) -> tuple[AffineMap, list[Use]]:
     ahead = 0
     while reader.kind(ahead) not in ",)$":
         at = reader.position + ahead
-        ahead += 1 + (reader.words.closer(at) - at if reader.kind(ahead) == "(" else 0)
+        ahead += 1 + (reader.tokens.closer(at) - at if reader.kind(ahead) == "(" else 0)
     return reader.expressions(reader.position + ahead)
 
 
@@ -71,7 +71,7 @@ def _read_bounds(reader: Reader, word: str) -> tuple[AffineMap, list[int], list[
     symbols: dict[str, Use] = {}
 
     def position(known: dict[str, Use], use: Use) -> int:
-        name = reader.words.texts[use]
+        name = reader.tokens.texts[use]
         known.setdefault(name, use)
         return list(known).index(name)
 

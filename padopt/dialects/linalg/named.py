@@ -99,7 +99,7 @@ class PlainNamedOp(NamedOp, SegmentedOp):
     @classmethod
     def read_whole(cls, reader: Reader, draft: Draft) -> None:
         if reader.kind() == "a":
-            offset = reader.words.offsets[reader.position] + 1
+            offset = reader.tokens.offsets[reader.position] + 1
             given = reader.terms.attribute(reader.angles(), offset)
             draft.attributes |= getattr(given, "entries", ())
         reader.attributes(draft)

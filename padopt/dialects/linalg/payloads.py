@@ -16,7 +16,7 @@ from padopt.dialects.linalg.structured import (
 from padopt.ir import Block, Invalid, Operands, Operation, Region, UnknownOp, Value, find_op
 from padopt.ir import properties as prop
 from padopt.syntax import Draft, Printer, Reader
-from padopt.syntax.written import is_foreign
+from padopt.syntax.preserving.trivia import is_foreign
 
 T = TypeVar("T")
 

@@ -326,12 +326,12 @@ class TransposeOp(Operation):
             if reader.peek() == opening:
                 is_arrow = opening == "->"
                 reader.position = 1 + (
-                    reader.position if is_arrow else reader.words.closer(reader.position)
+                    reader.position if is_arrow else reader.tokens.closer(reader.position)
                 )
             elif opening != "[":
                 raise reader.expected(f"'{opening}' in a map such as (i, j) -> (j, i)")
-        text = f"{prefix}{reader.words.span(start, reader.position)}>"
-        found = reader.terms.attribute(text, reader.words.offsets[start] - len(prefix))
+        text = f"{prefix}{reader.tokens.span(start, reader.position)}>"
+        found = reader.terms.attribute(text, reader.tokens.offsets[start] - len(prefix))
         assert isinstance(found, AffineMapAttr)
         draft.set(permutation=found.value)
 

@@ -8,10 +8,10 @@ from lark.exceptions import GrammarError
 from padopt.diagnostics import Source
 from padopt.ir import op_class
 from padopt.ir.registry import dialect_names, op_names
-from padopt.syntax import grammar
 from padopt.syntax.formats import compiled_format
-from padopt.syntax.grammar_tables import compile_tables, load_into_lark
-from padopt.syntax.terms import Terms
+from padopt.syntax.lexing import grammar
+from padopt.syntax.lexing.grammar_tables import compile_tables, load_into_lark
+from padopt.syntax.parsing.terms import Terms
 
 BUILTINS = Path(__file__).parents[2] / "lit/syntax/builtins.mlir"
 

@@ -7,11 +7,11 @@ from lark.grammar import Rule
 from lark.lexer import Lexer
 from lark.parsers.lalr_analysis import Shift
 
-from padopt.syntax.grammar import Layout
+from padopt.syntax.lexing.grammar import RuleChildren
 
 
 class PassThrough(Lexer):
-    """Lets Lark take lexemes that are made elsewhere, in place of text."""
+    """Lets Lark take tokens that are made elsewhere, in place of text."""
 
     __future_interface__ = 2
 
@@ -47,14 +47,14 @@ def compile_tables(text: str, starts: list[str]) -> dict[str, Any]:
     }
 
 
-def _describe(rule: Rule) -> tuple[str, int, str, bool, Layout | None]:
+def _describe(rule: Rule) -> tuple[str, int, str, bool, RuleChildren | None]:
     """Name, length, builder method, whether a lone child stands for it, and its children.
 
     The layout is None if the children are just the rule's symbols.
     """
     name, options = str(rule.origin.name), rule.options
     symbols = enumerate(rule.expansion)
-    children: Layout = []
+    children: RuleChildren = []
     for is_absent in options.empty_indices or [False] * len(rule.expansion):
         if is_absent:
             children.append(None)

@@ -2,7 +2,7 @@
 
 import re
 
-from padopt.syntax.words import Words
+from padopt.syntax.lexing.lexer import Tokens
 
 _UPSTREAM = """
     acc affine amdgpu amx arith arm_neon arm_sme arm_sve async bufferization builtin cf complex dlti
@@ -17,7 +17,7 @@ REWRITTEN_DIALECTS = ("affine", "builtin", "func", "linalg", "scf", "std", "tens
 """The passes must understand these, so their older spellings are upgraded in any file."""
 
 
-def is_for_another_tool(words: Words) -> bool:
+def is_for_another_tool(tokens: Tokens) -> bool:
     """Whether it has an op in the custom syntax of a dialect that LLVM 22 does not have."""
-    names = {words.texts[found.start()] for found in re.finditer(_OP_NAME, words.kinds)}
+    names = {tokens.texts[found.start()] for found in re.finditer(_OP_NAME, tokens.kinds)}
     return not {name.partition(".")[0] for name in names} <= set(_UPSTREAM.split())

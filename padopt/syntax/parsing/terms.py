@@ -9,11 +9,11 @@ from typing import Any, NamedTuple, cast
 from padopt.diagnostics import Diagnostic, Location, Source, error
 from padopt.ir.interning import Attribute, Term, Type
 from padopt.ir.locations import LocationAttr
-from padopt.syntax.grammar import END, Grammar, Lexeme, Unexpected, master_pattern
+from padopt.syntax.lexing.grammar import END, Grammar, Token, Unexpected, master_pattern
+from padopt.syntax.lexing.lexer import abbreviate
+from padopt.syntax.lexing.literals import BadTerm
 from padopt.syntax.limits import MAX_ALIAS_EXPANSION, MAX_NESTING, TOO_DEEP
-from padopt.syntax.literals import BadTerm
-from padopt.syntax.term_builder import TermBuilder
-from padopt.syntax.words import abbreviate
+from padopt.syntax.parsing.term_builder import TermBuilder
 
 STRING = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"'
 ALIAS_USE = r"[#!][\w$-]++(?![.<])"
@@ -118,12 +118,12 @@ class Terms:
         rest = re.sub("[0-9]+", r"\g<0>.", spelling[fault.offset :], count=1)
         return self.parse(spelling[: fault.offset] + rest, offset, start, mends + 1)
 
-    def _lex(self, text: str) -> Iterator[Lexeme]:
+    def _lex(self, text: str) -> Iterator[Token]:
         grammar, pattern = _grammar()
         position = depth = 0
         while position < len(text):
             if text.startswith('"0x', position) and (blob := _plain_string(text, position)):
-                yield Lexeme("STRING", blob, position)
+                yield Token("STRING", blob, position)
                 position += len(blob)
                 continue
             found = pattern.match(text, position)
@@ -146,7 +146,7 @@ class Terms:
                 self._reach(depth, offset)
             elif value in ")]}>":
                 depth = max(depth - 1, 0)
-            yield Lexeme(kind, value, offset)
+            yield Token(kind, value, offset)
 
     def _reach(self, depth: int, offset: int) -> None:
         if depth > self._depth:
@@ -154,10 +154,10 @@ class Terms:
             if depth > MAX_NESTING:
                 raise BadTerm(TOO_DEEP, offset, "limit")
 
-    def _dialect_term(self, kind: str, name: str, body: str, offset: int) -> Lexeme:
+    def _dialect_term(self, kind: str, name: str, body: str, offset: int) -> Token:
         if not body and "." not in name:
             kind = "TYPE_ALIAS" if name[0] == "!" else "ATTRIBUTE_ALIAS"
-            return Lexeme(kind, self._resolve(name, offset), offset)
+            return Token(kind, self._resolve(name, offset), offset)
 
         def expand(found: re.Match[str]) -> str:
             known = found[0] in self.aliases
@@ -168,7 +168,7 @@ class Terms:
         # `#dialect<name<...>>` and `#dialect.name<...>` are one attribute.
         if "." not in name and (found := re.fullmatch(r"<([a-zA-Z][\w.]*)(<.*>)?>", body)):
             name, body = f"{name}.{found[1]}", found[2] or ""
-        return Lexeme(kind, (name[1:], body), offset)
+        return Token(kind, (name[1:], body), offset)
 
     def _resolve(self, name: str, offset: int) -> Term:
         alias = self.aliases.get(name)
@@ -185,8 +185,8 @@ class Terms:
 
 
 def _explain(unexpected: Unexpected, spelling: str) -> BadTerm:
-    at_end = unexpected.lexeme is END
-    offset = len(spelling) if at_end else unexpected.lexeme.offset
+    at_end = unexpected.token is END
+    offset = len(spelling) if at_end else unexpected.token.offset
     word = re.compile(r"[#!%@]?[\w$.]+|.?").match(spelling, offset)
     assert word is not None
     found = "nothing more" if at_end else f"'{abbreviate(word[0])}'"

@@ -1,4 +1,4 @@
-"""Reads the words of one op, in generic form or by its format, into a plan for building it."""
+"""Reads one op, in generic form or by its format, into the state that it is built from."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from padopt.ir import Attribute, Block, DictionaryAttr, Invalid, Operation, Region, Type
 from padopt.ir.fields import SEGMENT_SIZES, segment_sizes
 from padopt.syntax.formats import compiled_format
-from padopt.syntax.reader import Draft, PendingRegion, Reader, Use
+from padopt.syntax.parsing.reader import Draft, PendingRegion, Reader, Use
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Plan:
+class OperationState:
     kind: type[Operation]
     uses: Sequence[Use]
     operand_types: Sequence[Type]
@@ -24,7 +24,7 @@ class Plan:
     """What stood in `<...>` in the generic form."""
 
 
-def read_custom(kind: type[Operation], reader: Reader) -> Plan:
+def read_custom(kind: type[Operation], reader: Reader) -> OperationState:
     name_index = reader.position - 1
     if kind.format is None:
         raise reader.error(f"'{kind.name}' has no custom form; use the generic one", name_index)
@@ -49,17 +49,17 @@ def read_custom(kind: type[Operation], reader: Reader) -> Plan:
     regions = [draft.regions.get(field.name) or Region() for field in schema.regions]
     results = [type_ for field in schema.results for type_ in draft.types.get(field.name, ())]
     regions += draft.more_regions
-    return Plan(
+    return OperationState(
         kind, uses, types, results, draft.attributes, regions, reader.pending, draft.successors
     )
 
 
-def read_generic(kind: type[Operation], reader: Reader) -> Plan:
+def read_generic(kind: type[Operation], reader: Reader) -> OperationState:
     uses = reader.delimited("()", reader.use)
     successors = reader.delimited("[]", reader.successor) if reader.peek() == "[" else []
     draft, properties = Draft(kind), None
     if reader.kind() == "a":
-        offset = reader.words.offsets[reader.position] + 1
+        offset = reader.tokens.offsets[reader.position] + 1
         properties = reader.terms.attribute(reader.angles(), offset)
     if properties is not None and not kind.is_unknown:
         if not isinstance(properties, DictionaryAttr):
@@ -74,7 +74,7 @@ def read_generic(kind: type[Operation], reader: Reader) -> Plan:
         message = f"there are {len(uses)} operands, but {len(signature.inputs)} types for them"
         raise reader.error(message, start)
     inputs, outputs = signature.inputs, signature.outputs
-    return Plan(
+    return OperationState(
         kind,
         uses,
         inputs,

@@ -8,7 +8,7 @@ from padopt.ir.attributes import DistinctAttr
 from padopt.ir.interning import Term
 from padopt.ir.locations import LocationAttr
 from padopt.ir.types import TupleType
-from padopt.syntax.terms import STRING
+from padopt.syntax.parsing.terms import STRING
 
 _MOST_TUPLE_MEMBERS_INLINE = 16
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from padopt.diagnostics import Note
 from padopt.ir import UNKNOWN, Block, Type, Value
-from padopt.syntax.words import Words, abbreviate
+from padopt.syntax.lexing.lexer import Tokens, abbreviate
 
 
 class Scope:
@@ -23,11 +23,11 @@ class Scope:
 class Scopes:
     """A group `%a:2` is held as "%a#0" and "%a#1"; "%a" is always its first value."""
 
-    def __init__(self, words: Words) -> None:
-        self._words = words
+    def __init__(self, tokens: Tokens) -> None:
+        self._tokens = tokens
         self.visible: dict[str, Value] = {}
         self._stack = [Scope(may_shadow=False)]
-        # Values that were used before their definition: a stand-in, and the word that first did.
+        # Values that were used before their definition: a stand-in, and the token that first did.
         self._awaited: dict[str, tuple[Value, int]] = {}
 
     def enter(self, *, may_shadow: bool) -> None:
@@ -36,7 +36,7 @@ class Scopes:
     def leave(self) -> None:
         scope = self._stack.pop()
         for name, index in scope.undefined_blocks.items():
-            raise self._words.error(index, f"reference to an undefined block {abbreviate(name)}")
+            raise self._tokens.error(index, f"reference to an undefined block {abbreviate(name)}")
         for name, outer in scope.hidden.items():
             if outer is None:
                 del self.visible[name]
@@ -46,17 +46,19 @@ class Scopes:
     def finish(self) -> None:
         self.leave()
         for _, index in self._awaited.values():
-            name = abbreviate(self._words.texts[index])
-            raise self._words.error(index, f"use of undeclared SSA value {name}", code="undeclared")
+            name = abbreviate(self._tokens.texts[index])
+            raise self._tokens.error(
+                index, f"use of undeclared SSA value {name}", code="undeclared"
+            )
 
     def doubt(self, index: int) -> None:
-        self._stack[-1].doubtful[self._words.texts[index]] = index
+        self._stack[-1].doubtful[self._tokens.texts[index]] = index
 
     def find(self, name: str) -> Value | None:
         return self.visible.get(name) or self.visible.get(name.removesuffix("#0"))
 
     def use_all(self, indices: Sequence[int], types: Sequence[Type]) -> list[Value]:
-        texts, visible = self._words.texts, self.visible
+        texts, visible = self._tokens.texts, self.visible
         values: list[Value] = []
         for index in indices:
             value, type_ = visible.get(texts[index]), types[len(values)]
@@ -64,13 +66,13 @@ class Scopes:
         return values
 
     def _use(self, index: int, type_: Type) -> Value:
-        """The value that a word names. A value of unknown type learns it here."""
-        name = self._words.texts[index]
+        """The value that a token names. A value of unknown type learns it here."""
+        name = self._tokens.texts[index]
         value = self.find(name)
         if value is None:
             group = name.partition("#")[0]
             if group in self.visible:
-                raise self._words.error(index, f"{abbreviate(group)} has no such result")
+                raise self._tokens.error(index, f"{abbreviate(group)} has no such result")
             value, _ = self._awaited.setdefault(
                 name.removesuffix("#0"), (Value(type_, None, 0), index)
             )
@@ -82,29 +84,29 @@ class Scopes:
         if value.type is UNKNOWN:
             value.type = type_
         elif type_ is not UNKNOWN:
-            name = abbreviate(self._words.texts[index])
+            name = abbreviate(self._tokens.texts[index])
             message = f"{name} is used as {type_} here, but has type {value.type}"
             notes = [Note("defined here", value.location)] if value.name else []
-            raise self._words.error(index, message, *notes, code="type-mismatch")
+            raise self._tokens.error(index, message, *notes, code="type-mismatch")
 
     def define(self, index: int, values: list[Value]) -> None:
         """Give the name at `index` to one value, or to a group."""
-        name = self._words.texts[index]
+        name = self._tokens.texts[index]
         if "#" in name:
-            raise self._words.error(index, "a definition cannot have a result number")
+            raise self._tokens.error(index, "a definition cannot have a result number")
         scope = self._stack[-1]
         outer = self.visible.get(name)
         if outer is not None and (name in scope.hidden or not scope.may_shadow):
             note = Note("previously defined here", outer.location)
             message = f"redefinition of SSA value {abbreviate(name)}"
-            raise self._words.error(index, message, note, code="redefinition")
+            raise self._tokens.error(index, message, note, code="redefinition")
         if name in scope.doubtful:
             message = (
                 f"cannot tell whether {abbreviate(name)} is an argument of this op's region or the"
                 " value that is defined later; rename one of them, or write the op in generic form"
             )
-            note = Note("defined here", self._words.location(index))
-            raise self._words.error(scope.doubtful[name], message, note, code="ambiguous")
+            note = Note("defined here", self._tokens.location(index))
+            raise self._tokens.error(scope.doubtful[name], message, note, code="ambiguous")
         self._bind(name, values[0])
         if len(values) > 1:
             values[0].name = f"{name[1:]}#0"
@@ -122,15 +124,15 @@ class Scopes:
             stand_in.replace_uses(value)
 
     def block_named(self, index: int) -> Block:
-        scope, name = self._stack[-1], self._words.texts[index]
+        scope, name = self._stack[-1], self._tokens.texts[index]
         if name not in scope.blocks:
             scope.blocks[name] = Block()
             scope.undefined_blocks[name] = index
         return scope.blocks[name]
 
     def define_block(self, index: int) -> Block:
-        block, name = self.block_named(index), self._words.texts[index]
+        block, name = self.block_named(index), self._tokens.texts[index]
         if self._stack[-1].undefined_blocks.pop(name, None) is None:
-            raise self._words.error(index, f"redefinition of block {abbreviate(name)}")
+            raise self._tokens.error(index, f"redefinition of block {abbreviate(name)}")
         block.name = name[1:]
         return block

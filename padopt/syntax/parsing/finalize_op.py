@@ -1,4 +1,4 @@
-"""What is left to do for an op once its words and its regions have been read."""
+"""What is left to do for an op once its tokens and its regions have been read."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -6,9 +6,9 @@ from contextlib import suppress
 from padopt.diagnostics import Location, error
 from padopt.ir import NOWHERE, Block, Invalid, Operation, Region, op_class
 from padopt.ir.verifier import verify_signature
-from padopt.syntax.op_names import OldOp
-from padopt.syntax.reader import PendingRegion
-from padopt.syntax.written import written_of
+from padopt.syntax.parsing.op_names import OldOp
+from padopt.syntax.parsing.reader import PendingRegion
+from padopt.syntax.preserving.trivia import written_of
 
 
 def complete_regions(op: Operation, written: Sequence[PendingRegion]) -> None:

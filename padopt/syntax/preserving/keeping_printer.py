@@ -6,11 +6,14 @@ from collections.abc import Sequence
 from padopt.diagnostics import Location
 from padopt.ir import Block, Operation, Region
 from padopt.ir.locations import AnnotatedLocation
-from padopt.syntax.aliases import Spellings
-from padopt.syntax.heirs import Heirs, Place, Printed, find_heirs, has_comments
-from padopt.syntax.names import Names
-from padopt.syntax.printer import Printer, PrintOptions
-from padopt.syntax.written import (
+from padopt.syntax.preserving.comment_placement import (
+    Heirs,
+    Place,
+    Printed,
+    find_heirs,
+    has_comments,
+)
+from padopt.syntax.preserving.trivia import (
     Anchor,
     Slot,
     WrittenFile,
@@ -20,6 +23,9 @@ from padopt.syntax.written import (
     fingerprint,
     written_of,
 )
+from padopt.syntax.printing.aliases import Spellings
+from padopt.syntax.printing.names import Names
+from padopt.syntax.printing.printer import Printer, PrintOptions
 
 
 def print_kept(root: Operation, file: WrittenFile, options: PrintOptions, names: Names) -> str:

@@ -1,4 +1,4 @@
-"""A file as a list of words, with a string of their kinds that regexes can search.
+"""A file as a list of tokens, with a string of their kinds that regexes can search.
 
 The kinds: `v` value, `D` dotted name, `k` bare name that starts an op, `w` other name, `n` number,
 `s` string, `a` whole `<...>`, `h` #name, `t` !name, `@` symbol, `^` block, `M` resource section,
@@ -18,7 +18,7 @@ _CLOSING = {"(": ")", "[": "]", "{": "}"}
 FLAT_GROUP = r"\([^(){}\[\]]*+\)|\[[^(){}\[\]]*+\]"
 _NEXT_BRACKET = re.compile(rf"(?:{FLAT_GROUP}|[^(){{}}\[\]$]++)*+.")
 _LOOKAHEAD = 4
-"""How many empty words follow the last, so that peeking needs no check."""
+"""How many empty tokens follow the last, so that peeking needs no check."""
 
 
 class _Kinds(dict[str, str]):
@@ -41,9 +41,9 @@ def abbreviate(text: str) -> str:
     return text if len(text) <= 40 else text[:37] + "..."
 
 
-class Words:
+class Tokens:
     def __init__(self, source: Source, pattern: re.Pattern[str]) -> None:
-        """`pattern` has two groups: what is skipped before a word, and the word."""
+        """`pattern` has two groups: what is skipped before a token, and the token."""
         self.source = source
         parts = pattern.split(source.text)
         self.texts: list[str] = parts[2::3] + [""] * _LOOKAHEAD
@@ -62,7 +62,7 @@ class Words:
         self._match_brackets()
 
     def without_value_names(self) -> list[str]:
-        """The words, with "%" for each value."""
+        """The tokens, with "%" for each value."""
         return list(map({"v": "%"}.get, self.kinds, self.texts))
 
     def location(self, index: int) -> Location:
@@ -72,7 +72,7 @@ class Words:
         return self.offsets[index] + len(self.texts[index])
 
     def span(self, start: int, end: int) -> str:
-        """The source of the words from `start` up to `end`, with what is between them."""
+        """The source of the tokens from `start` up to `end`, with what is between them."""
         return self.source.text[self.offsets[start] : self.end_offset(end - 1)]
 
     def gap_before(self, index: int) -> str:
@@ -83,7 +83,7 @@ class Words:
         return self._closers.get(index) or self.kinds.index(_CLOSING[self.kinds[index]], index)
 
     def before_location(self, start: int, end: int) -> int:
-        """Where the words from `start` to `end` would end without a last `loc(...)`."""
+        """Where the tokens from `start` to `end` would end without a last `loc(...)`."""
         opening = self.kinds.rfind("w(", start, end) if self.kinds[end - 1] == ")" else -1
         while opening >= 0 and self.closer(opening + 1) < end - 1:
             opening = self.kinds.rfind("w(", start, opening)
@@ -93,7 +93,7 @@ class Words:
         return error(code, message, self.location(index), *notes)
 
     def _join_angles(self) -> None:
-        """Make one word of each `<...>` that the lexer left in pieces, unless it has a value."""
+        """Make one token of each `<...>` that the lexer left in pieces, unless it has a value."""
         opened: list[int] = []
         spans: list[tuple[int, int]] = []
         for found in re.finditer(r"[<>](?!=[-n(w])|v", self.kinds):

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from padopt.diagnostics import Source
 from padopt.ir.registry import dialect_names
-from padopt.syntax.grammar import Grammar, Lexeme
-from padopt.syntax.words import FLAT_GROUP, Words
+from padopt.syntax.lexing.grammar import Grammar, Token
+from padopt.syntax.lexing.lexer import FLAT_GROUP, Tokens
 
-# These are patterns over the kinds of words.
+# These are patterns over the kinds of tokens.
 RESULTS = r"v(?::n)?(?:,v(?::n)?)*+="
 _OP_START = rf"(?:{RESULTS}(?:[Dwk]|s(?=\())|[Dk](?!=)|s(?=\())"
 _MARK = rf"(?<![,:=R])(?:{_OP_START}|[ht]=)"
@@ -26,10 +26,10 @@ _LOOP_BOUNDS = {"min", "max", "affine_map"}
 
 
 class RegionOutline(NamedTuple):
-    """Positions are indices of words. `items` are ops, and lexemes for the labels."""
+    """Positions are indices of tokens. `items` are ops, and tokens for the labels."""
 
     opening: int
-    items: "list[OpOutline | Lexeme]"
+    items: "list[OpOutline | Token]"
     closing: int
 
 
@@ -42,7 +42,7 @@ class OpOutline:
 
 
 class _Builder:
-    """A lexeme's offset is the index of its first word, and its value the index after its last."""
+    """A token's offset is the index of its first token, and its value the index after its last."""
 
     file = list
 
@@ -62,39 +62,39 @@ def _grammar() -> tuple[Grammar, re.Pattern[str]]:
     return grammar, re.compile(rf"( ?+(?![\s/])|(?:{space})?+)({'|'.join(patterns.values())}|\Z)")
 
 
-def split_words(source: Source) -> Words:
-    return Words(source, _grammar()[1])
+def tokenize(source: Source) -> Tokens:
+    return Tokens(source, _grammar()[1])
 
 
-def outline(words: Words) -> list[OpOutline | Lexeme]:
-    """The ops of the file, with lexemes for its aliases and resource sections."""
-    items: list[OpOutline | Lexeme] = _grammar()[0].parse(_mark(words), "file")
+def outline(tokens: Tokens) -> list[OpOutline | Token]:
+    """The ops of the file, with tokens for its aliases and resource sections."""
+    items: list[OpOutline | Token] = _grammar()[0].parse(_mark(tokens), "file")
     return items
 
 
-def _label_end(words: Words, index: int) -> int | None:
+def _label_end(tokens: Tokens, index: int) -> int | None:
     """Where the label at `index` ends; None if that block name is a successor."""
-    colon = words.closer(index + 1) + 1 if words.kinds[index + 1] == "(" else index + 1
-    return colon + 1 if _AFTER_LABEL.match(words.kinds, colon) else None
+    colon = tokens.closer(index + 1) + 1 if tokens.kinds[index + 1] == "(" else index + 1
+    return colon + 1 if _AFTER_LABEL.match(tokens.kinds, colon) else None
 
 
-def _goes_on(words: Words, start: int, index: int) -> bool:
-    """Whether a word that could start an op belongs to the unknown op at `start` instead.
+def _goes_on(tokens: Tokens, start: int, index: int) -> bool:
+    """Whether a token that could start an op belongs to the unknown op at `start` instead.
 
     Only the line tells, as in `my.reduce %x applies my.add` or `my.call "name"(%x)`.
     """
-    if "\n" in words.gap_before(index) or "\n" not in words.gap_before(start):
+    if "\n" in tokens.gap_before(index) or "\n" not in tokens.gap_before(start):
         return False
-    head = _FIRST_WORDS.match(words.kinds, start)
+    head = _FIRST_WORDS.match(tokens.kinds, start)
     assert head is not None
-    names = words.texts[head.end() - 1], words.texts[index]
+    names = tokens.texts[head.end() - 1], tokens.texts[index]
     return not any(name.partition(".")[0] in dialect_names() for name in names)
 
 
-def _mark(words: Words) -> Iterator[Lexeme]:
-    kinds = words.kinds
+def _mark(tokens: Tokens) -> Iterator[Token]:
+    kinds = tokens.kinds
     in_region = [True]
-    # The run of words that is being gathered, if any, as its terminal and its first index.
+    # The run of tokens that is being gathered, if any, as its terminal and its first index.
     run: str | None = None
     start = position = 0
     while True:
@@ -109,36 +109,36 @@ def _mark(words: Words) -> Iterator[Lexeme]:
         if not in_region[-1] and kind != "{":
             in_region.pop()
             continue
-        label_end = _label_end(words, index) if kind == "^" and not at_top else None
+        label_end = _label_end(tokens, index) if kind == "^" and not at_top else None
         is_alias = at_top and kind in "ht" and kinds[index + 1] == "="
         if run is not None:
             if (kind == "^" and not label_end) or (kind in "ht" and not is_alias):
                 continue
-            if kind == "v" and words.texts[position - 1] in _LOOP_BOUNDS:
+            if kind == "v" and tokens.texts[position - 1] in _LOOP_BOUNDS:
                 continue
-            if kind in "Ds" and run == "CUSTOM_HEAD" and _goes_on(words, start, index):
+            if kind in "Ds" and run == "CUSTOM_HEAD" and _goes_on(tokens, start, index):
                 continue
-            yield Lexeme(run, index, start)
+            yield Token(run, index, start)
         elif kind in "([{":
-            raise words.error(index, f"expected an operation, found '{kind}'")
+            raise tokens.error(index, f"expected an operation, found '{kind}'")
         run, start = None, index
         if kind == "$":
             return
         if kind == "{":
             in_region.append(True)
-            yield Lexeme("REGION_OPEN", position, index)
+            yield Token("REGION_OPEN", position, index)
         elif kind == "}":
             in_region.pop()
-            yield Lexeme("REGION_CLOSE", position, index)
+            yield Token("REGION_CLOSE", position, index)
             run, start = "TAIL", position
         elif label_end:
             position = label_end
-            yield Lexeme("LABEL", position, index)
+            yield Token("LABEL", position, index)
         elif kind == "M" and at_top:
-            yield Lexeme("RESOURCE_SECTION", position, index)
+            yield Token("RESOURCE_SECTION", position, index)
         elif is_alias:
             run, position = "ALIAS", index + 2
         elif kinds[position - 1] in "([{}$":
-            raise words.error(position - 1, "expected the name of an operation after '='")
+            raise tokens.error(position - 1, "expected the name of an operation after '='")
         else:
             run = "GENERIC_HEAD" if kinds[position - 1] == "s" else "CUSTOM_HEAD"

@@ -12,7 +12,7 @@ from contextlib import suppress
 from itertools import chain
 from typing import Any
 
-_PACKAGE = os.path.dirname(os.path.dirname(__file__))
+_PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
 # A wheel holds the grammars inside the package, a checkout beside it.
 _HOME = _PACKAGE if os.path.isdir(os.path.join(_PACKAGE, "grammars")) else os.path.dirname(_PACKAGE)
 GRAMMARS = os.path.join(_HOME, "grammars")
@@ -22,11 +22,11 @@ _TABLE_FORMAT = 2
 _MARSHAL_VERSION = 4
 """Every Python that we support reads it, whichever built the wheel."""
 
-Layout = list[tuple[int, bool] | None]
+RuleChildren = list[tuple[int, bool] | None]
 """For each child of a rule, its position and whether to splice it in; None for an absent one."""
 
 
-class Lexeme:
+class Token:
     __slots__ = ("offset", "type", "value")
 
     def __init__(self, type_: str, value: Any, offset: int) -> None:
@@ -35,13 +35,13 @@ class Lexeme:
         self.offset = offset
 
 
-END = Lexeme("$END", "", -1)
+END = Token("$END", "", -1)
 
 
 class Unexpected(Exception):
-    def __init__(self, lexeme: Lexeme, expected: Collection[str]) -> None:
-        super().__init__(lexeme.type)
-        self.lexeme = lexeme
+    def __init__(self, token: Token, expected: Collection[str]) -> None:
+        super().__init__(token.type)
+        self.token = token
         self.expected = [name for name in expected if name.isupper()]
 
 
@@ -55,7 +55,7 @@ def _tables(name: str, starts: list[str]) -> Any:
             cached_key, tables = marshal.loads(file.read())
             if cached_key == key:
                 return tables
-    from padopt.syntax.grammar_tables import compile_tables
+    from padopt.syntax.lexing.grammar_tables import compile_tables
 
     tables = compile_tables(text, starts)
     with suppress(OSError):
@@ -81,13 +81,13 @@ class Grammar:
             for origin, length, method, unwraps, children in tables["rules"]
         ]
 
-    def parse(self, lexemes: Iterable[Lexeme], start: str) -> Any:
+    def parse(self, tokens: Iterable[Token], start: str) -> Any:
         """Raises Unexpected."""
         states, rules = self._states, self._rules
         state, goal = self._starts[start]
         path, values = [state], list[Any]()
-        for lexeme in chain(lexemes, [END]):
-            while (action := states[state].get(lexeme.type)) is not None and action < 0:
+        for token in chain(tokens, [END]):
+            while (action := states[state].get(token.type)) is not None and action < 0:
                 origin, length, build, unwraps, layout = rules[~action]
                 base = len(values) - length
                 children = values[base:] if layout is None else _arrange(values, base, layout)
@@ -97,16 +97,16 @@ class Grammar:
                 else:
                     values.append(build(children) if build else children)
                 path.append(state := states[path[-1]][origin])
-                if state == goal and lexeme is END:
+                if state == goal and token is END:
                     return values[0]
             if action is None:
-                raise Unexpected(lexeme, states[state])
-            values.append(lexeme)
+                raise Unexpected(token, states[state])
+            values.append(token)
             path.append(state := action)
         raise AssertionError("the end is never shifted")
 
 
-def _arrange(values: list[Any], base: int, layout: Layout) -> list[Any]:
+def _arrange(values: list[Any], base: int, layout: RuleChildren) -> list[Any]:
     children: list[Any] = []
     for child in layout:
         if child is None or not child[1]:

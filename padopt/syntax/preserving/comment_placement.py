@@ -6,7 +6,7 @@ from typing import NamedTuple
 from padopt.diagnostics import Location
 from padopt.ir import Operation
 from padopt.ir.interning import Term
-from padopt.syntax.written import Anchor, WrittenFile, WrittenRegion
+from padopt.syntax.preserving.trivia import Anchor, WrittenFile, WrittenRegion
 
 Place = Anchor | Operation
 """What lines can be printed before: an anchor of the source, or a new op."""
@@ -19,7 +19,7 @@ class Printed(NamedTuple):
 
 
 class Remains(NamedTuple):
-    """Lines of an anchor that stand together. `start` is a word's index, or between two."""
+    """Lines of an anchor that stand together. `start` is a token's index, or between two."""
 
     start: float
     lines: list[str]

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from padopt.ir import UNKNOWN, UnknownOp
-from padopt.syntax.grammar import Lexeme
-from padopt.syntax.op_reading import Plan
-from padopt.syntax.outline import OpOutline, RegionOutline
-from padopt.syntax.reader import Argument, PendingRegion, Reader, Use
-from padopt.syntax.scopes import Scopes
-from padopt.syntax.words import Words
+from padopt.syntax.lexing.grammar import Token
+from padopt.syntax.lexing.lexer import Tokens
+from padopt.syntax.parsing.operation_state import OperationState
+from padopt.syntax.parsing.outline import OpOutline, RegionOutline
+from padopt.syntax.parsing.reader import Argument, PendingRegion, Reader, Use
+from padopt.syntax.parsing.scopes import Scopes
 
 
 class _Header(NamedTuple):
@@ -19,58 +19,60 @@ class _Header(NamedTuple):
     arguments: list[Argument]
 
 
-def read_unknown(reader: Reader, outline: OpOutline, scopes: Scopes, result_count: int) -> Plan:
+def read_unknown(
+    reader: Reader, outline: OpOutline, scopes: Scopes, result_count: int
+) -> OperationState:
     """Leaves the reader before the op's location, if it has one.
 
     A name that is not in scope is an argument of the next region. One that is in scope is a use;
     if it also looks like a definition, it is both, and the two are always printed with one name.
     That is right whichever the dialect meant.
     """
-    words = reader.words
-    end = words.before_location(reader.position, outline.end)
+    tokens = reader.tokens
+    end = tokens.before_location(reader.position, outline.end)
     uses: list[Use] = []
     regions, successors = [], []
     start = reader.position
     for region in (*outline.regions, None):
         stop = end if region is None else region.opening
-        header = _read_header(words, scopes, start, stop, region)
+        header = _read_header(tokens, scopes, start, stop, region)
         is_last = region is not None and region is outline.regions[-1]
         if region and _may_be_a_dictionary(region) and not (is_last and header.arguments):
             continue
         uses += header.uses
         for index in range(start, stop):
-            if words.kinds[index] == "^":
+            if tokens.kinds[index] == "^":
                 reader.position = index
                 successors.append(reader.successor())
         if region is not None:
             reader.position = region.opening
-            arguments = header.arguments or _shared_arguments(words, region, reader.pending)
+            arguments = header.arguments or _shared_arguments(tokens, region, reader.pending)
             regions.append(reader.region(arguments))
             start = reader.position
     reader.position = end
     operand_types, result_types = [UNKNOWN] * len(uses), [UNKNOWN] * result_count
-    return Plan(
+    return OperationState(
         UnknownOp, uses, operand_types, result_types, {}, regions, reader.pending, successors
     )
 
 
-def doubtful_arguments(words: Words, pending: Sequence[PendingRegion]) -> Iterator[Use]:
+def doubtful_arguments(tokens: Tokens, pending: Sequence[PendingRegion]) -> Iterator[Use]:
     """Those that nothing marks as arguments: neither the way they are written, nor a use."""
     for region, _, arguments in pending:
         for position, (name, _, _) in enumerate(arguments):
-            if not region.block.arguments[position].users and words.kinds[name + 1] not in ":=":
+            if not region.block.arguments[position].users and tokens.kinds[name + 1] not in ":=":
                 yield name
 
 
 def _shared_arguments(
-    words: Words, region: RegionOutline, earlier: Sequence[PendingRegion]
+    tokens: Tokens, region: RegionOutline, earlier: Sequence[PendingRegion]
 ) -> Sequence[Argument]:
     """One header may name the arguments of several regions, as in `while(%i = ...) {} do {}`."""
-    if not earlier or words.kinds[region.opening + 1] == "^":
+    if not earlier or tokens.kinds[region.opening + 1] == "^":
         return ()
-    names = {words.texts[argument.name] for argument in earlier[-1].arguments}
-    first = next((n for n in range(region.opening, region.closing) if words.texts[n] in names), 0)
-    return earlier[-1].arguments if first and words.kinds[first + 1] != "=" else ()
+    names = {tokens.texts[argument.name] for argument in earlier[-1].arguments}
+    first = next((n for n in range(region.opening, region.closing) if tokens.texts[n] in names), 0)
+    return earlier[-1].arguments if first and tokens.kinds[first + 1] != "=" else ()
 
 
 def _may_be_a_dictionary(region: RegionOutline) -> bool:
@@ -79,10 +81,10 @@ def _may_be_a_dictionary(region: RegionOutline) -> bool:
 
 
 def _read_header(
-    words: Words, scopes: Scopes, start: int, stop: int, region: RegionOutline | None
+    tokens: Tokens, scopes: Scopes, start: int, stop: int, region: RegionOutline | None
 ) -> _Header:
-    kinds, texts = words.kinds, words.texts
-    has_label = region is not None and any(isinstance(item, Lexeme) for item in region.items[:1])
+    kinds, texts = tokens.kinds, tokens.texts
+    has_label = region is not None and any(isinstance(item, Token) for item in region.items[:1])
     may_define = region is not None and not (has_label and kinds[region.opening + 2] == "(")
     uses: list[Use] = []
     arguments: dict[str, Argument] = {}

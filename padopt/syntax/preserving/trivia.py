@@ -32,12 +32,12 @@ class Anchor:
         self.aliases: dict[Term, str] = {}
         """What `before` defines."""
         self.inside: list[tuple[int, str]] = []
-        """The comments within its own text, each with the index of a word before it."""
+        """The comments within its own text, each with the index of a token before it."""
         self.after = ""
         """The comment at the end of its last line, with the spaces before it."""
         self.location: Location | None = None
         self.start = self.last = 0
-        """The indices of its first word and, for an op or a label, of its last."""
+        """The indices of its first token and, for an op or a label, of its last."""
 
 
 class WrittenOp(Anchor):

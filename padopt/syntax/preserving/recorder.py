@@ -1,4 +1,4 @@
-"""Cuts the source text into the templates and comments of written.py while a file is read."""
+"""Cuts the source text into the templates and comments of trivia.py while a file is read."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,11 +7,11 @@ from typing import TypeVar
 from padopt.diagnostics import Location
 from padopt.ir import AffineMapAttr, Block, IntegerSetAttr, Operation, Region
 from padopt.ir.interning import Term
-from padopt.syntax.outline import RegionOutline
-from padopt.syntax.reader import PendingRegion, Use
-from padopt.syntax.terms import ALIAS_USE, STRING, Terms, respell, squeeze
-from padopt.syntax.words import Words
-from padopt.syntax.written import (
+from padopt.syntax.lexing.lexer import Tokens
+from padopt.syntax.parsing.outline import RegionOutline
+from padopt.syntax.parsing.reader import PendingRegion, Use
+from padopt.syntax.parsing.terms import ALIAS_USE, STRING, Terms, respell, squeeze
+from padopt.syntax.preserving.trivia import (
     Anchor,
     Slot,
     Template,
@@ -30,8 +30,8 @@ _MARGIN = re.compile(r"[ \t]*")
 class Recorder:
     """Without `keeps_spelling`, only unknown ops are recorded, and with no comments."""
 
-    def __init__(self, words: Words, terms: Terms, keeps_spelling: bool) -> None:
-        self._words = words
+    def __init__(self, tokens: Tokens, terms: Terms, keeps_spelling: bool) -> None:
+        self._tokens = tokens
         self._terms = terms
         self.file = WrittenFile()
         self.file.keeps_spelling = self.keeps_spelling = keeps_spelling
@@ -39,16 +39,16 @@ class Recorder:
         self._waiting = Anchor()
 
     def _comment_after(self, index: int) -> str:
-        rest = self._words.gap_before(index + 1).partition("\n")[0]
+        rest = self._tokens.gap_before(index + 1).partition("\n")[0]
         return rest.rstrip() if "//" in rest else ""
 
     def _lines_before(self, index: int) -> list[str]:
-        lines = self._words.gap_before(index).split("\n")[bool(index) :]
+        lines = self._tokens.gap_before(index).split("\n")[bool(index) :]
         lines = [line.strip() for line in lines]
         return lines if lines and lines[-1] else lines[:-1]
 
     def anchor(self, anchor: A, index: int) -> A:
-        """Give the anchor what stands before the word at `index`."""
+        """Give the anchor what stands before the token at `index`."""
         if self.keeps_spelling:
             anchor.before = self._waiting.before + self._lines_before(index)
             anchor.aliases, self._waiting = self._waiting.aliases, Anchor()
@@ -59,12 +59,12 @@ class Recorder:
     def top_level_text(self, start: int, end: int) -> None:
         """An alias or a resource section, which is printed again as it stands."""
         if self.keeps_spelling:
-            text = self._today(self._words.span(start, end)) + self._comment_after(end - 1)
-            if self._words.texts[start + 2] == "type":
+            text = self._today(self._tokens.span(start, end)) + self._comment_after(end - 1)
+            if self._tokens.texts[start + 2] == "type":
                 text = re.sub(r"=\s*type\b", "=", text, count=1)
             self._waiting.before += [*self._lines_before(start), text]
-            if alias := self._terms.aliases.get(self._words.texts[start]):
-                self._waiting.aliases[alias.term] = self._words.texts[start]
+            if alias := self._terms.aliases.get(self._tokens.texts[start]):
+                self._waiting.aliases[alias.term] = self._tokens.texts[start]
 
     def label(self, block: Block, start: int, end: int, names: Sequence[Use]) -> None:
         if self.keeps_spelling:
@@ -81,9 +81,9 @@ class Recorder:
             region.written = written = self.anchor(WrittenRegion(), outline.closing)
             written.opening = self._comment_after(outline.opening)
             written.opening_index = outline.opening
-            written.starts_on_its_line = "\n" not in self._words.gap_before(outline.opening + 1)
-            first, last = (self._words.offsets[n] for n in (outline.opening, outline.closing))
-            if len(region.blocks) < 2 and self._words.source.text.find("\n", first, last) < 0:
+            written.starts_on_its_line = "\n" not in self._tokens.gap_before(outline.opening + 1)
+            first, last = (self._tokens.offsets[n] for n in (outline.opening, outline.closing))
+            if len(region.blocks) < 2 and self._tokens.source.text.find("\n", first, last) < 0:
                 written.one_line_ops = [op for block in region.blocks for op in block.ops]
             for block in region.blocks:
                 block.written = block.written or WrittenLabel()
@@ -96,11 +96,11 @@ class Recorder:
         uses: Sequence[Use],
         pending: Sequence[PendingRegion],
     ) -> None:
-        """`span` holds the indices of the op's first word, of its name, and after its last word."""
+        """`span` holds the indices of the op's first token, of its name, and after its end."""
         start, name, end = span
-        texts, kinds = self._words.texts, self._words.kinds
+        texts, kinds = self._tokens.texts, self._tokens.kinds
         if not self.keeps_spelling:
-            end = self._words.before_location(name + 1, end)
+            end = self._tokens.before_location(name + 1, end)
         op.written, written.location = written, op.location
         slots = {index: Slot("operand", n) for n, index in enumerate(uses)}
         by_name = {texts[index]: slot for index, slot in slots.items()}
@@ -133,8 +133,8 @@ class Recorder:
             written.fingerprint = fingerprint(op, written.text)
 
     def rename(self, written: WrittenOp, index: int, name: str) -> None:
-        """Put today's name of the op in place of the word at `index`."""
-        word, (first, *rest) = self._words.texts[index], written.text
+        """Put today's name of the op in place of the token at `index`."""
+        word, (first, *rest) = self._tokens.texts[index], written.text
         new = f'"{name}"' if word[0] == '"' else name
         written.text = [new + str(first).removeprefix(word), *rest]
 
@@ -151,22 +151,22 @@ class Recorder:
         line_of: int | None = None,
         with_last_gap: bool = False,
     ) -> Template:
-        words, text = self._words, self._words.source.text
-        first = words.offsets[start if line_of is None else line_of]
+        tokens, text = self._tokens, self._tokens.source.text
+        first = tokens.offsets[start if line_of is None else line_of]
         indent = self._indent_at(first) if self.keeps_spelling else 0
         pieces: list[str | Slot | Term] = []
-        done, last = words.offsets[start], start
+        done, last = tokens.offsets[start], start
         for index in sorted({*slots, *regions}):
-            pieces += self._text(anchor, last, text[done : words.offsets[index]], indent)
+            pieces += self._text(anchor, last, text[done : tokens.offsets[index]], indent)
             slot, last = regions.get(index) or (slots[index], index)
             pieces.append(slot)
-            done = words.end_offset(last)
-        stop = words.offsets[end] if with_last_gap else words.end_offset(end - 1)
+            done = tokens.end_offset(last)
+        stop = tokens.offsets[end] if with_last_gap else tokens.end_offset(end - 1)
         return [*pieces, *self._text(anchor, last, text[done:stop], indent)]
 
     def _indent_at(self, offset: int) -> int:
         """How far the line with that offset is indented."""
-        source = self._words.source
+        source = self._tokens.source
         margin = _MARGIN.match(source.text, offset - Location(source, offset).column + 1)
         assert margin is not None
         return len(margin[0].expandtabs(_TAB_WIDTH))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from padopt.ir import Block, Operation, Region, Value
-from padopt.syntax.written import WrittenOp
+from padopt.syntax.preserving.trivia import WrittenOp
 
 
 class Names:

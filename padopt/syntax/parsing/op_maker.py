@@ -1,4 +1,4 @@
-"""Makes the op that some words mean: today's op of that name, an older one, or an unknown one."""
+"""Makes the op that some tokens mean: today's op of that name, an older one, or an unknown one."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -7,7 +7,10 @@ from importlib import import_module
 from padopt.diagnostics import InputError, Location, error
 from padopt.ir import Invalid, Operation, UnknownOp, find_op
 from padopt.ir.verifier import verify_signature
-from padopt.syntax.op_names import (
+from padopt.syntax.lexing.lexer import abbreviate
+from padopt.syntax.parsing.foreign_dialects import REWRITTEN_DIALECTS, is_for_another_tool
+from padopt.syntax.parsing.op_cache import Key, OpCache
+from padopt.syntax.parsing.op_names import (
     OldOp,
     current_op,
     is_in_whole_dialect,
@@ -16,18 +19,15 @@ from padopt.syntax.op_names import (
     old_ops,
     unknown_properties,
 )
-from padopt.syntax.op_reading import Plan, read_custom, read_generic
-from padopt.syntax.outline import OpOutline
-from padopt.syntax.provenance import REWRITTEN_DIALECTS, is_for_another_tool
-from padopt.syntax.reader import Reader
-from padopt.syntax.repeats import Key, Repeats
-from padopt.syntax.scopes import Scopes
-from padopt.syntax.unknown_ops import read_unknown
-from padopt.syntax.words import abbreviate
-from padopt.syntax.written import WrittenOp, is_foreign
+from padopt.syntax.parsing.operation_state import OperationState, read_custom, read_generic
+from padopt.syntax.parsing.outline import OpOutline
+from padopt.syntax.parsing.reader import Reader
+from padopt.syntax.parsing.scopes import Scopes
+from padopt.syntax.parsing.unknown_ops import read_unknown
+from padopt.syntax.preserving.trivia import WrittenOp, is_foreign
 
-Made = tuple[Operation, Plan, int]
-"""A detached op whose regions are still to be read, its plan, and the index after its last word."""
+Made = tuple[Operation, OperationState, int]
+"""A detached op whose regions are still to be read, its state, and the index after its end."""
 
 _BARE_BUILTINS = ("func", "module", "module_terminator", "unrealized_conversion_cast")
 
@@ -35,9 +35,9 @@ _BARE_BUILTINS = ("func", "module", "module_terminator", "unrealized_conversion_
 class OpMaker:
     def __init__(self, reader: Reader, scopes: Scopes) -> None:
         self._reader = reader
-        self._words = reader.words
+        self._tokens = reader.tokens
         self._scopes = scopes
-        self._repeats = Repeats(reader.words)
+        self._cache = OpCache(reader.tokens)
         self.old_names: set[str] = set()
         """The names of the ops that were read with an older meaning."""
         self.strays: dict[str, Location] = {}
@@ -50,9 +50,9 @@ class OpMaker:
         self, outline: OpOutline, index: int, holder: Operation, results: Sequence[tuple[int, int]]
     ) -> Made:
         """`index` is that of the op's name; `results` has a count for each name before it."""
-        key = self._repeats.key(outline, index)
-        if (plan := self._repeats.recall(key, outline, index)) is not None:
-            return self._build(plan, self._words.location(index)), plan, outline.end
+        key = self._cache.key(outline, index)
+        if (state := self._cache.recall(key, outline, index)) is not None:
+            return self._build(state, self._tokens.location(index)), state, outline.end
         reader = self._reader
         reader.begin(outline, index)
         is_generic = reader.kind() == "s"
@@ -71,17 +71,17 @@ class OpMaker:
         if made is None:
             self._check_may_be_unknown(name, index, holder)
             if is_in_whole_dialect(name) and not self._is_for_another_tool:
-                self.strays.setdefault(name, self._words.location(index))
+                self.strays.setdefault(name, self._tokens.location(index))
         elif keys := unknown_properties(made[0], made[1].unknown_properties):
             made[0].erase()
-            self._repeats.forget(key)
+            self._cache.forget(key)
             made = self._make_unknown(f'"{name}" <{{{", ".join(keys)}}}>', outline, index)
             assert isinstance(made[0], UnknownOp)
             made[0].namesake = name
-        elif isinstance(made[0], OldOp) or is_renamed(self._words.texts[index], made[0], holder):
+        elif isinstance(made[0], OldOp) or is_renamed(self._tokens.texts[index], made[0], holder):
             if self._stays_as_written(name):
                 made[0].erase()
-                self._repeats.forget(key)
+                self._cache.forget(key)
                 made = None
             else:
                 self.old_names.add(name)
@@ -90,11 +90,11 @@ class OpMaker:
 
     def _check_may_be_unknown(self, name: str, index: int, holder: Operation) -> None:
         meant = near_miss(name)
-        is_bare = "." not in name and self._words.kinds[index] != "s"
+        is_bare = "." not in name and self._tokens.kinds[index] != "s"
         if meant or not name or (is_bare and not is_foreign(holder)):
             hint = f"; did you mean '{meant}'?" if meant else ""
             message = f"unknown operation '{abbreviate(name)}'{hint}"
-            raise self._words.error(index, message, code="unknown-op")
+            raise self._tokens.error(index, message, code="unknown-op")
 
     def _stays_as_written(self, old_name: str) -> bool:
         """Another project's file goes back to its tool, which may know only the older spelling."""
@@ -103,20 +103,20 @@ class OpMaker:
 
     @cached_property
     def _is_for_another_tool(self) -> bool:
-        return is_for_another_tool(self._words)
+        return is_for_another_tool(self._tokens)
 
     def _make_unknown(self, name: str, outline: OpOutline, index: int) -> Made:
         reader = self._reader
-        if self._words.kinds[index] == "s":
-            op, plan, end = self._read_as(UnknownOp, outline, index)
+        if self._tokens.kinds[index] == "s":
+            op, state, end = self._read_as(UnknownOp, outline, index)
         else:
             reader.begin(outline, index + 1)
-            plan = read_unknown(reader, outline, self._scopes, reader.named_results)
-            op, end = self._build(plan, reader.location(index)), outline.end
+            state = read_unknown(reader, outline, self._scopes, reader.named_results)
+            op, end = self._build(state, reader.location(index)), outline.end
             op.written = WrittenOp(is_foreign=True)
         assert isinstance(op, UnknownOp)
-        op.name, op.properties = name, plan.unknown_properties
-        return op, plan, end
+        op.name, op.properties = name, state.unknown_properties
+        return op, state, end
 
     def _make_known(
         self,
@@ -131,7 +131,7 @@ class OpMaker:
         invalid: list[tuple[type[Operation], Invalid]] = []
         for kind in kinds:
             try:
-                op, plan, end = self._read_as(kind, outline, index)
+                op, state, end = self._read_as(kind, outline, index)
                 verify_signature(op)
             except InputError as fault:
                 faults.append((self._reader.position, fault))
@@ -140,13 +140,15 @@ class OpMaker:
                 invalid.append((kind, fault))
             else:
                 if self._reader.is_repeatable and end == outline.end:
-                    self._repeats.remember(key, plan, outline, index)
-                return op, plan, end
+                    self._cache.remember(key, state, outline, index)
+                return op, state, end
         if not is_sure:
             return None
         for kind, reason in invalid[:1]:
             if issubclass(kind, OldOp):
-                raise error("invalid-op", f"'{kind.name}' op {reason}", self._words.location(index))
+                raise error(
+                    "invalid-op", f"'{kind.name}' op {reason}", self._tokens.location(index)
+                )
             # The verifier will report it, together with all other faults.
             self.may_need_repairs = True
             return self._read_as(kind, outline, index)
@@ -157,19 +159,21 @@ class OpMaker:
     def _read_as(self, kind: type[Operation], outline: OpOutline, index: int) -> Made:
         reader = self._reader
         reader.begin(outline, index + 1)
-        plan = (read_generic if self._words.kinds[index] == "s" else read_custom)(kind, reader)
+        state = (read_generic if self._tokens.kinds[index] == "s" else read_custom)(kind, reader)
         location = reader.location(index)
         if reader.position < reader.end and not _is_at_bare_op(reader):
             raise reader.expected(f"the end of '{kind.name or 'the op'}'")
         if issubclass(kind, OldOp):
-            kind.revise(plan, reader, index)
-        return self._build(plan, location), plan, reader.position
+            kind.revise(state, reader, index)
+        return self._build(state, location), state, reader.position
 
-    def _build(self, plan: Plan, location: Location) -> Operation:
-        operands = self._scopes.use_all(plan.uses, plan.operand_types)
-        op = plan.kind(operands, plan.result_types, dict(plan.attributes), plan.regions, location)
-        if plan.successors:
-            op.successors = tuple(plan.successors)
+    def _build(self, state: OperationState, location: Location) -> Operation:
+        operands = self._scopes.use_all(state.uses, state.operand_types)
+        op = state.kind(
+            operands, state.result_types, dict(state.attributes), state.regions, location
+        )
+        if state.successors:
+            op.successors = tuple(state.successors)
         return op
 
 

@@ -7,20 +7,20 @@ from importlib import import_module
 from padopt.diagnostics import Diagnostic, InputError, Note, Source, error
 from padopt.ir import Block, Operation, Region, op_class
 from padopt.ir.locations import AnnotatedLocation, FileLoc
-from padopt.syntax.completion import complete_regions, keep_meaning, upgrade
-from padopt.syntax.grammar import Lexeme
+from padopt.syntax.lexing.grammar import Token
+from padopt.syntax.lexing.lexer import abbreviate
 from padopt.syntax.limits import MAX_RESULTS, allow_deep_recursion
-from padopt.syntax.op_maker import OpMaker
-from padopt.syntax.op_names import OldOp, is_renamed
-from padopt.syntax.outline import RESULTS, OpOutline, outline, split_words
-from padopt.syntax.reader import Argument, PendingRegion, Reader
-from padopt.syntax.recorder import Recorder
-from padopt.syntax.resources import read_resources
-from padopt.syntax.scopes import Scopes
-from padopt.syntax.terms import Terms
-from padopt.syntax.unknown_ops import doubtful_arguments
-from padopt.syntax.words import abbreviate
-from padopt.syntax.written import WrittenOp, is_foreign, written_of
+from padopt.syntax.parsing.finalize_op import complete_regions, keep_meaning, upgrade
+from padopt.syntax.parsing.op_maker import OpMaker
+from padopt.syntax.parsing.op_names import OldOp, is_renamed
+from padopt.syntax.parsing.outline import RESULTS, OpOutline, outline, tokenize
+from padopt.syntax.parsing.reader import Argument, PendingRegion, Reader
+from padopt.syntax.parsing.resources import read_resources
+from padopt.syntax.parsing.scopes import Scopes
+from padopt.syntax.parsing.terms import Terms
+from padopt.syntax.parsing.unknown_ops import doubtful_arguments
+from padopt.syntax.preserving.recorder import Recorder
+from padopt.syntax.preserving.trivia import WrittenOp, is_foreign, written_of
 
 _RESULTS = re.compile(RESULTS)
 
@@ -44,11 +44,11 @@ class _Parser:
     def __init__(
         self, source: Source, keep_spelling: bool, warn: Callable[[Diagnostic], None] | None
     ) -> None:
-        self.words = split_words(source)
+        self.tokens = tokenize(source)
         self.terms = Terms(source)
-        self.scopes = Scopes(self.words)
-        self.reader = Reader(self.words, self.terms, self.scopes.block_named, warn)
-        self.recorder = Recorder(self.words, self.terms, keep_spelling)
+        self.scopes = Scopes(self.tokens)
+        self.reader = Reader(self.tokens, self.terms, self.scopes.block_named, warn)
+        self.recorder = Recorder(self.tokens, self.terms, keep_spelling)
         self.old: list[OldOp] = []
         self.spelt_out: list[Operation] = []
         self.has_unknown_ops = False
@@ -56,25 +56,25 @@ class _Parser:
         self.maker = OpMaker(self.reader, self.scopes)
 
     def read_file(self, implicit_module: bool) -> Operation:
-        items = outline(self.words)
+        items = outline(self.tokens)
         # Aliases come first, since those of locations may follow their uses.
         for item in items:
-            if isinstance(item, Lexeme) and item.type == "ALIAS":
+            if isinstance(item, Token) and item.type == "ALIAS":
                 self.read_alias(item.offset, item.value)
-            elif isinstance(item, Lexeme):
-                read_resources(self.words, self.terms, item.offset, self.recorder.file.resources)
+            elif isinstance(item, Token):
+                read_resources(self.tokens, self.terms, item.offset, self.recorder.file.resources)
         body = Block()
         module = op_class("builtin.module")(regions=[Region(body)])
-        whole_file = FileLoc(self.words.source.name, (0, 0), (0, 0))
-        module.location = AnnotatedLocation(self.words.location(0), whole_file)
+        whole_file = FileLoc(self.tokens.source.name, (0, 0), (0, 0))
+        module.location = AnnotatedLocation(self.tokens.location(0), whole_file)
         for item in items:
-            if isinstance(item, Lexeme):
+            if isinstance(item, Token):
                 self.recorder.top_level_text(item.offset, item.value)
             else:
                 self.read_ops(item, body, module)
         self.scopes.finish()
         self.report_laxities()
-        file = self.recorder.anchor(self.recorder.file, self.words.kinds.index("$"))
+        file = self.recorder.anchor(self.recorder.file, self.tokens.kinds.index("$"))
         self.upgrade(module)
         root, ops = module, body.ops
         if len(ops) == 1 and (type(ops[0]) is type(module) or not implicit_module):
@@ -110,15 +110,15 @@ class _Parser:
                 self.warn(laxity._replace(severity="warning"))
 
     def read_alias(self, start: int, end: int) -> None:
-        words, name = self.words, self.words.texts[start]
+        tokens, name = self.tokens, self.tokens.texts[start]
         if "." in name or name in self.terms.aliases:
             fault = "has a dot, like a dialect's name" if "." in name else "is defined twice"
-            raise words.error(start, f"the alias '{abbreviate(name)}' {fault}")
+            raise tokens.error(start, f"the alias '{abbreviate(name)}' {fault}")
         # Up to LLVM 14, a type alias was `!name = type ...`.
-        value = start + 2 + (words.texts[start + 2] == "type")
+        value = start + 2 + (tokens.texts[start + 2] == "type")
         if value >= end:
-            raise words.error(start + 1, "expected the value of the alias after '='")
-        self.terms.define(name, words.span(value, end), words.offsets[value])
+            raise tokens.error(start + 1, "expected the value of the alias after '='")
+        self.terms.define(name, tokens.span(value, end), tokens.offsets[value])
 
     def read_ops(self, outline_: OpOutline, block: Block, holder: Operation) -> None:
         """An outline holds several ops if bare names that the lexer does not know start them."""
@@ -128,12 +128,12 @@ class _Parser:
             end = self.read_op(OpOutline(end, outline_.end, regions), block, holder)
 
     def read_op(self, outline_: OpOutline, block: Block, holder: Operation) -> int:
-        """Returns the index after the op's last word."""
+        """Returns the index after the op's last token."""
         start = name = outline_.start
         groups: list[tuple[int, int]] = []
-        if self.words.kinds.startswith("v=", start):
+        if self.tokens.kinds.startswith("v=", start):
             name, groups = start + 2, [(start, 1)]
-        elif results := _RESULTS.match(self.words.kinds, start):
+        elif results := _RESULTS.match(self.tokens.kinds, start):
             name, groups = results.end(), self.result_groups(start, results.end())
         op, plan, end = self.maker.make(outline_, name, holder, groups)
         block.insert(op)
@@ -142,7 +142,7 @@ class _Parser:
         if op.regions:
             for region in plan.written:
                 self.read_region(region, op)
-            if self.words.kinds[name] != "s":
+            if self.tokens.kinds[name] != "s":
                 complete_regions(op, plan.written)
             elif op.has_implied_body:
                 self.spelt_out.append(op)
@@ -156,24 +156,24 @@ class _Parser:
             self.has_unknown_ops = True
             # Only in a graph region, or after a label, can a use come before its definition.
             if holder.has_graph_regions or block.name:
-                for index in doubtful_arguments(self.words, plan.written):
+                for index in doubtful_arguments(self.tokens, plan.written):
                     self.scopes.doubt(index)
         elif isinstance(op, OldOp):
             self.old.append(op)
         if written is not None:
             self.recorder.op(op, written, (start, name, end), plan.uses, plan.written)
-            if not op.is_unknown and is_renamed(self.words.texts[name], op, holder):
+            if not op.is_unknown and is_renamed(self.tokens.texts[name], op, holder):
                 self.recorder.rename(written, name, op.name)
         return end
 
     def check_stands_alone(self, op: Operation, start: int) -> None:
         """Naming its results would damage the unknown op before it, if it is a part of that."""
-        if "\n" not in self.words.gap_before(start):
+        if "\n" not in self.tokens.gap_before(start):
             message = (
                 f"cannot tell whether '{op.name}' is an op or a part of the unknown op before it;"
                 " start each op on a line of its own"
             )
-            raise self.words.error(start, message, code="ambiguous")
+            raise self.tokens.error(start, message, code="ambiguous")
 
     def result_groups(self, start: int, name: int) -> list[tuple[int, int]]:
         """The index of each result name, and how many results it stands for."""
@@ -195,7 +195,7 @@ class _Parser:
             named += count
         if named != len(op.results):
             message = f"'{op.name}' has {len(op.results)} results here, but {named} are named"
-            raise self.words.error(groups[0][0], message)
+            raise self.tokens.error(groups[0][0], message)
 
     def read_region(self, pending: PendingRegion, holder: Operation) -> None:
         region, outline_, arguments = pending
@@ -210,15 +210,15 @@ class _Parser:
                 assert block is not None
                 self.read_ops(item, block, holder)
             elif arguments and item is items[0] and not is_foreign(holder):
-                note = Note("they are named here", self.words.location(arguments[0].name))
+                note = Note("they are named here", self.tokens.location(arguments[0].name))
                 message = "this region's arguments are already named, so it takes no entry label"
-                raise self.words.error(item.offset, message, note)
+                raise self.tokens.error(item.offset, message, note)
             else:
                 block = self.read_label(item, region)
         self.scopes.leave()
         self.recorder.region_end(region, outline_)
 
-    def read_label(self, label: Lexeme, region: Region) -> Block:
+    def read_label(self, label: Token, region: Region) -> Block:
         reader = self.reader
         reader.begin(OpOutline(label.offset, label.value, []), label.offset + 1)
         arguments = reader.delimited("()", reader.argument) if reader.peek() == "(" else []
@@ -230,5 +230,5 @@ class _Parser:
     def define_arguments(self, block: Block, arguments: Sequence[Argument]) -> None:
         for name, type_, location in arguments:
             value = block.add_argument(type_)
-            value.place = location or self.words.location(name)
+            value.place = location or self.tokens.location(name)
             self.scopes.define(name, [value])

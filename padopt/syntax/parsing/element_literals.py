@@ -21,11 +21,11 @@ from padopt.ir.types import (
     ShapedType,
     TensorType,
 )
-from padopt.syntax.grammar import Lexeme
-from padopt.syntax.literals import BadTerm, Number, unquote
+from padopt.syntax.lexing.grammar import Token
+from padopt.syntax.lexing.literals import BadTerm, Number, unquote
 
-Scalar = Number | Lexeme
-"""A lexeme is `true`, `false` or a string."""
+Scalar = Number | Token
+"""A token is `true`, `false` or a string."""
 
 
 class Complex(NamedTuple):
@@ -64,7 +64,7 @@ def static_type(type_: Type) -> ShapedType:
 
 
 def _is_string(literal: object) -> bool:
-    return isinstance(literal, Lexeme) and literal.type == "STRING"
+    return isinstance(literal, Token) and literal.type == "STRING"
 
 
 def dense(literal: Elements | None, type_: ShapedType) -> DenseElementsAttr | DenseStringsAttr:
@@ -75,11 +75,11 @@ def dense(literal: Elements | None, type_: ShapedType) -> DenseElementsAttr | De
     items = literal.items if isinstance(literal, ElementList) else [literal] if literal else []
     element = type_.element
     if not isinstance(element, IntegerType | IndexType | FloatType | ComplexType):
-        strings = [item for item in items if isinstance(item, Lexeme) and _is_string(item)]
+        strings = [item for item in items if isinstance(item, Token) and _is_string(item)]
         if len(strings) != len(items):
             raise BadTerm(f"elements of type {element} must be strings")
         return DenseStringsAttr(type_, tuple(unquote(s.value, s.offset) for s in strings))
-    if isinstance(literal, Lexeme) and _is_string(literal):
+    if isinstance(literal, Token) and _is_string(literal):
         return _from_hex(literal, type_)
     if isinstance(element, ComplexType):
         if not all(isinstance(item, Complex) for item in items):
@@ -89,7 +89,7 @@ def dense(literal: Elements | None, type_: ShapedType) -> DenseElementsAttr | De
     return DenseElementsAttr.of_bits(type_, [scalar_bits(item, element) for item in items])
 
 
-def _from_hex(literal: Lexeme, type_: ShapedType) -> DenseElementsAttr:
+def _from_hex(literal: Token, type_: ShapedType) -> DenseElementsAttr:
     digits: str = literal.value[3:-1]
     try:
         data = a2b_hex(digits if literal.value.startswith('"0x') else "?")

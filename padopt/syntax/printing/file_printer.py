@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from padopt.ir import Operation
 from padopt.ir.interning import Term
 from padopt.ir.locations import LocationAttr, debug_location
-from padopt.syntax.aliases import AliasingSpellings, Spellings, renumber_distinct
 from padopt.syntax.limits import allow_deep_recursion
-from padopt.syntax.names import CanonicalNames, Names
-from padopt.syntax.printer import Printer, PrintOptions
-from padopt.syntax.resources import resource_pieces
-from padopt.syntax.written import WrittenFile, written_of
+from padopt.syntax.parsing.resources import resource_pieces
+from padopt.syntax.preserving.trivia import WrittenFile, written_of
+from padopt.syntax.printing.aliases import AliasingSpellings, Spellings, renumber_distinct
+from padopt.syntax.printing.names import CanonicalNames, Names
+from padopt.syntax.printing.printer import Printer, PrintOptions
 
 
 def print_op(root: Operation, options: PrintOptions = PrintOptions()) -> str:  # noqa: B008
@@ -26,8 +26,8 @@ def print_pieces(root: Operation, options: PrintOptions) -> list[str]:
     written = written_of(top)
     file = (written and written.file) or WrittenFile()
     if options.keep_names and file.keeps_spelling and root is top:
-        from padopt.syntax.keeping_printer import print_kept
-        from padopt.syntax.kept_names import KeptNames
+        from padopt.syntax.preserving.keeping_printer import print_kept
+        from padopt.syntax.preserving.kept_names import KeptNames
 
         return [print_kept(root, file, options, KeptNames(root))]
     names = CanonicalNames(top, options.generic)

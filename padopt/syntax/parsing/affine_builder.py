@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from padopt.affine import AffineExpr, AffineMap, IntegerSet, constant, dim, symbol
 from padopt.ir.attributes import AffineMapAttr, IntegerSetAttr
-from padopt.syntax.grammar import Lexeme
+from padopt.syntax.lexing.grammar import Token
+from padopt.syntax.lexing.lexer import abbreviate
+from padopt.syntax.lexing.literals import BadTerm, size
 from padopt.syntax.limits import MAX_NESTING, TOO_DEEP
-from padopt.syntax.literals import BadTerm, size
-from padopt.syntax.words import abbreviate
 
 _OPERATORS: dict[str, Callable[[AffineExpr, AffineExpr], AffineExpr]] = {
     "+": lambda left, right: left + right,
@@ -23,15 +23,15 @@ _OPERATORS: dict[str, Callable[[AffineExpr, AffineExpr], AffineExpr]] = {
 class Node(NamedTuple):
     """An expression whose names are not yet bound: a leaf, or an operator and its operands."""
 
-    lexeme: Lexeme
+    token: Token
     operands: "tuple[Node, ...]" = ()
     depth: int = 0
     is_symbol: bool = False
 
     def bind(self, lookup: "Callable[[Node], AffineExpr]") -> AffineExpr:
-        text, offset = self.lexeme.value, self.lexeme.offset
+        text, offset = self.token.value, self.token.offset
         if not self.operands:
-            return constant(size(text, offset)) if self.lexeme.type == "INTEGER" else lookup(self)
+            return constant(size(text, offset)) if self.token.type == "INTEGER" else lookup(self)
         if len(self.operands) == 1:
             return -self.operands[0].bind(lookup)
         left, right = self.operands[0].bind(lookup), self.operands[1].bind(lookup)
@@ -41,7 +41,7 @@ class Node(NamedTuple):
         return _OPERATORS[text](left, right)
 
 
-def _apply(operator: Lexeme, *operands: Node) -> Node:
+def _apply(operator: Token, *operands: Node) -> Node:
     depth = 1 + max(operand.depth for operand in operands)
     if depth > MAX_NESTING:
         raise BadTerm(TOO_DEEP, operator.offset, "limit")
@@ -49,7 +49,7 @@ def _apply(operator: Lexeme, *operands: Node) -> Node:
 
 
 class _Inputs:
-    def __init__(self, dims: list[Lexeme], symbols: list[Lexeme]) -> None:
+    def __init__(self, dims: list[Token], symbols: list[Token]) -> None:
         self.counts = len(dims), len(symbols)
         self._bound: dict[str, AffineExpr] = {}
         for names, make in ((dims, dim), (symbols, symbol)):
@@ -59,7 +59,7 @@ class _Inputs:
                 self._bound[name.value] = make(position)
 
     def lookup(self, leaf: Node) -> AffineExpr:
-        name = leaf.lexeme
+        name = leaf.token
         if name.value not in self._bound:
             raise BadTerm(f"use of undeclared identifier '{abbreviate(name.value)}'", name.offset)
         return self._bound[name.value]
@@ -68,10 +68,10 @@ class _Inputs:
 class AffineBuilder:
     names = expressions = list
 
-    def leaf(self, children: list[Lexeme]) -> Node:
+    def leaf(self, children: list[Token]) -> Node:
         return Node(children[0])
 
-    def symbol_leaf(self, children: list[Lexeme]) -> Node:
+    def symbol_leaf(self, children: list[Token]) -> Node:
         if children[0].value != "symbol":
             raise BadTerm("expected 'symbol'", children[0].offset)
         return Node(children[1], is_symbol=True)
@@ -91,7 +91,7 @@ class AffineBuilder:
         results = tuple(node.bind(inputs.lookup) for node in nodes)
         return AffineMapAttr(AffineMap(inputs.counts[0], inputs.counts[1], results))
 
-    def relation(self, children: list[Lexeme]) -> str:
+    def relation(self, children: list[Token]) -> str:
         return str(children[0].value)
 
     def constraint(self, children: list[Any]) -> tuple[Node, Node, bool]:

@@ -3,22 +3,22 @@
 import re
 
 from padopt.ir.attributes import quote_unless_bare
-from padopt.syntax.literals import unquote
-from padopt.syntax.terms import STRING, Terms
-from padopt.syntax.words import Words, abbreviate
-from padopt.syntax.written import Resources
+from padopt.syntax.lexing.lexer import Tokens, abbreviate
+from padopt.syntax.lexing.literals import unquote
+from padopt.syntax.parsing.terms import STRING, Terms
+from padopt.syntax.preserving.trivia import Resources
 
 _SECTIONS = ("dialect_resources", "external_resources")
 
 
-def read_resources(words: Words, terms: Terms, index: int, into: Resources) -> None:
-    found = terms.parse(words.texts[index][3:-3], words.offsets[index] + 3, "resources")
+def read_resources(tokens: Tokens, terms: Terms, index: int, into: Resources) -> None:
+    found = terms.parse(tokens.texts[index][3:-3], tokens.offsets[index] + 3, "resources")
     for section, groups in found.items():
         if section not in _SECTIONS or not isinstance(groups, dict):
-            raise words.error(index, f"expected {' or '.join(_SECTIONS)}: '{abbreviate(section)}'")
+            raise tokens.error(index, f"expected {' or '.join(_SECTIONS)}: '{abbreviate(section)}'")
         for group, entries in groups.items():
             if not isinstance(entries, dict) or any(isinstance(v, dict) for v in entries.values()):
-                raise words.error(index, f"expected 'key: value' entries in '{abbreviate(group)}'")
+                raise tokens.error(index, f"expected 'key: value' entries in '{abbreviate(group)}'")
             into.setdefault(section, {}).setdefault(group, {}).update(entries)
 
 

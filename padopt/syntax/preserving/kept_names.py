@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import count
 
 from padopt.ir import INDEX, Operation, Region, Value, static_if_constant
-from padopt.syntax.names import Names, sanitize
-from padopt.syntax.written import is_foreign
+from padopt.syntax.preserving.trivia import is_foreign
+from padopt.syntax.printing.names import Names, sanitize
 
 _VALID = re.compile(r"[0-9]+|[a-zA-Z_$.-][\w$.-]*", re.ASCII)
 _ROLES = {

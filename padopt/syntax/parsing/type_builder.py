@@ -7,10 +7,10 @@ from padopt.ir import types
 from padopt.ir.attributes import AffineMapAttr, IntegerAttr, StridedLayoutAttr
 from padopt.ir.floats import FLOAT_FORMATS
 from padopt.ir.interning import Attribute, Type
-from padopt.syntax.grammar import Lexeme
+from padopt.syntax.lexing.grammar import Token
+from padopt.syntax.lexing.lexer import abbreviate
+from padopt.syntax.lexing.literals import BadTerm, size
 from padopt.syntax.limits import MAX_INTEGER_WIDTH
-from padopt.syntax.literals import BadTerm, size
-from padopt.syntax.words import abbreviate
 
 _INTEGER_TYPE = re.compile(r"([su]?)i([0-9]+)")
 _DIM = re.compile(r"\[?\s*[0-9]+|[?*]")
@@ -31,7 +31,7 @@ def scalar_type(word: str, offset: int = 0) -> Type | None:
     return {"index": types.INDEX, "none": types.NONE}.get(word)
 
 
-def _shape(head: Lexeme) -> types.Shape | None:
+def _shape(head: Token) -> types.Shape | None:
     """The dims that follow `tensor<`, or None for `*`."""
     dims = _DIM.findall(head.value)
     if dims == ["*"]:
@@ -41,7 +41,7 @@ def _shape(head: Lexeme) -> types.Shape | None:
     return tuple(types.DYNAMIC if d == "?" else size(d.lstrip("["), head.offset) for d in dims)
 
 
-def _check_element(head: Lexeme, element: Type, allowed: tuple[type, ...]) -> None:
+def _check_element(head: Token, element: Type, allowed: tuple[type, ...]) -> None:
     if not isinstance(element, allowed):
         raise BadTerm(f"{element} cannot be the element of a {head.type.lower()}", head.offset)
 
@@ -53,14 +53,14 @@ def _layout_rank(attribute: Attribute) -> int | None:
 
 
 class TypeBuilder:
-    def scalar_type(self, children: list[Lexeme]) -> Type:
+    def scalar_type(self, children: list[Token]) -> Type:
         word = children[0]
         found = scalar_type(word.value, word.offset)
         if found is None:
             raise BadTerm(f"'{abbreviate(word.value)}' is not a type or an attribute", word.offset)
         return found
 
-    def dialect_type(self, children: list[Lexeme]) -> Type:
+    def dialect_type(self, children: list[Token]) -> Type:
         return types.DialectType(*children[0].value)
 
     def tensor_type(self, children: list[Any]) -> Type:

@@ -8,18 +8,18 @@ from padopt.ir.elements import DenseResourceAttr
 from padopt.ir.interning import Attribute
 from padopt.ir.registry import find_enum
 from padopt.ir.types import DYNAMIC, F64, I64, FloatType, IntegerType, ShapedType
-from padopt.syntax import element_literals
-from padopt.syntax.affine_builder import AffineBuilder
-from padopt.syntax.grammar import Lexeme
-from padopt.syntax.literals import BadTerm, Number, size, unquote
-from padopt.syntax.type_builder import TypeBuilder
-from padopt.syntax.words import abbreviate
+from padopt.syntax.lexing.grammar import Token
+from padopt.syntax.lexing.lexer import abbreviate
+from padopt.syntax.lexing.literals import BadTerm, Number, size, unquote
+from padopt.syntax.parsing import element_literals
+from padopt.syntax.parsing.affine_builder import AffineBuilder
+from padopt.syntax.parsing.type_builder import TypeBuilder
 
 _KEYWORDS = {"true": attrs.TRUE, "false": attrs.FALSE, "unit": attrs.UNIT}
 
 
-def _text(lexeme: Lexeme) -> str:
-    return unquote(lexeme.value, lexeme.offset)
+def _text(token: Token) -> str:
+    return unquote(token.value, token.offset)
 
 
 class TermBuilder(TypeBuilder, AffineBuilder):
@@ -28,7 +28,7 @@ class TermBuilder(TypeBuilder, AffineBuilder):
     def first(self, children: list[Any]) -> Any:
         return children[0]
 
-    def resolved(self, children: list[Lexeme]) -> Any:
+    def resolved(self, children: list[Token]) -> Any:
         return children[0].value
 
     def type_attribute(self, children: list[Any]) -> Attribute:
@@ -52,27 +52,27 @@ class TermBuilder(TypeBuilder, AffineBuilder):
         type_ = type_ or (F64 if number.is_float else I64)
         return attrs.scalar_attr(number.bits(type_), type_)
 
-    def keyword_attribute(self, children: list[Lexeme]) -> Attribute:
+    def keyword_attribute(self, children: list[Token]) -> Attribute:
         return _KEYWORDS[children[0].value]
 
     def string_attribute(self, children: list[Any]) -> Attribute:
         return attrs.StringAttr(_text(children[0]), children[1])
 
-    def symbol_attribute(self, children: list[Lexeme]) -> Attribute:
+    def symbol_attribute(self, children: list[Token]) -> Attribute:
         return attrs.SymbolRefAttr(tuple(unquote(name.value[1:], name.offset) for name in children))
 
     def array(self, children: list[Attribute]) -> Attribute:
         return attrs.ArrayAttr(tuple(children))
 
-    def key(self, children: list[Lexeme]) -> Lexeme:
+    def key(self, children: list[Token]) -> Token:
         if children[0].value == '""':
             raise BadTerm("a name cannot be empty", children[0].offset)
         return children[0]
 
-    def entry(self, children: list[Any]) -> tuple[Lexeme, Attribute]:
+    def entry(self, children: list[Any]) -> tuple[Token, Attribute]:
         return children[0], children[1] or attrs.UNIT
 
-    def dictionary(self, children: list[tuple[Lexeme, Attribute]]) -> Attribute:
+    def dictionary(self, children: list[tuple[Token, Attribute]]) -> Attribute:
         entries: dict[str, Attribute] = {}
         for key, value in children:
             if _text(key) in entries:
@@ -124,12 +124,12 @@ class TermBuilder(TypeBuilder, AffineBuilder):
         number, value = children
         return attrs.DistinctAttr(size(number.value, number.offset), value or attrs.UNIT)
 
-    def location_alias(self, children: list[Lexeme]) -> Attribute:
+    def location_alias(self, children: list[Token]) -> Attribute:
         if not isinstance(children[0].value, locations.LocationAttr):
             raise BadTerm("expected this alias to be a location", children[0].offset)
         return children[0].value
 
-    def unknown_location(self, children: list[Lexeme]) -> Attribute:
+    def unknown_location(self, children: list[Token]) -> Attribute:
         if children[0].value != "unknown":
             raise BadTerm("expected a location", children[0].offset)
         return locations.UnknownLoc()
@@ -162,4 +162,4 @@ class TermBuilder(TypeBuilder, AffineBuilder):
 
     def resource(self, children: list[Any]) -> tuple[str, Any]:
         key, value = children
-        return _text(key), value.value if isinstance(value, Lexeme) else value
+        return _text(key), value.value if isinstance(value, Token) else value

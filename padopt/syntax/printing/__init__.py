@@ -1,0 +1,1 @@
+"""IR to text, as mlir-opt prints it."""
