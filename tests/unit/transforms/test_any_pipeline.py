@@ -6,17 +6,28 @@ import pytest
 
 from tests.support.equivalence import assert_equivalent
 from tests.support.programs import linalg_op, lowerable, tensor_chain, tiled_nest
+from tests.support.rewrites import flags_that_rewrite, program_rewritten_by
 
-REWRITES = [
-    *("--tile=2,3", "--pad=4", "--hoist-padding=auto", "--make-loop-independent=1"),
-    *("--swap-slice-of-pad", "--lower-pack", "--decompose-pad", "--resolve-dims"),
-    *("--canonicalize", "--cse", "--loop-invariant-code-motion"),
-]
-GENERATORS = [linalg_op, tensor_chain, tiled_nest, lowerable.slice_of_pad, lowerable.relayout]
+# Each pass, with a generator of programs that it rewrites.
+GENERATORS = {
+    "--tile=2,3": linalg_op,
+    "--pad=4": linalg_op,
+    "--hoist-padding=auto": tiled_nest,
+    "--make-loop-independent=1": lowerable.pad_in_loops,
+    "--swap-slice-of-pad": lowerable.slice_of_pad,
+    "--lower-pack": lowerable.relayout,
+    "--decompose-pad": lowerable.pads,
+    "--resolve-dims": tensor_chain,
+    "--canonicalize": tensor_chain,
+    "--cse": tiled_nest,
+    "--loop-invariant-code-motion": tiled_nest,
+}
 
 
-@pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("generate", GENERATORS)
-def test_every_pass_in_any_order(generate, seed):
-    flags = random.Random(f"{generate.__name__} {seed}").sample(REWRITES, len(REWRITES))
-    assert_equivalent(generate(seed).text, *flags)
+@pytest.mark.parametrize(("case", "first"), list(enumerate(GENERATORS)))
+def test_each_pass_is_followed_by_the_others_in_any_order(case, first):
+    text = program_rewritten_by(GENERATORS[first], case, first).text
+    others = [flag for flag in GENERATORS if flag != first]
+    random.Random(first).shuffle(others)
+    assert len(flags_that_rewrite(text, first, *others)) > 1
+    assert_equivalent(text, first, *others)

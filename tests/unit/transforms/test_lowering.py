@@ -6,6 +6,7 @@ import padopt
 from tests.support import llvm
 from tests.support.equivalence import assert_equivalent
 from tests.support.programs import lowerable, tensor_chain, tiled_nest
+from tests.support.rewrites import program_rewritten_by
 
 # For each pass: a generator, the remark that it must often give, and the ops that it must remove.
 REWRITES = {
@@ -37,10 +38,12 @@ def test_random_programs_compute_the_same(pipeline):
 
 
 @llvm.needs_llvm
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("case", [1, 2])
 @pytest.mark.parametrize("pipeline", REWRITES)
-def test_llvm_agrees(pipeline, seed):
-    program = REWRITES[pipeline][0](seed)
+def test_llvm_agrees(pipeline, case):
+    program = program_rewritten_by(
+        REWRITES[pipeline][0], case, f"--pass-pipeline={pipeline}", for_llvm=True
+    )
     after, _ = rewrite(program.text, pipeline)
     llvm.assert_same_results(program.text, after, *program.inputs, data="mixed")
 

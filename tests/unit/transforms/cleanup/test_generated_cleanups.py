@@ -3,33 +3,34 @@
 import pytest
 
 import padopt
-from padopt.ir import verify
-from padopt.passes import Context
 from padopt.rewrite import greedy
 from tests.support import llvm
 from tests.support.equivalence import assert_equivalent
-from tests.support.programs import linalg_op, tensor_chain, tiled_nest
+from tests.support.programs import linalg_op, lowerable, tensor_chain, tiled_nest
+from tests.support.rewrites import program_rewritten_by
+from tests.support.scripts import run_text
 
 CLEANUPS = ["--loop-invariant-code-motion", "--resolve-dims", "--canonicalize", "--cse"]
+# A generator, and the flags that must each rewrite its program before the cleanups run.
 JOBS = [
-    (tensor_chain, ["--lower-pack", "--swap-slice-of-pad"]),
-    (tiled_nest, ["--make-loop-independent=2"]),
-    (linalg_op, ["--tile=2,3", "--pad", "--hoist-padding=auto"]),
+    (tensor_chain, ["--lower-pack", "--resolve-dims"]),
+    (lowerable.slice_of_pad, ["--swap-slice-of-pad"]),
+    (lowerable.pad_in_loops, ["--make-loop-independent=2"]),
+    (tiled_nest, ["--loop-invariant-code-motion", "--cse"]),
+    (linalg_op, ["--tile=2,3,2", "--pad", "--hoist-padding=auto"]),
 ]
 
 
-def cleaned(text, *names, context=None):
+def cleaned(text, *names):
     module = padopt.parse(text)
-    for name in names:
-        (context or Context()).run_pass(module, name)
-    verify(module)
+    padopt.run(module, *names)
     return padopt.to_text(module)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("case", range(5))
 @pytest.mark.parametrize(("generate", "flags"), JOBS)
-def test_results_are_kept_and_nothing_is_left_to_do(generate, flags, seed):
-    program = generate(seed)
+def test_results_are_kept_and_nothing_is_left_to_do(generate, flags, case):
+    program = program_rewritten_by(generate, case, *flags, "--canonicalize")
     text = assert_equivalent(program.text, *flags, *CLEANUPS, inputs=program.inputs)
     settled = cleaned(text, "canonicalize")
     assert cleaned(settled, "canonicalize") == settled
@@ -38,8 +39,8 @@ def test_results_are_kept_and_nothing_is_left_to_do(generate, flags, seed):
 @llvm.needs_llvm
 @pytest.mark.parametrize(("generate", "flags"), JOBS)
 def test_llvm_computes_the_same(generate, flags):
-    program = generate(11)
-    text = assert_equivalent(program.text, *flags, *CLEANUPS, inputs=program.inputs[:1])
+    program = program_rewritten_by(generate, 11, *flags, "--canonicalize", for_llvm=True)
+    text = run_text(program.text, *flags, *CLEANUPS).text
     llvm.assert_same_results(program.text, text, *program.inputs)
 
 
@@ -74,7 +75,9 @@ def test_generators_that_read_each_other_twice_do_not_double():
         %sum = arith.addi %a, %b : index
         tensor.yield %sum : index
       }} : tensor<?xindex>"""
-    assert cleaned(chain(step, 30), "canonicalize").count("\n") < 2000
+    text = cleaned(chain(step, 30), "canonicalize")
+    assert text.count("tensor.generate") < 30
+    assert text.count("\n") < 2000
 
 
 def test_ops_that_feed_themselves_do_no_harm():
@@ -84,20 +87,22 @@ def test_ops_that_feed_themselves_do_no_harm():
       %m = affine.min affine_map<(d0) -> (d0, 4)>(%m)
       %t = tensor.insert %a into %t[%m] : tensor<?xindex>
       %d = tensor.dim %t, %c1 : tensor<?xindex>
+      %unused = arith.constant 77 : index
       my.use %d"""
-    assert "my.use" in cleaned(text, "resolve-dims", "canonicalize", "cse")
+    result = cleaned(text, "resolve-dims", "canonicalize", "cse")
+    assert "my.use" in result
+    assert "77" not in result
 
 
 def test_reaching_the_cap_is_reported(monkeypatch):
     monkeypatch.setattr(greedy, "MAX_SWEEPS", 1)
-    context = Context(strict=True)
-    cleaned("%unused = arith.constant 1 : index", "canonicalize", context=context)
-    assert [message.code for message in context.messages] == ["not-settled"]
+    outcome = run_text("%unused = arith.constant 1 : index", "--canonicalize", "--strict")
+    assert [message.code for message in outcome.messages] == ["not-settled"]
 
 
 @pytest.mark.parametrize("name", ["canonicalize", "cse"])
 def test_only_selected_lines_change(name):
     text = "%kept = arith.constant 1 : index\n%gone = arith.constant 2 : index"
-    result = cleaned(text, name, context=Context(lines=range(2, 3)))
+    result = run_text(text, f"--{name}", "--lines=2").text
     assert "constant 1" in result
     assert "constant 2" not in result

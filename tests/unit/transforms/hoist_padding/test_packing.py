@@ -154,7 +154,7 @@ def test_hoisted_nest_computes_the_same(name):
 def test_random_nests_in_llvm(seed):
     program = tiled_nest(seed)
     hoisted = hoist(program.text, f"loops={program.loops}")
-    assert set(hoisted.codes) <= {"packed", "moved"}
+    assert hoisted.codes and set(hoisted.codes) <= {"packed", "moved"}
     llvm.assert_same_results(program.text, hoisted.text, *program.inputs, data="mixed")
 
 

@@ -149,4 +149,6 @@ def random_nest(seed):
 @pytest.mark.parametrize("seed", range(12))
 def test_random_nests_with_stops(seed):
     text = random_nest(seed)
-    compare_runs(text, hoist(text, "loops=2").text, grid([0, 3, 7], [-1, 0, 2], [0, 1, 5, 9]))
+    hoisted = hoist(text, "loops=2")
+    assert hoisted.codes in ([["unbounded-loop"]] if seed == 5 else [["packed"], ["moved"]])
+    compare_runs(text, hoisted.text, grid([0, 3, 7], [-1, 0, 2], [0, 1, 5, 9]))

@@ -143,6 +143,7 @@ def test_a_row_of_nans_stays_nan(combiner):
     text = reduction("f32", f"z = {combiner} %acc, %x")
     module = padopt.parse(text)
     padopt.run(module, "pad{4}")
+    assert "tensor.pad" in padopt.to_text(module)
     given = [np.full((3, 5), np.nan), (3, 5), (3,), 0, (4,), np.full(3, np.nan)]
     llvm.assert_same_results(text, padopt.to_text(module), given, data="mixed")
 
