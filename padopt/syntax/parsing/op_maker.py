@@ -5,7 +5,7 @@ from functools import cached_property
 from importlib import import_module
 
 from padopt.diagnostics import InputError, Location, error
-from padopt.ir import Invalid, Operation, UnknownOp, find_op
+from padopt.ir import DialectAttr, Invalid, MemRefType, Operation, UnknownOp, find_op
 from padopt.ir.verifier import verify_signature
 from padopt.syntax.lexing.lexer import abbreviate
 from padopt.syntax.parsing.foreign_dialects import REWRITTEN_DIALECTS, is_for_another_tool
@@ -76,6 +76,11 @@ class OpMaker:
             made[0].erase()
             self._cache.forget(key)
             made = self._make_unknown(f'"{name}" <{{{", ".join(keys)}}}>', outline, index)
+            assert isinstance(made[0], UnknownOp)
+            made[0].namesake = name
+        elif self.may_need_repairs and _fails_on_foreign_layout(made[0]):
+            made[0].erase()
+            made = self._make_unknown(f'"{name}" with an unknown layout', outline, index)
             assert isinstance(made[0], UnknownOp)
             made[0].namesake = name
         elif isinstance(made[0], OldOp) or is_renamed(self._tokens.texts[index], made[0], holder):
@@ -187,6 +192,17 @@ def _meanings(name: str, is_generic: bool, holder: Operation) -> Iterator[type[O
     # The generic form always had the standard dialect's prefix; only builtin ops went without.
     if not is_generic or "." in name or name in _BARE_BUILTINS:
         yield from old_ops(name)
+
+
+def _fails_on_foreign_layout(op: Operation) -> bool:
+    """Whether the op breaks a rule of ours, on a memref whose strides only its project knows."""
+    types = (*op.operand_types, *op.result_types)
+    if any(isinstance(t, MemRefType) and isinstance(t.layout, DialectAttr) for t in types):
+        try:
+            verify_signature(op)
+        except Invalid:
+            return True
+    return False
 
 
 def _is_at_bare_op(reader: Reader) -> bool:

@@ -74,6 +74,7 @@ class _Parser:
                 self.read_ops(item, body, module)
         self.scopes.finish()
         self.report_laxities()
+        self.recorder.aliased_bodies()
         file = self.recorder.anchor(self.recorder.file, self.tokens.kinds.index("$"))
         self.upgrade(module)
         root, ops = module, body.ops

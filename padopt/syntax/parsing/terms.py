@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, cast
 from padopt.diagnostics import Diagnostic, Location, Source, error
 from padopt.ir.interning import Attribute, Term, Type
 from padopt.ir.locations import LocationAttr
+from padopt.ir.registry import dialect_names
 from padopt.syntax.lexing.grammar import END, Grammar, Token, Unexpected, master_pattern
 from padopt.syntax.lexing.lexer import abbreviate
 from padopt.syntax.lexing.literals import BadTerm
@@ -79,6 +80,8 @@ class Terms:
         """Errors that were mended in order to read on: `1 : f32` was read as `1.0 : f32`."""
         self.old_spellings: set[str] = set()
         """Those that were read as an older LLVM's."""
+        self.aliased_bodies: dict[tuple[str, str], list[str]] = {}
+        """For the name and body of another dialect's term, that body cut around its aliases."""
         # Of the spelling that is being parsed.
         self._offset = self._expansion = self._depth = 0
 
@@ -159,15 +162,17 @@ class Terms:
             kind = "TYPE_ALIAS" if name[0] == "!" else "ATTRIBUTE_ALIAS"
             return Token(kind, self._resolve(name, offset), offset)
 
-        def expand(found: re.Match[str]) -> str:
-            known = found[0] in self.aliases
-            return str(self._resolve(found[0], offset)) if known else found[0]
-
-        if body:
-            body = re.sub(rf"{STRING}|{ALIAS_USE}", expand, squeeze(body))
+        body = squeeze(body)
         # `#dialect<name<...>>` and `#dialect.name<...>` are one attribute.
         if "." not in name and (found := re.fullmatch(r"<([a-zA-Z][\w.]*)(<.*>)?>", body)):
             name, body = f"{name}.{found[1]}", found[2] or ""
+        parts = re.split(rf"({STRING}|{ALIAS_USE})", body)
+        if used := [part for part in parts if part in self.aliases]:
+            # The term holds the expansion, so that it equals one that was written in full.
+            terms = {alias: self._resolve(alias, offset) for alias in used}
+            body = "".join(str(terms.get(part, part)) for part in parts)
+            if name[1:].partition(".")[0] not in dialect_names():
+                self.aliased_bodies.setdefault((name[1:], body), parts)
         return Token(kind, (name[1:], body), offset)
 
     def _resolve(self, name: str, offset: int) -> Term:

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from padopt.ir import types
-from padopt.ir.attributes import AffineMapAttr, IntegerAttr, StridedLayoutAttr
+from padopt.ir.attributes import AffineMapAttr, DialectAttr, IntegerAttr, StridedLayoutAttr
 from padopt.ir.floats import FLOAT_FORMATS
 from padopt.ir.interning import Attribute, Type
 from padopt.syntax.lexing.grammar import Token
@@ -77,13 +77,18 @@ class TypeBuilder:
         head, element, *rest = children
         _check_element(head, element, _MEMREF_ELEMENTS)
         shape = _shape(head)
-        layout = rest.pop(0) if rest and _layout_rank(rest[0]) is not None else None
+        # Only its place, before a memory space, shows that another dialect's attribute is a layout.
+        is_foreign = len(rest) == 2 and isinstance(rest[0], DialectAttr) and shape is not None
+        has_layout = is_foreign or (rest and _layout_rank(rest[0]) is not None)
+        layout = rest.pop(0) if has_layout else None
         space = rest.pop(0) if rest else None
         if rest or (space and _layout_rank(space) is not None):
             raise BadTerm("a memref has at most a layout and then a memory space", head.offset)
         if isinstance(space, IntegerAttr) and space.value == 0:
             space = None
-        if layout is not None and (shape is None or _layout_rank(layout) != len(shape)):
+        if is_foreign and space is None:
+            layout, space = None, layout  # This is how it reads back, once the 0 is left out.
+        if layout and not is_foreign and (shape is None or _layout_rank(layout) != len(shape)):
             raise BadTerm("the layout does not fit the rank of this memref", head.offset)
         if shape is None:
             return types.UnrankedMemRefType(element, space)

@@ -7,6 +7,7 @@ from typing import TypeVar
 from padopt.diagnostics import Location
 from padopt.ir import AffineMapAttr, Block, IntegerSetAttr, Operation, Region
 from padopt.ir.interning import Term
+from padopt.ir.locations import LocationAttr
 from padopt.syntax.lexing.lexer import Tokens
 from padopt.syntax.parsing.outline import RegionOutline
 from padopt.syntax.parsing.reader import PendingRegion, Use
@@ -137,6 +138,17 @@ class Recorder:
         word, (first, *rest) = self._tokens.texts[index], written.text
         new = f'"{name}"' if word[0] == '"' else name
         written.text = [new + str(first).removeprefix(word), *rest]
+
+    def aliased_bodies(self) -> None:
+        """Keep the aliases inside other dialects' types and attributes."""
+        for key, parts in self._terms.aliased_bodies.items():
+            self.file.aliased_bodies[key] = [self._alias_in_body(part) for part in parts]
+
+    def _alias_in_body(self, word: str) -> str | Term:
+        alias = self._terms.aliases.get(word)
+        # A location's alias may be defined after the IR, where a body could not refer to it.
+        is_location = alias is not None and isinstance(alias.term, LocationAttr)
+        return str(alias.term) if alias and is_location else self._alias(word)
 
     def _today(self, text: str) -> str:
         return respell(text) if self._terms.old_spellings else text

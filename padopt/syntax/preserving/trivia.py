@@ -85,7 +85,9 @@ class WrittenFile(Anchor):
         """In the order of the source."""
         self.resources: Resources = {}
         self.foreign_aliases: dict[Term, str] = {}
-        """The aliases that the text of unknown ops refers to."""
+        """The aliases that unknown ops, and other dialects' types and attributes, refer to."""
+        self.aliased_bodies: dict[tuple[str, str], Sequence[str | Term]] = {}
+        """For the name and body of such a type or attribute, that body with its aliases."""
         self.has_implicit_module = False
         self.keeps_spelling = False
 

@@ -1,9 +1,17 @@
 """Spells types and attributes, with aliases such as `#map` where mlir-opt has them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from padopt.ir import UNIT, AffineMapAttr, DenseElementsAttr, IntegerSetAttr, Type
+from padopt.ir import (
+    UNIT,
+    AffineMapAttr,
+    DenseElementsAttr,
+    DialectAttr,
+    DialectType,
+    IntegerSetAttr,
+    Type,
+)
 from padopt.ir.attributes import DistinctAttr
 from padopt.ir.interning import Term
 from padopt.ir.locations import LocationAttr
@@ -51,10 +59,16 @@ class Spellings(dict[Term, str]):
 
 
 class AliasingSpellings(Spellings):
-    """Makes an alias for a term when it is first spelt. `chosen` names some terms beforehand."""
+    """Makes an alias for a term when it is first spelt. `chosen` names some terms beforehand.
 
-    def __init__(self, chosen: Mapping[Term, str]) -> None:
+    `bodies` has the aliases that were written inside other dialects' types and attributes.
+    """
+
+    def __init__(
+        self, chosen: Mapping[Term, str], bodies: Mapping[tuple[str, str], Sequence[str | Term]]
+    ) -> None:
         super().__init__()
+        self._bodies = bodies
         self._chosen = chosen
         self._taken = set(chosen.values())
         self._counts: dict[str, int] = {}
@@ -91,6 +105,10 @@ class AliasingSpellings(Spellings):
             text = term.spell(nested, self._set_aside)
         else:
             text = term.spell(nested)
+        if isinstance(term, DialectAttr | DialectType) and (term.name, term.body) in self._bodies:
+            parts = self._bodies[term.name, term.body]
+            body = "".join(part if isinstance(part, str) else nested(part) for part in parts)
+            text = text.replace(term.body, body, 1)
         self._depths[term] = depth + 1 if depth or is_aliased else 0
         if is_aliased:
             self._definitions[term] = text

@@ -33,19 +33,23 @@ def print_pieces(root: Operation, options: PrintOptions) -> list[str]:
     names = CanonicalNames(top, options.generic)
     if options.local_scope or root is not top:
         return [renumber_distinct("".join(Printer(options, names, Spellings()).lines(root)))]
-    text, spellings = _print_with_aliases(root, options, names, file.foreign_aliases)
+    text, spellings = _print_with_aliases(root, options, names, file, file.foreign_aliases)
     resources = resource_pieces(file.resources, text)
     return [*spellings.with_weights(renumber_distinct(text)), *resources, "\n"]
 
 
 def _print_with_aliases(
-    root: Operation, options: PrintOptions, names: Names, chosen: Mapping[Term, str]
+    root: Operation,
+    options: PrintOptions,
+    names: Names,
+    file: WrittenFile,
+    chosen: Mapping[Term, str],
 ) -> tuple[str, AliasingSpellings]:
-    spellings = AliasingSpellings(chosen)
+    spellings = AliasingSpellings(chosen, file.aliased_bodies)
     printer = Printer(options, names, spellings)
     body = printer.lines(root)
     if (final := spellings.final_names()) is not None:
-        return _print_with_aliases(root, options, names, final)
+        return _print_with_aliases(root, options, names, file, final)
     definitions = spellings.definitions()
     late = _late_aliases(root, printer, definitions) if options.debug_info else set()
     before = [line for term, line in definitions.items() if term not in late]

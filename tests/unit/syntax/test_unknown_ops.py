@@ -109,8 +109,9 @@ def test_the_aliases_that_unknown_ops_use_keep_their_names():
         %0 = my.op layout(#map) {by = #shift} : tensor<2x!ct>
     """) == dedent("""\
         !ct = !my.ciphertext<7>
-        #map = #my.layout<#my.attr<1>>
+        #inner = #my.attr<1>
         #map1 = affine_map<(d0) -> (d0 + 1)>
+        #map = #my.layout<#inner>
         module {
           %0 = my.op layout(#map) {by = #map1} : tensor<2x!ct>
         }
