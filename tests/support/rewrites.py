@@ -7,7 +7,7 @@ import pytest
 from tests.support.scripts import run_text
 
 _SEEDS_PER_CASE = 30
-_STATIC_ZERO = re.compile(r"tensor<(\S*x)?0x")
+_BEYOND_LLVM = re.compile(r"tensor<(\S*x)?0x|inner_tiles = \[[^]]*%")
 
 
 def flags_that_rewrite(text, *flags):
@@ -25,11 +25,11 @@ def flags_that_rewrite(text, *flags):
 def program_rewritten_by(generate, case, *flags, for_llvm=False):
     """The first program, from the seeds that belong to `case`, that each of the flags changes.
 
-    LLVM cannot lower a slice of a tensor with a static size of 0, so `for_llvm` skips such types.
+    `for_llvm` skips what LLVM cannot lower: static sizes of 0, and packs with dynamic tiles.
     """
     for seed in range(case * _SEEDS_PER_CASE, (case + 1) * _SEEDS_PER_CASE):
         program = generate(seed)
-        if for_llvm and _STATIC_ZERO.search(program.text):
+        if for_llvm and _BEYOND_LLVM.search(program.text):
             continue
         if flags_that_rewrite(program.text, *flags) == list(flags):
             return program
