@@ -29,9 +29,12 @@ class _Command(click.Command):
         return passes + super().shell_complete(ctx, incomplete)
 
 
-def _line_range(_context: click.Context, _flag: click.Parameter, text: str | None) -> range | None:
-    if text is None:
+def _line_range(_context: click.Context, _flag: click.Parameter, given: list[str]) -> range | None:
+    if not given:
         return None
+    if len(given) > 1:
+        raise click.BadParameter("it is given twice, but one range holds for all passes.")
+    text = given[0]
     found = re.fullmatch(r"([0-9]{1,18})(?::([0-9]{1,18}))?", text)
     if found is None or not 1 <= int(found[1]) <= int(found[2] or found[1]):
         raise click.BadParameter(f"'{text}' is not A:B with 1 <= A <= B.")
@@ -70,7 +73,13 @@ _FLAGS = [
     # These two are taken out before click reads the line, and are here for help and completion.
     _valued("--pass", "NAME[=OPTIONS]", "Run a pass.", expose_value=False),
     _valued("--pass-pipeline", "TEXT", "Run passes, in mlir-opt's syntax.", expose_value=False),
-    _valued("--lines", "A:B", "Rewrite only ops that start on these lines.", callback=_line_range),
+    _valued(
+        "--lines",
+        "A:B",
+        "Rewrite only ops that start on these lines.",
+        callback=_line_range,
+        multiple=True,
+    ),
     _switch("--remarks", "Say what each pass did or declined, and why."),
     _switch("--strict", "Fail if a pass declines a rewrite."),
     _valued(
@@ -160,7 +169,7 @@ def read_flags(words: list[str]) -> dict[str, Any] | None:
         if isinstance(fault, click.BadParameter) and fault.param is not None:
             choices = getattr(fault.param.type, "choices", ())
             given = [b for a, b in zip(words, words[1:], strict=False) if a in fault.param.opts]
-            message += did_you_mean(given[-1], choices)
+            message += did_you_mean(given[-1], choices) if given else ""
         raise UsageError(message[0].lower() + message[1:]) from None
 
 

@@ -59,9 +59,13 @@ def read_request(words: Sequence[str]) -> Request | None:
     request = Request(settings, **{k: v for k, v in values.items() if k not in Settings._fields})
     request = request._replace(files=request.files or [STDIN])
     _check_flags_agree(request)
-    keep_names = settings.keep_names or request.edits_source
+    if not request.edits_source:
+        return request
+    reformats = not steps or settings.mlir_print_op_generic or settings.mlir_print_debuginfo
     return request._replace(
-        settings=settings._replace(keep_names=keep_names, read_back=request.in_place)
+        settings=settings._replace(
+            keep_names=True, keep_untouched_lines=not reformats, read_back=request.in_place
+        )
     )
 
 
@@ -103,7 +107,10 @@ def _take_passes(words: Sequence[str]) -> tuple[list[AnchoredPass], list[str]]:
 
 
 def _own_flag(word: str, name: str, pending: list[str]) -> list[str]:
-    """A flag of padopt's own, with its value; nothing for the flag of an installed pass."""
+    """The words that click gets for a flag of padopt's own; none for the flag of a plugin's pass.
+
+    Unlike click, mlir-opt takes a long flag with one dash, and `=` after a short one.
+    """
     from padopt.cli.flags import TAKES_VALUE
 
     flag = f"-{name}" if len(name) == 1 else f"--{name}"
@@ -115,14 +122,15 @@ def _own_flag(word: str, name: str, pending: list[str]) -> list[str]:
             # Its value is optional, so it must not take the next word.
             return [flag, "table"]
         return [flag, pending.pop()] if TAKES_VALUE[flag] and pending else [flag]
-    if re.fullmatch(r"-i?j[0-9]+", word):
-        return [word]
     passes = pass_names()
-    if name not in passes:
-        known = [*TAKES_VALUE, *(f"--{known}" for known in passes)]
-        hint = did_you_mean(flag, known) or "; see padopt --help"
-        raise UsageError(f"unknown flag '{word.partition('=')[0]}'{hint}")
-    return []
+    if name in passes:
+        return []
+    hint = did_you_mean(flag, [*TAKES_VALUE, *(f"--{known}" for known in passes)])
+    # `-oFILE` and `-ij 2` are click's to read, but `-one-shot-bufferize` must not name a file.
+    is_long = re.fullmatch(r"[a-z]+(-[a-z0-9]+)+", name) or (hint and name.isalpha())
+    if re.fullmatch(r"-[ijh0-9]+", word) or (word.startswith("-o") and not is_long):
+        return [word]
+    raise UsageError(f"unknown flag '{word.partition('=')[0]}'{hint or '; see padopt --help'}")
 
 
 def _looks_like_options(word: str) -> bool:

@@ -1,6 +1,7 @@
 """The work on each file, in this process or spread over several."""
 
 import gc
+import os
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from padopt.cli.files import read_input, write_file
 from padopt.cli.request import Request
 from padopt.cli.terminal import progress_of_checks, rendered, with_progress
-from padopt.diagnostics import Diagnostic, Location
+from padopt.diagnostics import Diagnostic, InputError, Location
 from padopt.diagnostics.saved_text import SavedText
 from padopt.driver import Outcome, Status, failure, process
 
@@ -24,27 +25,52 @@ class FileResult(NamedTuple):
     pieces: Sequence[str]
     """The IR, or the diff under `--diff`."""
     printed: str
+    replacement: str | None = None
+    """Under `-i`, the text that the file is to get."""
 
 
 def work_on_files(paths: Sequence[str], request: Request) -> list[FileResult]:
+    """Process each file. Only this process writes, so no file changes once it is killed."""
     if len(paths) == 1:
         with progress_of_checks() as progress:
             settings = request.settings._replace(progress=progress)
-            return [_work_on(paths[0], request._replace(settings=settings))]
-    work = partial(_work_and_free, request=request)
+            result = _work_on(paths[0], request._replace(settings=settings))
+        return [_write_back(paths[0], result, request)]
+    work, write = partial(_work_and_free, request=request), partial(_write_back, request=request)
     if request.jobs == 1:
-        return with_progress(map(work, paths), len(paths))
-    import signal
+        return with_progress(map(write, paths, map(work, paths)), len(paths))
     from concurrent.futures import ProcessPoolExecutor
 
-    # On Ctrl-C the workers finish the files that they have, and this process hands out no more.
-    ignore = (signal.SIGINT, signal.SIG_IGN)
-    workers = min(request.jobs, len(paths))
-    pool = ProcessPoolExecutor(workers, initializer=signal.signal, initargs=ignore)
+    pool = ProcessPoolExecutor(min(request.jobs, len(paths)), initializer=_start_worker)
     try:
-        return with_progress(pool.map(work, paths), len(paths))
+        return with_progress(map(write, paths, pool.map(work, paths)), len(paths))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _start_worker() -> None:
+    """Leave Ctrl-C to the main process, and end as soon as that has ended, however it did."""
+    import signal
+    from multiprocessing import parent_process
+    from threading import Thread
+
+    def end_with_parent() -> None:
+        if (parent := parent_process()) is not None:
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Thread(target=end_with_parent, daemon=True).start()
+
+
+def _write_back(path: str, result: FileResult, request: Request) -> FileResult:
+    if result.replacement is not None:
+        try:
+            write_file(path, result.replacement)
+        except InputError as fault:
+            stderr = [*result.stderr, *rendered(fault.diagnostics, request.diagnostics)]
+            result = result._replace(status=Status.BAD_INPUT, stderr=stderr)
+    return result._replace(replacement=None)
 
 
 def _work_and_free(path: str, request: Request) -> FileResult:
@@ -55,26 +81,38 @@ def _work_and_free(path: str, request: Request) -> FileResult:
 
 
 def _work_on(path: str, request: Request) -> FileResult:
+    replacement = None
     try:
         saved = read_input(path, request.stdin_filename)
         outcome = process(saved.source, request.settings)
         if request.edits_source:
-            outcome = _edit(path, saved, outcome, request)
+            new = _new_text(saved, outcome, request)
+            replacement = new if request.in_place else None
+            outcome = _report_edit(saved, outcome, None if request.in_place else new, request)
     except Exception as fault:
         outcome = failure(fault, debug=request.settings.debug, stage=path)
     stderr = rendered(outcome.messages, request.diagnostics)
-    return FileResult(outcome.status, stderr, outcome.pieces, outcome.printed)
+    return FileResult(outcome.status, stderr, outcome.pieces, outcome.printed, replacement)
 
 
-def _edit(path: str, saved: SavedText, outcome: Outcome, request: Request) -> Outcome:
-    """Replace the file by its result, or compare the two."""
-    messages = [outcome.printed, *outcome.messages]
+def _new_text(saved: SavedText, outcome: Outcome, request: Request) -> str | None:
+    """The file as it would be saved, or None if it stays as it is."""
     if outcome.status is not Status.DONE or outcome.text == saved.source.text:
+        return None
+    old, new = saved.saved_alike(saved.source.text), saved.saved_alike(outcome.text)
+    if request.settings.keep_untouched_lines and old != saved.original:
+        from padopt.driver.untouched_lines import keep_untouched_lines
+
+        # The file has mixed line ends, which the driver never saw.
+        return keep_untouched_lines(saved.original, old, new)
+    return new
+
+
+def _report_edit(saved: SavedText, outcome: Outcome, new: str | None, request: Request) -> Outcome:
+    """What `--diff` or `--check` says about the new text, if there is one."""
+    messages = [outcome.printed, *outcome.messages]
+    if new is None:
         return Outcome(outcome.status, messages)
-    new = saved.saved_alike(outcome.text)
-    if request.in_place:
-        write_file(path, new)
-        return Outcome(Status.DONE, messages)
     if request.diff:
         from padopt.cli.diffs import unified_diff
 

@@ -1,19 +1,15 @@
 """`--verify-equivalence` and `--compare-with`, for one chunk."""
 
-from typing import TYPE_CHECKING
-
 from padopt.checking.changes import is_same_module
 from padopt.checking.equivalence import check
 from padopt.checking.outcomes import DIFFERENT, UNDECIDED, WrongInputs
 from padopt.checking.snapshots import snapshot
 from padopt.diagnostics import Diagnostic
 from padopt.driver.outcome import Status, worst
+from padopt.driver.settings import Settings
 from padopt.ir import Operation, verify
 from padopt.passes import Context, UsageError
 from padopt.syntax import parse
-
-if TYPE_CHECKING:
-    from padopt.driver.run import Settings
 
 _STATUSES = {DIFFERENT: Status.DIFFERENT, UNDECIDED: Status.UNDECIDED}
 
@@ -21,7 +17,7 @@ _STATUSES = {DIFFERENT: Status.DIFFERENT, UNDECIDED: Status.UNDECIDED}
 class EquivalenceCheck:
     """Follows a run of the passes, and then checks the text that they led to."""
 
-    def __init__(self, settings: "Settings", context: Context) -> None:
+    def __init__(self, settings: Settings, context: Context) -> None:
         self.settings = settings
         self.context = context
         self.history: list[Operation] = []

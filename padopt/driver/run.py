@@ -1,46 +1,18 @@
 """Parse, verify, run the passes and print, for each chunk of a text."""
 
-from collections.abc import Callable, Sequence
 from time import perf_counter
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from padopt.diagnostics import Diagnostic, InputError, Source
 from padopt.driver.chunks import MARKER, counterparts, split
 from padopt.driver.outcome import Outcome, Status, failure, worst
+from padopt.driver.settings import Settings
 from padopt.ir import Operation, verify
 from padopt.passes.manager import BrokenIRError, PassManager
-from padopt.passes.pipeline import AnchoredPass
 from padopt.syntax import PrintOptions, parse, print_op, print_pieces
 
 if TYPE_CHECKING:
     from padopt.transforms.hoist_padding.costs import PadCost
-
-
-class Settings(NamedTuple):
-    """Apart from the first three, each field is filled by the flag of its name."""
-
-    steps: Sequence[AnchoredPass] = ()
-    read_back: bool = False
-    """Fail unless the printed text can be read again."""
-    progress: Callable[[str, float], None] | None = None
-    """Is told which function is being checked, and the share of that which is done."""
-    split_input_file: bool = False
-    verify_diagnostics: bool = False
-    no_implicit_module: bool = False
-    lines: range | None = None
-    remarks: bool = False
-    strict: bool = False
-    report: str | None = None
-    verify_equivalence: bool = False
-    compare_with: Source | None = None
-    inputs: Sequence[str] = ()
-    keep_names: bool = False
-    mlir_print_op_generic: bool = False
-    mlir_print_debuginfo: bool = False
-    mlir_print_local_scope: bool = False
-    mlir_print_ir_after_all: bool = False
-    mlir_timing: bool = False
-    debug: bool = False
 
 
 def process(source: Source, settings: Settings) -> Outcome:
@@ -124,6 +96,7 @@ class _ChunkRun:
         )
         self.begin("verifying")
         verify(root)
+        before = print_op(root, self.print_options) if settings.keep_untouched_lines else None
         check = None
         if settings.verify_equivalence or settings.compare_with:
             from padopt.driver.checking import EquivalenceCheck
@@ -144,6 +117,11 @@ class _ChunkRun:
                 context.write(f"// -----// IR Dump After {title} //----- //\n{text}\n")
         self.begin("printing")
         outcome = Outcome(Status.DONE, pieces=print_pieces(root, self.print_options))
+        if before is not None:
+            from padopt.driver.untouched_lines import keep_untouched_lines
+
+            text = keep_untouched_lines(self.source.text, before, outcome.text)
+            outcome = outcome._replace(pieces=[text])
         if check:
             self.begin("checking")
             if status := check.finish(root, self.read_back(outcome.text)):

@@ -91,6 +91,16 @@ def get_consumers_of_result(op: ops.GetConsumersOfResultOp, state: State) -> Pay
     return [users_of(targets[0].results[op.result_number])[::-1]]
 
 
+def _is_isolated(op: Operation) -> bool:
+    """An unknown op without operands or results that captures nothing is taken to be isolated.
+
+    That is the shape of other projects' functions, such as `util.func` and `gpu.func`.
+    """
+    if not op.is_unknown:
+        return op.is_isolated
+    return not (op.operands or op.results or op.captured_values())
+
+
 @adapter(ops.GetParentOp)
 def get_parent_op(op: ops.GetParentOp, state: State) -> Payloads:
     parents = []
@@ -98,7 +108,7 @@ def get_parent_op(op: ops.GetParentOp, state: State) -> Payloads:
         fitting = [
             parent
             for parent in target.ancestors()
-            if (parent.is_isolated or not op.isolated_from_above)
+            if (_is_isolated(parent) or not op.isolated_from_above)
             and op.op_name in (None, parent.name)
         ]
         if len(fitting) >= op.nth_parent:

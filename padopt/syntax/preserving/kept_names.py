@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import count
+from itertools import count, islice
 
 from padopt.ir import INDEX, Operation, Region, Value, static_if_constant
 from padopt.syntax.preserving.trivia import is_foreign
@@ -72,11 +72,16 @@ class KeptNames(Names):
     def __init__(self, root: Operation) -> None:
         super().__init__()
         self._visible: dict[str, None] = {}
+        self._used_ahead: set[str] = set()
+        """The names of the values that have been used, but whose definitions are further down."""
         self._reserved: dict[Region, set[str]] = {}
         self._suffixes: dict[tuple[Region | None, str], count[int]] = {}
         self._name_op(root, None)
 
     def _name_op(self, op: Operation, home: Region | None) -> None:
+        for value in op.operands:
+            if value not in self.values:
+                self._name_ahead(value)
         outer = self._visible
         if is_foreign(op) and op.regions:
             # Its regions may reuse any name that they do not refer to.
@@ -85,35 +90,59 @@ class KeptNames(Names):
         for region in op.regions:
             self._name_region(region)
         self._visible = outer
+        self._name_results(op, home)
+
+    def _name_ahead(self, value: Value) -> None:
+        """Name a value at a use above its definition. Any namesake on the way would capture it."""
+        if value.op is None:
+            self._name([value], "arg", value.block.parent, is_ahead=True)
+        else:
+            self._name_results(value.op, value.block.parent, is_ahead=True)
+
+    def _name_results(self, op: Operation, home: Region | None, *, is_ahead: bool = False) -> None:
         hint = (*op.result_hints(), None)[0] or op.name.rpartition(".")[2]
         if len(op.results) == 1 and op.result.name is None and op.result.type is INDEX:
             hint = _purpose(op) or hint
         for group in _groups(op):
-            self._name(group, hint, home)
+            self._name(group, hint, home, is_ahead=is_ahead)
 
     def _name_region(self, region: Region) -> None:
         visible = len(self._visible)
+        named = len(self.values)
         self.name_twins(region)
+        twins = set(islice(reversed(self.values), len(self.values) - named))
         labels = {block.name for block in region.blocks}
         fresh = (f"bb{n}" for n in count() if f"bb{n}" not in labels)
         for block in region.blocks:
             self.blocks[block] = f"^{block.name or next(fresh)}"
             for argument in block.arguments:
-                if argument not in self.values:
+                if argument not in twins:
                     self._name([argument], "arg", region)
             for op in block.ops:
                 self._name_op(op, region)
         while len(self._visible) > visible:
             self._visible.popitem()
 
-    def _name(self, group: Sequence[Value], hint: str, home: Region | None) -> None:
+    def _name(
+        self, group: Sequence[Value], hint: str, home: Region | None, *, is_ahead: bool = False
+    ) -> None:
         first = group[0]
-        name = _base(first)
-        if not (_is_original(first) and _VALID.fullmatch(name)) or name in self._visible:
-            wish = name if len(group) > 1 else (first.name or "").replace("#", "_")
-            name = self._fresh(wish or hint, home)
-        self._visible[name] = None
-        self.name_group(group, "%" + name)
+        if first in self.values:
+            name = self.values[first][1:].partition("#")[0]
+            self._used_ahead.discard(name)
+        else:
+            name = _base(first)
+            if not (_is_original(first) and _VALID.fullmatch(name)) or self._is_taken(name):
+                wish = name if len(group) > 1 else (first.name or "").replace("#", "_")
+                name = self._fresh(wish or hint, home)
+            self.name_group(group, "%" + name)
+        if is_ahead:
+            self._used_ahead.add(name)
+        else:
+            self._visible[name] = None
+
+    def _is_taken(self, name: str) -> bool:
+        return name in self._visible or name in self._used_ahead
 
     def _fresh(self, wish: str, home: Region | None) -> str:
         if home is not None and home not in self._reserved:
@@ -121,6 +150,6 @@ class KeptNames(Names):
         reserved = self._reserved[home] if home else set()
         base = sanitize("v" + wish if wish[0].isdigit() else wish)
         name = wish if _VALID.fullmatch(wish) else base
-        while name in self._visible or name in reserved:
+        while self._is_taken(name) or name in reserved:
             name = f"{base}_{next(self._suffixes.setdefault((home, base), count(1)))}"
         return name

@@ -145,7 +145,8 @@ class Printer:
             return False
         if terminator is not None:
             return True
-        if last.operands or last.regions or last.discardable_attributes:
+        holds_ops = any(inner.first for region in last.regions for inner in region.blocks)
+        if last.operands or holds_ops or last.discardable_attributes:
             return False
         bodies = zip(holder.schema.regions, holder.regions, strict=False)
         return any(body.implicit for body, region in bodies if region is block.parent)

@@ -174,3 +174,14 @@ def test_the_payload_root_can_be_tagged():
     assert [remark.location.line for remark in diagnostics(outcome, "remark")] == [5]
     outcome = run_text(text, "--transform-interpreter=debug-payload-root-tag=b")
     assert [error.code for error in diagnostics(outcome, "error")] == ["no-payload-root"]
+
+
+@pytest.mark.parametrize("dialect", ["util", "gpu"])
+def test_another_projects_function_is_an_isolated_parent(dialect):
+    functions = "".join(
+        f"{dialect}.func @{op}(%x: f32) {{\n%y = arith.{op} %x, %x : f32\n{dialect}.return\n}}\n"
+        for op in ("addf", "mulf")
+    )
+    parent = f"%out = transform.get_parent_op %sum {{isolated_from_above}} {ONE}"
+    text = run_script(f"{SUM}{parent} transform.apply_dce to %out : !op", payload=functions).text
+    assert "= arith.addf" not in text and "= arith.mulf" in text

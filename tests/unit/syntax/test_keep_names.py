@@ -193,3 +193,31 @@ def test_new_index_math_is_named_for_its_purpose():
     names = set(re.findall(r"%(\w+) =", text))
     assert {"A_dim0", "i2_trips", "i2_trip", "C_tile_padded_high"} <= names
     assert not [name for name in names if re.match("apply|dim|for|if", name)]
+
+
+def test_an_inner_name_does_not_capture_a_value_that_is_defined_further_down():
+    text = """
+    func.func @f(%c: i1, %z: f32) {
+      cf.br ^first
+    ^second:
+      scf.if %c {
+        %v = arith.addf %z, %z : f32
+        %x = arith.mulf %z, %z : f32
+        "my.use"(%x, %v) : (f32, f32) -> ()
+      }
+      return
+    ^first:
+      %v = arith.mulf %z, %z : f32
+      "my.use"(%v) : (f32) -> ()
+      cf.br ^second
+    }"""
+    module = padopt.parse(text, keep_names=True)
+    padopt.run(module, "cse")
+    kept = padopt.to_text(module, keep_names=True)
+    assert kept.count("arith.mulf") == 1
+    assert padopt.to_text(padopt.parse(kept)) == padopt.to_text(module)
+
+
+def test_an_implicit_in_parallel_stays_implicit():
+    text = "scf.forall (%i) in (4) {\n  my.use %i\n}\n"
+    assert padopt.to_text(padopt.parse(text, keep_names=True), keep_names=True) == text

@@ -1,0 +1,36 @@
+"""What one run of the driver is asked to do."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from padopt.diagnostics import Source
+from padopt.passes.pipeline import AnchoredPass
+
+
+class Settings(NamedTuple):
+    """Apart from the first four, each field is filled by the flag of its name."""
+
+    steps: Sequence[AnchoredPass] = ()
+    read_back: bool = False
+    """Fail unless the printed text can be read again."""
+    keep_untouched_lines: bool = False
+    """Leave each line that no pass changed byte for byte as it is. Needs `keep_names`."""
+    progress: Callable[[str, float], None] | None = None
+    """Is told which function is being checked, and the share of that which is done."""
+    split_input_file: bool = False
+    verify_diagnostics: bool = False
+    no_implicit_module: bool = False
+    lines: range | None = None
+    remarks: bool = False
+    strict: bool = False
+    report: str | None = None
+    verify_equivalence: bool = False
+    compare_with: Source | None = None
+    inputs: Sequence[str] = ()
+    keep_names: bool = False
+    mlir_print_op_generic: bool = False
+    mlir_print_debuginfo: bool = False
+    mlir_print_local_scope: bool = False
+    mlir_print_ir_after_all: bool = False
+    mlir_timing: bool = False
+    debug: bool = False
