@@ -10,6 +10,7 @@ from padopt.ir import Operation, Value
 from padopt.passes import Context, Pass, UsageError, option
 from padopt.rewrite.declined import Declined
 from padopt.transforms.hoist_padding import Options, apply, plan
+from padopt.transforms.hoist_padding.planning import NothingToHoist
 from padopt.transforms.hoist_padding.remarks import describe, describe_refusal
 from padopt.transforms.hoist_padding.rewriting import record_refusal
 
@@ -56,7 +57,7 @@ class HoistPadding(Pass):
                 apply(decision, rewriter, records)
                 continue
             record_refusal(pad, decision, records)
-            if decision.code in ("no-loop", "nothing-to-carry"):
+            if isinstance(decision, NothingToHoist):
                 # There was nothing to do, which --strict must not hold against the input.
                 context.remark(pad, decision.code, describe_refusal(pad, decision).message)
             else:

@@ -37,21 +37,17 @@ class Accumulator(NamedTuple):
     """In place of a pad, the loops start from this padded tensor, or a fill of this scalar."""
 
 
-def output_tile(iter_arg: Value, bounds: Bounds) -> Declined | None:
-    """The decline for an iter_arg of which each iteration reads and replaces another slice."""
+def is_tiled_output(iter_arg: Value, bounds: Bounds) -> bool:
+    """Whether each iteration reads and replaces another slice of the iter_arg, and no more."""
     yielded = iter_arg.block.terminator.operands[iter_arg.index - 1]
     insert = _without_casts(yielded).op
     extracts = [user for user in iter_arg.users if user is not insert and not measured_by(user)]
     if not extracts or not all(
         isinstance(op, ExtractSliceOp) and _puts_back(insert, op, bounds) for op in extracts
     ):
-        return None
+        return False
     level = Ascent(extracts[0], bounds).leave(iter_arg.block, iter_arg)
-    if isinstance(level, Declined) or level.role != "pack":
-        return None
-    loop = describe_loop(iter_arg.owner)
-    message = f"each iteration of {loop} writes another tile of {iter_arg}, so none can be carried"
-    return Declined("nothing-to-carry", message)
+    return not isinstance(level, Declined) and level.role == "pack"
 
 
 def find_accumulator(

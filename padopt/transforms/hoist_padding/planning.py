@@ -30,6 +30,10 @@ class Options(NamedTuple):
     """An accumulator whose initial value exists in padded form needs no pad at all."""
 
 
+class NothingToHoist(Declined):
+    """A decline that `--strict` accepts: no rewrite could make the pad run less often."""
+
+
 class Plan(NamedTuple):
     pad: PadOp
     levels: list[Level]
@@ -71,18 +75,15 @@ def plan(pad: PadOp, options: Options, stops: Stops | None = None) -> Plan | Dec
             break
         levels.insert(0, level)
     if obstacle and obstacle.code == "loop-carried" and not any(map(_is_loop, levels)):
-        from padopt.transforms.hoist_padding.accumulators import find_accumulator, output_tile
+        from padopt.transforms.hoist_padding.accumulators import find_accumulator, is_tiled_output
 
-        assert isinstance(obstacle.culprit, Value)
-        if refusal := output_tile(obstacle.culprit, bounds):
-            return refusal
-        if levels or not options.outputs:
-            return obstacle
-        found = find_accumulator(pad, blocks, bounds)
-        if found is None:
-            return obstacle._replace(hint="")
+        iter_arg = obstacle.culprit
+        assert isinstance(iter_arg, Value)
+        found: Accumulator | Declined = obstacle
+        if options.outputs and not levels:
+            found = find_accumulator(pad, blocks, bounds) or obstacle._replace(hint="")
         if isinstance(found, Declined):
-            return found
+            return _as_output_tile(found, iter_arg) if is_tiled_output(iter_arg, bounds) else found
         if options.may_drop_pad:
             from padopt.transforms.hoist_padding.padded_start import find_padded_start
 
@@ -106,6 +107,12 @@ def plan(pad: PadOp, options: Options, stops: Stops | None = None) -> Plan | Dec
         "each iteration of the loops pads another tile, so packing would only add a copy",
         hint="give a number of loops to pack it anyway",
     )
+
+
+def _as_output_tile(reason: Declined, iter_arg: Value) -> NothingToHoist:
+    loop = describe_loop(iter_arg.owner)
+    message = f"each iteration of {loop} writes another tile of {iter_arg}, so none can be carried"
+    return NothingToHoist(reason.code, message)
 
 
 def plan_above(pad: PadOp, loop: ForOp, transpose: tuple[int, ...]) -> Plan | Declined:
@@ -169,12 +176,12 @@ def _layout_within_budget(
 
 def _no_loop(pad: PadOp, options: Options) -> Declined:
     if options.loops == 0:
-        return Declined("no-loop", "the number of loops to leave is 0")
+        return NothingToHoist("no-loop", "the number of loops to leave is 0")
     blocks = blocks_around(pad)
     wall = (blocks[-1].parent_op or pad).parent_op if blocks else pad.parent_op
     is_in_a_loop = any(op.name in LOOPS for op in pad.ancestors())
     if wall is None or wall.is_isolated or not is_in_a_loop:
-        return Declined("no-loop", "the pad is in no scf.for")
+        return NothingToHoist("no-loop", "the pad is in no scf.for")
     return Declined(
         "enclosing-op",
         f"a pad is not moved out of {wall.name}",

@@ -160,7 +160,7 @@ DECLINED = {
     "it goes back elsewhere": ("not-an-accumulator", {"put": PUT.replace("%acc[2]", "%acc[1]")}),
     "it goes into another tensor": ("not-an-accumulator", {"put": PUT.replace("%acc", "%v")}),
     "the slice moves": (
-        "nothing-to-carry",
+        "not-an-accumulator",
         {"take": TAKE.replace("[2]", "[%k]"), "put": PUT.replace("[2]", "[%k]")},
     ),
 }

@@ -113,15 +113,18 @@ def test_room_that_nothing_bounds_is_not_allocated_for_tiles_that_may_not_be_mad
     assert hoist(text).codes == ["unbounded-loop"]
 
 
-@pytest.mark.parametrize("options", ["auto", "1"])
-def test_strict_accepts_an_output_tile_with_nothing_to_carry(options):
+@pytest.mark.parametrize(
+    ("options", "code"), [("auto", "not-an-accumulator"), ("1", "loop-carried")]
+)
+def test_strict_accepts_an_output_tile_with_nothing_to_carry(options, code):
     body = f"""%part = tensor.extract_slice %sum[%k] [1] [1] : {TILE} to tensor<1xf32>
       {pad(high="3", types=f"tensor<1xf32> to {TILE}")}
       %twice = arith.addf %box, %box : {TILE}
       %cut = tensor.extract_slice %twice[0] [1] [1] : {TILE} to tensor<1xf32>
       %out = tensor.insert_slice %cut into %sum[%k] [1] [1] : tensor<1xf32> into {TILE}"""
     text = nest(body, k="%c0 to %c4 step %c1")
-    assert hoist(text, f"loops={options}").codes == ["nothing-to-carry"]
+    (remark,) = hoist(text, f"loops={options}").remarks
+    assert remark.code == code and "writes another tile" in remark.message
     flags = f"--hoist-padding={options}", "--strict"
     assert run_checked(text, *flags, inputs=["4 4 0 0"]).status == 0
 
