@@ -1,9 +1,11 @@
 """Affine expressions. Building one applies the local rules of mlir-opt, so both print alike."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
 from math import gcd
 from typing import Literal, NamedTuple
+from weakref import WeakValueDictionary
+
+from padopt.memo import memoized
 
 Kind = Literal["dim", "symbol", "constant", "+", "*", "floordiv", "ceildiv", "mod"]
 Namer = Callable[[int], str]
@@ -23,6 +25,7 @@ class AffineExpr:
     """Immutable and interned: equal expressions are one object. Build with the operators."""
 
     __slots__ = (
+        "__weakref__",
         "depth",
         "is_pure_affine",
         "is_symbolic",
@@ -184,7 +187,7 @@ class AffineExpr:
         return LinearForm(dims, symbols, offset)
 
 
-_interned: dict[tuple[object, ...], AffineExpr] = {}
+_interned: WeakValueDictionary[tuple[object, ...], AffineExpr] = WeakValueDictionary()
 
 
 def _leaf(kind: Kind, value: int) -> AffineExpr:
@@ -199,17 +202,17 @@ def _leaf(kind: Kind, value: int) -> AffineExpr:
     return expr
 
 
-@cache
+@memoized
 def dim(position: int) -> AffineExpr:
     return _leaf("dim", position)
 
 
-@cache
+@memoized
 def symbol(position: int) -> AffineExpr:
     return _leaf("symbol", position)
 
 
-@cache
+@memoized
 def constant(value: int) -> AffineExpr:
     return _leaf("constant", value)
 
@@ -237,7 +240,7 @@ def _wrapped(number: int) -> AffineExpr:
     return constant((number + _INT64_LIMIT) % (2 * _INT64_LIMIT) - _INT64_LIMIT)
 
 
-@cache
+@memoized
 def _used(expr: AffineExpr, kind: Kind) -> tuple[int, ...]:
     return tuple(sorted(part.value for part in expr.walk() if part.kind == kind))
 
@@ -254,6 +257,7 @@ def _quotient(kind: Kind, dividend: int, divisor: int) -> int:
     return dividend // divisor if kind == "floordiv" else -(-dividend // divisor)
 
 
+@memoized
 def _node(kind: Kind, lhs: AffineExpr, rhs: AffineExpr) -> AffineExpr:
     expr = _interned.get((kind, lhs, rhs))
     if expr is not None:
@@ -285,7 +289,7 @@ def _commutative_node(kind: Kind, lhs: AffineExpr, rhs: AffineExpr) -> AffineExp
     return _node(kind, lhs, rhs)
 
 
-@cache
+@memoized
 def _add(lhs: AffineExpr, rhs: AffineExpr) -> AffineExpr:
     return _shorter_sum(lhs, rhs) or _commutative_node("+", lhs, rhs)
 
@@ -327,7 +331,7 @@ def _sum_as_remainder(lhs: AffineExpr, product: AffineExpr) -> AffineExpr | None
     return None
 
 
-@cache
+@memoized
 def _multiply(lhs: AffineExpr, rhs: AffineExpr) -> AffineExpr:
     if lhs.kind == rhs.kind == "constant":
         product = lhs.value * rhs.value

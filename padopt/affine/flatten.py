@@ -1,9 +1,9 @@
 """Simplification: flatten an expression to a sum of terms, and rebuild it in mlir-opt's order."""
 
-from functools import lru_cache
 from math import gcd
 
 from padopt.affine.expr import AffineExpr, binary, constant, fits_int64, split_factor
+from padopt.memo import memoized
 
 _Sum = dict[AffineExpr, int]
 """Coefficients of dims, symbols, opaque terms (quotients and products) and the constant 1."""
@@ -15,7 +15,7 @@ class _Unflattenable(Exception):
     """A constant divisor is not positive, or a coefficient does not fit 64 bits."""
 
 
-@lru_cache(maxsize=4096)
+@memoized
 def simplify(expr: AffineExpr, num_dims: int, num_symbols: int) -> AffineExpr:
     """Collect like terms. The value is kept wherever every symbolic divisor is positive."""
     if expr.depth == 1:

@@ -1,1 +1,9 @@
-"""One module or folder for each dialect, found by its name and loaded on use."""
+"""One module or folder for each dialect. Each is registered here, and imported on first use."""
+
+import os
+
+from padopt.ir.registry import REGISTRY, Dialect
+
+for _entry in sorted(os.listdir(__path__[0])):
+    if (_name := _entry.removesuffix(".py")).isalpha():
+        REGISTRY.add(Dialect(_name, f"{__name__}.{_name}"))

@@ -1,7 +1,6 @@
 """The complex dialect."""
 
 from padopt.dialects._elementwise import FASTMATH, FLAGS_AND_TYPE, ElementwiseOp
-from padopt.dialects._rows import add_row, load_row, row_names
 from padopt.ir import (
     I1,
     ArrayAttr,
@@ -17,17 +16,12 @@ from padopt.ir import (
 )
 from padopt.ir import properties as prop
 from padopt.ir.constraints import FLOAT, SIGNLESS, Constraint, instance_of
+from padopt.ir.operation import add_row
 
 _COMPLEX = Constraint(
     "a complex type of floats", lambda t: isinstance(t, ComplexType) and FLOAT.accepts(t.element)
 )
 _CASTABLE = instance_of("an integer, a float or a complex", IntegerType, FloatType, ComplexType)
-
-load_op = load_row
-
-
-def deferred_ops() -> list[str]:
-    return row_names("complex")
 
 
 def _part_of(type_: Type) -> Type:

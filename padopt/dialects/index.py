@@ -5,7 +5,6 @@ from typing import ClassVar
 
 from padopt.dialects._elementwise import ElementwiseOp, fold_elements
 from padopt.dialects._integers import PREDICATES, IntegerOperator, compare, holds_for_equals
-from padopt.dialects._rows import add_row, load_row, row_names
 from padopt.ir import (
     I1,
     I32,
@@ -22,14 +21,9 @@ from padopt.ir import (
 )
 from padopt.ir import properties as prop
 from padopt.ir.constraints import instance_of
+from padopt.ir.operation import add_row
 
 _INTEGER = instance_of("an integer or index", IntegerType, IndexType)
-
-load_op = load_row
-
-
-def deferred_ops() -> list[str]:
-    return row_names("index")
 
 
 def _narrow(number: IntegerAttr) -> IntegerAttr:

@@ -12,14 +12,8 @@ from padopt.dialects._elementwise import (
     bools_like,
     verify_same_shape,
 )
-from padopt.dialects._rows import add_row, load_row, row_names
 from padopt.ir import Operand, Result
-
-load_op = load_row
-
-
-def deferred_ops() -> list[str]:
-    return row_names("math")
+from padopt.ir.operation import add_row
 
 
 class _IntegerUnary(ElementwiseOp):

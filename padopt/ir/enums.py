@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from padopt.ir.attributes import DialectAttr
-
-DEFINED_ENUMS: "dict[str, DialectEnum]" = {}
+from padopt.ir.registry import REGISTRY
 
 
 class DialectEnum:
@@ -20,7 +19,7 @@ class DialectEnum:
         self.cases = cases
         self.separator = separator
         self.everything = everything
-        DEFINED_ENUMS[name] = self
+        REGISTRY.find_or_add(name).enums.add(name, self)
 
     def attribute(self, text: str) -> DialectAttr:
         """Raises ValueError for a word that is not a case."""

@@ -2,25 +2,34 @@
 
 from collections.abc import Callable
 from typing import Any
+from weakref import WeakValueDictionary
+
+from padopt.memo import memo_table
 
 Speller = Callable[["Term"], str]
 """Gives the text of a nested type or attribute; the printer's one substitutes aliases."""
 
+_LIVING: "WeakValueDictionary[tuple[Any, ...], Term]" = WeakValueDictionary()
+"""Every term that is still in use, by its class and fields."""
+
 
 class Interning(type):
-    """Calling the class returns the one instance with those fields. Arguments are positional."""
+    """The metaclass of terms: calling a class returns the one instance with those fields.
+
+    Arguments are positional. A term that nothing uses any more is freed.
+    """
 
     def __init__(cls, *declaration: Any) -> None:
         super().__init__(*declaration)
-        cls._instances: dict[tuple[Any, ...], Any] = {}
+        cls._by_arguments: dict[tuple[Any, ...], Any] = memo_table({})
 
     def __call__(cls, *arguments: Any) -> Any:
-        found = cls._instances.get(arguments)
+        found = cls._by_arguments.get(arguments)
         if found is None:
             made = super().__call__(*arguments)
             # Defaults and normalisation let different arguments give the same fields.
-            found = cls._instances.setdefault((cls, *vars(made).values()), made)
-            cls._instances[arguments] = found
+            found = _LIVING.setdefault((cls, *vars(made).values()), made)
+            cls._by_arguments[arguments] = found
         return found
 
 

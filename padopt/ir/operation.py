@@ -9,13 +9,16 @@ from padopt.ir.fields import SEGMENT_SIZES, Result, Schema, segment_sizes
 from padopt.ir.interning import Attribute, Type
 from padopt.ir.locations import NOWHERE
 from padopt.ir.protocols import OpRules
+from padopt.ir.registry import REGISTRY
 from padopt.ir.values import Value
-
-DEFINED_OPS: "dict[str, type[Operation]]" = {}
 
 
 class Operation(OpRules):
-    """A subclass that sets `name` is registered under it, unless it passes `register=False`."""
+    """An op in the IR. Each kind of op is a subclass.
+
+    A subclass that sets `name` is registered under it, unless it passes `register=False`. If the
+    name is taken, defining the class raises `DuplicateDefinition`.
+    """
 
     name: str = ""
     schema: ClassVar[Schema]
@@ -35,7 +38,7 @@ class Operation(OpRules):
     def __init_subclass__(cls, register: bool = True) -> None:
         cls.schema = Schema(cls, base=Operation)
         if register and "name" in vars(cls):
-            DEFINED_OPS[cls.name] = cls
+            REGISTRY.find_or_add(cls.name).ops.add(cls.name, cls)
 
     def __init__(
         self,
@@ -229,3 +232,8 @@ class UnknownOp(Operation):
 def define_op(base: type[Operation], name: str, **members: Any) -> type[Operation]:
     """Declare one row of a family: a subclass of `base` with the given class attributes."""
     return type(name, (base,), {"name": name, "__module__": base.__module__, **members})
+
+
+def add_row(base: type[Operation], name: str, **members: Any) -> None:
+    """Like `define_op`, but the class is made only when the op is first met."""
+    REGISTRY.find_or_add(name).ops.add_later(name, lambda: define_op(base, name, **members))

@@ -19,6 +19,7 @@ from padopt.ir.enums import DialectEnum
 from padopt.ir.interning import Attribute, Type
 from padopt.ir.protocols import Invalid
 from padopt.ir.types import I1, I64
+from padopt.memo import memoized
 
 if TYPE_CHECKING:
     from padopt.ir.operation import Operation
@@ -150,12 +151,9 @@ def dense_integers(element: Type = I64) -> Property[tuple[int, ...]]:
 
 
 def array_of(item: Property[T]) -> Property[tuple[T, ...]]:
-    decoded: dict[ArrayAttr, tuple[T, ...]] = {}
-
+    @memoized
     def decode(array: ArrayAttr) -> tuple[T, ...]:
-        if array not in decoded:
-            decoded[array] = tuple(map(item.decode, array.items))
-        return decoded[array]
+        return tuple(map(item.decode, array.items))
 
     return Property(
         f"an array in which each item is {item.description}",

@@ -7,8 +7,9 @@ from padopt.ir.operation import Operation
 from padopt.ir.protocols import Invalid, OpRules
 from padopt.ir.symbols import SymbolTables, symbol_of
 from padopt.ir.values import Value, type_of
+from padopt.memo import memo_table
 
-_VALID_SIGNATURES: set[tuple[object, ...]] = set()
+_VALID_SIGNATURES: set[tuple[object, ...]] = memo_table(set())
 
 
 def verify(root: Operation) -> None:

@@ -1,10 +1,10 @@
 """Finds the function that runs a script op. Its module is imported when the op is met."""
 
 from collections.abc import Callable
-from importlib import import_module
 from typing import Any, TypeVar
 
 from padopt.ir import Operation
+from padopt.ir.registry import REGISTRY
 from padopt.rewrite.greedy import Patterns
 from padopt.script.failures import Payloads
 from padopt.script.state import State
@@ -14,43 +14,41 @@ PatternSet = Callable[[], Patterns]
 A = TypeVar("A", bound=Adapter)
 P = TypeVar("P", bound=PatternSet)
 
-_MODULES = {
-    "applying": """apply_cse apply_dce apply_licm apply_patterns apply_registered_pass
+_ADAPTERS = REGISTRY["transform"].adapters
+_ADAPTERS.defer(
+    __package__,
+    applying="""apply_cse apply_dce apply_licm apply_patterns apply_registered_pass
         structured.generalize""",
-    "cleanup": """affine.simplify_min_max_affine_ops apply_patterns.canonicalization
+    cleanup="""affine.simplify_min_max_affine_ops apply_patterns.canonicalization
         apply_patterns.linalg.tiling_canonicalization""",
-    "control": "foreach include sequence",
-    "hoisting": "structured.hoist_pad structured.hoist_pad.build_packing_loop_nest",
-    "inspection": "annotate debug.emit_param_as_remark debug.emit_remark_at print verify",
-    "lowering": """apply_patterns.linalg.decompose_pad structured.lower_pack
+    control="foreach include sequence",
+    hoisting="structured.hoist_pad structured.hoist_pad.build_packing_loop_nest",
+    inspection="annotate debug.emit_param_as_remark debug.emit_remark_at print verify",
+    lowering="""apply_patterns.linalg.decompose_pad structured.lower_pack
         structured.lower_unpack structured.rewrite_in_destination_passing_style
         tensor.make_loop_independent""",
-    "navigation": """cast get_consumers_of_result get_defining_op get_operand get_parent_op
+    navigation="""cast get_consumers_of_result get_defining_op get_operand get_parent_op
         get_producer_of_operand get_result merge_handles num_associations param.constant select
         split_handle structured.match""",
-    "padding": "structured.pad structured.pad_tiling_interface",
-    "tiling": "structured.tile_using_for",
-}
-_HOMES = {f"transform.{op}": module for module, ops in _MODULES.items() for op in ops.split()}
-_FUNCTIONS: dict[str, Any] = {}
+    padding="structured.pad structured.pad_tiling_interface",
+    tiling="structured.tile_using_for",
+)
 
 
 def adapter(kind: type[Operation]) -> Callable[[A], A]:
     """Registers `run(op, state)`, which returns the payload of each of the op's results."""
-    return lambda function: _FUNCTIONS.setdefault(kind.name, function)
+    return lambda function: _ADAPTERS.add(kind.name, function)
 
 
 def pattern_set(name: str) -> Callable[[P], P]:
     """Registers the function that gives the patterns of `transform.apply_patterns.<name>`."""
-    return lambda function: _FUNCTIONS.setdefault(f"transform.apply_patterns.{name}", function)
+    return lambda function: _ADAPTERS.add(f"transform.apply_patterns.{name}", function)
 
 
 def is_implemented(op: Operation) -> bool:
-    return op.name in _HOMES
+    return op.name in _ADAPTERS
 
 
 def implementation(op: Operation) -> Any:
     """An Adapter, or for an op inside `apply_patterns` a PatternSet."""
-    if op.name not in _FUNCTIONS:
-        import_module(f"padopt.script.{_HOMES[op.name]}")
-    return _FUNCTIONS[op.name]
+    return _ADAPTERS.get(op.name)

@@ -1,13 +1,13 @@
 """How each kind of field in a format is read and printed."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from padopt.ir import DYNAMIC, DenseArrayAttr, FunctionType, Operation, Type
 from padopt.ir.attributes import quote, quote_unless_bare
 from padopt.ir.fields import Body, Schema, Successor, ValueField
 from padopt.ir.properties import Property
+from padopt.memo import memoized
 from padopt.syntax.parsing.reader import Draft, Reader
 
 if TYPE_CHECKING:
@@ -132,7 +132,7 @@ def all_operands(schema: Schema) -> FormatElement:
     return FormatElement(read, lambda op, printer: printer.values(op.operands), Reader.at_value)
 
 
-@cache
+@memoized
 def _mixed_template(static: DenseArrayAttr) -> str:
     return f"[{', '.join('{}' if size == DYNAMIC else str(size) for size in static.values)}]"
 
@@ -143,7 +143,8 @@ def mixed(dynamic: ValueField, static: Property[Any]) -> FormatElement:
         static.store(draft.attributes, sizes)
 
     def write(op: Operation, printer: "Printer") -> str:
-        template = _mixed_template(op.attributes.get(static.key) or static.usual)
+        sizes: Any = op.attributes.get(static.key) or static.usual
+        template = _mixed_template(sizes)
         return (
             template.format(*map(printer.value, dynamic.values(op)))
             if "{" in template

@@ -1,46 +1,67 @@
 """Older spellings of ops, which the parser turns into today's on the way in."""
 
-from collections.abc import Sequence
-from importlib import import_module
+from collections.abc import Callable, Collection, Sequence
 
+from padopt.diagnostics import Diagnostic
 from padopt.ir import Operation, find_op, op_class
+from padopt.ir.registry import REGISTRY, Dialect
 
-LOOKALIKES = frozenset(("linalg.map", "scf.parallel", "affine.parallel", "memref.atomic_rmw"))
-"""Ops whose older form reads as today's; see repairs.py."""
-
-# For each prefix, the modules that declare its old ops. The standard dialect's have none.
-_TOPICS = {
-    "": ("standard", "buffers"),
-    "bufferization": ("buffers",),
-    "memref": ("buffers", "reshapes"),
-    "tensor": ("standard", "reshapes"),
-    "linalg": ("padding", "reshapes", "structured", "named", "loops"),
-    "scf": ("loops",),
-    "affine": ("loops",),
-    "vector": ("vector",),
-    **dict.fromkeys(("arith", "builtin", "cf", "func", "math"), ()),
-}
-
-
-def old_ops(name: str) -> Sequence[type[Operation]]:
-    """What the name, as it was written, meant to older versions of LLVM."""
-    name = name.removeprefix("std.")
-    prefix = name.partition(".")[0] if "." in name else ""
-    if prefix == "transform":
-        from padopt.upgrades import transform
-
-        return transform.old_ops(name)
-    return _meanings(name, _TOPICS[prefix]) if prefix in _TOPICS else ()
+# The standard dialect is gone, so it has nothing but spellings. Most were written with no prefix.
+STANDARD = REGISTRY.add(Dialect("std"))
+STANDARD.spellings.defer(__name__, standard="*", buffers="*")
+REGISTRY["affine"].spellings.defer(__name__, loops="*")
+REGISTRY["bufferization"].spellings.defer(__name__, buffers="*")
+REGISTRY["linalg"].spellings.defer(
+    __name__, padding="*", reshapes="*", structured="*", named="*", loops="*"
+)
+REGISTRY["memref"].spellings.defer(__name__, buffers="*", reshapes="*")
+REGISTRY["scf"].spellings.defer(__name__, loops="*")
+REGISTRY["tensor"].spellings.defer(__name__, standard="*", reshapes="*")
+REGISTRY["vector"].spellings.defer(__name__, vector="*")
+for _name in ("arith", "builtin", "cf", "func", "math"):
+    REGISTRY[_name].spellings.defer(__name__, names="*")
 
 
-def _meanings(name: str, topics: Sequence[str]) -> list[type[Operation]]:
-    # Imported here, so that a file in today's syntax does not pay for them.
-    from padopt.upgrades.declaring import DECLARED
-    from padopt.upgrades.names import RENAMED
-    from padopt.upgrades.old_attributes import with_old_attributes
+def dialect_of(old_name: str) -> Dialect | None:
+    """The dialect that holds the spellings of this name."""
+    return REGISTRY.find(old_name) if "." in old_name else STANDARD
 
-    for topic in topics:
-        import_module(f"{__name__}.{topic}")
-    renamed = [op_class(new) for new in RENAMED.get(name, "").split()]
-    current = [kind] if "." in name and (kind := find_op(name)) else []
-    return [*renamed, *DECLARED.get(name, ()), *map(with_old_attributes, current + renamed)]
+
+class OlderVersions:
+    """The upgrader for LLVM 12 to 21. It imports late, so that today's syntax pays nothing."""
+
+    lookalikes: Collection[str] = frozenset(
+        ("linalg.map", "scf.parallel", "affine.parallel", "memref.atomic_rmw")
+    )
+
+    def meanings(self, name: str) -> Sequence[type[Operation]]:
+        name = name.removeprefix("std.")
+        if name.startswith("transform."):
+            from padopt.upgrades import transform
+
+            return transform.old_ops(name)
+        dialect = dialect_of(name)
+        if dialect is None or not dialect.spellings.load(name):
+            return ()
+        from padopt.upgrades.names import RENAMED
+        from padopt.upgrades.old_attributes import with_old_attributes
+
+        declared = dialect.spellings.get(name) or ()
+        renamed = [op_class(new) for new in RENAMED.get(name, "").split()]
+        current = [kind] if "." in name and (kind := find_op(name)) else []
+        return [*renamed, *declared, *map(with_old_attributes, current + renamed)]
+
+    def respell(self, text: str) -> str:
+        from padopt.upgrades.terms import respell
+
+        return respell(text)
+
+    def repair(
+        self, root: Operation, names: Collection[str], warn: Callable[[Diagnostic], None] | None
+    ) -> None:
+        from padopt.upgrades.repairs import repair
+
+        repair(root, names, warn)
+
+
+REGISTRY.upgraders.append(OlderVersions())

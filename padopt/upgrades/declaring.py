@@ -10,12 +10,18 @@ from padopt.ir.attributes import number_attr
 from padopt.ir.types import INDEX
 from padopt.syntax import OldOp, Reader
 from padopt.syntax.parsing.operation_state import OperationState
+from padopt.upgrades import dialect_of
 from padopt.upgrades.old_attributes import modernize
 
 K = TypeVar("K", bound=type[OldOp])
 Op = TypeVar("Op", bound=Operation)
 
-DECLARED: dict[str, list[type[OldOp]]] = {}
+
+def add_spelling(name: str, kind: type[OldOp]) -> None:
+    """Add one meaning of an old name. A name's meanings are tried in the order of declaration."""
+    dialect = dialect_of(name)
+    assert dialect is not None, name
+    dialect.spellings.setdefault(name, []).append(kind)
 
 
 def spelt(*names: str) -> Callable[[K], K]:
@@ -23,8 +29,7 @@ def spelt(*names: str) -> Callable[[K], K]:
 
     def declare(kind: K) -> K:
         for name in names:
-            named = type(name, (kind,), {"name": name}, register=False)
-            DECLARED.setdefault(name, []).append(named)
+            add_spelling(name, type(name, (kind,), {"name": name}, register=False))
         return kind
 
     return declare

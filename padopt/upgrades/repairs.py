@@ -7,7 +7,6 @@ repaired only in a file that other spellings show to be old enough.
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from importlib import import_module
 from typing import Any, NamedTuple
 
 from padopt.diagnostics import Diagnostic
@@ -196,7 +195,8 @@ def _compared_pooling(op: LinalgOp, file: File) -> Sequence[Operation]:
             )
             file.warn("ambiguous-upgrade", op, message)
         return ()
-    structured = import_module("padopt.upgrades.structured")
+    from padopt.upgrades import structured
+
     new = structured.generic(op, op.operands, op.maps, structured.POOLING_BODIES[op.name[-3:]])
     new.attributes |= op.discardable_attributes
     return [new]

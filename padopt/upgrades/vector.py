@@ -30,7 +30,7 @@ from padopt.ir.constraints import SIGNLESS_OR_INDEX, VECTOR
 from padopt.ir.fields import SEGMENT_SIZES, segment_sizes
 from padopt.syntax import Draft, Reader
 from padopt.syntax.parsing.operation_state import OperationState
-from padopt.upgrades.declaring import DECLARED, Old, Steps, spelt
+from padopt.upgrades.declaring import Old, Steps, add_spelling, spelt
 from padopt.upgrades.old_attributes import Respelt, with_old_attributes
 from padopt.upgrades.standard import Splat
 
@@ -240,4 +240,4 @@ for _base, _names in (
     (_Transfer, ("vector.transfer_read", "vector.transfer_write")),
 ):
     for _name in _names:
-        DECLARED[_name] = [with_old_attributes(op_class(_name), _base)]
+        add_spelling(_name, with_old_attributes(op_class(_name), _base))

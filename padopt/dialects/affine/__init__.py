@@ -2,10 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from padopt.dialects._deferred import Deferred
 from padopt.dialects.affine.maps import OPERAND_RULES, ApplyOp, MapOp, MaxOp, MinOp
+from padopt.ir.registry import REGISTRY
 
-_REST = Deferred(
+DIALECT = REGISTRY["affine"]
+DIALECT.ops.defer(
     __name__,
     control="for if yield",
     parallel="parallel",
@@ -13,7 +14,6 @@ _REST = Deferred(
     dma="dma_start dma_wait",
     indices="delinearize_index linearize_index",
 )
-load_op, deferred_ops = _REST.load_op, _REST.op_names
 
 if TYPE_CHECKING:
     from padopt.dialects.affine.control import ForOp, IfOp, YieldOp
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from padopt.dialects.affine.memory import LoadOp, StoreOp
     from padopt.dialects.affine.parallel import ParallelOp
 else:
-    __getattr__ = _REST.find_class
+    __getattr__ = DIALECT.find_class
 
 __all__ = [
     "OPERAND_RULES",

@@ -1,7 +1,6 @@
 """affine.apply, affine.min and affine.max, and what every op that applies a map shares."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import ClassVar, Literal
 
 from padopt.affine import AffineMap, IntegerSet
@@ -23,6 +22,7 @@ from padopt.ir import (
     integer_of,
 )
 from padopt.ir import properties as prop
+from padopt.memo import memoized
 from padopt.syntax import Draft, Printer, Reader
 from padopt.syntax.parsing.reader import Use
 
@@ -51,7 +51,7 @@ def verify_input_count(takes: AffineMap | IntegerSet, operands: Sequence[Value])
         raise Invalid(f"needs {takes.num_inputs} operands for {takes}, but has {len(operands)}")
 
 
-@cache
+@memoized
 def _doubtful_divisors(map_: AffineMap) -> AffineMap:
     divisors = {
         part.rhs: None

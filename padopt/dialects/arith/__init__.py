@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from padopt.dialects._deferred import Deferred
-from padopt.dialects._rows import load_row
 from padopt.dialects.arith.constant import ConstantOp
+from padopt.ir.registry import REGISTRY
 
-_REST = Deferred(
+DIALECT = REGISTRY["arith"]
+DIALECT.ops.defer(
     __name__,
     comparisons="cmpi cmpf select",
     integers="addi subi muli divsi divui ceildivsi ceildivui floordivsi remsi remui andi ori xori"
@@ -16,18 +16,11 @@ _REST = Deferred(
     " bitcast scaling_extf scaling_truncf",
     extended="addui_extended mulsi_extended mului_extended",
 )
-deferred_ops = _REST.op_names
-
-
-def load_op(name: str) -> None:
-    _REST.load_op(name)
-    load_row(name)
-
 
 if TYPE_CHECKING:
     from padopt.dialects.arith.casts import CastOp
     from padopt.dialects.arith.comparisons import CmpFOp, CmpIOp, SelectOp
 else:
-    __getattr__ = _REST.find_class
+    __getattr__ = DIALECT.find_class
 
 __all__ = ["CastOp", "CmpFOp", "CmpIOp", "ConstantOp", "SelectOp"]

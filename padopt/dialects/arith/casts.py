@@ -13,7 +13,6 @@ from padopt.dialects._elementwise import (
     fold_elements,
     verify_same_shape,
 )
-from padopt.dialects._rows import add_row
 from padopt.dialects.arith.floats import is_computable
 from padopt.ir import (
     I32,
@@ -37,6 +36,7 @@ from padopt.ir import (
 from padopt.ir import properties as prop
 from padopt.ir.attributes import scalar_attr
 from padopt.ir.constraints import FLOAT, MEMREF, SIGNLESS, SIGNLESS_OR_INDEX, Constraint, either
+from padopt.ir.operation import add_row
 
 _TYPES = "{attrs} : {type(operand)} to {type(result)}"
 _FLAGS = "{fastmath? fastmath{fastmath}}"

@@ -12,8 +12,8 @@ from padopt.dialects._elementwise import (
     operands_of,
     scalar_of,
 )
-from padopt.dialects._rows import add_row
 from padopt.ir import FloatAttr, FloatType, Folded, Type, Value
+from padopt.ir.operation import add_row
 
 
 def is_computable(type_: Type) -> bool:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from padopt.dialects._elementwise import INTEGERS, OVERFLOW
 from padopt.dialects._integers import COMMUTATIVE, DIVISIONS, SHIFTS, IntegerOperator
-from padopt.dialects._rows import add_row
 from padopt.ir import INDEX, Operand, Result, integer_of
 from padopt.ir import properties as prop
+from padopt.ir.operation import add_row
 
 
 class _Plain(IntegerOperator):

@@ -27,6 +27,7 @@ from padopt.ir import (
     number_attr,
     op_class,
 )
+from padopt.memo import memoized
 
 # The op for floats, for integers, for i1 and for complex numbers.
 _OPS: dict[str, tuple[str | None, ...]] = {
@@ -181,7 +182,7 @@ Formulation = Callable[..., Scalar]
 """Takes a recipe and a scalar for each operand, and returns the new element of the output."""
 
 
-@cache
+@memoized
 def recipe_for(formulation: Formulation, types: tuple[Type, ...], is_unsigned: bool) -> Recipe:
     """Raises Invalid if the element types do not suit the body."""
     recipe = Recipe(types, is_unsigned)

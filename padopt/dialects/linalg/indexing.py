@@ -1,13 +1,13 @@
 """How a structured op's indexing maps must fit its operands. Real IR has few distinct maps."""
 
 from collections.abc import Sequence
-from functools import cache
 
 from padopt.affine import AffineMap
 from padopt.ir import DYNAMIC, Invalid, Shape
+from padopt.memo import memoized
 
 
-@cache
+@memoized
 def loop_sources(maps: tuple[AffineMap, ...]) -> Sequence[tuple[int, int]]:
     """For each loop, the first operand and dim that it indexes alone."""
     found: dict[int, tuple[int, int]] = {}
@@ -18,7 +18,7 @@ def loop_sources(maps: tuple[AffineMap, ...]) -> Sequence[tuple[int, int]]:
     return [found[loop] for loop in sorted(found)]
 
 
-@cache
+@memoized
 def verify_maps(maps: tuple[AffineMap, ...], loops: int, ranks: tuple[int, ...]) -> None:
     if len(maps) != len(ranks):
         raise Invalid(f"has {len(maps)} indexing maps for {len(ranks)} operands")

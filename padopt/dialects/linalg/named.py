@@ -1,7 +1,6 @@
 """Structured ops whose body follows from their name and their element types."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
 from typing import Any, ClassVar, Self
 
 from padopt.affine import AffineMap
@@ -17,6 +16,7 @@ from padopt.dialects.linalg.structured import (
 )
 from padopt.ir import Attribute, Invalid, Operation, Type, Value
 from padopt.ir import properties as prop
+from padopt.memo import memoized
 from padopt.syntax import Draft, Printer, Reader
 
 CAST = prop.enum(TYPE_FN).optional().changed(absent="cast_signed")
@@ -116,7 +116,7 @@ class PlainNamedOp(NamedOp, SegmentedOp):
         return attributes + self.write_operands(printer) + printer.arrow_types(self.result_types)
 
 
-@cache
+@memoized
 def _pointwise_maps(ranks: tuple[int, ...]) -> tuple[AffineMap, ...]:
     loops = ranks[-1]
     return tuple(AffineMap.projection(loops, range(loops if rank else 0)) for rank in ranks)

@@ -7,7 +7,7 @@ slides along the loop with the same small letter: there, the first input's index
 """
 
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, partial
 from typing import Any, ClassVar
 
 from padopt.affine import AffineExpr, AffineMap, dim
@@ -18,6 +18,8 @@ from padopt.dialects.linalg.named import MAPS, PlainNamedOp, PointwiseOp
 from padopt.dialects.linalg.structured import MEMOIZED_MAPS
 from padopt.ir import I64, Attribute, DenseElementsAttr, IntegerAttr, Invalid, TensorType, define_op
 from padopt.ir.properties import Property
+from padopt.ir.registry import REGISTRY
+from padopt.memo import memoized
 
 _CONTRACTIONS = {
     "dot": "k: k k -",
@@ -91,7 +93,7 @@ _POINTWISE = [f.removesuffix("_signed") for f in ARITY if f not in ("max_unsigne
 NAMES = (*_ROWS, *_POINTWISE)
 
 
-@cache
+@memoized
 def _maps(row: str, strides: tuple[int, ...], dilations: tuple[int, ...]) -> tuple[AffineMap, ...]:
     loops, *operands = row.replace(":", "").split()
     plain: dict[str, AffineExpr] = {letter: dim(n) for n, letter in enumerate(loops)}
@@ -141,7 +143,7 @@ def steps_property(count: int) -> Property[Any]:
         lambda a: (
             isinstance(a, DenseElementsAttr) and (a.type.shape, a.type.element) == ((count,), I64)
         ),
-        cache(lambda a: tuple(scalar.value for scalar in a.scalars() * count)[:count]),
+        memoized(lambda a: tuple(scalar.value for scalar in a.scalars() * count)[:count]),
         lambda steps: DenseElementsAttr.of(TensorType((count,), I64), [*map(IntegerAttr, steps)]),
     )
     return steps.optional().changed(absent=(1,) * count)
@@ -163,17 +165,14 @@ class WindowedOp(TabledOp):
             raise Invalid("cannot have a stride or a dilation of 0")
 
 
-def declare(name: str) -> None:
-    """Declare `linalg.<name>` if it is one of `NAMES`."""
-    if name in _POINTWISE:
-        function = _FUNCTIONS.get(name, name)
-        formulation = staticmethod(bodies.applied(function))
-        define_op(PointwiseOp, f"linalg.{name}", arity=ARITY[function], formulation=formulation)
-    elif name in _ROWS:
-        _declare_row(name, _ROWS[name])
+def _declare_pointwise(name: str) -> None:
+    function = _FUNCTIONS.get(name, name)
+    formulation = staticmethod(bodies.applied(function))
+    define_op(PointwiseOp, f"linalg.{name}", arity=ARITY[function], formulation=formulation)
 
 
-def _declare_row(name: str, row: str) -> None:
+def _declare_row(name: str) -> None:
+    row = _ROWS[name]
     loops, *inputs, _ = row.split()
     base: type[TabledOp] = _TabledContraction if name in _CONTRACTIONS else TabledOp
     members: dict[str, Any] = {"row": row, "arity": len(inputs)}
@@ -189,3 +188,8 @@ def _declare_row(name: str, row: str) -> None:
         by_arity = {2: bodies.multiply_add, 3: bodies.random, 4: bodies.quantized_multiply_add}
         body = by_arity[len(inputs)]
     define_op(base, f"linalg.{name}", formulation=staticmethod(body), **members)
+
+
+for _name in NAMES:
+    _declare = _declare_row if _name in _ROWS else _declare_pointwise
+    REGISTRY["linalg"].ops.add_later(f"linalg.{_name}", partial(_declare, _name))

@@ -1,8 +1,9 @@
 """The memref dialect."""
 
-from padopt.dialects._deferred import Deferred
+from padopt.ir.registry import REGISTRY
 
-_OPS = Deferred(
+DIALECT = REGISTRY["memref"]
+DIALECT.ops.defer(
     __name__,
     buffers="alloc alloca copy dealloc dim load rank store",
     views="cast collapse_shape expand_shape memory_space_cast reinterpret_cast reshape subview"
@@ -11,6 +12,4 @@ _OPS = Deferred(
     " extract_aligned_pointer_as_index extract_strided_metadata get_global global realloc",
     hardware="atomic_rmw atomic_yield dma_start dma_wait generic_atomic_rmw prefetch",
 )
-load_op = _OPS.load_op
-deferred_ops = _OPS.op_names
-__getattr__ = _OPS.find_class
+__getattr__ = DIALECT.find_class

@@ -2,16 +2,16 @@
 
 from typing import TYPE_CHECKING
 
-from padopt.dialects._deferred import Deferred
 from padopt.dialects.scf.flow import YieldOp
 from padopt.dialects.scf.for_and_if import ForOp, IfOp
+from padopt.ir.registry import REGISTRY
 
-_DEFERRED = Deferred(
+DIALECT = REGISTRY["scf"]
+DIALECT.ops.defer(
     __name__,
     parallel="forall forall.in_parallel parallel reduce reduce.return",
     general="condition execute_region index_switch while",
 )
-load_op, deferred_ops = _DEFERRED.load_op, _DEFERRED.op_names
 
 if TYPE_CHECKING:
     from padopt.dialects.scf.general import ConditionOp, ExecuteRegionOp, IndexSwitchOp, WhileOp
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
         ReduceReturnOp,
     )
 else:
-    __getattr__ = _DEFERRED.find_class
+    __getattr__ = DIALECT.find_class
 
 __all__ = [
     "ConditionOp",

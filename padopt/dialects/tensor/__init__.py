@@ -2,18 +2,18 @@
 
 from typing import TYPE_CHECKING
 
-from padopt.dialects._deferred import Deferred
 from padopt.dialects.tensor.basics import CastOp, DimOp, EmptyOp
 from padopt.dialects.tensor.padding import GenerateOp, PadOp, YieldOp
 from padopt.dialects.tensor.slices import ExtractSliceOp, InsertSliceOp, ParallelInsertSliceOp
+from padopt.ir.registry import REGISTRY
 
-_DEFERRED = Deferred(
+DIALECT = REGISTRY["tensor"]
+DIALECT.ops.defer(
     __name__,
     elements="bitcast extract from_elements insert splat",
     reshapes="collapse_shape concat expand_shape rank reshape",
     gathering="gather scatter",
 )
-load_op, deferred_ops = _DEFERRED.load_op, _DEFERRED.op_names
 
 if TYPE_CHECKING:
     from padopt.dialects.tensor.elements import (
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
         ReshapeOp,
     )
 else:
-    __getattr__ = _DEFERRED.find_class
+    __getattr__ = DIALECT.find_class
 
 __all__ = [
     "BitcastOp",

@@ -1,7 +1,7 @@
 """The vector dialect."""
 
-from padopt.dialects._deferred import Deferred
 from padopt.ir import DialectEnum
+from padopt.ir.registry import REGISTRY
 
 INTEGER_KINDS = ("minui", "minsi", "maxui", "maxsi", "and", "or", "xor")
 FLOAT_KINDS = ("minnumf", "maxnumf", "minimumf", "maximumf")
@@ -11,7 +11,8 @@ PUNCTUATION = DialectEnum(
     "vector.punctuation", ("no_punctuation", "newline", "comma", "open", "close")
 )
 
-_OPS = Deferred(
+DIALECT = REGISTRY["vector"]
+DIALECT.ops.defer(
     __name__,
     transfers="transfer_read transfer_write",
     masks="constant_mask create_mask mask yield",
@@ -22,6 +23,4 @@ _OPS = Deferred(
     " scalable.extract scalable.insert to_elements",
     reductions="contract fma multi_reduction outerproduct reduction scan",
 )
-load_op = _OPS.load_op
-deferred_ops = _OPS.op_names
-__getattr__ = _OPS.find_class
+__getattr__ = DIALECT.find_class

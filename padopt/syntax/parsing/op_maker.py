@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from importlib import import_module
 
 from padopt.diagnostics import InputError, Location, error
 from padopt.ir import DialectAttr, Invalid, MemRefType, Operation, UnknownOp, find_op
+from padopt.ir.registry import REGISTRY
 from padopt.ir.verifier import verify_signature
 from padopt.syntax.lexing.lexer import abbreviate
 from padopt.syntax.parsing.foreign_dialects import REWRITTEN_DIALECTS, is_for_another_tool
@@ -44,7 +44,7 @@ class OpMaker:
         """Where each op that LLVM 22 will refuse is first seen."""
         self.may_need_repairs = False
         """Some op is invalid, or is of a kind whose older form reads as today's."""
-        self._lookalikes = import_module("padopt.upgrades").LOOKALIKES
+        self._lookalikes = {name for each in REGISTRY.upgraders for name in each.lookalikes}
 
     def make(
         self, outline: OpOutline, index: int, holder: Operation, results: Sequence[tuple[int, int]]

@@ -1,13 +1,12 @@
 """What an op's name may mean: an op of ours, an older spelling, or a slip of the hand."""
 
 from collections.abc import Sequence
-from functools import cache
-from importlib import import_module
 from typing import TYPE_CHECKING, ClassVar
 
 from padopt.ir import Attribute, DictionaryAttr, Operation, find_op
-from padopt.ir.registry import dialect_names, op_names
+from padopt.ir.registry import REGISTRY, dialect_names, op_names
 from padopt.ir.verifier import verify_shape
+from padopt.memo import memoized
 
 if TYPE_CHECKING:
     from padopt.syntax.parsing.operation_state import OperationState
@@ -35,7 +34,6 @@ class OldOp(Operation, register=False):
         raise NotImplementedError
 
 
-@cache
 def current_op(name: str, default_dialect: str) -> type[Operation] | None:
     if "." in name:
         return find_op(name)
@@ -62,12 +60,10 @@ def unknown_properties(op: Operation, properties: Attribute | None) -> list[str]
     return [key for key, _ in properties.entries if key in others]
 
 
-@cache
+@memoized
 def old_ops(name: str) -> Sequence[type[Operation]]:
     """The older meanings of a name as it was written. Each is an OldOp, or an op of today."""
-    # The upgrades build ops of the dialects, which come after this package.
-    found: Sequence[type[Operation]] = import_module("padopt.upgrades").old_ops(name)
-    return found
+    return [kind for upgrader in REGISTRY.upgraders for kind in upgrader.meanings(name)]
 
 
 def is_in_whole_dialect(name: str) -> bool:
@@ -85,7 +81,7 @@ def _is_one_slip_from(first: str, second: str) -> bool:
     return a[1:] in (b, b[1:]) or a == b[1:] or (a[:2] == b[1::-1] and a[2:] == b[2:])
 
 
-@cache
+@memoized
 def near_miss(name: str) -> str | None:
     """The op of ours that an unknown name was probably meant to be."""
     prefix = name.partition(".")[0]

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Sequence
-from importlib import import_module
 
 from padopt.diagnostics import Diagnostic, InputError, Note, Source, error
 from padopt.ir import Block, Operation, Region, op_class
 from padopt.ir.locations import AnnotatedLocation, FileLoc
+from padopt.ir.registry import REGISTRY
 from padopt.syntax.lexing.grammar import Token
 from padopt.syntax.lexing.lexer import abbreviate
 from padopt.syntax.limits import MAX_RESULTS, allow_deep_recursion
@@ -96,7 +96,8 @@ class _Parser:
             keep_meaning(spelt)
         names = self.maker.old_names | self.terms.old_spellings
         if names or self.maker.may_need_repairs:
-            import_module("padopt.upgrades.repairs").repair(module, names, self.warn)
+            for upgrader in REGISTRY.upgraders:
+                upgrader.repair(module, names, self.warn)
         if self.warn is not None:
             for name, location in self.maker.strays.items():
                 message = f"'{abbreviate(name)}' is not in LLVM 22, and is left as it is"

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from importlib import import_module
 from typing import Any, NamedTuple, cast
 
 from padopt.diagnostics import Diagnostic, Location, Source, error
 from padopt.ir.interning import Attribute, Term, Type
 from padopt.ir.locations import LocationAttr
-from padopt.ir.registry import dialect_names
+from padopt.ir.registry import REGISTRY, dialect_names
 from padopt.syntax.lexing.grammar import END, Grammar, Token, Unexpected, master_pattern
 from padopt.syntax.lexing.lexer import abbreviate
 from padopt.syntax.lexing.literals import BadTerm
@@ -66,8 +65,9 @@ def squeeze(text: str) -> str:
 
 def respell(text: str) -> str:
     """With today's spellings of types and attributes in place of older ones."""
-    respelt: str = import_module("padopt.upgrades.terms").respell(text)
-    return respelt
+    for upgrader in REGISTRY.upgraders:
+        text = upgrader.respell(text)
+    return text
 
 
 class Terms:
