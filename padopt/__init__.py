@@ -1,18 +1,11 @@
 """A standalone mlir-opt for padding. docs/python-api.md describes the names below."""
 
-import gc
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 # The registry is below `dialects` and `upgrades`, which fill it, so they are imported here. No
-# dialect is loaded yet. Collecting garbage during these imports would add 2 ms to every run.
-_collects = gc.isenabled()
-gc.disable()
-try:
-    from padopt import dialects, upgrades  # noqa: F401
-finally:
-    if _collects:
-        gc.enable()
+# dialect is loaded yet.
+from padopt import dialects, upgrades  # noqa: F401
 
 if TYPE_CHECKING:
     from padopt.diagnostics import Diagnostic, InputError

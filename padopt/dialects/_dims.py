@@ -21,7 +21,7 @@ from padopt.ir import (
 
 
 class DimLike(Operation):
-    """A subclass declares `source` again, with its own types."""
+    """The base of tensor.dim and memref.dim. A subclass redeclares `source` with its own types."""
 
     source = Operand()
     index = Operand(INDEX)

@@ -68,7 +68,7 @@ def verify_same_shape(first: Type, second: Type) -> None:
 
 
 class ElementwiseOp(Operation):
-    """Works on scalars, or on each element of vectors or tensors."""
+    """An op that works on scalars, or on each element of vectors or tensors."""
 
     effects = PURE
     is_total = True
@@ -115,7 +115,7 @@ class FloatBinaryOp(ElementwiseOp):
     format = " {lhs}, {rhs}" + FLAGS_AND_TYPE
 
 
-def scalar_of(value: Value) -> Scalar | None:
+def constant_scalar(value: Value) -> Scalar | None:
     """The number that a constant is, or is filled with."""
     known = constant_of(value)
     if isinstance(known, DenseElementsAttr):
@@ -124,7 +124,7 @@ def scalar_of(value: Value) -> Scalar | None:
 
 
 def operands_of(value: Value, name: str) -> Sequence[Value]:
-    """Those of the value's producer if that op has the name, and otherwise none."""
+    """The operands of the value's producer if that op has this name, and otherwise none."""
     return value.op.operands if value.op is not None and value.op.name == name else ()
 
 
@@ -137,7 +137,7 @@ def _as_constant(scalars: Sequence[Scalar], type_: Type) -> Attribute | None:
 
 
 def fold_to_integer(number: int, type_: Type) -> Folded:
-    """The number in each element; None for a shape that no constant can have."""
+    """A fold to `number` in every element, or None for a shape that no constant can have."""
     filled = _as_constant([IntegerAttr(number, element_of(type_))], type_)
     return None if filled is None else [filled]
 

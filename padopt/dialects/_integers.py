@@ -6,10 +6,10 @@ from typing import ClassVar, Literal
 
 from padopt.dialects._elementwise import (
     ElementwiseOp,
+    constant_scalar,
     fold_elements,
     fold_to_integer,
     operands_of,
-    scalar_of,
 )
 from padopt.ir import I1, INDEX, Fact, Folded, Formula, IntegerAttr, Value
 
@@ -51,7 +51,7 @@ def _most_negative(like: IntegerAttr) -> int:
 
 
 def compute(kind: str, lhs: IntegerAttr, rhs: IntegerAttr) -> IntegerAttr | None:
-    """None where the result is undefined or poison."""
+    """The result of the operator on two constants, or None if it is undefined or poison."""
     a, b = (lhs.unsigned, rhs.unsigned) if kind.endswith("ui") else (lhs.signed, rhs.signed)
     if kind in DIVISIONS and (b == 0 or (b == -1 and a == _most_negative(lhs))):
         return None
@@ -91,7 +91,7 @@ def _fact(
     formulas: Sequence[Formula],
     *given: Formula,
 ) -> list[Fact]:
-    """Conditions that are constants are settled here."""
+    """A fact that holds under conditions. Those that are constants are decided at once."""
     if any((condition.constant or 0) < 0 for condition in given):
         return []
     return [Fact(relation, formulas, [each for each in given if each.constant is None])]
@@ -160,7 +160,7 @@ class IntegerOperator(ElementwiseOp):
         )
 
     def _fold_identity(self, lhs: Value, rhs: Value) -> Folded:
-        kind, known = self.kind, scalar_of(rhs)
+        kind, known = self.kind, constant_scalar(rhs)
         if isinstance(known, IntegerAttr):
             neutral, absorbing = _special_operands(kind, known)
             if neutral in (known.signed, known.unsigned):
@@ -191,7 +191,7 @@ class IntegerOperator(ElementwiseOp):
             if rhs in operands_of(lhs, self.name):
                 return [lhs]
             flipped = operands_of(lhs, "arith.xori")
-            mask = scalar_of(flipped[1]) if flipped and flipped[0] is rhs else None
+            mask = constant_scalar(flipped[1]) if flipped and flipped[0] is rhs else None
             if isinstance(mask, IntegerAttr) and mask.signed == -1:
                 return fold_to_integer(-(kind == "ori"), lhs.type)
         return None
@@ -200,7 +200,7 @@ class IntegerOperator(ElementwiseOp):
         if self.is_total:
             return ()
         divisor = self.operands[1]
-        known = scalar_of(divisor)
+        known = constant_scalar(divisor)
         if isinstance(known, IntegerAttr):
             may_overflow = known.signed == -1 and self.kind.endswith("si")
             return None if known.value == 0 or may_overflow else ()

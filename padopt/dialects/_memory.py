@@ -17,8 +17,8 @@ from padopt.ir import properties as prop
 from padopt.ir.constraints import Constraint
 
 
-class Layout(NamedTuple):
-    """In elements. Any number may be DYNAMIC."""
+class StridedLayout(NamedTuple):
+    """The strides and the offset of a memref, in elements. Any of them may be DYNAMIC."""
 
     strides: tuple[int, ...]
     offset: int
@@ -33,11 +33,11 @@ def plus(a: int, b: int) -> int:
     return DYNAMIC if DYNAMIC in (a, b) else a + b
 
 
-def find_layout(type_: MemRefType) -> Layout | None:
-    """None if the layout cannot be put as strides."""
+def find_layout(type_: MemRefType) -> StridedLayout | None:
+    """The memref's strides and offset, or None if its layout is not strided."""
     layout = type_.layout
     if isinstance(layout, StridedLayoutAttr):
-        return Layout(layout.strides, layout.offset)
+        return StridedLayout(layout.strides, layout.offset)
     if isinstance(layout, AffineMapAttr):
         return _layout_of_map(layout, type_.rank)
     if layout is not None:
@@ -46,10 +46,10 @@ def find_layout(type_: MemRefType) -> Layout | None:
     for size in reversed(type_.shape):
         strides.append(stride)
         stride = times(stride, size or DYNAMIC)
-    return Layout(tuple(reversed(strides)), 0)
+    return StridedLayout(tuple(reversed(strides)), 0)
 
 
-def _layout_of_map(layout: AffineMapAttr, rank: int) -> Layout | None:
+def _layout_of_map(layout: AffineMapAttr, rank: int) -> StridedLayout | None:
     if len(layout.value.results) != 1:
         return None
     address = layout.value.simplified().results[0]
@@ -63,7 +63,7 @@ def _layout_of_map(layout: AffineMapAttr, rank: int) -> Layout | None:
     offset, *strides = (
         part.value if part.kind == "constant" else DYNAMIC for part in parts.simplified().results
     )
-    return Layout(tuple(strides), offset)
+    return StridedLayout(tuple(strides), offset)
 
 
 def memref_type(value: Value) -> MemRefType:
@@ -71,7 +71,7 @@ def memref_type(value: Value) -> MemRefType:
     return value.type
 
 
-def layout_of(value: Value) -> Layout:
+def layout_of(value: Value) -> StridedLayout:
     layout = find_layout(memref_type(value))
     if layout is None:
         raise Invalid(f"needs a memref with a strided layout, not {value.type}")
@@ -103,7 +103,7 @@ def check_index_count(base: Value, indices: Sized) -> None:
 
 
 def check_same(part: str, first: Type, second: Type) -> None:
-    """Both types have the same "element" or memory "space"."""
+    """Raise `Invalid` unless both types have the same "element" or memory "space"."""
     if getattr(first, part) is not getattr(second, part):
         noun = "element type" if part == "element" else "memory space"
         raise Invalid(f"needs the same {noun} in {first} and {second}")

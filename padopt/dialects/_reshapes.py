@@ -41,7 +41,7 @@ def product(factors: Iterable[Quantity]) -> Formula:
 
 
 class _Reshape(Operation):
-    """A subclass declares `src` and `result` again, with its own types."""
+    """The base of reshapes. A subclass redeclares `src` and `result` with its own types."""
 
     src = Operand(RANKED)
     reassociation = prop.array_of(prop.array_of(prop.integer()))

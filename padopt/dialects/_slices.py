@@ -70,7 +70,7 @@ def equal(first: Formula, second: Quantity) -> list[Formula]:
 
 
 class SliceLike(Operation):
-    """Operands stand in the order of declaration, so list the base that has the others last."""
+    """An op with offsets, sizes and strides. List the base with its earlier operands after this."""
 
     offsets = Operands(INDEX)
     sizes = Operands(INDEX)
@@ -107,7 +107,7 @@ class SliceLike(Operation):
         return self.slice.is_same(other.slice)
 
     def verify_lists(self, rank: int, offset_count: int | None = None) -> None:
-        """Call this before any other use of the lists."""
+        """Check the offsets, sizes and strides. Call this before any other use of them."""
         count = rank if offset_count is None else offset_count
         verify_mixed("offset", self.static_offsets, self.offsets, count)
         verify_mixed("size", self.static_sizes, self.sizes, rank)

@@ -108,7 +108,7 @@ class MaterializeInDestinationOp(Operation):
 
 
 class _Conversion(Operation):
-    """Between a tensor and a memref of the same shape."""
+    """A conversion between a tensor and a memref of the same shape."""
 
     def verify_signature(self) -> None:
         source, result = self.operands[0].type, self.result.type

@@ -8,7 +8,7 @@ _POISON = DialectAttr("ub.poison")
 
 
 class PoisonOp(Operation):
-    """Has no `constant_value`, since no arith.constant could stand for it."""
+    """A poison value. It has no `constant_value`, since no arith.constant could stand for it."""
 
     name = "ub.poison"
     value = prop.attribute(DialectAttr, "a poison attribute").default(_POISON)

@@ -36,7 +36,7 @@ class TypedAttr(Attribute):
 
 
 class IntegerAttr(TypedAttr):
-    """`value` wraps to the type: it is signed, except for i1 (0 or 1) and unsigned types."""
+    """An integer. `value` wraps to the type, and is signed except for i1 and unsigned types."""
 
     type: IntegerType | IndexType
 
@@ -66,7 +66,7 @@ class IntegerAttr(TypedAttr):
 
 
 class FloatAttr(TypedAttr):
-    """Held as bits, so that -0.0 and each NaN are attributes of their own."""
+    """A float, held as bits so that -0.0 and each NaN are attributes of their own."""
 
     type: FloatType
 
@@ -124,7 +124,7 @@ class TypeAttr(Attribute):
 
 
 class SymbolRefAttr(Attribute):
-    """`@a::@b` has the path ("a", "b")."""
+    """A reference to a symbol: `@a::@b` has the path ("a", "b")."""
 
     def __init__(self, path: tuple[str, ...]) -> None:
         self.path = path
@@ -142,7 +142,7 @@ class ArrayAttr(Attribute):
 
 
 class DictionaryAttr(Attribute):
-    """Entries are sorted by key; make one with `of`."""
+    """A dictionary whose entries are sorted by key. Make one with `of`."""
 
     def __init__(self, entries: tuple[tuple[str, Attribute], ...]) -> None:
         self.entries = entries

@@ -34,7 +34,7 @@ class Block:
 
     @property
     def ops(self) -> "list[Operation]":
-        """A snapshot, so the block may change while the caller goes through it."""
+        """A list of the block's ops. The block may change while the caller goes through it."""
         found = []
         op = self.first
         while op is not None:

@@ -36,7 +36,7 @@ def either(*choices: Constraint) -> Constraint:
 
 
 def elementwise(scalar: Constraint) -> Constraint:
-    """The scalar, or a vector or tensor of it."""
+    """The constraint that accepts such a scalar, or a vector or tensor of such scalars."""
     return Constraint(
         f"{scalar.description}, or a vector or tensor of that",
         lambda type_: not MEMREF.accepts(type_) and scalar.accepts(element_of(type_)),

@@ -26,7 +26,7 @@ def _reverse_postorder(entry: Block) -> list[Block]:
 
 
 def immediate_dominators(region: Region) -> dict[Block, Block]:
-    """For each reachable block, in reverse postorder; the entry block is its own."""
+    """Each reachable block's immediate dominator, in reverse postorder. The entry is its own."""
     order = _reverse_postorder(region.block)
     rank = {block: n for n, block in enumerate(order)}
     dominators = {region.block: region.block}

@@ -52,7 +52,7 @@ class DenseElementsAttr(TypedAttr):
 
     @staticmethod
     def of(type_: ShapedType, scalars: Sequence[IntegerAttr | FloatAttr]) -> "DenseElementsAttr":
-        """From every scalar in row-major order, or from one element for a splat."""
+        """The attribute with these scalars in row-major order, or a splat of one element."""
         bits = [s.bits if isinstance(s, FloatAttr) else s.unsigned for s in scalars]
         return DenseElementsAttr.of_bits(type_, bits)
 

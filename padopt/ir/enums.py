@@ -7,7 +7,7 @@ from padopt.ir.registry import REGISTRY
 
 
 class DialectEnum:
-    """Making one registers it, so that the attribute is checked and normalised wherever it is.
+    """An enum attribute of a dialect. Once it is declared, the parser checks and normalises it.
 
     With a `separator` the cases are flags: `none` is the empty set, `everything` the full one.
     """
@@ -22,7 +22,7 @@ class DialectEnum:
         REGISTRY.find_or_add(name).enums.add(name, self)
 
     def attribute(self, text: str) -> DialectAttr:
-        """Raises ValueError for a word that is not a case."""
+        """The attribute for a case or a list of flags. Raises ValueError for any other word."""
         words = [word.strip() for word in text.split(",")] if self.separator else [text.strip()]
         known = [*self.cases, *filter(None, ["none" * bool(self.separator), self.everything])]
         if not set(words) <= set(known):

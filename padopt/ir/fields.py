@@ -24,7 +24,7 @@ def segment_sizes(groups: Iterable[Sized]) -> DenseArrayAttr:
 
 
 class ValueField(Field):
-    """Operands or results.
+    """A named group of an op's operands or results.
 
     `constraint` is a set of types, or the one type. With `like`, the type is that of another
     operand, result or typed property, put through `via`; it is then inferred where a format or
@@ -76,7 +76,7 @@ class OptionalOperand(ValueField):
 
 
 class Operands(ValueField):
-    """With two or more optional or variadic operand fields, the op has `operandSegmentSizes`."""
+    """Variadic operands. Two optional or variadic fields give an op `operandSegmentSizes`."""
 
     arity = "many"
 
@@ -92,7 +92,7 @@ class Result(ValueField):
 
 
 class Results(ValueField):
-    """At most one for each op, and not named `results`."""
+    """Variadic results. An op has at most one such field, which must not be named `results`."""
 
     arity = "many"
     is_result = True

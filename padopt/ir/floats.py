@@ -93,7 +93,7 @@ class FloatFormat(NamedTuple):
         return -magnitude if bits & self._sign_bit else magnitude
 
     def spell(self, bits: int) -> str:
-        """Six digits if they read back exactly, else every digit needed, else hexadecimal."""
+        """The literal: six digits if they read back exactly, else all that are needed, else hex."""
         parts = self._split(bits)
         if isinstance(parts, float):
             return f"0x{bits:X}"
@@ -108,7 +108,7 @@ class FloatFormat(NamedTuple):
 
 
 def _decimal(significand: int, exponent: int, precision: int) -> tuple[str, int]:
-    """Digits and power of ten. LLVM truncates before it rounds, and that shows in its output."""
+    """A number's decimal digits and power of ten. Like LLVM, it truncates before it rounds."""
     if significand == 0:
         return "0", 0
     zeros = (significand & -significand).bit_length() - 1

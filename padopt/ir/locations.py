@@ -19,7 +19,7 @@ class LocationAttr(Attribute):
 
 
 def _child(location: LocationAttr, nested: Speller) -> str:
-    """A nested location goes without `loc(...)`, whether it is spelt out or an alias."""
+    """The text of a nested location, which has no `loc(...)` around it."""
     text = nested(location)
     return text[4:-1] if text.startswith("loc(") else text
 

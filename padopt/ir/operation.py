@@ -48,7 +48,7 @@ class Operation(OpRules):
         regions: Sequence[Region] = (),
         location: Location = NOWHERE,
     ) -> None:
-        """Takes over `attributes`, which holds the op's properties too. See also `create`."""
+        """Make a detached op. It keeps `attributes`, which holds its properties too."""
         self.parent = self.previous = self.next = None
         self.location = location
         self.operands = tuple(operands)
@@ -142,7 +142,7 @@ class Operation(OpRules):
         return owner is not None and self.contains(owner)
 
     def is_before(self, other: "Operation") -> bool:
-        """Both ops must be in the same block."""
+        """Whether this op comes before `other`, which must be in the same block."""
         assert self.parent is not None and self.parent is other.parent
         if not self.parent.ordered:
             self.parent.renumber()

@@ -46,7 +46,7 @@ class Field:
 
 
 class Property(Field, Generic[T]):
-    """Required, unless made `optional`, `default` or `implied`."""
+    """An op's inherent attribute. It is required, unless `optional`, `default` or `implied`."""
 
     key = ""
     is_required = True
@@ -78,18 +78,18 @@ class Property(Field, Generic[T]):
         return self.changed(name=name, key=self.key or name)
 
     def stored_as(self, key: str) -> Self:
-        """For an attribute whose name in MLIR is not the field's name."""
+        """This property under `key`, for one whose name in MLIR is not the field's name."""
         return self.changed(key=key)
 
     def optional(self) -> "Property[T | None]":
         return self.changed(is_required=False)  # type: ignore[return-value]
 
     def implied(self, value: T) -> Self:
-        """May be absent, and then reads as `value`."""
+        """This property made optional: where it is absent, it reads as `value`."""
         return self.changed(is_required=False, absent=value, usual=self.encode(value))
 
     def default(self, value: T) -> Self:
-        """Set to `value` on every op that is made without it."""
+        """This property with a default, which is stored on every op that is made without it."""
         return self.implied(value).changed(is_stored_by_default=True)
 
     def store(self, attributes: dict[str, Attribute], value: T | None) -> None:
@@ -115,7 +115,7 @@ def _is_a(kind: type) -> Callable[[Any], bool]:
 
 
 def attribute(kind: type[A], description: str = "") -> Property[A]:
-    """The attribute itself."""
+    """A property whose Python value is the attribute itself."""
     return Property(description or f"a {kind.__name__}", _is_a(kind), lambda a: a, lambda a: a)
 
 

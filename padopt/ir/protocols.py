@@ -24,7 +24,7 @@ class Invalid(Exception):
 
 
 class OpRules:
-    """Every default is the cautious answer."""
+    """The traits and hooks that an op class may override. Every default is the cautious answer."""
 
     format: ClassVar[str | None] = None
     """The custom syntax, in the language of grammars/format.lark."""
@@ -83,7 +83,7 @@ class OpRules:
         return ()
 
     def verify_signature(self) -> None:
-        """Raise `Invalid`. May look only at attributes and at operand and result types.
+        """Check the attributes and the operand and result types, and nothing else. Raise `Invalid`.
 
         The declared fields are checked first. The verdict is remembered for equal signatures.
         """

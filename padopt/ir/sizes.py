@@ -49,7 +49,7 @@ class Formula:
 
     @staticmethod
     def of(term: "Quantity") -> "Formula":
-        """Constants and static extents become numbers."""
+        """The formula for a quantity, in which constants and static extents are numbers."""
         if isinstance(term, Formula):
             return term
         if isinstance(term, Extent):

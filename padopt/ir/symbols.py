@@ -12,7 +12,7 @@ def symbol_of(op: Operation) -> str | None:
 
 
 class SymbolTables:
-    """Remembers each table that it reads, so it is valid only while no symbol changes."""
+    """Looks up symbols. It caches each table, so it is valid only while no symbol changes."""
 
     def __init__(self) -> None:
         self._tables: dict[Operation, dict[str, Operation]] = {}

@@ -119,7 +119,7 @@ class ShapedType(ContainerType):
 
     @property
     def element_count(self) -> int:
-        """Meaningful for a static shape only."""
+        """The number of elements. The shape must be static."""
         return math.prod(self.shape)
 
     def with_shape(self, shape: Iterable[int]) -> Self:
@@ -151,7 +151,7 @@ class UnrankedTensorType(ContainerType):
 
 
 class MemRefType(ShapedType):
-    """`layout` is None for the identity, and `space` is None for the default memory space."""
+    """A ranked memref. `layout` is None for the identity, and `space` for the default space."""
 
     def __init__(
         self,
@@ -184,7 +184,7 @@ class UnrankedMemRefType(ContainerType):
 
 
 class VectorType(ShapedType):
-    """`scalable` holds the positions of the dims that are written `[n]`."""
+    """A vector. `scalable` holds the positions of the dims that are written `[n]`."""
 
     def __init__(self, shape: Shape, element: Type, scalable: tuple[int, ...] = ()) -> None:
         self.shape = shape

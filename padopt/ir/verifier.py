@@ -13,7 +13,7 @@ _VALID_SIGNATURES: set[tuple[object, ...]] = memo_table(set())
 
 
 def verify(root: Operation) -> None:
-    """Raises InputError. `root` must use no value from outside."""
+    """Verify `root`, which must use no value from outside, and all in it. Raises InputError."""
     verifier = _Verifier()
     verifier.check_op(root)
     if not verifier.errors:
@@ -54,7 +54,7 @@ class _Verifier:
             if not op.is_unknown:
                 verify_signature(op)
                 if op.regions or op.successors or op.schema.regions or op.schema.successors:
-                    verify_shape(op)
+                    verify_regions_and_successors(op)
                 if op.parents:
                     parent = op.parent_op
                     if parent is not None and parent.is_unknown:
@@ -110,7 +110,7 @@ class _Verifier:
         self.visible.difference_update(everything)
 
     def check_block(self, block: Block, holder: Operation) -> list[Value]:
-        """Returns the values that it defines, and leaves them visible."""
+        """Check a block's ops. Returns the values that it defines, and leaves them visible."""
         visible = self.visible
         defined: list[Value] = [*block.arguments]
         visible.update(defined)
@@ -166,8 +166,8 @@ def _defined_in(block: Block) -> list[Value]:
     return [*block.arguments, *(result for op in block.ops for result in op.results)]
 
 
-def verify_shape(op: Operation) -> None:
-    """The number of regions, blocks and successors, and each region's terminator."""
+def verify_regions_and_successors(op: Operation) -> None:
+    """Check the number of regions, blocks and successors, and each region's terminator."""
     schema = op.schema
     for noun, actual, declared, more in (
         ("region", len(op.regions), len(schema.regions), schema.more_regions),

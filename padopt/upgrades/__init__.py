@@ -1,4 +1,8 @@
-"""Older spellings of ops, which the parser turns into today's on the way in."""
+"""Older spellings of ops, which the parser turns into today's on the way in.
+
+An older meaning is tried only where today's op of that name is missing, or does not read or verify.
+repairs.py has the exceptions: ops that read as today's, but meant something else.
+"""
 
 from collections.abc import Callable, Collection, Sequence
 

@@ -1,4 +1,11 @@
-"""Old ops on memrefs, and between memrefs and tensors."""
+"""Old ops on memrefs, and between memrefs and tensors.
+
+    %t = tensor_load %m : memref<4xf32>
+
+becomes
+
+    %t = bufferization.to_tensor %m : memref<4xf32> to tensor<4xf32>
+"""
 
 from collections.abc import Sequence
 
@@ -80,7 +87,7 @@ class DimOfTensor(Old):
 
 @spelt("assume_alignment", "memref.assume_alignment")
 class AssumeAlignment(Old):
-    """It had no result, which only the generic form shows."""
+    """memref.assume_alignment from when it had no result, which only the generic form shows."""
 
     memref = Operand(MEMREF)
     alignment = prop.integer(I32)

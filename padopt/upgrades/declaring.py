@@ -1,4 +1,4 @@
-"""What the declarations of old ops share."""
+"""The decorator and the base classes with which old ops are declared."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -36,7 +36,7 @@ def spelt(*names: str) -> Callable[[K], K]:
 
 
 class Old(OldOp):
-    """Its properties are declared as today's would be; their older kinds are read too."""
+    """An old op whose properties are declared as today's, and are also read in older encodings."""
 
     @classmethod
     def revise(cls, state: OperationState, reader: Reader, index: int) -> None:
@@ -51,7 +51,7 @@ class Old(OldOp):
         return self.hand_over(op_class(name).create(**fields))
 
 
-class Steps(list[Operation]):
+class OpSequence(list[Operation]):
     """Detached ops, in the order in which they are to run."""
 
     def add(self, op: Operation) -> Value:
@@ -65,16 +65,16 @@ class Steps(list[Operation]):
         return self.emit("arith.constant", value=number_attr(number, type_))
 
     def size(self, value: Value, dim: int) -> Size:
-        """Of a ranked tensor or memref."""
+        """The size of one dim of a ranked tensor or memref."""
         if (static := value.shaped_type.shape[dim]) != DYNAMIC:
             return static
         name = "memref.dim" if isinstance(value.type, MemRefType) else "tensor.dim"
         return self.emit(name, source=value, index=self.constant(dim))
 
     def converted(self, scalar: Value, type_: Type) -> Value:
-        """As a named linalg op converts an element."""
-        recipe = bodies.recipe_for(bodies.converted, (scalar.type, type_), False)
-        block = recipe.instantiate(scalar.location)
+        """The scalar converted to `type_`, as a named linalg op converts an element."""
+        implied = bodies.implied_body(bodies.converted, (scalar.type, type_), False)
+        block = implied.instantiate(scalar.location)
         block.arguments[0].replace_uses(scalar)
         *ops, last = block.ops
         (result,) = last.operands
@@ -87,7 +87,7 @@ class Steps(list[Operation]):
 
 @contextmanager
 def reading_as(reader: Reader, words: Mapping[str, str], end: int) -> Iterator[None]:
-    """While this lasts, the words up to `end` read as today's."""
+    """Within this block, the reader sees the old `words` up to `end` as today's words."""
     texts = reader.tokens.texts
     old = {index: texts[index] for index in range(reader.position, end) if texts[index] in words}
     try:

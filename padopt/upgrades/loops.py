@@ -1,4 +1,11 @@
-"""Loops that were removed or have changed."""
+"""Loops that were removed or have changed.
+
+    scf.foreach_thread (%i) in (%n) { ... }
+
+becomes
+
+    scf.forall (%i) in (%n) { ... }
+"""
 
 from collections.abc import Sequence
 
@@ -33,7 +40,7 @@ from padopt.upgrades.old_attributes import as_other
 
 @spelt("scf.reduce")
 class Reduce(Old):
-    """There was one for each result, anywhere in the loop; repairs.py gathers them."""
+    """The scf.reduce of one result, which stood anywhere in the loop. repairs.py gathers them."""
 
     value = Operand()
     region = Body("scf.reduce.return")
@@ -87,7 +94,7 @@ class _Threads(_Loop):
 
 @spelt("scf.foreach_thread")
 class SharingThreads(_Threads):
-    """The generic form of LLVM 16. The custom one is that of scf.forall."""
+    """scf.foreach_thread in the generic form of LLVM 16. Its custom form is that of scf.forall."""
 
     outputs = Operands(like="result_tensors")
 
@@ -97,7 +104,7 @@ class SharingThreads(_Threads):
 
 @spelt("scf.foreach_thread")
 class CapturingThreads(_Threads):
-    """In LLVM 15, each result was the tensor from outside that an insertion named."""
+    """scf.foreach_thread of LLVM 15, where each result was the outer tensor of an insertion."""
 
     format = " {@variables} in ({num_threads}){arrow(result_tensors)} {@body}{attrs}"
 
@@ -114,7 +121,7 @@ class CapturingThreads(_Threads):
 
 @spelt("linalg.tiled_loop")
 class TiledLoop(_Loop):
-    """Becomes a nest of scf.for, which is right for parallel loops and for reductions."""
+    """linalg.tiled_loop. It becomes a nest of scf.for, which suits both kinds of iterator."""
 
     lower_bound = Operands(INDEX)
     upper_bound = Operands(INDEX)

@@ -1,4 +1,11 @@
-"""Named linalg ops that were removed."""
+"""Named linalg ops that were removed.
+
+    %r = linalg.elemwise_unary {fun = #linalg.unary_fn<exp>} ins(...) outs(...)
+
+becomes
+
+    %r = linalg.exp ins(...) outs(...)
+"""
 
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -50,7 +57,7 @@ _GENERALIZED = {
 
 
 class _Named(Old, PlainNamedOp):
-    """Becomes a linalg.generic."""
+    """A named op that was removed, and that becomes a linalg.generic."""
 
     @classmethod
     def revise(cls, state: OperationState, reader: Reader, index: int) -> None:
@@ -65,7 +72,7 @@ class _Named(Old, PlainNamedOp):
 class _Matmul(_Named):
     cast = CAST
     arity = 2
-    formulation = staticmethod(bodies.multiply_add)
+    body_builder = staticmethod(bodies.multiply_add)
     row: ClassVar[str]
 
     @property
@@ -90,19 +97,19 @@ def _declare_rows() -> None:
     for name, row in _GENERALIZED.items():
         pooled = [body for kind, body in POOLING_BODIES.items() if f"_{kind}" in name]
         body = pooled[0] if pooled else bodies.multiply_add
-        members = {"row": row, "arity": 2, "formulation": staticmethod(body)}
+        members = {"row": row, "arity": 2, "body_builder": staticmethod(body)}
         windows = sum(map(str.isupper, row.split()[0]))
-        members["strides"] = members["dilations"] = table.steps_property(windows)
+        members["strides"] = members["dilations"] = table.strides_property(windows)
         spelt(f"linalg.{name}")(type(name, (_Named, table.WindowedOp), members))
 
 
 def _declare_unsigned_poolings() -> None:
-    """On floats, "unsigned" told only how to convert the input."""
+    """Declare the unsigned poolings on floats, where "unsigned" only chose the conversion."""
     for layout in ("nwc", "nhwc"):
         for function in ("max", "min"):
             name = f"linalg.pooling_{layout}_{function}_unsigned"
             body = staticmethod(bodies.pooled(f"{function}_signed"))
-            spelt(name)(type(name, (_FloatPooling, op_class(name)), {"formulation": body}))
+            spelt(name)(type(name, (_FloatPooling, op_class(name)), {"body_builder": body}))
 
 
 class _FloatPooling(_Named):
@@ -116,30 +123,32 @@ _declare_rows()
 _declare_unsigned_poolings()
 
 
-def _soft_plus(body: bodies.Recipe, value: bodies.Scalar, out: bodies.Scalar) -> bodies.Scalar:
+def _soft_plus(
+    body: bodies.ImpliedBody, value: bodies.BodyValue, out: bodies.BodyValue
+) -> bodies.BodyValue:
     one = body.cast(body.constant(1, F64), out.type)
     return body.apply("log", body.apply("add", one, body.apply("exp", body.cast(value, out.type))))
 
 
 @spelt("linalg.soft_plus_2d")
 class SoftPlus(_Named, PointwiseOp):
-    formulation = staticmethod(_soft_plus)
+    body_builder = staticmethod(_soft_plus)
 
 
 @cache
-def _after_casts(function: str) -> bodies.Formulation:
-    def body(recipe: bodies.Recipe, *scalars: bodies.Scalar) -> bodies.Scalar:
+def _after_casts(function: str) -> bodies.BodyBuilder:
+    def body(implied: bodies.ImpliedBody, *scalars: bodies.BodyValue) -> bodies.BodyValue:
         type_, name = scalars[-1].type, function
         if isinstance(type_, FloatType) and name in ("max_unsigned", "min_unsigned"):
             name = name.replace("unsigned", "signed")
-        return recipe.apply(name, *(recipe.cast(scalar, type_) for scalar in scalars[:-1]))
+        return implied.apply(name, *(implied.cast(scalar, type_) for scalar in scalars[:-1]))
 
     return body
 
 
 @spelt("linalg.elemwise_unary", "linalg.elemwise_binary")
 class Elemwise(_Named, PointwiseOp):
-    """Converts its inputs to the type of the output, which today's named ops do not."""
+    """linalg.elemwise_*, which converted its inputs to the output's type, unlike today's ops."""
 
     fun = prop.attribute(DialectAttr, "a function").optional()
     cast = CAST
@@ -155,7 +164,7 @@ class Elemwise(_Named, PointwiseOp):
         return name
 
     @classmethod
-    def definition(cls, attributes: Mapping[str, Attribute]) -> tuple[int, bodies.Formulation]:
+    def definition(cls, attributes: Mapping[str, Attribute]) -> tuple[int, bodies.BodyBuilder]:
         return 1 if cls.name.endswith("unary") else 2, _after_casts(cls.function(attributes))
 
     def upgrade(self) -> Sequence[Operation]:

@@ -4,7 +4,7 @@ LAST_OLD_VERSION = 21
 
 
 def _moved(dialect: str, names: str) -> dict[str, str]:
-    """From words that are `name`, or `old=new`."""
+    """A map from old names to names in `dialect`, from words that are `name` or `old=new`."""
     pairs = (word.split("=") for word in names.split())
     return {pair[0]: f"{dialect}.{pair[-1]}" for pair in pairs}
 

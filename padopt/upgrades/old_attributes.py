@@ -1,4 +1,11 @@
-"""Today's ops with the attributes of older versions, as the generic form shows them."""
+"""Today's ops with the attributes of older versions, as the generic form shows them.
+
+    {operand_segment_sizes = dense<[1, 0, 0, 0]> : vector<4xi32>, static_sizes = [4], ...}
+
+becomes
+
+    <{operandSegmentSizes = array<i32: 1, 0, 0, 0>, static_sizes = array<i64: 4>, ...}>
+"""
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -82,7 +89,7 @@ def modernize(state: OperationState) -> None:
 
 
 def iterator_case(item: Attribute) -> str | None:
-    """A window was a loop whose iterations add to one element, as a reduction's do."""
+    """Today's name for an iterator type. A "window" added to one element, as a reduction does."""
     cases = {"parallel": "parallel", "reduction": "reduction", "window": "reduction"}
     return cases.get(item.value) if isinstance(item, StringAttr) else None
 
@@ -125,7 +132,7 @@ def _delinearize(state: OperationState) -> None:
 
 
 def _forget_maps(state: OperationState) -> None:
-    """Named ops cache their maps, and some had their loops in another order."""
+    """Drop a named op's cached maps, since some versions had its loops in another order."""
     state.attributes.pop("linalg.memoized_indexing_maps", None)
 
 
@@ -139,8 +146,8 @@ FIXES: dict[str, Callable[[OperationState], None]] = {
 }
 
 
-class Respelt(OldOp):
-    """Mixed into an op of today. The verifier has its say once it has become that op."""
+class WithOldAttributes(OldOp):
+    """A mixin that reads today's op with older attributes. It is verified after the upgrade."""
 
     current: type[Operation]
 
@@ -176,5 +183,7 @@ def as_other(op: Operation, kind: type[Operation]) -> Operation:
     return new
 
 
-def with_old_attributes(kind: type[Operation], base: type[Respelt] = Respelt) -> type[Respelt]:
+def with_old_attributes(
+    kind: type[Operation], base: type[WithOldAttributes] = WithOldAttributes
+) -> type[WithOldAttributes]:
     return type(kind.name, (base, kind), {"current": kind}, register=False)

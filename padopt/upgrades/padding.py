@@ -1,4 +1,11 @@
-"""The ops with which padding was first written, in the linalg dialect."""
+"""The ops with which padding was first written, in the linalg dialect.
+
+    %e = linalg.init_tensor [%n, 4] : tensor<?x4xf32>
+
+becomes
+
+    %e = tensor.empty(%n) : tensor<?x4xf32>
+"""
 
 from collections.abc import Sequence
 
@@ -20,7 +27,7 @@ from padopt.ir import (
 from padopt.ir import properties as prop
 from padopt.ir.constraints import RANKED_TENSOR
 from padopt.syntax.parsing.finalize_op import replace
-from padopt.upgrades.declaring import Old, Steps, spelt
+from padopt.upgrades.declaring import Old, OpSequence, spelt
 
 
 @spelt("linalg.init_tensor")
@@ -77,7 +84,7 @@ class PadTensor(Old):
 
 @spelt("linalg.simple_pad")
 class SimplePad(Old):
-    """Pads at the high end, up to the static shape of its result."""
+    """linalg.simple_pad, which padded at the high end up to the static shape of its result."""
 
     source = Operand(RANKED_TENSOR)
     padding = Operand()
@@ -94,13 +101,13 @@ class SimplePad(Old):
             raise Invalid(f"cannot pad {source} to the smaller {result}")
 
     def upgrade(self) -> Sequence[Operation]:
-        steps, type_ = Steps(), self.result.tensor_type
+        built, type_ = OpSequence(), self.result.tensor_type
         high: list[Size] = []
         for dim, total in enumerate(type_.shape):
-            size = steps.size(self.source, dim)
+            size = built.size(self.source, dim)
             if isinstance(size, int):
                 high.append(total - size)
             else:
-                high.append(steps.emit("arith.subi", lhs=steps.constant(total), rhs=size))
+                high.append(built.emit("arith.subi", lhs=built.constant(total), rhs=size))
         pad = PadOp.build(self.source, [0] * type_.rank, high, self.padding, type_=type_)
-        return [*steps, self.hand_over(pad)]
+        return [*built, self.hand_over(pad)]

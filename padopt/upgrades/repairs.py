@@ -1,5 +1,12 @@
 """Ops that read as today's, but that older versions allowed more of, or meant otherwise.
 
+    %r = linalg.fill ins(%x : f32) outs(%t : tensor<4xf16>) -> tensor<4xf16>
+
+becomes
+
+    %y = arith.truncf %x : f32 to f16
+    %r = linalg.fill ins(%y : f16) outs(%t : tensor<4xf16>) -> tensor<4xf16>
+
 These are looked at once every old spelling of the file has been replaced. What was well defined is
 always repaired. What today's verifier refuses as a mistake, and what has changed its meaning, is
 repaired only in a file that other spellings show to be old enough.
@@ -24,11 +31,11 @@ from padopt.ir import (
     TensorType,
     op_class,
 )
-from padopt.ir.verifier import verify_shape, verify_signature
+from padopt.ir.verifier import verify_regions_and_successors, verify_signature
 from padopt.syntax.parsing.finalize_op import replace
 from padopt.upgrades import slices
 from padopt.upgrades.buffers import tensor_like
-from padopt.upgrades.declaring import Steps
+from padopt.upgrades.declaring import OpSequence
 from padopt.upgrades.names import LAST_OLD_VERSION, last_version
 
 _GENERIC_HEAD = re.compile(r'"[\w.]+"\s*\([^)]*\)\s*(?P<properties><)?')
@@ -58,7 +65,7 @@ class File(NamedTuple):
 def repair(
     root: Operation, old_names: Iterable[str], warn: Callable[[Diagnostic], None] | None
 ) -> None:
-    """`old_names` are the spellings that were upgraded in this file."""
+    """Repair the ops in `root`. `old_names`, the spellings that were upgraded, date the file."""
     version = min(map(last_version, old_names), default=_TODAY)
     file = File(version, warn, version <= 15 and "arith." not in root.location.source.text)
     for op in root.walk():
@@ -66,7 +73,7 @@ def repair(
             continue
         try:
             op.schema.verify(op)
-            verify_shape(op)
+            verify_regions_and_successors(op)
         except Invalid:
             if op.name != "scf.parallel":
                 continue
@@ -87,7 +94,7 @@ def _is_valid(op: Operation) -> bool:
 
 
 def _replacement(op: Operation, file: File) -> Sequence[Operation]:
-    """Nothing if the op is to stay, be it changed in place or left for the verifier to report."""
+    """The ops to put in this one's place; none if it is mended in place or left to the verifier."""
     try:
         made = _CHANGED[op.name](op, file) if op.name in _CHANGED else ()
         if made or _is_valid(op):
@@ -108,28 +115,28 @@ def _converting_fill(op: FillOp) -> Sequence[Operation]:
     op.check_counts(len(op.inputs), len(op.outputs), op.attributes)
     if op.result_types != tensors_among([op.outputs[0].type]):
         return ()
-    steps = Steps()
-    fill = FillOp.build(steps.converted(op.value, scalar_of(op.outputs[0].type)), op.outputs[0])
+    built = OpSequence()
+    fill = FillOp.build(built.converted(op.value, scalar_of(op.outputs[0].type)), op.outputs[0])
     fill.attributes |= op.discardable_attributes
-    return [*steps, fill]
+    return [*built, fill]
 
 
 def _mixed_operands(op: LinalgOp) -> Sequence[Operation]:
     """Up to LLVM 17, the inputs could be memrefs where the outputs were tensors, or the reverse."""
-    steps, inputs = Steps(), list(op.inputs)
+    built, inputs = OpSequence(), list(op.inputs)
     for n, value in enumerate(inputs):
         type_ = value.type
         if isinstance(type_, MemRefType) and op.results:
-            inputs[n] = steps.emit(
+            inputs[n] = built.emit(
                 "bufferization.to_tensor", buffer=value, result=tensor_like(type_)
             )
         elif isinstance(type_, TensorType) and not op.results:
             buffer = MemRefType(type_.shape, type_.element)
-            inputs[n] = steps.emit(
+            inputs[n] = built.emit(
                 "bufferization.to_buffer", tensor=value, buffer=buffer, read_only=True
             )
     is_plain = op.result_types == tensors_among([value.type for value in op.outputs])
-    return [*steps, op.with_operands(inputs, op.outputs)] if steps and is_plain else ()
+    return [*built, op.with_operands(inputs, op.outputs)] if built and is_plain else ()
 
 
 def _map_body(op: Any, file: File) -> Sequence[Operation]:
@@ -184,7 +191,7 @@ def _renumber_reductions(op: Operation, file: File) -> Sequence[Operation]:
 
 
 def _compared_pooling(op: LinalgOp, file: File) -> Sequence[Operation]:
-    """Today's named op would spread a NaN that this one drops."""
+    """Up to LLVM 13, a max or min pooling could drop a NaN that today's named op spreads."""
     if not _is_valid(op) or not isinstance(scalar_of(op.outputs[0].type), FloatType):
         return ()
     if file.version > 13:
@@ -203,7 +210,7 @@ def _compared_pooling(op: LinalgOp, file: File) -> Sequence[Operation]:
 
 
 def _unsigned_pooling(op: LinalgOp, file: File) -> Sequence[Operation]:
-    """On floats it reads in generic form, but today's custom form could not say it."""
+    """Generalize an unsigned pooling on floats, which today's custom form cannot express."""
     is_old = file.is_old and _is_valid(op) and isinstance(scalar_of(op.outputs[0].type), FloatType)
     return [op.generalized()] if is_old else ()
 
@@ -232,10 +239,10 @@ def _transposed_mask(op: Any, file: File) -> Sequence[Operation]:
     order = sorted(range(len(dims)), key=dims.__getitem__)
     if dims == sorted(dims) or mask.shaped_type.rank != len(dims):
         return ()
-    steps, new = Steps(), op.clone()
+    built, new = OpSequence(), op.clone()
     type_ = mask.shaped_type.with_shape(mask.shaped_type.shape[n] for n in order)
-    new.update(mask=steps.emit("vector.transpose", vector=mask, permutation=order, result=type_))
-    return [*steps, new]
+    new.update(mask=built.emit("vector.transpose", vector=mask, permutation=order, result=type_))
+    return [*built, new]
 
 
 _CHANGED: dict[str, Callable[[Any, File], Sequence[Operation]]] = {

@@ -1,4 +1,11 @@
-"""Reshapes from before an expansion named the sizes of its result."""
+"""Reshapes from before an expansion named the sizes of its result.
+
+    %r = tensor.expand_shape %t [[0, 1]] : tensor<6xf32> into tensor<2x3xf32>
+
+becomes
+
+    %r = tensor.expand_shape %t [[0, 1]] output_shape [2, 3] : tensor<6xf32> into tensor<2x3xf32>
+"""
 
 import math
 from collections.abc import Sequence
@@ -8,7 +15,7 @@ from padopt.dialects._slices import mixed_fields
 from padopt.dialects.linalg.structured import TENSOR_OR_MEMREF
 from padopt.ir import DYNAMIC, ArrayAttr, Invalid, Operand, Operation, Result, Size, TensorType
 from padopt.ir import properties as prop
-from padopt.upgrades.declaring import Old, Steps, spelt
+from padopt.upgrades.declaring import Old, OpSequence, spelt
 
 _GROUPS = prop.array_of(prop.array_of(prop.integer()))
 _MAPS = prop.array_of(prop.affine_map())
@@ -63,17 +70,17 @@ class Reshape(Old):
         fields = {"src": self.src, "reassociation": self.groups, "result": self.result.type}
         if not self.expands:
             return [self.become(f"{self.dialect}.collapse_shape", **fields)]
-        steps, shape = Steps(), self.result.shaped_type.shape
+        built, shape = OpSequence(), self.result.shaped_type.shape
         sizes: list[Size] = [*shape] if self.groups else [1] * len(shape)
         for source_dim, group in enumerate(self.groups):
             others = math.prod(shape[dim] for dim in group if shape[dim] != DYNAMIC)
             for dim in (dim for dim in group if shape[dim] == DYNAMIC):
-                whole = steps.size(self.src, source_dim)
+                whole = built.size(self.src, source_dim)
                 if isinstance(whole, int):
                     sizes[dim] = whole // others
                 elif others == 1:
                     sizes[dim] = whole
                 else:
-                    sizes[dim] = steps.emit("arith.divui", lhs=whole, rhs=steps.constant(others))
+                    sizes[dim] = built.emit("arith.divui", lhs=whole, rhs=built.constant(others))
         fields |= mixed_fields(output_shape=sizes)
-        return [*steps, self.become(f"{self.dialect}.expand_shape", **fields)]
+        return [*built, self.become(f"{self.dialect}.expand_shape", **fields)]

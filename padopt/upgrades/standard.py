@@ -1,4 +1,11 @@
-"""Ops of the standard and builtin dialects that changed more than their name."""
+"""Ops of the standard and builtin dialects that changed more than their name.
+
+    %t = splat %x : tensor<4xf32>
+
+becomes
+
+    %t = tensor.splat %x : tensor<4xf32>
+"""
 
 from collections.abc import Sequence
 
@@ -18,7 +25,7 @@ from padopt.ir import (
 )
 from padopt.ir.constraints import RANKED_TENSOR, VECTOR, either, instance_of
 from padopt.syntax import Draft, Reader
-from padopt.upgrades.declaring import Old, Steps, spelt
+from padopt.upgrades.declaring import Old, OpSequence, spelt
 
 
 @spelt("module_terminator")
@@ -44,14 +51,14 @@ class Splat(Old):
 _UNRANKED = instance_of("an unranked tensor", UnrankedTensorType)
 
 
-def _ranked(steps: Steps, tensor: Value, rank: int) -> Value:
+def _ranked(built: OpSequence, tensor: Value, rank: int) -> Value:
     type_ = TensorType((DYNAMIC,) * rank, element_of(tensor.type))
-    return steps.emit("tensor.cast", source=tensor, result=type_)
+    return built.emit("tensor.cast", source=tensor, result=type_)
 
 
 @spelt("extract_element", "tensor.extract")
 class ExtractFromUnranked(Old):
-    """The number of indices gave the rank."""
+    """An extraction from an unranked tensor, whose rank was the number of indices."""
 
     tensor = Operand(_UNRANKED)
     indices = Operands(INDEX)
@@ -59,8 +66,8 @@ class ExtractFromUnranked(Old):
     format = " {tensor}[{indices}]{attrs} : {type(tensor)}"
 
     def upgrade(self) -> Sequence[Operation]:
-        tensor = _ranked(steps := Steps(), self.tensor, len(self.indices))
-        return [*steps, self.become("tensor.extract", tensor=tensor, indices=self.indices)]
+        tensor = _ranked(built := OpSequence(), self.tensor, len(self.indices))
+        return [*built, self.become("tensor.extract", tensor=tensor, indices=self.indices)]
 
 
 @spelt("tensor.insert")
@@ -72,10 +79,10 @@ class InsertIntoUnranked(Old):
     format = " {scalar} into {dest}[{indices}]{attrs} : {type(dest)}"
 
     def upgrade(self) -> Sequence[Operation]:
-        dest = _ranked(steps := Steps(), self.dest, len(self.indices))
+        dest = _ranked(built := OpSequence(), self.dest, len(self.indices))
         made = self.become("tensor.insert", scalar=self.scalar, dest=dest, indices=self.indices)
-        steps.emit("tensor.cast", source=steps.add(made), result=self.dest.type)
-        return steps
+        built.emit("tensor.cast", source=built.add(made), result=self.dest.type)
+        return built
 
 
 @spelt("tensor_from_elements", "tensor.from_elements")

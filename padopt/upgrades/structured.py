@@ -1,4 +1,11 @@
-"""Structured linalg ops with a syntax of their own that is gone."""
+"""Structured linalg ops with a syntax of their own that is gone.
+
+    %r = linalg.fill(%x, %t) : f32, tensor<4xf32> -> tensor<4xf32>
+
+becomes
+
+    %r = linalg.fill ins(%x : f32) outs(%t : tensor<4xf32>) -> tensor<4xf32>
+"""
 
 import math
 from collections.abc import Sequence
@@ -33,20 +40,20 @@ from padopt.ir import properties as prop
 from padopt.ir.constraints import RANKED_MEMREF, RANKED_TENSOR
 from padopt.syntax import Draft, Reader
 from padopt.syntax.parsing.operation_state import OperationState
-from padopt.upgrades.declaring import Old, Steps, reading_as, spelt
+from padopt.upgrades.declaring import Old, OpSequence, reading_as, spelt
 from padopt.upgrades.names import RENAMED
 from padopt.upgrades.old_attributes import as_other, iterator_case
 
 
 class _WithImpliedBody(Old):
-    """The generic form of some versions has a region, which says nothing more."""
+    """An old named op. Some versions give its generic form a region, which is ignored."""
 
     more_regions = True
 
 
 @spelt("linalg.fill")
 class Fill(_WithImpliedBody):
-    """The value came second up to LLVM 12, and first from 13 on. The types tell which it is."""
+    """`linalg.fill(a, b)`. The value was second up to LLVM 12, then first; the types tell which."""
 
     first = Operand()
     second = Operand()
@@ -74,12 +81,12 @@ def generic(
     op: Operation,
     operands: Sequence[Value],
     maps: Sequence[AffineMap],
-    body: bodies.Formulation,
+    body: bodies.BodyBuilder,
     is_unsigned: bool = False,
 ) -> GenericOp:
-    """The last operand is the output. `op` gives the location."""
+    """A linalg.generic at the location of `op`, whose last operand is its output."""
     types = tuple(scalar_of(value.type) for value in operands)
-    region = Region(bodies.recipe_for(body, types, is_unsigned).instantiate(op.location))
+    region = Region(bodies.implied_body(body, types, is_unsigned).instantiate(op.location))
     return GenericOp.build(operands[:-1], operands[-1:], maps, iterators_for(maps[-1]), region)
 
 
@@ -113,7 +120,7 @@ class Copy(_WithImpliedBody):
 
 @spelt("linalg.generic")
 class Generic(Old, GenericOp, register=False):
-    """It could have "window" iterators."""
+    """linalg.generic from when it could have "window" iterators."""
 
     @classmethod
     def read_traits(cls, reader: Reader, draft: Draft) -> None:
@@ -129,7 +136,7 @@ class Generic(Old, GenericOp, register=False):
 
 @spelt("linalg.indexed_generic")
 class IndexedGeneric(Generic):
-    """The first arguments of its body were the indices of the loops."""
+    """linalg.indexed_generic, whose body took the indices of the loops as its first arguments."""
 
     def upgrade(self) -> Sequence[Operation]:
         block, count = self.region.block, len(self.iterators)
@@ -147,7 +154,7 @@ class IndexedGeneric(Generic):
 
 
 class _WithOldPayload(Old):
-    """The short form names an op that has been renamed."""
+    """linalg.map or linalg.reduce whose short form names an op that has been renamed."""
 
     @classmethod
     def read_head(cls, reader: Reader, draft: Draft) -> None:
@@ -170,15 +177,15 @@ for _kind in (MapOp, ReduceOp):
     spelt(_kind.name)(type(_kind.name, (_WithOldPayload, _kind), {}))
 
 
-def compared(predicate: str) -> bodies.Formulation:
+def compared(predicate: str) -> bodies.BodyBuilder:
     """A maximum ("gt") or minimum ("lt") up to LLVM 13: it takes the new value if one is a NaN."""
 
-    def body(recipe: bodies.Recipe, *scalars: bodies.Scalar) -> bodies.Scalar:
-        out, value = scalars[-1], recipe.cast(scalars[0], scalars[-1].type)
+    def body(implied: bodies.ImpliedBody, *scalars: bodies.BodyValue) -> bodies.BodyValue:
+        out, value = scalars[-1], implied.cast(scalars[0], scalars[-1].type)
         name, case = ("arith.cmpf", "o") if isinstance(out.type, FloatType) else ("arith.cmpi", "s")
         encoded = op_class(name).schema.properties["predicate"].encode(case + predicate)
-        keeps = recipe.emit(name, I1, out, value, predicate=encoded)
-        return recipe.apply("select", keeps, out, value)
+        keeps = implied.emit(name, I1, out, value, predicate=encoded)
+        return implied.apply("select", keeps, out, value)
 
     return body
 
@@ -187,7 +194,7 @@ POOLING_BODIES = {"sum": bodies.pooled("add"), "max": compared("gt"), "min": com
 
 
 def _nearest(number: float, type_: Type) -> float:
-    """An infinity stands for the end of an integer type's signed range."""
+    """The constant of the type that is nearest to the number, within an integer's signed range."""
     if isinstance(type_, FloatType):
         return number
     if not isinstance(type_, IntegerType):
@@ -227,30 +234,30 @@ class _Windowed(_WithImpliedBody):
                 raise Invalid("has a negative 'padding', which no op of today has")
 
     def applied(
-        self, padded: int, filler: float, maps: Sequence[AffineMap], body: bodies.Formulation
+        self, padded: int, filler: float, maps: Sequence[AffineMap], body: bodies.BodyBuilder
     ) -> Sequence[Operation]:
-        """A generic. If there is a `padding`, its operand `padded` is a copy with a border."""
-        operands, steps = list(self.operands), Steps()
+        """The op as a linalg.generic. With a `padding`, operand `padded` is a bordered copy."""
+        operands, built = list(self.operands), OpSequence()
         amounts = [] if self.padding is None else self.padding.integers()
         if not any(amounts):
             return [self.hand_over(generic(self, operands, maps, body))]
         source, plain = operands[padded], [0] * (self.unwindowed_dims // 2)
         low, high = ([*plain, *amounts[side::2], *plain] for side in (0, 1))
-        sizes = [steps.size(source, n) for n in range(len(low))]
+        sizes = [built.size(source, n) for n in range(len(low))]
         wider: list[Size] = [
             size + a + b
             if isinstance(size, int)
-            else steps.emit("arith.addi", lhs=size, rhs=steps.constant(a + b))
+            else built.emit("arith.addi", lhs=size, rhs=built.constant(a + b))
             for size, a, b in zip(sizes, low, high, strict=True)
         ]
         element = source.shaped_type.element
         type_ = MemRefType(tuple(n if isinstance(n, int) else DYNAMIC for n in wider), element)
         dynamic = [n for n in wider if not isinstance(n, int)]
-        operands[padded] = room = steps.emit("memref.alloc", dynamic_sizes=dynamic, memref=type_)
-        steps.append(FillOp.build(steps.constant(_nearest(filler, element), element), room))
-        steps.append(CopyOp.build(source, steps.add(SubViewOp.build(room, low, sizes))))
+        operands[padded] = room = built.emit("memref.alloc", dynamic_sizes=dynamic, memref=type_)
+        built.append(FillOp.build(built.constant(_nearest(filler, element), element), room))
+        built.append(CopyOp.build(source, built.add(SubViewOp.build(room, low, sizes))))
         work = self.hand_over(generic(self, operands, maps, body))
-        return [*steps, work, op_class("memref.dealloc")([room])]
+        return [*built, work, op_class("memref.dealloc")([room])]
 
     def sliding(self, first_position: int, first_window: int) -> list[AffineExpr]:
         ones = (1,) * self.window_rank
@@ -263,7 +270,7 @@ class _Windowed(_WithImpliedBody):
 
 @spelt("linalg.conv")
 class Convolution(_Windowed):
-    """Of a filter, an input and an output. Its loops: batch, places, feature, channel, window."""
+    """linalg.conv(filter, input, output). Its loops are batch, image, feature, channel, window."""
 
     unwindowed_dims = 2
 
@@ -280,7 +287,7 @@ class Convolution(_Windowed):
 
 @spelt("linalg.pooling_sum", "linalg.pooling_max", "linalg.pooling_min")
 class Pooling(_Windowed):
-    """Of an input, a window and an output. The window slides along every dim."""
+    """linalg.pooling_*(input, window, output). The window slides along every dim."""
 
     def upgrade(self) -> Sequence[Operation]:
         rank = self.window_rank

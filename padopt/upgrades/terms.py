@@ -1,4 +1,11 @@
-"""Older spellings of types and attributes, rewritten as text so that `--keep-names` gains too."""
+"""Older spellings of types and attributes, rewritten as text so that `--keep-names` gains too.
+
+    memref<4x6xf32, offset: 0, strides: [6, 1]>
+
+becomes
+
+    memref<4x6xf32, affine_map<(d0, d1) -> (d0 * 6 + d1)>>
+"""
 
 import re
 from collections.abc import Callable
@@ -9,7 +16,7 @@ _NUMBER = r"(?:\?|-?\d{1,19})"
 
 
 def _layout(found: re.Match[str]) -> str:
-    """As the affine map that it stood for, since files used both spellings for one type."""
+    """`offset: 0, strides: [4, 1]` as an affine map, since files used both for one type."""
     numbers = re.findall(_NUMBER, found[0])
     symbols = [f"s{n}" for n in range(numbers.count("?"))]
     unused = iter(symbols)
@@ -53,5 +60,5 @@ _REWRITES = list(_RULES.values())
 
 
 def respell(text: str) -> str:
-    """Strings and comments stay as they are."""
+    """The text with today's spellings. Strings and comments stay as they are."""
     return _PATTERN.sub(lambda m: _REWRITES[m.lastindex - 1](m) if m.lastindex else m[0], text)

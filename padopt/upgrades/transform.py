@@ -1,4 +1,11 @@
-"""Script ops as they were spelt in 2023."""
+"""Script ops as they were spelt in 2023.
+
+    %f = transform.get_closest_isolated_parent %op
+
+becomes
+
+    %f = transform.get_parent_op %op {deduplicate, isolated_from_above} : (...) -> ...
+"""
 
 from collections.abc import Sequence
 from typing import Any, ClassVar
@@ -38,7 +45,7 @@ _MOVED_HANDLES: dict[Type, Type] = {handle_to(a): handle_to(b) for a, b in MOVED
 
 
 class _OldScriptOp(OldOp, register=False):
-    """Its types may be left out. Each handle then has the type that its other uses give it."""
+    """A script op that may leave out its types. A handle then has the type of its other uses."""
 
     today: ClassVar[type[Operation]]
 
@@ -66,14 +73,14 @@ class _OldScriptOp(OldOp, register=False):
         raise AssertionError("an older op is replaced before anything is printed")
 
     def verify_signature(self) -> None:
-        """Today's op is verified in its place."""
+        """Check nothing: today's op is verified once it has replaced this one."""
 
     def modernize(self, attributes: dict[str, Attribute]) -> None:
         """Turn the op's attributes into those of today's op."""
 
     @classmethod
     def result_count(cls, draft: Draft) -> int:
-        """For an op with neither names nor types for its results."""
+        """The number of results, for an op that is written with neither their names nor types."""
         return len(cls.schema.results)
 
     def new_result_types(self) -> list[Type]:

@@ -1,4 +1,11 @@
-"""Vector ops that were removed or have changed."""
+"""Vector ops that were removed or have changed.
+
+    %x = vector.extractelement %v[%i : index] : vector<4xf32>
+
+becomes
+
+    %x = vector.extract %v[%i] : f32 from vector<4xf32>
+"""
 
 import math
 from collections.abc import Sequence, Sized
@@ -30,8 +37,8 @@ from padopt.ir.constraints import SIGNLESS_OR_INDEX, VECTOR
 from padopt.ir.fields import SEGMENT_SIZES, segment_sizes
 from padopt.syntax import Draft, Reader
 from padopt.syntax.parsing.operation_state import OperationState
-from padopt.upgrades.declaring import Old, Steps, add_spelling, spelt
-from padopt.upgrades.old_attributes import Respelt, with_old_attributes
+from padopt.upgrades.declaring import Old, OpSequence, add_spelling, spelt
+from padopt.upgrades.old_attributes import WithOldAttributes, with_old_attributes
 from padopt.upgrades.standard import Splat
 
 spelt("vector.splat")(Splat)
@@ -73,7 +80,7 @@ class Extract(Old):
 
 @spelt("vector.insert")
 class Insert(Extract):
-    """Its positions could be written with their types."""
+    """vector.insert from when its positions could be written with their types."""
 
     source = Operand()
     dest = Operand(VECTOR)
@@ -85,12 +92,12 @@ class Insert(Extract):
         return [self.become("vector.insert", value_to_store=self.source, **fields)]
 
 
-def _at_position(steps: Steps, position: Value | None) -> dict[str, object]:
+def _at_position(built: OpSequence, position: Value | None) -> dict[str, object]:
     """The fields for one position of any integer type, or for none in a vector of rank 0."""
     if position is None:
         return {"static_position": []}
     if position.type is not INDEX:
-        position = steps.emit("arith.index_cast", operand=position, result=INDEX)
+        position = built.emit("arith.index_cast", operand=position, result=INDEX)
     return {"static_position": [DYNAMIC], "dynamic_position": [position]}
 
 
@@ -102,9 +109,9 @@ class ExtractElement(Old):
     format = " {source}[{position?{position} : {type(position)}}]{attrs} : {type(source)}"
 
     def upgrade(self) -> Sequence[Operation]:
-        fields = _at_position(steps := Steps(), self.position)
+        fields = _at_position(built := OpSequence(), self.position)
         op = self.become("vector.extract", source=self.source, result=self.result.type, **fields)
-        return [*steps, op]
+        return [*built, op]
 
 
 @spelt("vector.insertelement")
@@ -116,9 +123,9 @@ class InsertElement(Old):
     format = " {source}, {dest}[{position?{position} : {type(position)}}]{attrs} : {type(result)}"
 
     def upgrade(self) -> Sequence[Operation]:
-        fields = _at_position(steps := Steps(), self.position)
+        fields = _at_position(built := OpSequence(), self.position)
         op = self.become("vector.insert", value_to_store=self.source, dest=self.dest, **fields)
-        return [*steps, op]
+        return [*built, op]
 
 
 def _modernize_kind(state: OperationState, reader: Reader, index: int) -> None:
@@ -182,7 +189,7 @@ def _neutral(kind: str, element: Type) -> float:
 
 @spelt("vector.multi_reduction")
 class MultiReduction(_Reducing):
-    """Up to LLVM 14, it had no accumulator."""
+    """vector.multi_reduction up to LLVM 14, when it had no accumulator."""
 
     reduction_dims = prop.dense_integers()
     format = (
@@ -195,22 +202,22 @@ class MultiReduction(_Reducing):
             raise Invalid(f"cannot reduce to elements of type {element}")
 
     def upgrade(self) -> Sequence[Operation]:
-        steps, type_, acc = Steps(), self.result.type, self.acc
+        built, type_, acc = OpSequence(), self.result.type, self.acc
         if acc is None:
             start = number_attr(_neutral(self.kind, element_of(type_)), element_of(type_))
             splat = isinstance(type_, VectorType) and DenseElementsAttr.of(type_, [start])
-            acc = steps.emit("arith.constant", value=splat or start)
+            acc = built.emit("arith.constant", value=splat or start)
         fields = {"source": self.source, "acc": acc, "reduction_dims": self.reduction_dims}
-        return [*steps, self.become("vector.multi_reduction", kind=self.kind, dest=type_, **fields)]
+        return [*built, self.become("vector.multi_reduction", kind=self.kind, dest=type_, **fields)]
 
 
-class _WithKind(Respelt):
+class _WithKind(WithOldAttributes):
     @classmethod
     def fix(cls, state: OperationState, reader: Reader, index: int) -> None:
         _modernize_kind(state, reader, index)
 
 
-class _Transfer(Respelt):
+class _Transfer(WithOldAttributes):
     @classmethod
     def fix(cls, state: OperationState, reader: Reader, index: int) -> None:
         attributes, types = state.attributes, state.operand_types

@@ -78,7 +78,7 @@ def _write_bound(printer: Printer, word: str, map_: AffineMap, operands: Sequenc
 
 
 def induction_facts(lower: Sequence[Formula], upper: Sequence[Formula], step: int) -> list[Fact]:
-    """For a loop from the largest of `lower` to the smallest of `upper`."""
+    """The facts about an induction variable from the largest `lower` to the smallest `upper`."""
     if step < 1:
         return []
     if len(lower) == 1:

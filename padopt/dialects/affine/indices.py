@@ -30,7 +30,7 @@ _MOST_DIMS_IN_A_FORMULA = 32
 
 
 class _WithBasis(Operation):
-    """The basis has the size of each dim, but may leave out the first."""
+    """An op with a basis, which gives the size of each dim but may leave out the first."""
 
     dynamic_basis = Operands(INDEX)
     static_basis = prop.dense_integers()
@@ -81,7 +81,7 @@ class _WithBasis(Operation):
 
 
 class _LinearIndex:
-    """The last base class, so that the index is the first operand."""
+    """Declares the linear index. As the last base class, it makes that the first operand."""
 
     linear_index = Operand(INDEX)
 

@@ -28,7 +28,7 @@ from padopt.syntax.parsing.reader import Use
 
 
 def read_dims_and_symbols(reader: Reader, takes: AffineMap | IntegerSet | None) -> list[Use]:
-    """`(%i, %j)[%n]`. With `takes`, each list must be as long as it says."""
+    """Read `(%i, %j)[%n]`. With `takes`, the lists must have as many dims and symbols as that."""
     start = reader.position
     dims = reader.delimited("()", reader.use)
     symbols = reader.delimited("[]", reader.use) if reader.peek() == "[" else []
@@ -69,7 +69,7 @@ def positive_conditions(quantities: Sequence[Formula]) -> Sequence[Formula]:
 
 
 def division_conditions(map_: AffineMap, operands: Sequence[Value]) -> Sequence[Formula]:
-    """A map is defined where each of its divisors is positive."""
+    """The preconditions of a map: each of its divisors is positive."""
     divisors = _doubtful_divisors(map_)
     return positive_conditions(Formula.of_map(divisors, operands)) if divisors.results else ()
 
@@ -83,7 +83,7 @@ def fold_formula(formula: Formula) -> Value | IntegerAttr | None:
 
 
 class MapOp(Operation):
-    """Gives one index from the results of a map."""
+    """An op that computes one index from the results of an affine map."""
 
     relation: ClassVar[Literal["equal", "min", "max"]]
     map = prop.affine_map()

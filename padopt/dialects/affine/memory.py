@@ -66,7 +66,7 @@ class VectorLoadOp(_Access):
 
 
 class _StoredValue:
-    """The last base class, so that the value is the first operand."""
+    """Declares the stored value. As the last base class, it makes that the first operand."""
 
     value = Operand(like="memref", via=element_of)
 

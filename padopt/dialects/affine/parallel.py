@@ -54,7 +54,7 @@ def _spans(groups: Sequence[int]) -> list[slice]:
 
 
 def _read_group(reader: Reader, word: str) -> tuple[AffineMap, list[Use]]:
-    """One expression, or several in `min(...)` or `max(...)`."""
+    """Read one expression, or several in `min(...)` or `max(...)`."""
     if reader.accept(word):
         return reader.subscripts("()")
     ahead = 0

@@ -23,20 +23,20 @@ _COUNTED_AS_PURE = ("affine.", "arith.remsi", "arith.remui", "arith.floordivsi")
 
 
 def is_valid_symbol(value: Value) -> bool:
-    """False where an unknown op leaves it in doubt."""
-    return _Judge(lenient=False).accepts(value, as_dim=False)
+    """Whether the value is a valid affine symbol. False if an unknown op leaves it in doubt."""
+    return _ScopeChecker(lenient=False).accepts(value, as_dim=False)
 
 
 def is_valid_dim(value: Value) -> bool:
-    """Every valid symbol is one. False where an unknown op leaves it in doubt."""
-    return _Judge(lenient=False).accepts(value, as_dim=True)
+    """Whether the value is a valid dim, as every symbol is. False if an unknown op leaves doubt."""
+    return _ScopeChecker(lenient=False).accepts(value, as_dim=True)
 
 
 def is_only_a_dim(value: Value, user: Operation) -> bool:
     """Whether the value is certain to be a valid dim, and certain not to be a valid symbol."""
     return (
         any(op.name in _LOOPS for op in user.ancestors())
-        and not _Judge(lenient=True, user=user).accepts(value, as_dim=False)
+        and not _ScopeChecker(lenient=True, user=user).accepts(value, as_dim=False)
         and is_valid_dim(value)
     )
 
@@ -44,12 +44,12 @@ def is_only_a_dim(value: Value, user: Operation) -> bool:
 def verify_dims_and_symbols(user: Operation, operands: Sequence[Value], num_dims: int) -> None:
     for position, operand in enumerate(operands):
         as_dim = position < num_dims
-        if not _Judge(lenient=True, user=user).accepts(operand, as_dim=as_dim):
+        if not _ScopeChecker(lenient=True, user=user).accepts(operand, as_dim=as_dim):
             raise Invalid(f"cannot use {operand} as an affine {'dim' if as_dim else 'symbol'}")
 
 
-class _Judge:
-    """A `lenient` one gives the benefit of the doubt."""
+class _ScopeChecker:
+    """Decides which values are valid dims and symbols. A `lenient` one trusts unknown ops."""
 
     def __init__(self, *, lenient: bool, user: Operation | None = None) -> None:
         self.lenient = lenient

@@ -182,7 +182,7 @@ def _from_integer(number: int, type_: Type) -> Scalar | None:
 
 
 def _exactly(number: FloatAttr, type_: FloatType) -> Scalar | None:
-    """Only what needs no rounding, so that the rounding mode does not matter."""
+    """The constant converted, if that needs no rounding and so no rounding mode matters."""
     if number.type.width > 64 or not is_computable(type_):
         return None
     converted = FloatAttr.of(number.value, type_)

@@ -11,10 +11,10 @@ from padopt.dialects._elementwise import (
     INTEGERS,
     ElementwiseOp,
     bools_like,
+    constant_scalar,
     fold_elements,
     fold_to_integer,
     operands_of,
-    scalar_of,
 )
 from padopt.dialects._integers import PREDICATES, compare, holds_for_equals
 from padopt.ir import (
@@ -54,7 +54,7 @@ class CmpIOp(ElementwiseOp):
         predicate, type_ = self.predicate, self.result.type
         if lhs is rhs:
             return fold_to_integer(holds_for_equals(predicate), type_)
-        known = scalar_of(rhs)
+        known = constant_scalar(rhs)
         if predicate == "ne" and known is not None and known.value == 0:
             for narrow in (*operands_of(lhs, "arith.extui"), *operands_of(lhs, "arith.extsi")):
                 if narrow.type is type_:
@@ -92,7 +92,7 @@ class CmpFOp(ElementwiseOp):
         return IntegerAttr(self._holds(a.value, b.value), I1) if a.type.width <= 64 else None
 
     def fold(self) -> Folded:
-        if any(known and math.isnan(known.value) for known in map(scalar_of, self.operands)):
+        if any(known and math.isnan(known.value) for known in map(constant_scalar, self.operands)):
             return fold_to_integer(self._holds(math.nan, math.nan), self.result.type)
         return fold_elements(self.operands, self.result.type, self._compute)
 
@@ -125,7 +125,7 @@ class SelectOp(ElementwiseOp):
         return [] if self.condition.type is I1 else super()._tensor_operands()
 
     def _comparison(self) -> CmpIOp | None:
-        """The condition, if it compares the two choices."""
+        """The op that gives the condition, if it compares the two values to choose between."""
         test, choices = self.condition.op, self.operands[1:]
         if isinstance(test, CmpIOp) and test.operands in (choices, choices[::-1]):
             return test
@@ -133,10 +133,13 @@ class SelectOp(ElementwiseOp):
 
     def fold(self) -> Folded:
         condition, chosen, other = self.operands
-        known = scalar_of(condition)
+        known = constant_scalar(condition)
         if chosen is other or known is not None:
             return [other if known is FALSE else chosen]
-        if (scalar_of(chosen), scalar_of(other)) == (TRUE, FALSE) and chosen.type is condition.type:
+        if (constant_scalar(chosen), constant_scalar(other)) == (
+            TRUE,
+            FALSE,
+        ) and chosen.type is condition.type:
             return [condition]
         test = self._comparison()
         if test is not None and test.predicate in ("eq", "ne"):

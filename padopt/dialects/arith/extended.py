@@ -7,9 +7,9 @@ from padopt.dialects._elementwise import (
     INTEGERS,
     ElementwiseOp,
     bools_like,
+    constant_scalar,
     fold_elements,
     fold_to_integer,
-    scalar_of,
 )
 from padopt.ir import I1, Folded, IntegerAttr, Operand, Result, define_op
 
@@ -28,7 +28,7 @@ class AddUIExtendedOp(ElementwiseOp):
         return ("sum", "overflow")
 
     def fold(self) -> Folded:
-        known = scalar_of(self.rhs)
+        known = constant_scalar(self.rhs)
         if known is not None and known.value == 0:
             return _both([self.lhs], fold_to_integer(0, self.overflow.type))
         return _both(
@@ -64,7 +64,7 @@ class _MulExtended(ElementwiseOp):
         return fold_elements(self.operands, self.lhs.type, compute)
 
     def fold(self) -> Folded:
-        known = scalar_of(self.rhs)
+        known = constant_scalar(self.rhs)
         if known is not None and known.value == 0:
             return [self.rhs, self.rhs]
         if known is not None and known.value == 1 and not self.is_signed:

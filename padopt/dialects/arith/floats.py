@@ -8,9 +8,9 @@ from typing import ClassVar, NamedTuple
 from padopt.dialects._elementwise import (
     FloatBinaryOp,
     FloatUnaryOp,
+    constant_scalar,
     fold_elements,
     operands_of,
-    scalar_of,
 )
 from padopt.ir import FloatAttr, FloatType, Folded, Type, Value
 from padopt.ir.operation import add_row
@@ -70,7 +70,7 @@ class _Binary(FloatBinaryOp):
         return FloatAttr.of(math.nan if math.isnan(number) else number, lhs.type)
 
     def _is_neutral(self, operand: Value) -> bool:
-        known, neutral = scalar_of(operand), self.row.neutral
+        known, neutral = constant_scalar(operand), self.row.neutral
         return (
             isinstance(known, FloatAttr)
             and neutral is not None

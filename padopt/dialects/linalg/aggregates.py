@@ -86,7 +86,7 @@ class _Winograd(_Aggregate):
 
     @property
     def tile_sizes(self) -> tuple[int, int, int]:
-        """Of the output, the filter and the input."""
+        """The tile sizes of the output, the filter and the input."""
         outputs, taps = map(int, self.fmr.split("_")[1:])
         return outputs, taps, outputs + taps - 1
 

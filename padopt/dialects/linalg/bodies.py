@@ -46,33 +46,33 @@ _OPS: dict[str, tuple[str | None, ...]] = {
 MULTIPLY_ADD_PAIRS = set(zip(_OPS["mul"], _OPS["add"], strict=True))
 
 
-class Scalar(NamedTuple):
-    """A value of a body: the arguments are numbered first, and then each step's result."""
+class BodyValue(NamedTuple):
+    """A value in an implied body. The arguments are numbered first, and then each op's result."""
 
     number: int
     type: Type
 
 
-class _Step(NamedTuple):
+class _BodyOp(NamedTuple):
     kind: type[Operation]
     operands: Sequence[int]
     result_types: Sequence[Type]
     attributes: dict[str, Attribute]
 
 
-class Recipe:
+class ImpliedBody:
     """The ops of a body, worked out once for each combination of element types."""
 
     def __init__(self, types: Sequence[Type], is_unsigned: bool) -> None:
         self._types = types
         self._is_unsigned = is_unsigned
-        self._steps: list[_Step] = []
+        self._ops: list[_BodyOp] = []
         self._yielded = 0
 
     def instantiate(self, location: Location) -> Block:
         block = Block(self._types)
         values: list[Value] = [*block.arguments]
-        for kind, operands, types, attributes in self._steps:
+        for kind, operands, types, attributes in self._ops:
             op = kind([values[n] for n in operands], types, dict(attributes), (), location)
             block.insert(op)
             values += op.results
@@ -111,15 +111,17 @@ class Recipe:
                 numbers.update(dict.fromkeys(op.results, number))
         return known
 
-    def emit(self, name: str, type_: Type, *operands: Scalar, **attributes: Attribute) -> Scalar:
-        self._steps.append(_Step(op_class(name), [o.number for o in operands], [type_], attributes))
-        return Scalar(len(self._types) + len(self._steps) - 1, type_)
+    def emit(
+        self, name: str, type_: Type, *operands: BodyValue, **attributes: Attribute
+    ) -> BodyValue:
+        self._ops.append(_BodyOp(op_class(name), [o.number for o in operands], [type_], attributes))
+        return BodyValue(len(self._types) + len(self._ops) - 1, type_)
 
-    def constant(self, number: float, type_: Type) -> Scalar:
+    def constant(self, number: float, type_: Type) -> BodyValue:
         return self.emit("arith.constant", type_, value=number_attr(number, type_))
 
-    def apply(self, function: str, *operands: Scalar) -> Scalar:
-        """One of the functions of linalg.elementwise."""
+    def apply(self, function: str, *operands: BodyValue) -> BodyValue:
+        """Emit one of the functions of linalg.elementwise, and return its result."""
         type_ = operands[-1].type
         if function == "select":
             return self.emit("arith.select", type_, *operands)
@@ -137,7 +139,7 @@ class Recipe:
                 return self.emit(name, type_, *operands)
         raise Invalid(f"cannot apply '{function}' to elements of type {type_}")
 
-    def cast(self, value: Scalar, target: Type) -> Scalar:
+    def cast(self, value: BodyValue, target: Type) -> BodyValue:
         if value.type is target:
             return value
         if isinstance(target, ComplexType) and isinstance(target.element, FloatType):
@@ -178,34 +180,41 @@ def _conversion(source: Type, target: Type, sign: str) -> str | None:
     return "index_cast" if source is INDEX and isinstance(target, IntegerType) else None
 
 
-Formulation = Callable[..., Scalar]
-"""Takes a recipe and a scalar for each operand, and returns the new element of the output."""
+BodyBuilder = Callable[..., BodyValue]
+"""Takes the body and a scalar for each operand, and returns the new element of the output."""
 
 
 @memoized
-def recipe_for(formulation: Formulation, types: tuple[Type, ...], is_unsigned: bool) -> Recipe:
-    """Raises Invalid if the element types do not suit the body."""
-    recipe = Recipe(types, is_unsigned)
-    recipe._yielded = formulation(recipe, *map(Scalar, range(len(types)), types)).number
-    return recipe
+def implied_body(
+    body_builder: BodyBuilder, types: tuple[Type, ...], is_unsigned: bool
+) -> ImpliedBody:
+    """The body for these element types. Raises Invalid if they do not suit it."""
+    body = ImpliedBody(types, is_unsigned)
+    body._yielded = body_builder(body, *map(BodyValue, range(len(types)), types)).number
+    return body
 
 
-def converted(body: Recipe, value: Scalar, out: Scalar) -> Scalar:
+def converted(body: ImpliedBody, value: BodyValue, out: BodyValue) -> BodyValue:
     return body.cast(value, out.type)
 
 
-def unchanged(body: Recipe, value: Scalar, out: Scalar) -> Scalar:
+def unchanged(body: ImpliedBody, value: BodyValue, out: BodyValue) -> BodyValue:
     return value
 
 
-def multiply_add(body: Recipe, lhs: Scalar, rhs: Scalar, out: Scalar) -> Scalar:
+def multiply_add(body: ImpliedBody, lhs: BodyValue, rhs: BodyValue, out: BodyValue) -> BodyValue:
     product = body.apply("mul", body.cast(lhs, out.type), body.cast(rhs, out.type))
     return body.apply("add", out, product)
 
 
 def quantized_multiply_add(
-    body: Recipe, lhs: Scalar, rhs: Scalar, lhs_zero: Scalar, rhs_zero: Scalar, out: Scalar
-) -> Scalar:
+    body: ImpliedBody,
+    lhs: BodyValue,
+    rhs: BodyValue,
+    lhs_zero: BodyValue,
+    rhs_zero: BodyValue,
+    out: BodyValue,
+) -> BodyValue:
     factors = [
         body.apply("sub", body.cast(value, out.type), body.cast(zero, out.type))
         for value, zero in ((lhs, lhs_zero), (rhs, rhs_zero))
@@ -214,17 +223,19 @@ def quantized_multiply_add(
 
 
 @cache
-def pooled(function: str) -> Formulation:
+def pooled(function: str) -> BodyBuilder:
     return lambda body, value, window, out: body.apply(function, out, body.cast(value, out.type))
 
 
 @cache
-def applied(function: str) -> Formulation:
+def applied(function: str) -> BodyBuilder:
     return lambda body, *scalars: body.apply(function, *scalars[:-1])
 
 
-def random(body: Recipe, low: Scalar, high: Scalar, seed: Scalar, out: Scalar) -> Scalar:
-    """A linear congruential step for each index, scaled into the range."""
+def random(
+    body: ImpliedBody, low: BodyValue, high: BodyValue, seed: BodyValue, out: BodyValue
+) -> BodyValue:
+    """The body of fill_rng_2d: a linear congruential step for each index, scaled to the range."""
     offset = body.cast(body.constant(2**31 - 1, I64), F64)
     indices = [
         body.cast(body.emit("linalg.index", INDEX, dim=IntegerAttr(loop)), I32) for loop in (1, 0)

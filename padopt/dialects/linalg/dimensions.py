@@ -24,7 +24,7 @@ def without(dims: Sequence[int], rank: int) -> list[int]:
 class _Rearrangement(NamedOp):
     input = Operand(TENSOR_OR_MEMREF)
     init = Operand(TENSOR_OR_MEMREF)
-    formulation = staticmethod(bodies.unchanged)
+    body_builder = staticmethod(bodies.unchanged)
 
     @property
     def input_dims(self) -> Sequence[int]:
@@ -59,7 +59,7 @@ class TransposeOp(_Rearrangement):
 
     @classmethod
     def build(cls, source: Value, output: Value, permutation: Sequence[int]) -> Self:
-        """Dim n of the output is dim `permutation[n]` of the source."""
+        """A transpose in which dim n of the output is dim `permutation[n]` of the source."""
         return cls.create(input=source, init=output, permutation=permutation)
 
     @property
@@ -87,7 +87,7 @@ class BroadcastOp(_Rearrangement):
 
     @classmethod
     def build(cls, source: Value, output: Value, dimensions: Sequence[int]) -> Self:
-        """`dimensions` are those of the output that the source lacks."""
+        """A broadcast along `dimensions`, the dims of the output that the source lacks."""
         return cls.create(input=source, init=output, dimensions=dimensions)
 
     @property

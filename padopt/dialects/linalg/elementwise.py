@@ -32,7 +32,7 @@ class ElementwiseOp(WithGivenMaps):
         return super().create(**{"indexing_maps": _identities(types)} | fields)
 
     @classmethod
-    def definition(cls, attributes: Mapping[str, Attribute]) -> tuple[int, bodies.Formulation]:
+    def definition(cls, attributes: Mapping[str, Attribute]) -> tuple[int, bodies.BodyBuilder]:
         if not _KIND.accepts(attributes.get("kind")):
             raise Invalid(f"'kind' must be {_KIND.description}")
         function = _KIND.decode(attributes["kind"])

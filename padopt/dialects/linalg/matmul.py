@@ -10,13 +10,13 @@ from padopt.syntax import Draft, Printer, Reader
 
 
 def parse_maps(row: str) -> tuple[AffineMap, ...]:
-    """`"mnk: mk kn mn"` names the loops in order, and then each operand's indices."""
+    """The maps of a row like `"mnk: mk kn mn"`: the loops in order, then each operand's indices."""
     loops, *operands = row.replace(":", "").split()
     return tuple(AffineMap.projection(len(loops), map(loops.index, word)) for word in operands)
 
 
 def iterators_for(output: AffineMap) -> tuple[str, ...]:
-    """A loop is a reduction unless it indexes the output."""
+    """The iterator types for an output map: a loop is a reduction unless it indexes the output."""
     kept = output.dim_positions()
     return tuple("parallel" if loop in kept else "reduction" for loop in range(output.num_dims))
 
@@ -28,10 +28,10 @@ def _before_casts(value: Value) -> Value:
 
 
 class ContractionOp(PlainNamedOp):
-    """Whatever body it is given must add a product of the inputs to the output."""
+    """A named contraction. Its body must add a product of the inputs to the output."""
 
     arity = 2
-    formulation = staticmethod(bodies.multiply_add)
+    body_builder = staticmethod(bodies.multiply_add)
 
     def verify_structure(self) -> None:
         super().verify_structure()
@@ -54,7 +54,7 @@ class ContractionOp(PlainNamedOp):
 
 
 class WithGivenMaps(PlainNamedOp):
-    """The custom form has ` indexing_maps = [...]`, unless they are the default ones."""
+    """A named op that is written with ` indexing_maps = [...]`, unless they are its default."""
 
     indexing_maps = MAPS
     elided: ClassVar[tuple[str, ...]] = ("indexing_maps",)
@@ -112,7 +112,7 @@ class ContractOp(_GivenContraction):
 
 
 class _Matmul(_GivenContraction):
-    """Given maps may transpose an input, or broadcast it in one of the listed ways."""
+    """A matmul, whose maps may transpose an input or broadcast it in one of the listed ways."""
 
     default_maps: ClassVar[tuple[AffineMap, ...]]
     broadcasts: ClassVar[tuple[tuple[AffineMap, ...], ...]]

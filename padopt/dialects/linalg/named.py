@@ -25,13 +25,13 @@ _UNSIGNED = TYPE_FN.attribute("cast_unsigned")
 
 
 class NamedOp(LinalgOp):
-    """The custom form and `create` supply the body. One that is given another becomes generic."""
+    """A structured op whose name implies its body. With another body, it is generalized."""
 
     has_implied_body = True
 
     arity: ClassVar[int] = 1
     """The number of inputs. There is one output."""
-    formulation: ClassVar[bodies.Formulation]
+    body_builder: ClassVar[bodies.BodyBuilder]
     is_unsigned: ClassVar[bool] = False
 
     @classmethod
@@ -42,17 +42,19 @@ class NamedOp(LinalgOp):
         return op
 
     @classmethod
-    def definition(cls, attributes: Mapping[str, Attribute]) -> tuple[int, bodies.Formulation]:
+    def definition(cls, attributes: Mapping[str, Attribute]) -> tuple[int, bodies.BodyBuilder]:
         """The arity and the body, for ops with those attributes."""
-        return cls.arity, cls.formulation
+        return cls.arity, cls.body_builder
 
     @classmethod
-    def recipe(cls, types: Sequence[Type], attributes: Mapping[str, Attribute]) -> bodies.Recipe:
+    def implied_body(
+        cls, types: Sequence[Type], attributes: Mapping[str, Attribute]
+    ) -> bodies.ImpliedBody:
         is_unsigned = cls.is_unsigned or (
             "cast" in cls.schema.inherent and attributes.get("cast") is _UNSIGNED
         )
-        formulation = cls.definition(attributes)[1]
-        return bodies.recipe_for(formulation, tuple(map(scalar_of, types)), is_unsigned)
+        body_builder = cls.definition(attributes)[1]
+        return bodies.implied_body(body_builder, tuple(map(scalar_of, types)), is_unsigned)
 
     @classmethod
     def check_counts(cls, inputs: int, outputs: int, attributes: Mapping[str, Attribute]) -> None:
@@ -64,13 +66,13 @@ class NamedOp(LinalgOp):
             )
 
     def after_reading(self) -> None:
-        recipe = self.recipe(self.operand_types, self.attributes)
-        self.regions[0].append(recipe.instantiate(self.location))
+        implied = self.implied_body(self.operand_types, self.attributes)
+        self.regions[0].append(implied.instantiate(self.location))
 
     def keeps_implied_body(self) -> bool:
         """Whether the body is still the one that the op's name stands for."""
         try:
-            return self.recipe(self.operand_types, self.attributes).matches(self.region.block)
+            return self.implied_body(self.operand_types, self.attributes).matches(self.region.block)
         except Invalid:
             return False
 
@@ -109,7 +111,7 @@ class PlainNamedOp(NamedOp, SegmentedOp):
         inputs, outputs = draft.types["inputs"], draft.types["outputs"]
         cls.check_counts(len(inputs), len(outputs), draft.attributes)
         # Element types that have no body are refused here, where the error has a place.
-        cls.recipe(inputs + outputs, draft.attributes)
+        cls.implied_body(inputs + outputs, draft.attributes)
 
     def write_whole(self, printer: Printer) -> str:
         attributes = printer.attributes(self, ("operandSegmentSizes", MEMOIZED_MAPS, *self.elided))
@@ -123,7 +125,7 @@ def _pointwise_maps(ranks: tuple[int, ...]) -> tuple[AffineMap, ...]:
 
 
 class PointwiseOp(PlainNamedOp):
-    """Of any rank. An operand has the output's shape, or is a single element."""
+    """A named op of any rank, whose inputs have the output's shape or are single elements."""
 
     @property
     def maps(self) -> tuple[AffineMap, ...]:
@@ -133,7 +135,7 @@ class PointwiseOp(PlainNamedOp):
 class CopyOp(PointwiseOp):
     name = "linalg.copy"
     cast = CAST
-    formulation = staticmethod(bodies.converted)
+    body_builder = staticmethod(bodies.converted)
 
     @classmethod
     def build(cls, source: Value, output: Value) -> Self:
@@ -142,7 +144,7 @@ class CopyOp(PointwiseOp):
 
 class FillOp(PointwiseOp):
     name = "linalg.fill"
-    formulation = staticmethod(bodies.unchanged)
+    body_builder = staticmethod(bodies.unchanged)
 
     @classmethod
     def build(cls, value: Value, output: Value) -> Self:

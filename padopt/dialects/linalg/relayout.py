@@ -43,7 +43,7 @@ def packed_shape(
     tiles: Sequence[int],
     outer_dims_perm: Sequence[int],
 ) -> Shape:
-    """Sizes and tiles may be DYNAMIC, and an empty permutation is the identity."""
+    """The shape after packing. Sizes and tiles may be DYNAMIC; no permutation is the identity."""
     outer = list(shape)
     for dim, tile in zip(inner_dims_pos, tiles, strict=True):
         outer[dim] = DYNAMIC if DYNAMIC in (outer[dim], tile) else -(-outer[dim] // tile)
@@ -70,7 +70,7 @@ class RelayoutOp(Operation):
         outer_dims_perm: Sequence[int] = (),
         **fields: Value | None,
     ) -> Self:
-        """A pack also takes `padding_value`."""
+        """A detached pack or unpack. A pack also takes `padding_value`."""
         static, dynamic = split_sizes(tiles)
         return cls.create(
             source=source,

@@ -44,7 +44,7 @@ MEMOIZED_MAPS = "linalg.memoized_indexing_maps"
 
 
 def shape_of(type_: Type) -> Shape:
-    """Scalars and vectors are single elements."""
+    """The shape of an operand, where a scalar or a vector counts as a single element."""
     return type_.shape if isinstance(type_, TensorType | MemRefType) else ()
 
 
@@ -62,7 +62,7 @@ def equal(first: Formula, second: Formula) -> list[Formula]:
 
 
 def undecided(formulas: Sequence[Formula]) -> list[Formula]:
-    """Without those that are plainly >= 0."""
+    """The formulas, without those that are constants and >= 0."""
     return [f for f in formulas if f.constant is None or f.constant < 0]
 
 
@@ -106,14 +106,14 @@ class DestinationStyleOp(Operation):
 
 
 class LinalgOp(DestinationStyleOp, Tileable):
-    """The body has an argument for each operand, and yields an element of each output."""
+    """A structured op. Its body takes an element of each operand, and yields one of each output."""
 
     result_tensors = Results(RANKED_TENSOR)
     region = Body("linalg.yield")
 
     @property
     def maps(self) -> tuple[AffineMap, ...]:
-        """For each operand, from the loops' indices to the element's."""
+        """Each operand's indexing map, from the indices of the loops to those of its element."""
         raise NotImplementedError
 
     @property
@@ -123,7 +123,7 @@ class LinalgOp(DestinationStyleOp, Tileable):
 
     @classmethod
     def create(cls, **fields: Any) -> Self:
-        """Every kind takes `inputs` and `outputs`. The results follow from the outputs."""
+        """A detached op. Every kind takes `inputs` and `outputs`, and infers its results."""
         if "outputs" in cls.schema.fields or "outputs" not in fields:
             op = super().create(**fields)
         else:
@@ -248,7 +248,7 @@ def _index_range(index: AffineExpr, sizes: Sequence[Formula]) -> tuple[Formula, 
 
 
 def _enclosing(op: Operation) -> LinalgOp | None:
-    """None inside an unknown op, which has rules of its own."""
+    """The structured op around `op`, or None inside an unknown op, which has rules of its own."""
     parent = op.parent_op
     if parent is not None and parent.is_unknown:
         return None

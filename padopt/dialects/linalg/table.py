@@ -108,7 +108,7 @@ def _maps(row: str, strides: tuple[int, ...], dilations: tuple[int, ...]) -> tup
 
 
 class TabledOp(PlainNamedOp):
-    """The generic form records its maps in an attribute."""
+    """A named op that a row describes. Its generic form records its maps in an attribute."""
 
     row: ClassVar[str]
 
@@ -136,8 +136,8 @@ class _TabledContraction(TabledOp, ContractionOp):
 
 
 @cache
-def steps_property(count: int) -> Property[Any]:
-    """Strides or dilations."""
+def strides_property(count: int) -> Property[Any]:
+    """The property that holds the strides or the dilations of `count` window dims."""
     steps = Property(
         f"dense i64 elements of shape [{count}]",
         lambda a: (
@@ -167,8 +167,8 @@ class WindowedOp(TabledOp):
 
 def _declare_pointwise(name: str) -> None:
     function = _FUNCTIONS.get(name, name)
-    formulation = staticmethod(bodies.applied(function))
-    define_op(PointwiseOp, f"linalg.{name}", arity=ARITY[function], formulation=formulation)
+    body_builder = staticmethod(bodies.applied(function))
+    define_op(PointwiseOp, f"linalg.{name}", arity=ARITY[function], body_builder=body_builder)
 
 
 def _declare_row(name: str) -> None:
@@ -178,16 +178,16 @@ def _declare_row(name: str) -> None:
     members: dict[str, Any] = {"row": row, "arity": len(inputs)}
     if name in _CONVOLUTIONS or name in _POOLINGS:
         base = WindowedOp
-        members["strides"] = members["dilations"] = steps_property(sum(map(str.isupper, loops)))
+        members["strides"] = members["dilations"] = strides_property(sum(map(str.isupper, loops)))
     if name in _POOLINGS:
         function = name.split("_", 2)[2]
         body = bodies.pooled(_FUNCTIONS.get(function, function))
         members["is_unsigned"] = function.endswith("unsigned")
     else:
-        by_arity: dict[int, bodies.Formulation]
+        by_arity: dict[int, bodies.BodyBuilder]
         by_arity = {2: bodies.multiply_add, 3: bodies.random, 4: bodies.quantized_multiply_add}
         body = by_arity[len(inputs)]
-    define_op(base, f"linalg.{name}", formulation=staticmethod(body), **members)
+    define_op(base, f"linalg.{name}", body_builder=staticmethod(body), **members)
 
 
 for _name in NAMES:

@@ -10,6 +10,6 @@ DIALECT.ops.defer(
     " transpose view",
     storage="alloca_scope alloca_scope.return assume_alignment distinct_objects"
     " extract_aligned_pointer_as_index extract_strided_metadata get_global global realloc",
-    hardware="atomic_rmw atomic_yield dma_start dma_wait generic_atomic_rmw prefetch",
+    atomics_and_dma="atomic_rmw atomic_yield dma_start dma_wait generic_atomic_rmw prefetch",
 )
 __getattr__ = DIALECT.find_class

@@ -5,7 +5,7 @@ from typing import Self
 
 from padopt.dialects._memory import (
     STRIDED,
-    Layout,
+    StridedLayout,
     check_dynamic_sizes,
     check_plain_layout,
     check_same,
@@ -133,18 +133,18 @@ class SubViewOp(SliceLike, _Subject):
 
     @classmethod
     def build(cls, source: Value, offsets: Sequence[Size], sizes: Sequence[Size]) -> Self:
-        """With unit strides, and no dim dropped."""
+        """A subview with unit strides that drops no dim."""
         fields = mixed_fields(offsets=offsets, sizes=sizes, strides=[1] * len(sizes))
         op = cls.create(source=source, result=source.type, **fields)
         op.result.type = op.full_type()
         return op
 
-    def _full_layout(self) -> Layout:
-        """That of the result, if no dim is dropped."""
+    def _full_layout(self) -> StridedLayout:
+        """The layout that the result would have if no dim were dropped."""
         strides, offset = layout_of(self.source)
         for start, stride in zip(self.static_offsets, strides, strict=True):
             offset = plus(offset, times(start, stride))
-        return Layout(tuple(map(times, strides, self.static_strides)), offset)
+        return StridedLayout(tuple(map(times, strides, self.static_strides)), offset)
 
     def _match_dims(self) -> list[int]:
         """For each dim of the result, that of the source. Strides tell unit dims apart."""
@@ -348,7 +348,7 @@ class TransposeOp(Operation):
             raise Invalid(f"needs a permutation of {source.rank} dims, not {self.permutation}")
         _check_same_memory(self.source, self.result)
         strides, offset = layout_of(self.source)
-        layout = Layout(tuple(strides[dim] for dim in self.source_dims), offset)
+        layout = StridedLayout(tuple(strides[dim] for dim in self.source_dims), offset)
         shape = tuple(source.shape[dim] for dim in self.source_dims)
         if (result.shape, find_layout(result)) != (shape, layout):
             wanted = MemRefType(shape, source.element, StridedLayoutAttr(*layout), source.space)

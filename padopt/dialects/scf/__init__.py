@@ -10,17 +10,22 @@ DIALECT = REGISTRY["scf"]
 DIALECT.ops.defer(
     __name__,
     parallel="forall forall.in_parallel parallel reduce reduce.return",
-    general="condition execute_region index_switch while",
+    while_and_switch="condition execute_region index_switch while",
 )
 
 if TYPE_CHECKING:
-    from padopt.dialects.scf.general import ConditionOp, ExecuteRegionOp, IndexSwitchOp, WhileOp
     from padopt.dialects.scf.parallel import (
         ForallOp,
         InParallelOp,
         ParallelOp,
         ReduceOp,
         ReduceReturnOp,
+    )
+    from padopt.dialects.scf.while_and_switch import (
+        ConditionOp,
+        ExecuteRegionOp,
+        IndexSwitchOp,
+        WhileOp,
     )
 else:
     __getattr__ = DIALECT.find_class

@@ -111,7 +111,7 @@ def _definition(producer: Operation, atom: Atom) -> Formula | None:
 
 
 class Branching(ControlFlow):
-    """Runs exactly one of its regions, and gives what that yields."""
+    """An op that runs exactly one of its regions, and gives what that region yields."""
 
     is_total = True
 

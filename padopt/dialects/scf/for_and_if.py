@@ -120,7 +120,7 @@ class ForOp(ControlFlow, LoopLike):
         return self.operands[3 + position], argument, self.yielded[position]
 
     def _is_kept(self, initial: Atom, argument: Atom, yielded: Atom) -> bool:
-        """By induction: each iteration yields what it was given, or what the first was."""
+        """Whether a carried size is fixed: each iteration yields its own or the initial one."""
         passed: set[Atom | int] = set()
         for item in self.equal_to(yielded):
             if item == argument:
@@ -163,7 +163,7 @@ class IfOp(Branching):
 
     @classmethod
     def build(cls, condition: Value, types: Sequence[Type] = ()) -> Self:
-        """Each branch is an empty block, which the caller ends with a yield."""
+        """An scf.if whose branches are empty blocks, which the caller ends with a yield."""
         return cls([condition], types, regions=[Region(Block()), Region(Block())])
 
     @classmethod

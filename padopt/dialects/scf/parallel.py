@@ -230,7 +230,7 @@ class ParallelOp(_ParallelLoop):
 
 
 class ReduceOp(Operation):
-    """Has one region for each value, which combines two of its kind."""
+    """The terminator of scf.parallel. For each operand, a region combines two such values."""
 
     name = "scf.reduce"
     values = Operands()

@@ -50,7 +50,7 @@ def fold_constant(source: Value, type_: Type, *, only_splat: bool) -> Folded:
 
 
 class Sized(Operation):
-    """Makes a tensor, and has an operand for each of its dynamic sizes."""
+    """An op that makes a tensor, and has an operand for each of its dynamic sizes."""
 
     dynamic_sizes = Operands(INDEX)
     result = Result(RANKED_TENSOR)
@@ -84,7 +84,7 @@ class EmptyOp(Sized):
 
 
 class CastLike(Operation):
-    """Keeps the shape that its source has at run time."""
+    """An op whose result has the shape that its source has at run time."""
 
     source = Operand(TENSOR)
     result = Result(TENSOR)
@@ -146,5 +146,5 @@ class DimOp(DimLike):
     source = Operand(TENSOR)
 
     def folds_through(self, producer: Operation) -> bool:
-        """As in mlir-opt, looking through any other producer is a rewrite of its own."""
+        """Whether `dim` folds through this producer. As in mlir-opt, any other takes a rewrite."""
         return producer.name in ("tensor.generate", "tensor.extract_slice")

@@ -50,7 +50,7 @@ def _index_conditions(tensor: Value, indices: Sequence[Value]) -> list[Formula]:
 
 
 def _flat_position(tensor: Value, indices: Sequence[Value]) -> int | None:
-    """In row-major order, if the indices are constants within a static shape."""
+    """An element's row-major position, if its indices are constants within a static shape."""
     position = 0
     for size, index in zip(tensor.tensor_type.shape, map(integer_of, indices), strict=True):
         if index is None or not 0 <= index < size:
@@ -60,7 +60,7 @@ def _flat_position(tensor: Value, indices: Sequence[Value]) -> int | None:
 
 
 def _element_at(constant: DenseElementsAttr, position: int) -> Attribute | None:
-    """Decodes that element alone, since the constant may be large."""
+    """One element of a constant. It alone is decoded, since the constant may be large."""
     element = constant.type.element
     if isinstance(element, ComplexType):
         return None

@@ -14,7 +14,7 @@ _INDICES = Constraint(
 
 
 def _verify(key: str, dims: Sequence[int], whole: Value, indices: Value, pieces: Value) -> None:
-    """`pieces` holds one slice of `whole` for each coordinate in `indices`."""
+    """Check that `pieces` holds one slice of `whole` for each coordinate in `indices`."""
     type_, coordinates = whole.tensor_type, indices.tensor_type.shape
     if not dims or list(dims) != [dim for dim in range(type_.rank) if dim in dims]:
         raise Invalid(f"'{key}' must be one or more dims of {type_}, in increasing order")

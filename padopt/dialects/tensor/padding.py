@@ -114,7 +114,7 @@ class PadOp(_ByPosition):
 
     @staticmethod
     def infer_type(source: TensorType, low: Sequence[Size], high: Sequence[Size]) -> TensorType:
-        """A type for the pad must have these static sizes, and may have more."""
+        """The inferred result type. A pad's type must have its static sizes, and may have more."""
         return source.with_shape(_padded(source.shape, split_sizes(low)[0], split_sizes(high)[0]))
 
     @classmethod

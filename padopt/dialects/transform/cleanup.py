@@ -24,7 +24,7 @@ _PARAM_OPERAND = "transform.param_operand"
 
 
 class PatternsOp(ScriptOp):
-    """Names a set of patterns, inside `transform.apply_patterns`."""
+    """An op inside `transform.apply_patterns`, which names a set of patterns."""
 
     format = "{attrs}"
 

@@ -55,7 +55,7 @@ class ScriptOp(Operation):
 
 
 class TargetOp(ScriptOp):
-    """Works on the ops in one handle."""
+    """A script op that works on the ops in one handle."""
 
     target = Operand(OPS)
 
@@ -66,7 +66,7 @@ class TargetOp(ScriptOp):
 
 
 def is_script_op(op: Operation) -> bool:
-    """Whether or not padopt knows it."""
+    """Whether the op is in the transform dialect, be it known to padopt or not."""
     return op.name.startswith("transform.")
 
 

@@ -26,7 +26,7 @@ class Dim(NamedTuple):
 
 
 def dims_of(type_: Type) -> list[Dim]:
-    """A scalar has none."""
+    """The dims of a vector type. A scalar has none."""
     if not isinstance(type_, VectorType):
         return []
     return [Dim(size, n in type_.scalable) for n, size in enumerate(type_.shape)]
@@ -58,7 +58,7 @@ def bit_width(type_: Type) -> int:
 
 
 def check_lanes(*values: Value) -> None:
-    """All are scalars of one type, or vectors of it."""
+    """Raise `Invalid` unless all are scalars of one type, or vectors of that type."""
     for value in values[1:]:
         if lane_type(value.type) is not lane_type(values[0].type):
             raise Invalid(f"needs the same element type in {values[0].type} and {value.type}")
@@ -80,7 +80,7 @@ MASK = Constraint(
 
 
 class Computation(Operation):
-    """Has no effect, and is defined for all operands."""
+    """A vector op that has no effect, and is defined for all operands."""
 
     effects = PURE
     is_total = True

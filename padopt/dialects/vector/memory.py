@@ -106,7 +106,7 @@ class StoreOp(_Contiguous):
 
 
 class _Masked(_Access):
-    """The last operand holds the values to store, or those that pass through."""
+    """A masked access. Its last operand holds the values to store, or those that pass through."""
 
     base = Operand(RANKED_MEMREF)
     indices = Operands(INDEX)

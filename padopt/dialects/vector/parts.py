@@ -60,7 +60,7 @@ class _Positioned(Computation):
         raise NotImplementedError
 
     def check_position(self, part: Value) -> Type:
-        """Returns the type of what stands at the position."""
+        """Check a position in a vector, and return the type of what stands there."""
         whole, position = vector_type(self.whole), self.static_position
         verify_mixed("position", position, self.dynamic_position, len(position))
         check_lanes(part, self.whole)

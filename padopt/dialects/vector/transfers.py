@@ -47,7 +47,7 @@ def _usual_map(base: ShapedType, vector: VectorType) -> AffineMap | None:
 
 
 def _mask_type(vector: VectorType, map_: AffineMap) -> VectorType:
-    """A mask has the dims that are really read, in the order of the base."""
+    """The type of a transfer's mask: the dims that are really read, in the order of the base."""
     pairs = zip(map_.dim_positions(), dims_of(vector), strict=False)
     dims = [dim for _, dim in sorted((at, dim) for at, dim in pairs if at is not None)]
     return vector_of(dims or [Dim(1)], I1)

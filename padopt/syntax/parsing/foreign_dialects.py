@@ -18,6 +18,6 @@ REWRITTEN_DIALECTS = ("affine", "builtin", "func", "linalg", "scf", "std", "tens
 
 
 def is_for_another_tool(tokens: Tokens) -> bool:
-    """Whether it has an op in the custom syntax of a dialect that LLVM 22 does not have."""
+    """Whether the file has an op in the custom syntax of a dialect that LLVM 22 does not have."""
     names = {tokens.texts[found.start()] for found in re.finditer(_OP_NAME, tokens.kinds)}
     return not {name.partition(".")[0] for name in names} <= set(_UPSTREAM.split())

@@ -1,11 +1,11 @@
-"""What an op's name may mean: an op of ours, an older spelling, or a slip of the hand."""
+"""Resolves an op's name: to an op of ours, to an older spelling, or to a likely typo."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar
 
 from padopt.ir import Attribute, DictionaryAttr, Operation, find_op
 from padopt.ir.registry import REGISTRY, dialect_names, op_names
-from padopt.ir.verifier import verify_shape
+from padopt.ir.verifier import verify_regions_and_successors
 from padopt.memo import memoized
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class OldOp(Operation, register=False):
         """May change what was read, before the op is built. `index` is that of its name."""
 
     def verify_regions(self) -> None:
-        verify_shape(self)
+        verify_regions_and_successors(self)
 
     def upgrade(self) -> Sequence[Operation]:
         """Detached ops to stand in its place; the last has its results. May raise `Invalid`."""
@@ -73,7 +73,7 @@ def is_in_whole_dialect(name: str) -> bool:
 
 
 def _is_one_slip_from(first: str, second: str) -> bool:
-    """One letter added, dropped or changed, or two neighbours swapped."""
+    """Whether the words differ by one letter added, dropped or changed, or by one swap."""
     same = next((n for n, (a, b) in enumerate(zip(first, second, strict=False)) if a != b), None)
     if same is None:
         return abs(len(first) - len(second)) == 1

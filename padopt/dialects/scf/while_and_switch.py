@@ -108,7 +108,7 @@ class ExecuteRegionOp(ControlFlow):
 
 
 class IndexSwitchOp(Branching):
-    """The default region comes first, then one for each case."""
+    """A switch on an index. The default region comes first, and then one for each case."""
 
     name = "scf.index_switch"
     arg = Operand(INDEX)
