@@ -15,7 +15,7 @@ from padopt.driver.chunks import MARKER
 
 
 def run(words: Sequence[str]) -> int:
-    """Leaves nothing unwritten in stdout or stderr, so the process may end at once."""
+    """Run the command and return its status. All output is flushed, so the process may end."""
     try:
         if instruction := os.environ.get("_PADOPT_COMPLETE"):
             from padopt.cli.flags import complete

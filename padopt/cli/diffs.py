@@ -26,5 +26,5 @@ def coloured(diff: str) -> list[Span]:
 
 
 def _lines(text: str) -> list[str]:
-    """Only LF ends a line for `patch`, unlike for `str.splitlines`."""
+    """The lines of a text as `patch` sees them: unlike in `str.splitlines`, only LF ends one."""
     return io.StringIO(text, newline="\n").readlines()

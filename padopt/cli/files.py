@@ -14,7 +14,7 @@ _SLICE = 1 << 18
 
 
 def expand_folders(paths: Sequence[str]) -> list[str]:
-    """Each file once, however it is reached, so that no pass is applied to it twice."""
+    """The files that the paths name or hold, each once, so that no pass rewrites one twice."""
     files: dict[str, str] = {}
     for path in paths:
         for file in _files_under(path) if path != STDIN and os.path.isdir(path) else [path]:
@@ -23,7 +23,7 @@ def expand_folders(paths: Sequence[str]) -> list[str]:
 
 
 def _files_under(top: str) -> list[str]:
-    """A folder that cannot be listed or holds nothing stands for itself, to be reported later."""
+    """The .mlir files in a folder. An empty or unreadable folder is listed, to be reported."""
     found: list[str] = []
     faults: list[OSError] = []
     for folder, folders, names in os.walk(top, onerror=faults.append):
@@ -64,7 +64,7 @@ def write_stdout(*pieces: str) -> None:
 
 
 def write_file(path: str, *pieces: str) -> None:
-    """The file gets all of the text or stays as it is. Keeps its mode and links to it."""
+    """Replace a file atomically, keeping its mode and the symbolic links to it."""
     if path in ("-", "/dev/stdout"):
         write_stdout(*pieces)
         return
@@ -100,7 +100,7 @@ def _replace(path: str, pieces: Sequence[str]) -> None:
 
 
 def _write(file: BinaryIO, pieces: Sequence[str]) -> None:
-    """In slices, so that a large text is not held a second time as bytes."""
+    """Write text in slices, so that a large one is not held a second time as bytes."""
     for text in pieces:
         for start in range(0, len(text), _SLICE):
             file.write(text[start : start + _SLICE].encode(errors="surrogateescape"))

@@ -22,7 +22,7 @@ _EXCLUSIVE = [
 
 
 class Request(NamedTuple):
-    """Apart from `settings`, each field is filled by the flag of its name."""
+    """What a command line asks for. Each field but `settings` is set by the flag of its name."""
 
     settings: Settings
     files: Sequence[str] = ()
@@ -43,7 +43,7 @@ class Request(NamedTuple):
 
 
 def read_request(words: Sequence[str]) -> Request | None:
-    """None if a flag such as `--help` has answered already. Raises UsageError."""
+    """Read a command line; None if a flag such as `--help` has answered. Raises UsageError."""
     steps, rest = _take_passes(words)
     values: dict[str, Any] | None = {"files": rest}
     # Importing click takes a tenth of a small run, so files and passes alone do without it.

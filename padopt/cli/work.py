@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class FileResult(NamedTuple):
-    """Plain data, so that it can come back from another process."""
+    """The outcome for one file, as plain data that can come back from a worker process."""
 
     status: Status
     stderr: "list[Span]"

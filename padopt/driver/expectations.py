@@ -71,7 +71,7 @@ def _expectations(source: Source) -> Iterator[_Expectation]:
 
 
 def _pattern(text: str, location: Location) -> re.Pattern[str]:
-    """Only the parts in `{{...}}` are regular expressions."""
+    """The pattern of an `-re` expectation, in which only `{{...}}` holds regular expressions."""
     parts = re.split(r"\{\{(.*?\}*)\}\}", text)
     try:
         return re.compile("".join(f"({p})" if n % 2 else re.escape(p) for n, p in enumerate(parts)))

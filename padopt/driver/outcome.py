@@ -23,7 +23,7 @@ class Status(IntEnum):
 class Outcome(NamedTuple):
     status: Status
     messages: Sequence[Diagnostic | str] = ()
-    """Bound for stderr."""
+    """The diagnostics and texts for stderr."""
     pieces: Sequence[str] = ()
     """The IR; after a failure, only that of the chunks that succeeded."""
     printed: str = ""

@@ -14,7 +14,7 @@ _WIDEST_TABLE = 10_000
 
 
 def costs_of_run(root: Operation, context: Context) -> list[PadCost]:
-    """Of the pads that hoisting met, or else of those in the output."""
+    """The costs of the pads that hoisting met, or else of those in the output."""
     met = [record for record in context.records if isinstance(record, PadCost)]
     return met or [cost_of(pad) for pad in context.ops(root, PadOp)]
 

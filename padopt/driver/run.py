@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def process(source: Source, settings: Settings) -> Outcome:
-    """Never raises: every failure is in the outcome."""
+    """Parse, rewrite and print a source. This never raises: each failure is in the outcome."""
     chunks = list(split(source)) if settings.split_input_file else [("", source)]
     seconds: dict[str, float] = {}
     costs: list[PadCost] = []
@@ -81,7 +81,7 @@ class _ChunkRun:
         )
 
     def begin(self, stage: str) -> None:
-        """Books the time of the stage that ends."""
+        """Start a stage, and add the time of the one that ends to `--mlir-timing`'s table."""
         now = perf_counter()
         self.seconds[self.stage] = self.seconds.get(self.stage, 0) + now - self.stage_start
         self.stage, self.stage_start = stage, now

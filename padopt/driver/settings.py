@@ -8,7 +8,7 @@ from padopt.passes.pipeline import AnchoredPass
 
 
 class Settings(NamedTuple):
-    """Apart from the first four, each field is filled by the flag of its name."""
+    """The options of a run. Each field after the first four is set by the flag of its name."""
 
     steps: Sequence[AnchoredPass] = ()
     read_back: bool = False
@@ -16,7 +16,7 @@ class Settings(NamedTuple):
     keep_untouched_lines: bool = False
     """Leave each line that no pass changed byte for byte as it is. Needs `keep_names`."""
     progress: Callable[[str, float], None] | None = None
-    """Is told which function is being checked, and the share of that which is done."""
+    """A callback that gets the function being checked, and the share of the check done."""
     split_input_file: bool = False
     verify_diagnostics: bool = False
     no_implicit_module: bool = False

@@ -11,10 +11,10 @@ from padopt.passes.usage import UsageError
 
 
 class Pass(ABC):
-    """Subclass it as a frozen dataclass: the fields are the options, the docstring is the help."""
+    """A pass is a frozen dataclass: its fields are its options, and its docstring is its help."""
 
     name: ClassVar[str]
-    """Follows from the name of the class: `hoist-padding` for `HoistPadding`."""
+    """The pass's flag, derived from its class name: `hoist-padding` for `HoistPadding`."""
 
     def __init_subclass__(cls) -> None:
         if "name" not in vars(cls):

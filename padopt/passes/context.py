@@ -19,7 +19,7 @@ ALL_DECLINED = "all-declined"
 
 
 class Context:
-    """Shared by the passes that run on one file, or on one chunk of a split file."""
+    """The state that the passes share while they run on one file, or on one chunk of it."""
 
     def __init__(
         self,
@@ -101,7 +101,7 @@ class Context:
         self.emit(Diagnostic("warning", code, message, _location(place), notes))
 
     def emit(self, diagnostic: Diagnostic) -> None:
-        """Always shown. An error fails the run once the current pass has ended."""
+        """Show a diagnostic whatever the flags. An error fails the run when the pass ends."""
         self.messages.append(diagnostic)
         self.failed |= diagnostic.severity == "error"
 

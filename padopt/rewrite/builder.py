@@ -54,7 +54,7 @@ class Builder:
     # Ops
 
     def insert(self, op: Op) -> Op:
-        """Link in a detached op. What has no location yet gets the builder's."""
+        """Insert a detached op. Each op in it that has no location gets the builder's."""
         self.block.insert(op, self.anchor)
         for inner in op.walk() if op.regions else (op,):
             if inner.location is NOWHERE:
@@ -94,7 +94,7 @@ class Builder:
         return self.fold(op_class(name).create(**fields))[0]
 
     def materialize(self, item: Value | Attribute | int) -> Value:
-        """A value as it is, or else a new constant. A number is an index."""
+        """Return a value as it is, and build a constant for an attribute or an index number."""
         if isinstance(item, Value):
             return item
         attribute = IntegerAttr(item, INDEX) if isinstance(item, int) else item
@@ -103,7 +103,7 @@ class Builder:
     # Sizes
 
     def dim(self, value: Value, position: int) -> Size:
-        """The static extent, else a `dim` op that is folded through the producer."""
+        """The size of a dim: a number if it is static, or else a `dim` op, folded if possible."""
         if (static := Formula.extent(value, position).constant) is not None:
             return static
         name = "memref.dim" if isinstance(value.type, MemRefType) else "tensor.dim"
@@ -120,7 +120,7 @@ class Builder:
         return [self.dim(value, position) for position in range(value.shaped_type.rank)]
 
     def compute(self, quantity: Quantity) -> Size:
-        """An `affine.apply`, composed with its producers, unless a number or a value will do."""
+        """Compute a formula, as a number, an existing value, or a composed `affine.apply`."""
         return self.apply(*self._as_map([quantity]))
 
     def minimum(self, *quantities: Quantity) -> Size:

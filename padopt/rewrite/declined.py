@@ -8,7 +8,7 @@ from padopt.ir import Operation, Value
 
 class Declined(NamedTuple):
     code: str
-    """Stable, in kebab case, and listed on the page of its pass in docs/."""
+    """The stable code of the reason, in kebab case. The pass's page in docs/ lists it."""
     message: str
     culprit: Operation | Value | None = None
     """The op or value in the way."""

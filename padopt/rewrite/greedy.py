@@ -9,7 +9,7 @@ from padopt.rewrite.listener import Listener
 from padopt.rewrite.rewriter import Rewriter
 
 Pattern = Callable[[Any, Rewriter], bool]
-"""Returns whether it changed the IR. If it returns False, it has changed nothing."""
+"""A rewrite of one op. It returns whether it changed the IR."""
 P = TypeVar("P", bound=Pattern)
 
 MAX_SWEEPS = 10
@@ -17,7 +17,7 @@ MAX_REWRITES_PER_OP = 50
 
 
 class Patterns:
-    """Indexed by the name of the root op. `linalg.*` stands for every op of a dialect."""
+    """A set of patterns, indexed by the name of their root op; `linalg.*` matches a dialect."""
 
     def __init__(self, *sets: "Patterns") -> None:
         self._by_name: dict[str, list[Pattern]] = {}
@@ -65,7 +65,7 @@ class _Driver(Listener):
         self._worklist: dict[Operation, None] = {}
         self._inside: set[Operation] = set()
         self.budget = MAX_REWRITES_PER_OP * sum(1 for _ in root.walk())
-        """For all sweeps together, so that it does not grow with what the patterns add."""
+        """The rewrites that are left for all sweeps together, whatever the patterns add."""
 
     def inserted(self, op: Operation) -> None:
         ops = _rewritable(op)

@@ -6,16 +6,16 @@ from padopt.ir import Operation, Value
 
 
 class Listener:
-    """Each method does nothing unless it is overridden."""
+    """An observer of a rewriter's changes. Each method does nothing unless it is overridden."""
 
     def inserted(self, op: Operation) -> None:
-        """The op is new or has moved. There is no further call for the ops inside it."""
+        """Called when an op is new or has moved, but not for the ops inside it."""
 
     def modified(self, op: Operation) -> None:
-        """Its operands or attributes have changed."""
+        """Called when an op's operands, attributes or types have changed."""
 
     def replacing(self, op: Operation, values: Sequence[Value]) -> None:
-        """Its results are about to be replaced. `erasing` follows."""
+        """Called before an op's results are replaced by `values`. `erasing` follows."""
 
     def erasing(self, op: Operation) -> None:
-        """It is about to be erased. There is no further call for the ops inside it."""
+        """Called before an op is erased, but not for the ops inside it."""

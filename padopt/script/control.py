@@ -15,7 +15,7 @@ from padopt.script.state import State
 def run_block(
     block: Block, arguments: Payloads, failures: str, state: State, since: int | None = None
 ) -> Payloads:
-    """Returns what the block yields. `failures` is "propagate" or "suppress"."""
+    """Run a block, and return what it yields. `failures` is "propagate" or "suppress"."""
     for argument, items in zip(block.arguments, arguments, strict=True):
         state.bind(argument, items, since)
     *ops, terminator = block.ops

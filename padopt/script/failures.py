@@ -16,7 +16,7 @@ Payloads = Sequence[Sequence[Any]]
 
 
 class Silenceable(Exception):
-    """`results` are those that the op has all the same; without them, all are empty."""
+    """Create a failure. The op's handles hold `results`, or else are empty."""
 
     def __init__(self, *diagnostics: Diagnostic, results: Payloads = ()) -> None:
         super().__init__(*diagnostics)
@@ -39,7 +39,7 @@ def declined(
     headline: str = "",
     target_note: str = "when applied to this op",
 ) -> Silenceable:
-    """The wording of mlir-opt comes first, so that tests that expect it pass; then the reason."""
+    """The failure for a declined rewrite: mlir-opt's wording for its tests, then our reason."""
     message = f"{headline or f'{op.name} failed to apply'}: {reason.message}"
     return silenceable(op, reason.code, message, Note(target_note, target.location), *reason.notes)
 

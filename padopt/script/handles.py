@@ -50,12 +50,12 @@ class Handles(Listener):
         self._consumed_handles: dict[Value, _Consumption] = {}
 
     def bind(self, handle: Value, items: Sequence[Payload], since: int | None = None) -> None:
-        """`since` is the time at which the items were read, if that is not now."""
+        """Make a handle hold the items, which were read now or at the time `since`."""
         self._bound[handle] = self.now() if since is None else since, tuple(items)
         self._consumed_handles.pop(handle, None)
 
     def __getitem__(self, handle: Value) -> list[Any]:
-        """Replaced ops give way to their replacements, and erased ones are left out."""
+        """The handle's payload, with replaced ops exchanged and erased ones left out."""
         since, items = self._bound[handle]
         return [found for item in items if (found := self.current(item, since)) is not None]
 

@@ -35,7 +35,7 @@ def print_(op: ops.PrintOp, state: State) -> Payloads:
 
 
 def _without_regions(text: str) -> str:
-    """Only an op's own lines start in the first column."""
+    """An op's printed text with `...` for its regions, whose lines are the indented ones."""
     lines = [line for line in text.splitlines() if line and line[0] not in " ^#!"]
     return "...".join(lines) + "\n"
 

@@ -66,16 +66,16 @@ class State:
         self.callees = callees
         """The definition that each `transform.include` runs."""
         self.run_pass = run_pass
-        """Takes the script op, the op to run on, and the pass's name and options."""
+        """Runs a pass, given the script op, the op to run on, and the pass's name and options."""
         self.handles = Handles(root)
         self.rewriter = context.rewriter.with_listener(self.handles)
-        """Handles follow only the changes that are made through this."""
+        """The context's rewriter, with the handles listening to it."""
 
     def ops(self, handle: Value) -> list[Operation]:
         return self.handles[handle]
 
     def bind(self, handle: Value, items: Sequence[Payload], since: int | None = None) -> None:
-        """Raises InputError if the items do not fit the handle's type."""
+        """Make a handle hold the items. Raises InputError if they do not fit its type."""
         assert isinstance(handle.type, DialectType)
         for item in items:
             _check_type(handle, handle.type, item)

@@ -18,7 +18,7 @@ class Printed(NamedTuple):
     """The place at the top level that holds this one."""
 
 
-class Remains(NamedTuple):
+class Comments(NamedTuple):
     """Lines of an anchor that stand together. `start` is a token's index, or between two."""
 
     start: float
@@ -26,57 +26,59 @@ class Remains(NamedTuple):
     aliases: Mapping[Term, str] = {}
 
 
-class Heirs(NamedTuple):
-    remains: dict[Place, list[Remains]]
+class Placement(NamedTuple):
+    comments: dict[Place, list[Comments]]
     """What each place prints ahead of its own lines."""
     left_behind: set[Anchor]
-    """Those that are still there, but whose lines before them have gone to an earlier place."""
+    """The surviving anchors whose leading comments have moved to an earlier place."""
 
 
-def _remains(anchor: Anchor) -> Iterator[Remains]:
+def _comments_of(anchor: Anchor) -> Iterator[Comments]:
     if isinstance(anchor, WrittenRegion) and anchor.opening:
-        yield Remains(anchor.opening_index + 0.5, [anchor.opening.strip()])
-    yield Remains(anchor.start, anchor.before, anchor.aliases)
+        yield Comments(anchor.opening_index + 0.5, [anchor.opening.strip()])
+    yield Comments(anchor.start, anchor.before, anchor.aliases)
     for index, comment in anchor.inside:
-        yield Remains(index + 0.5, [comment])
+        yield Comments(index + 0.5, [comment])
     if anchor.after:
-        yield Remains(anchor.last + 0.5, [anchor.after.strip()])
+        yield Comments(anchor.last + 0.5, [anchor.after.strip()])
 
 
 def has_comments(anchor: Anchor) -> bool:
-    return any(remains.lines for remains in _remains(anchor))
+    return any(comments.lines for comments in _comments_of(anchor))
 
 
-def find_heirs(
+def place_comments(
     file: WrittenFile, printed: Mapping[Place, Printed], made_from: Mapping[Location | None, Place]
-) -> Heirs:
-    """Comments go to the ops that took their op's place, or else to whatever came next."""
-    heirs = Heirs({}, set())
+) -> Placement:
+    """Place each comment before the op that replaced its op, or else before whatever came next."""
+    placement = Placement({}, set())
     orders = [printed[anchor].order for anchor in file.anchors if anchor in printed]
     is_lost = any(anchor not in printed and has_comments(anchor) for anchor in file.anchors)
     if not is_lost and orders == sorted(orders) and orders[0] == 0:
-        return heirs
-    pieces = [(remains, anchor) for anchor in file.anchors for remains in _remains(anchor)]
+        return placement
+    pieces = [(comments, anchor) for anchor in file.anchors for comments in _comments_of(anchor)]
     pieces.sort(key=lambda piece: piece[0].start)
 
-    # For each piece: its heir if it has one of its own, and the order of what last survived.
-    claims: list[tuple[Remains, Place | None, int]] = []
-    survivor, heir, heir_ends = -1, None, -1.0
-    for remains, anchor in pieces:
-        is_head = remains.start == anchor.start
+    # For each piece: its replacement if it has one of its own, and the order of what last survived.
+    claims: list[tuple[Comments, Place | None, int]] = []
+    survivor, replacement, replaced_until = -1, None, -1.0
+    for comments, anchor in pieces:
+        is_head = comments.start == anchor.start
         if anchor in printed:
-            heir_ends = -1
+            replaced_until = -1
             if is_head:
                 survivor = printed[anchor].order
-                claims.append((remains, anchor, survivor))
+                claims.append((comments, anchor, survivor))
             continue
         if is_head and anchor.location in made_from:
-            heir, heir_ends = made_from[anchor.location], anchor.last + 0.5
-        claims.append((remains, heir if remains.start <= heir_ends else None, survivor))
+            replacement, replaced_until = made_from[anchor.location], anchor.last + 0.5
+        claims.append(
+            (comments, replacement if comments.start <= replaced_until else None, survivor)
+        )
 
     following: Place = file
     earliest: Place = file
-    for remains, claimed, survivor in reversed(claims):
+    for comments, claimed, survivor in reversed(claims):
         if claimed is not None and printed[claimed].order < printed[earliest].order:
             earliest = claimed
         # New ops that stand elsewhere take their own comments, but not those of the neighbours.
@@ -85,15 +87,15 @@ def find_heirs(
         ):
             following = claimed
         place = claimed or following
-        if remains is claims[0][0]:
+        if comments is claims[0][0]:
             place = next(iter(printed))  # The file's heading stays at its top.
-        elif remains.aliases:
+        elif comments.aliases:
             place = printed[earliest].outermost  # Outside regions, and before any use.
-        if not remains.lines or (place is claimed and isinstance(claimed, Anchor)):
+        if not comments.lines or (place is claimed and isinstance(claimed, Anchor)):
             continue
         if isinstance(claimed, Anchor):
-            heirs.left_behind.add(claimed)
-        heirs.remains.setdefault(place, []).append(remains)
-    for backwards in heirs.remains.values():
+            placement.left_behind.add(claimed)
+        placement.comments.setdefault(place, []).append(comments)
+    for backwards in placement.comments.values():
         backwards.reverse()
-    return heirs
+    return placement

@@ -7,11 +7,11 @@ from padopt.diagnostics import Location
 from padopt.ir import Block, Operation, Region
 from padopt.ir.locations import AnnotatedLocation
 from padopt.syntax.preserving.comment_placement import (
-    Heirs,
     Place,
+    Placement,
     Printed,
-    find_heirs,
     has_comments,
+    place_comments,
 )
 from padopt.syntax.preserving.trivia import (
     Anchor,
@@ -29,10 +29,12 @@ from padopt.syntax.printing.printer import Printer, PrintOptions
 
 
 def print_kept(root: Operation, file: WrittenFile, options: PrintOptions, names: Names) -> str:
-    printer = _KeepingPrinter(options, names, Heirs({}, set()))
+    printer = _KeepingPrinter(options, names, Placement({}, set()))
     text = printer.file(root, file)
-    heirs = find_heirs(file, printer.printed, printer.made_from)
-    return _KeepingPrinter(options, names, heirs).file(root, file) if heirs.remains else text
+    placement = place_comments(file, printer.printed, printer.made_from)
+    return (
+        _KeepingPrinter(options, names, placement).file(root, file) if placement.comments else text
+    )
 
 
 def _is_untouched(op: Operation, written: WrittenOp) -> bool:
@@ -59,10 +61,10 @@ def _on_one_line(text: str, region: Region, source: WrittenRegion) -> str | None
 
 
 class _KeepingPrinter(Printer):
-    def __init__(self, options: PrintOptions, names: Names, heirs: Heirs) -> None:
+    def __init__(self, options: PrintOptions, names: Names, placement: Placement) -> None:
         self._spellings = Spellings()
         super().__init__(options, names, self._spellings)
-        self._heirs = heirs
+        self._placement = placement
         self.printed: dict[Place, Printed] = {}
         self._outermost: Place = Anchor()
         self.made_from: dict[Location | None, Operation] = {}
@@ -77,13 +79,13 @@ class _KeepingPrinter(Printer):
         if not self.indent:
             self._outermost = anchor
         self.printed[anchor] = Printed(len(self.printed), self._outermost)
-        gone = self._heirs.remains.get(anchor, ())
-        lines = [line for remains in gone for line in remains.lines]
-        for remains in gone:
-            self._spellings.update(remains.aliases)
+        gone = self._placement.comments.get(anchor, ())
+        lines = [line for comments in gone for line in comments.lines]
+        for comments in gone:
+            self._spellings.update(comments.aliases)
         if isinstance(anchor, Anchor):
             # Blank lines around an op that is gone must not pile up.
-            before = [] if anchor in self._heirs.left_behind else anchor.before
+            before = [] if anchor in self._placement.left_behind else anchor.before
             is_doubled = lines[-1:] == [""] == before[:1]
             lines += [*before[is_doubled:], *own]
             self._spellings.update(anchor.aliases)
@@ -129,7 +131,7 @@ class _KeepingPrinter(Printer):
         return _on_one_line(text, region, source) or text
 
     def _sole_untouched_op(self, block: Block, source: WrittenRegion) -> str | None:
-        """In braces, if the block's terminator is implicit and there is no comment to keep."""
+        """The block's only op in braces, or None if it has changed or has a comment."""
         op = block.first
         if op is None or op.next is None or op.next.written is not None:
             return None

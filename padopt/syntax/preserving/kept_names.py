@@ -28,7 +28,7 @@ def _base(value: Value) -> str:
 
 
 def _source_names(region: Region) -> set[str]:
-    """Those of the source's values that are defined anywhere in the region."""
+    """The names of the source's values that are defined anywhere in the region."""
     ops = list(region.walk())
     blocks = [*region.blocks, *(b for op in ops for inner in op.regions for b in inner.blocks)]
     values = [
@@ -39,7 +39,7 @@ def _source_names(region: Region) -> set[str]:
 
 
 def _groups(op: Operation) -> list[list[Value]]:
-    """Results `a#0` and `a#1` stay one group, as do results with no name."""
+    """The op's results in groups: `a#0` and `a#1` stay one, as do results with no name."""
     groups: list[list[Value]] = []
     for result in op.results:
         name = result.name
@@ -67,7 +67,7 @@ def _purpose(op: Operation) -> str | None:
 
 
 class KeptNames(Names):
-    """A value of the source is renamed only where a rewrite has made its name ambiguous."""
+    """The names for `--keep-names`. A source name changes only if a rewrite made it ambiguous."""
 
     def __init__(self, root: Operation) -> None:
         super().__init__()

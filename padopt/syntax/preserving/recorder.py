@@ -29,7 +29,7 @@ _MARGIN = re.compile(r"[ \t]*")
 
 
 class Recorder:
-    """Without `keeps_spelling`, only unknown ops are recorded, and with no comments."""
+    """Records the source text of ops; without `keeps_spelling`, only that of unknown ops."""
 
     def __init__(self, tokens: Tokens, terms: Terms, keeps_spelling: bool) -> None:
         self._tokens = tokens

@@ -8,7 +8,7 @@ from padopt.ir import Operation
 from padopt.ir.interning import Term
 
 Resources = dict[str, dict[str, dict[str, str]]]
-"""Section, group and key, then the value as it was spelt."""
+"""A file's resources as they were spelt, by section, group and key."""
 
 
 class Slot(NamedTuple):
@@ -30,7 +30,7 @@ class Anchor:
         self.before: list[str] = []
         """Comments and blank lines; outside any region also aliases and resource sections."""
         self.aliases: dict[Term, str] = {}
-        """What `before` defines."""
+        """The aliases that the lines in `before` define."""
         self.inside: list[tuple[int, str]] = []
         """The comments within its own text, each with the index of a token before it."""
         self.after = ""
@@ -46,7 +46,7 @@ class WrittenOp(Anchor):
         self.results: Template = ()
         self.result_names: list[str | None] = []
         self.text: Template = ()
-        """From the name on. Empty if the op must be printed anew."""
+        """The op's text from its name on. It is empty if the op must be printed anew."""
         self.fingerprint: object = None
         self.is_foreign = is_foreign
         """An unknown op in custom syntax, which only its text can print."""
@@ -55,14 +55,14 @@ class WrittenOp(Anchor):
         self.twins: dict[tuple[int, int], int] = {}
         """Region arguments that share their name with an operand, and that operand's position."""
         self.file: WrittenFile | None = None
-        """Set on the root."""
+        """What was recorded about the whole file. Only the root op has it."""
 
 
 class WrittenLabel(Anchor):
     def __init__(self) -> None:
         super().__init__()
         self.text: Template = ()
-        """Empty for an entry block with no label."""
+        """The label's text, which is empty for an entry block with no label."""
         self.types: Sequence[Term] = ()
 
 
@@ -82,7 +82,7 @@ class WrittenFile(Anchor):
     def __init__(self) -> None:
         super().__init__()
         self.anchors: list[Anchor] = []
-        """In the order of the source."""
+        """Every anchor of the file, in the order of the source."""
         self.resources: Resources = {}
         self.foreign_aliases: dict[Term, str] = {}
         """The aliases that unknown ops, and other dialects' types and attributes, refer to."""
@@ -93,7 +93,7 @@ class WrittenFile(Anchor):
 
 
 def fingerprint(op: Operation, text: Template) -> object:
-    """Changes when the op's text no longer says what the op is, whatever its values are named."""
+    """A value that changes when the op's recorded text no longer describes the op."""
     shown = {s.position for s in text if isinstance(s, Slot) and s.kind == "region"}
     return (
         op.operand_types,
