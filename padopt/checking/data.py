@@ -1,73 +1,133 @@
 """The kinds of data that arguments are filled with.
 
-Most are small whole numbers, on which sums are exact in any order.
+Most are small whole numbers or sixteenths, on which one sum is exact in any order.
 """
 
+import math
+import zlib
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from padopt.interpreter.formats import FloatFormat, Format
+from padopt.interpreter.formats import FloatFormat, Format, format_of
 from padopt.interpreter.values import Data, Shape
+from padopt.ir import DenseResourceAttr
 
-ESSENTIAL = ("mixed", "negative", "positive", "infinite")
-"""No function is called equal before it has been given each of these."""
-KINDS = (
-    *ESSENTIAL,
-    *("wide", "lowest", "highest", "special", "constants", "sparse", "signs", "nan", "zero"),
-)
+PLAIN = ("fractions", "mixed", "negative", "positive", "infinite")
+"""Every function is given each of these."""
+FOR_FLOATS = ("halves", "one-nan", "one-infinity", "positive-fractions", "tiny")
+"""On integers, these are no different from the others."""
+FURTHER = ("wide", "constants", "lowest", "highest", "special", "sparse", "signs", "nan", "zero")
+"""These are tried as far as the effort allows."""
 HARMLESS = ("positive", "indices", "bits", "zero")
-"""For integers that serve as divisors, indices or sizes."""
+"""These suit integers that serve as divisors, indices or sizes."""
+
+_FRACTIONS = ("fractions", "positive-fractions", "tiny", "one-nan", "one-infinity")
+_HALVES = (2.5, -0.5, 1.5, -3.5, 0.5, -2.5, 3.5, -1.5, 4.5)
 
 
-def fill(
-    kind: str,
-    shape: Shape,
-    format_: Format,
-    seed: Sequence[int],
-    constants: Sequence[float] = (),
-    finite: bool = False,
-) -> Data:
-    """`constants` are those of the program. `finite` rules out infinities and NaNs."""
-    random = np.random.default_rng(seed)
+class Filling(NamedTuple):
+    """What is known of an argument, apart from its shape."""
+
+    format: Format
+    fan_in: int = 1
+    """For a weight, the number of terms in each sum that it takes part in."""
+    constants: Sequence[float] = ()
+    """Those of the programs."""
+    is_finite: bool = False
+    """Whether infinities and NaNs are ruled out."""
+    has_roots: bool = False
+    """Whether the program takes roots or logarithms, so that a vector may be a variance."""
+
+
+def fill(kind: str, shape: Shape, filling: Filling, seed: Sequence[int]) -> Data:
+    """Data of a kind, as the interpreter holds it."""
+    random, format_ = np.random.default_rng(seed), filling.format
     is_float = isinstance(format_, FloatFormat)
-    most = 3 if is_float and format_.width == 16 else 9
-    sizes = random.integers(1, most, shape, endpoint=True)
-    mixed = sizes * (2 * random.integers(0, 2, shape) - 1)
+    data: Data | float
+    if is_float and kind in _FRACTIONS:
+        data = _fractions(kind, shape, filling, random)
+    elif is_float and kind == "halves":
+        data = np.resize(np.roll(_HALVES, -sum(seed)), shape)
+    elif is_float and kind == "wide":
+        data = random.standard_normal(shape) * 2.0 ** random.integers(-4, 5, shape)
+    elif kind == "wide" or (format_.width == 8 and kind in _FRACTIONS):
+        # A quantized network uses the whole range of its bytes.
+        data = random.integers(int(format_.lowest), int(format_.highest), shape, endpoint=True)
+    elif format_.width == 1 and kind in ("negative", "positive"):
+        data = kind == "negative"
+    else:
+        data = _whole_numbers(kind, shape, filling, random)
+    with np.errstate(all="ignore"):
+        return np.asarray(format_.fit(np.broadcast_to(data, shape).astype(format_.dtype)))
+
+
+def stand_in(resource: DenseResourceAttr) -> Data:
+    """Weights for a resource that the file does not hold. They depend on its name and type."""
+    shape = resource.type.shape
+    terms = math.prod(shape) // max((*shape[:1], *shape[-1:], 1))
+    filling = Filling(format_of(resource.type), max(terms, 1), has_roots=True)
+    return fill("fractions", shape, filling, [zlib.crc32(ascii(resource.key).encode())])
+
+
+def _nonzero(most: int, shape: Shape, random: np.random.Generator) -> Data:
+    """Whole numbers from -most to most, but for 0."""
+    numbers = random.integers(-most, most, shape, np.int8)
+    return np.asarray(numbers + (numbers >= 0))
+
+
+def _fractions(kind: str, shape: Shape, filling: Filling, random: np.random.Generator) -> Data:
+    """Sixteenths, scaled so that a layer's results are about as large as its inputs."""
+    numbers = _nonzero(16, shape, random)
+    gain = 2 / math.sqrt(filling.fan_in)
+    if kind in ("positive-fractions", "one-infinity"):
+        numbers, gain = abs(numbers), 2 / filling.fan_in  # These terms do not cancel.
+    elif filling.has_roots and sum(size > 1 for size in shape) == 1:
+        numbers = abs(numbers)
+    exponent = min(round(math.log2(gain)), 0) - 4 - 4 * (kind == "tiny")
+    data = np.array(numbers * 2.0**exponent)
+    if kind in ("one-nan", "one-infinity") and data.size and not filling.is_finite:
+        data.flat[random.integers(data.size)] = np.nan if kind == "one-nan" else np.inf
+    return data
+
+
+def _whole_numbers(
+    kind: str, shape: Shape, filling: Filling, random: np.random.Generator
+) -> Data | float:
+    format_, is_finite = filling.format, filling.is_finite
+    is_float = isinstance(format_, FloatFormat)
+    mixed = _nonzero(3 if is_float and format_.width == 16 else 9, shape, random)
     lowest, highest = format_.lowest, format_.highest
     if is_float:
-        lowest, highest = (-1024.0, 1024.0) if finite else (-np.inf, np.inf)
+        lowest, highest = (-1024.0, 1024.0) if is_finite else (-np.inf, np.inf)
 
     def sprinkled(numbers: Sequence[float], share: float | None = None) -> Data:
         # A few are enough: with many, every sum would be a NaN.
         share = share or max(0.3 * random.random() ** 3, min(0.5, 1.5 / max(mixed.size, 1)))
         return np.where(random.random(shape) < share, random.choice(numbers, shape), mixed)
 
-    data: Data | float = mixed
-    if kind in ("negative", "positive"):
-        data = -sizes if kind == "negative" else sizes
-    elif kind in ("lowest", "highest", "zero"):
-        data = {"lowest": lowest, "highest": highest, "zero": 0}[kind]
-    elif kind in ("bits", "indices"):
-        data = sizes % (2 if kind == "bits" else 4)
-    elif kind == "signs":
-        data = np.sign(mixed)
-    elif kind == "sparse":
-        data = sprinkled([0], 0.6)
-    elif kind == "infinite":
-        data = sprinkled([lowest, highest])
-    elif kind == "special":
-        data = sprinkled([lowest, highest, 0, *([-0.0, 0.5 if finite else np.nan] * is_float)])
-    elif kind == "nan" and is_float and not finite:
-        data = np.nan
-    elif kind == "constants":
-        usable = [n for n in constants if isinstance(n, float) == is_float]
-        data = sprinkled([n for n in usable if np.isfinite(n) or not finite] or [0], 0.7)
-    elif kind == "wide" and is_float:
-        data = random.standard_normal(shape) * 2.0 ** random.integers(-4, 5, shape)
-    elif kind == "wide":
-        data = random.integers(int(lowest), int(highest), shape, endpoint=True)
-    if format_.width == 1 and kind in ("negative", "positive"):
-        data = kind == "negative"
-    with np.errstate(all="ignore"):
-        return np.asarray(format_.fit(np.broadcast_to(data, shape).astype(format_.dtype)))
+    match kind:
+        case "negative" | "positive":
+            return -abs(mixed) if kind == "negative" else abs(mixed)
+        case "lowest" | "highest" | "zero":
+            return {"lowest": lowest, "highest": highest, "zero": 0}[kind]
+        case "bits" | "indices":
+            return abs(mixed) % (2 if kind == "bits" else 4)
+        case "signs":
+            return np.sign(mixed)
+        case "sparse":
+            return sprinkled([0], 0.6)
+        case "infinite":
+            return sprinkled([lowest, highest])
+        case "special":
+            of_floats = [-0.0, 0.5 if is_finite else np.nan] * is_float
+            return sprinkled([lowest, highest, 0, *of_floats])
+        case "nan" if is_float and not is_finite:
+            return np.nan
+        case "constants":
+            usable = [n for n in filling.constants if isinstance(n, float) == is_float]
+            usable = [n for n in usable if math.isfinite(n) or not is_finite] or [0]
+            beyond = [2 * n for n in usable if abs(n) < 2**30]
+            return sprinkled([*usable, *usable, *beyond], 0.7)
+    return mixed

@@ -5,34 +5,29 @@ from collections.abc import Iterator, Sequence
 from random import Random
 from typing import NamedTuple
 
-import numpy as np
-
-from padopt.affine import AffineExpr
 from padopt.checking import data
+from padopt.checking.constants import Constants
 from padopt.checking.input_spec import ArgumentSpec
 from padopt.checking.reachability import constant_of
+from padopt.checking.weights import fan_in
 from padopt.interpreter.calling import as_elements, parameters
 from padopt.interpreter.formats import IntegerFormat, format_of
-from padopt.interpreter.machine import MAX_ELEMENTS
+from padopt.interpreter.machine import MAX_ELEMENTS, MAX_LIVE_ELEMENTS
 from padopt.interpreter.traps import OverBudget, Unsupported
 from padopt.interpreter.values import Data
 from padopt.ir import (
     DYNAMIC,
     I1,
     INDEX,
-    AffineMapAttr,
     ContainerType,
-    DenseArrayAttr,
-    FloatAttr,
-    IntegerAttr,
-    IntegerSetAttr,
     IntegerType,
     Operation,
     ShapedType,
+    SymbolTables,
     Value,
 )
 
-_LARGEST_TILE = 4096
+_MOST_ELEMENTS_IN_ALL = MAX_LIVE_ELEMENTS // 2
 _USUAL = {
     "size": (2, 3, 4, 5, 6, 7, 8, 9, 11, 12, 13),
     "lower bound": (0, 0, 1, 2, 3),
@@ -45,6 +40,8 @@ _UNUSUAL = (0, 0, 0, 1, 1, 1, 2, 3, 4, 16, 17, 23)
 
 
 class Point(NamedTuple):
+    """One input of a function."""
+
     numbers: tuple[int, ...]
     """One for each variable."""
     kinds: tuple[str, ...]
@@ -58,49 +55,20 @@ class Point(NamedTuple):
     def with_kind(self, kind: str) -> "Point":
         return self._replace(kinds=(kind,) * len(self.kinds))
 
+    def with_kind_of(self, argument: int, kind: str) -> "Point":
+        return self._replace(kinds=(*self.kinds[:argument], kind, *self.kinds[argument + 1 :]))
+
 
 class Variable(NamedTuple):
+    """An open size of an argument, or a scalar argument that steers the function."""
+
+    name: str
     argument: int
     role: str
     lowest: int
     highest: int
     compared: tuple[int, ...] = ()
     """The constants that the function compares this very number with."""
-
-
-class Constants:
-    """The numbers in programs, near which their behaviour is likely to change."""
-
-    def __init__(self, functions: Sequence[Operation]) -> None:
-        elements: dict[float, None] = {}
-        sizes: set[int] = set()
-        compared: set[int] = set()
-        self.elements: list[float] = []
-        for op in (op for function in functions for op in function.walk()):
-            for key, found in op.attributes.items():
-                if isinstance(found, FloatAttr):
-                    self.elements.append(found.value)
-                elif isinstance(found, IntegerAttr) and key == "value":
-                    elements[found.signed] = None
-                    sizes.update([found.signed] * (found.type is INDEX))
-                    if any(".cmp" in user.name for user in op.result.users):
-                        compared.add(found.signed)
-                elif isinstance(found, DenseArrayAttr) and key != "operandSegmentSizes":
-                    (compared if key == "cases" else sizes).update(found.values)
-                elif isinstance(found, AffineMapAttr):
-                    sizes.update(abs(n) for e in found.value.results for n in _numbers_in(e))
-                elif isinstance(found, IntegerSetAttr):
-                    compared.update(abs(n) for e in found.value.constraints for n in _numbers_in(e))
-            sizes.update(n for t in op.result_types if isinstance(t, ShapedType) for n in t.shape)
-        self.elements += elements
-        self.sizes = sorted(size for size in sizes if 1 < size <= _LARGEST_TILE)
-        self.compared = sorted(n for n in compared if abs(n) < 2**31)
-
-
-def _numbers_in(expr: AffineExpr) -> list[int]:
-    if expr.depth > 1:
-        return _numbers_in(expr.lhs) + _numbers_in(expr.rhs)
-    return [expr.value] if expr.kind == "constant" else []
 
 
 def _compared_with(values: Sequence[Value]) -> tuple[int, ...]:
@@ -112,7 +80,9 @@ def _compared_with(values: Sequence[Value]) -> tuple[int, ...]:
 def _size_variable(argument: int, value: Value, dim: int) -> Variable:
     queries = (user for user in value.users if user.name in ("tensor.dim", "memref.dim"))
     sizes = [query.result for query in queries if constant_of(query.operands[1]) == dim]
-    return Variable(argument, "size", 0, MAX_ELEMENTS, _compared_with(sizes))
+    return Variable(
+        f"dim {dim} of {value!r}", argument, "size", 0, MAX_ELEMENTS, _compared_with(sizes)
+    )
 
 
 def _role(value: Value) -> str | None:
@@ -140,13 +110,14 @@ def _role(value: Value) -> str | None:
 
 
 class InputSpace:
+    """The inputs that the type of a function and `--inputs` leave open."""
+
     def __init__(
         self, function: Operation, given: Sequence[ArgumentSpec], constants: Constants, finite: bool
     ) -> None:
         self.parameters = parameters(function)
         self.given = given or [ArgumentSpec()] * len(self.parameters)
         self.constants = constants
-        self.finite = finite
         self.variables: list[Variable] = []
         self.shapes: list[tuple[int, ...]] = []
         self.filled: list[int] = []
@@ -154,6 +125,21 @@ class InputSpace:
         self._made: dict[int, tuple[object, Data]] = {}
         for n, value in enumerate(self.parameters):
             self._add(n, value, self.given[n])
+        symbols = SymbolTables()
+        self._fillings = [
+            data.Filling(
+                format_of(value.type),
+                fan_in(value, symbols) or 1,
+                constants.elements,
+                finite,
+                constants.has_roots,
+            )
+            for value in self.parameters
+        ]
+        self.integer_data = [
+            n for n in self.filled if isinstance(self._fillings[n].format, IntegerFormat)
+        ]
+        self.float_data = [n for n in self.filled if n not in self.integer_data]
 
     def _add(self, argument: int, value: Value, given: ArgumentSpec) -> None:
         type_, format_ = value.type, format_of(value.type)
@@ -174,7 +160,9 @@ class InputSpace:
             self.filled.append(argument)
         else:
             limits = (0, 1) if role == "truth" else (format_.lowest, format_.highest)
-            self.variables.append(Variable(argument, role, *limits, _compared_with([value])))
+            self.variables.append(
+                Variable(repr(value), argument, role, *limits, _compared_with([value]))
+            )
 
     def holds(self, point: Point) -> bool:
         pairs = zip(self.variables, point.numbers, strict=True)
@@ -191,13 +179,14 @@ class InputSpace:
                 continue
             if math.prod(filter(None, shape)) > MAX_ELEMENTS:
                 raise OverBudget(f"{value!r} has more than {MAX_ELEMENTS:,} elements")
+            if sum(array.size for array in arrays) + math.prod(shape) > _MOST_ELEMENTS_IN_ALL:
+                raise OverBudget(f"the arguments have more than {_MOST_ELEMENTS_IN_ALL:,} elements")
             key = (shape, point.kinds[n], point.seed)
             if n not in self._made or self._made[n][0] != key:
-                format_, elements = format_of(value.type), self.constants.elements
-                made = data.fill(key[1], shape, format_, (point.seed, n), elements, self.finite)
+                made = data.fill(key[1], shape, self._fillings[n], (point.seed, n))
                 made.flags.writeable = False
                 self._made[n] = key, made
-                work += 80 + made.size / 30
+                work += 60 + made.size / 60
             arrays.append(self._made[n][1])
         return arrays, work
 
@@ -238,6 +227,40 @@ class InputSpace:
         numbers += [n + step for step in (0, 1, -1) for n in self.constants.compared[-6:]]
         return (n for n in dict.fromkeys(numbers) if variable.lowest <= n <= variable.highest)
 
-    def integer_data(self) -> list[int]:
-        types = ((n, self.parameters[n].type) for n in self.filled)
-        return [n for n, type_ in types if format_of(type_).dtype is np.int64]
+    def ladders(self, variable: Variable) -> list[list[int]]:
+        """Ever larger numbers that end past every threshold: upwards, and downwards.
+
+        Each is at least twice the one before, so the last costs about as much as all the others.
+        """
+        ladders = []
+        for sign in (1, -1):
+            rungs: list[int] = []
+            for number in sorted((n * sign + 1 for n in self.constants.thresholds), reverse=True):
+                fits = variable.lowest <= sign * number <= variable.highest
+                if number > 1 and fits and (not rungs or 2 * number <= abs(rungs[0]) + 1):
+                    rungs.insert(0, sign * number)
+            ladders += [rungs] if rungs else []
+        return ladders
+
+    def with_obligatory_data(self, base: Point) -> list[Point]:
+        """A point with each kind of data without which no function is called equal."""
+        kinds = [*data.PLAIN * bool(self.filled), *["wide"] * bool(self.integer_data)]
+        points = [base.with_kind(kind) for kind in kinds]
+        if floats := self.float_data:
+            points += [base.with_kind("halves"), base.with_kind("one-nan")]
+            points.append(
+                base.with_kind("positive-fractions").with_kind_of(floats[0], "one-infinity")
+            )
+        # A scalar holds one half at a time, and its NaN must meet numbers in the other arguments.
+        scalars = [n for n in floats if self.shapes[n].count(1) == len(self.shapes[n])]
+        points += [base.with_kind_of(n, "one-nan") for n in scalars[:8]]
+        halves = base.with_kind("halves")
+        return points + [halves._replace(seed=base.seed + n) for n in (1, 2, 3) if scalars]
+
+    def with_further_data(self, base: Point) -> list[Point]:
+        """A point with the other kinds of data, and with a NaN or an infinity in one argument."""
+        points = [base.with_kind(kind) for kind in data.FURTHER if self.filled]
+        for n in self.float_data:
+            points.append(base.with_kind_of(n, "one-nan"))
+            points.append(base.with_kind("positive-fractions").with_kind_of(n, "one-infinity"))
+        return points

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from difflib import get_close_matches
 from typing import NamedTuple
 
 import numpy as np
@@ -34,10 +35,36 @@ def split_inputs(text: str) -> tuple[str | None, list[str]]:
 
 
 def read_inputs(words: list[str], function: Operation) -> list[ArgumentSpec]:
+    """What some words fix of each argument: one word for each, or `%name=word` for some."""
     values = parameters(function)
+    if any(word.startswith("%") for word in words):
+        words = _in_order(words, function)
     if len(words) != len(values):
         raise WrongInputs(f"@{symbol_of(function)} has {len(values)} argument(s), not {len(words)}")
     return list(map(_read_word, words, values))
+
+
+def _in_order(named: list[str], function: Operation) -> list[str]:
+    """A word for each argument, from words that name theirs. The others are left open."""
+    values = parameters(function)
+    # Printing renames the arguments, so their canonical names serve as well.
+    positions = {f"%arg{n}": n for n in range(len(values))}
+    positions |= {repr(value): n for n, value in enumerate(values)}
+    words: dict[int, str] = {}
+    for entry in named:
+        name, _, word = entry.partition("=")
+        if not name.startswith("%") or not word:
+            raise WrongInputs(
+                f"where one word names its argument, all must, as in %arg0=7x9, not '{entry}'"
+            )
+        if name not in positions:
+            close = get_close_matches(name, positions, n=1)
+            hint = f"; did you mean {close[0]}?" if close else ""
+            raise WrongInputs(f"@{symbol_of(function)} has no argument {name}{hint}")
+        if positions[name] in words:
+            raise WrongInputs(f"{name} is given twice")
+        words[positions[name]] = word
+    return [words.get(n, "?") for n in range(len(values))]
 
 
 def _read_word(word: str, value: Value) -> ArgumentSpec:

@@ -20,12 +20,16 @@ Site = tuple[Operation | None, int]
 
 
 class Failure(NamedTuple):
+    """A trap: where it was, how far off a number was, and how many ops had run."""
+
     site: Site
     gap: int
     steps: int
 
 
 class Move(NamedTuple):
+    """One change to a point."""
+
     how: str
     """A step of the `gap` or of `one`, a step of the gap for all `equals` of the variable, a
     `copy` of another, a new `draw`, or a kind of data."""
@@ -36,6 +40,8 @@ class Move(NamedTuple):
 
 
 class Repairer:
+    """Repairs the points of one function, and remembers the moves that helped."""
+
     def __init__(self, function: Operation, space: InputSpace, random: Random) -> None:
         self.space = space
         self.random = random
@@ -141,7 +147,7 @@ class Repairer:
         exact = [(n, other) for n, other in pairs if numbers[other] - numbers[n] == failure.gap]
         yield from (Move("copy", n, other) for n, other in exact)
         yield from (Move("gap", n, 1) for n in variables)
-        integers = self.space.integer_data()
+        integers = self.space.integer_data
         yield from (Move(kind, _ALL) for kind in HARMLESS if integers)
         yield from (Move("copy", other, n) for n, other in exact)
         yield from (Move("copy", n, max(variables, key=numbers.__getitem__)) for n in variables)
@@ -154,7 +160,7 @@ class Repairer:
 
     def _apply(self, move: Move, point: Point, gap: int) -> Point:
         if move.how in HARMLESS:
-            changed = self.space.integer_data() if move.target == _ALL else [move.target]
+            changed = self.space.integer_data if move.target == _ALL else [move.target]
             kinds = (move.how if n in changed else kind for n, kind in enumerate(point.kinds))
             return point._replace(kinds=tuple(kinds))
         old = point.numbers[move.target]

@@ -1,129 +1,200 @@
-"""Looks for an input on which two functions differ."""
+"""Looks for an input on which two functions differ.
 
+The search finds a valid point, gives it the kinds of data that are always tried, and takes each
+size and scalar past the programs' constants. What effort is left goes to edges and random points.
+"""
+
+from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import zip_longest
 from random import Random
 from typing import NamedTuple
 
-from padopt.checking.comparison import first_difference
-from padopt.checking.data import ESSENTIAL, KINDS
+from padopt.checking.data import FOR_FLOATS, FURTHER, PLAIN
+from padopt.checking.evidence import Evidence
 from padopt.checking.input_space import InputSpace, Point
 from padopt.checking.repair import Failure, Repairer
-from padopt.interpreter import calling
-from padopt.interpreter.calling import observables, observe
-from padopt.interpreter.machine import Machine
-from padopt.interpreter.traps import OverBudget, RoundingDependent, Stop, Trap
-from padopt.interpreter.values import Array, Data
+from padopt.checking.trials import Finding, OutsideAssumptions, Trials
+from padopt.interpreter.traps import OutOfWork, OverBudget, RoundingDependent, Stop, Trap
 from padopt.ir import Block, Operation
 
 # In the machine's units of work.
-_EFFORT_ON_RANDOM_POINTS = 400_000
-_EFFORT_ON_EDGES = 1_200_000
+_EFFORT_ON_RANDOM_POINTS = 300_000
+_EFFORT_ON_EDGES = 900_000
+_EFFORT_ON_THRESHOLDS = 5_000_000
 _EFFORT_ON_SHRINKING = 500_000
 _FIRST_LIMIT_OF_A_RUN = 80_000
 _CHEAP_RUN = 8_000
 _LIMIT_FOR_LARGE_NUMBERS = 500_000
+_LIMIT_PAST_A_THRESHOLD = 2_500_000
+
+_ELEMENTS_PER_UNIT_OF_LIMIT = 4
 _LARGE = 24
 _MOST_RANDOM_POINTS = 400
 _MOST_RANDOM_DATA = 16
+_KINDS = (*PLAIN, *PLAIN, *FOR_FLOATS, *FURTHER)
 
-Start = tuple[Point, int | None]
-"""A point to try, and the variable that must keep its number if the point needs repair."""
+
+class Attempt(NamedTuple):
+    """A point to try."""
+
+    point: Point
+    keep: int | None = None
+    """The variable that must keep its number if the point needs repair."""
+    limit: float | None = None
+    """The most work for one run, if not the usual."""
 
 
 class Difference(NamedTuple):
     point: Point
-    finding: str | Trap
-    """The element that differs, or where the new function traps."""
+    finding: Finding
 
 
 class Search:
-    """Raises Unsupported or OverBudget if it cannot finish."""
+    """One search, and what it has seen. `effort` scales the work that is not obligatory."""
 
     def __init__(
-        self, old: Operation, new: Operation, space: InputSpace, report: Callable[[float], None]
+        self, trials: Trials, new: Operation, space: InputSpace, effort: float = 1
     ) -> None:
-        self.old, self.new, self.space = old, new, space
+        self.trials, self.new, self.space, self.effort = trials, new, space, effort
         self.random = Random(0)
-        self.repairer = Repairer(old, space, self.random)
-        self.machine = Machine(lambda work: self._report(work))
-        self.report = report
-        self.work = 0.0
-        self.agreed: dict[Point, tuple[int, ...]] = {}
+        self.repairer = Repairer(trials.old, space, self.random)
+        self.evidence = Evidence(trials.old, new, space)
+        self.agreed: dict[Point, tuple[float, ...]] = {}
         """The points on which both ran and agreed, each with a rank for how much it exercised."""
+        self.blind: set[Point] = set()
+        """Those of them whose results could not have shown a fault."""
+        self.noisy: set[Point] = set()
+        """The points on which rounding could have hidden a fault."""
         self.covered: set[Block] = set()
-        """The blocks of either function that ran on those points."""
+        """The blocks of either function that ran on the points that agreed."""
         self.elements_compared = 0
         self.dropped: tuple[Point, Stop] | None = None
         """The first point that was of no use, and why."""
-        self._limit = _FIRST_LIMIT_OF_A_RUN if space.variables else calling.BUDGET
+        self.planned_work = float(_EFFORT_ON_EDGES)
+        self._limit = float(_FIRST_LIMIT_OF_A_RUN)
+        self._runs_cut_short = 0
         self._largest_size = 13 if len(space.variables) <= 8 else 5
-        self._expected: list[Array] = []
-        self._planned = float(_EFFORT_ON_EDGES)
+        self._cost = 0.0
+        """The work of the last point that agreed."""
+        self._must_finish = True
 
-    def run(self, is_complete: Callable[[], bool]) -> Difference | None:
-        """`is_complete` tells whether enough has been covered to stop at the usual effort."""
-        self.machine.prepare(self.old)
-        self.machine.prepare(self.new)
-        for point, keep in self._points(is_complete):
-            if point not in self.agreed and (found := self._try(point, keep)):
-                return self._shrunk(found)
-        return None
+    def run(self, is_covered: Callable[[], bool], *, must_finish: bool = True) -> Difference | None:
+        """Raises Unsupported, or OverBudget if the obligatory points cannot all be run.
 
-    def _points(self, is_complete: Callable[[], bool]) -> Iterator[Start]:
+        `is_covered` tells whether enough code has run to stop at the usual effort. With
+        `must_finish`, the search gives up as soon as it sees that the budget will not do.
+        """
+        self.trials.machine.prepare(self.trials.old)
+        self.trials.machine.prepare(self.new)
+        self._must_finish = must_finish
+        found = self._first_difference(self._obligatory_points())
+        if not found and self.agreed:
+            try:
+                found = self._first_difference(self._further_points(is_covered))
+            except OutOfWork:
+                if self.trials.work_left > _LIMIT_PAST_A_THRESHOLD:
+                    raise
+        return found and self._shrunk(found)
+
+    def _first_difference(self, attempts: Iterator[Attempt]) -> Difference | None:
+        return next(filter(None, map(self._try, attempts)), None)
+
+    def _obligatory_points(self) -> Iterator[Attempt]:
         yield from self._first_points()
-        if self.agreed:
-            end = self.work + _EFFORT_ON_EDGES
-            self._planned = max(end, self.work * len(ESSENTIAL))
-            yield from self._edges(self._richest(), end)
-            yield from self._random_points(end, is_complete)
+        if not self.agreed:
+            return
+        base = self._richest()
+        points = self.space.with_obligatory_data(base)
+        self.planned_work = self.trials.work + max(self._cost * len(points), _EFFORT_ON_EDGES)
+        if self._must_finish and self._cost * (len(points) - 2) > self.trials.work_left:
+            raise OutOfWork
+        yield from map(Attempt, points)
+        for seed, kind in enumerate(("fractions", "positive-fractions", "tiny", "constants") * 2):
+            if self.evidence.blindness():
+                yield Attempt(self._richest().with_kind(kind)._replace(seed=seed + 1))
+        yield from self._past_thresholds()
 
-    def _first_points(self) -> Iterator[Start]:
-        """Until there is a valid point to vary, and if possible a cheap one."""
+    def _further_points(self, is_covered: Callable[[], bool]) -> Iterator[Attempt]:
+        end = self.trials.work + self.effort * _EFFORT_ON_EDGES
+        if self.space.variables or self._cost < self.effort * _EFFORT_ON_EDGES:
+            self.planned_work = end
+            yield from self._edges(self._richest(), end)
+            yield from self._random_points(end, is_covered)
+
+    def _first_points(self) -> Iterator[Attempt]:
+        """Points, until there is a valid one to vary, and if possible a cheap one."""
         if not self.space.variables:
-            for kind in KINDS:
-                yield from [] if self.agreed else [(self._fresh(0).with_kind(kind), None)]
+            for kind in (*PLAIN, *FURTHER):
+                if not self.agreed:
+                    yield Attempt(self._fresh(0).with_kind(kind))
             return
         for n in range(300):
-            effort = _EFFORT_ON_RANDOM_POINTS if self.agreed else 3 * _EFFORT_ON_EDGES
-            if len(self.agreed) >= 4 or (n >= 16 and self.agreed) or self.work > effort:
+            effort = _EFFORT_ON_RANDOM_POINTS if self.agreed else 3_600_000 + 4 * self._limit
+            if len(self.agreed) >= 4 or (n >= 16 and self.agreed) or self.trials.work > effort:
                 return
             point = self._fresh(n)
-            yield (self._with_random_data(point) if n >= 8 and n % 2 else point), None
+            yield Attempt(self._with_random_data(point) if n >= 8 and n % 2 else point)
 
-    def _edges(self, base: Point, end: float) -> Iterator[Start]:
-        """Each kind of data, and each variable at each of its edges."""
+    def _past_thresholds(self) -> Iterator[Attempt]:
+        """Each variable at ever larger numbers, while the others stay small."""
+        end = self.trials.work + min(_EFFORT_ON_THRESHOLDS, self.trials.work_left / 2)
+        richest = self._richest()
+        peers = [p for p, rank in self.agreed.items() if rank[:3] >= self.agreed[richest][:3]]
+        peers = [p for p in peers if p.kinds == richest.kinds and 1 not in p.numbers]
+        base = min(peers, key=self.space.element_count, default=richest)
+        ladders = [
+            [(n, number) for number in ladder]
+            for n, variable in enumerate(self.space.variables)
+            for ladder in self.space.ladders(variable)
+        ]
+        failures: Counter[tuple[int, bool]] = Counter()
+        for n, number in (rung for rungs in zip_longest(*ladders) for rung in rungs if rung):
+            if (
+                failures[n, number < 0] < 2
+                and self.trials.work < end
+                and not self.has_reached(n, number)
+            ):
+                limit = min(_LIMIT_PAST_A_THRESHOLD, self.trials.work_left / 4)
+                yield Attempt(base.with_number(n, number), n, limit)
+                failures[n, number < 0] += not self.has_reached(n, number)
+
+    def has_reached(self, variable: int, number: int) -> bool:
+        """Whether the functions have agreed with a variable at least as far from 0 as `number`."""
+        return any(point.numbers[variable] / number >= 1 for point in self.agreed)
+
+    def _edges(self, base: Point, end: float) -> Iterator[Attempt]:
+        """Each further kind of data, and each variable at each of its edges."""
         space = self.space
-        kinds = [(base.with_kind(kind), None) for kind in KINDS if space.filled]
-        yield from kinds[: len(ESSENTIAL)]
-        kinds = kinds[len(ESSENTIAL) :]
+        data = list(map(Attempt, space.with_further_data(base)))
         edges = [
-            [(base.with_number(n, number), n) for number in space.edges(variable)]
+            [Attempt(base.with_number(n, number), n) for number in space.edges(variable)]
             for n, variable in enumerate(space.variables)
         ]
-        for round_ in zip_longest(kinds[::2], kinds[1::2], *edges):
-            yield from (start for start in round_ if start and self.work < end)
+        for round_ in zip_longest(data[::2], data[1::2], *edges):
+            yield from (attempt for attempt in round_ if attempt and self.trials.work < end)
 
-    def _random_points(self, end: float, is_complete: Callable[[], bool]) -> Iterator[Start]:
-        space, random = self.space, self.random
-        enough = min(self.work + _EFFORT_ON_RANDOM_POINTS, end)
+    def _random_points(self, end: float, is_covered: Callable[[], bool]) -> Iterator[Attempt]:
+        space, random, trials = self.space, self.random, self.trials
+        enough = min(trials.work + self.effort * _EFFORT_ON_RANDOM_POINTS, end)
         most = _MOST_RANDOM_POINTS if space.variables else _MOST_RANDOM_DATA * bool(space.filled)
         for n in range(4 * most):
-            is_enough = self.work > enough or n >= most
-            if self.work > end + _EFFORT_ON_EDGES or (is_enough and is_complete()):
+            is_enough = trials.work > enough or n >= most
+            if trials.work > end + 2 * _EFFORT_ON_EDGES or (is_enough and is_covered()):
                 return
             if is_enough and n % 3 == 0 and any(v.compared for v in space.variables):
-                yield self._with_random_data(space.aimed(self._richest(), random)), None
+                yield Attempt(self._with_random_data(space.aimed(self._richest(), random)))
             elif space.variables and random.random() < 0.6:
                 point = self._richest() if n % 3 == 0 else random.choice(list(self.agreed))
                 for _ in range(random.choice((1, 1, 2, 3))):
                     keep = random.randrange(len(space.variables))
                     point = point.with_number(keep, space.draw(space.variables[keep], random, 0.6))
-                yield self._with_random_data(point), keep
+                yield Attempt(self._with_random_data(point), keep)
             else:
-                yield self._with_random_data(self._fresh(n + 4)), None
+                yield Attempt(self._with_random_data(self._fresh(n + 4)))
 
     def _fresh(self, turn: int) -> Point:
+        """A random point. The first turns give usual numbers, and later ones edges too."""
         variables, odd = self.space.variables, 0.0 if turn < 4 else self.random.choice((0.1, 0.5))
         numbers = [self.space.draw(variable, self.random, odd) for variable in variables]
         if turn < 4 or turn % 2:
@@ -134,137 +205,161 @@ class Search:
             numbers = [
                 common if v.role == "size" else n for v, n in zip(variables, numbers, strict=True)
             ]
-        return Point(tuple(numbers), ("mixed",) * len(self.space.parameters))
+        return Point(tuple(numbers), ("fractions",) * len(self.space.parameters))
 
     def _with_random_data(self, point: Point) -> Point:
         random = self.random
         point = point._replace(seed=random.randrange(1 << 16))
         choice = random.random()
         if choice < 0.3 and self.space.variables:
-            return point.with_kind("mixed")
+            return point.with_kind(random.choice(("fractions", "mixed")))
         if choice < 0.6:
-            return point.with_kind(random.choice(ESSENTIAL + KINDS))
-        return point._replace(kinds=tuple(random.choice(ESSENTIAL + KINDS) for _ in point.kinds))
+            return point.with_kind(random.choice(_KINDS))
+        return point._replace(kinds=tuple(random.choice(_KINDS) for _ in point.kinds))
 
     def _richest(self) -> Point:
         return max(self.agreed, key=self.agreed.__getitem__)
 
-    def _report(self, work: float = 0) -> None:
-        self.report(min((self.work + work) / self._planned, 1.0))
+    def _longest_run(self) -> float:
+        """The work past which one run leaves no room for the other obligatory ones."""
+        return self.trials.budget / (len(PLAIN) + 1 if self._must_finish else 1)
 
-    def _observe(self, function: Operation, point: Point, limit: float) -> list[Array]:
-        self.machine.work = 0
+    def _run_original(self, point: Point, limit: float | None = None) -> Failure | bool:
+        """True if the original gives results, and False if the point is of no use."""
+        trials, machine, has_variables = (
+            self.trials,
+            self.trials.machine,
+            bool(self.space.variables),
+        )
+        most = limit or (self._limit if has_variables else self._longest_run())
+        if has_variables and self.agreed:
+            extra = self.space.element_count(point) - self.space.element_count(
+                next(iter(self.agreed))
+            )
+            if extra > _ELEMENTS_PER_UNIT_OF_LIMIT * most:
+                return False
         try:
             arguments, work = self.space.arguments(point)
-            self.work += 70 + work
-            budget = min(limit, calling.BUDGET - self.work)
-            return observe(self.machine, function, arguments, budget)
-        finally:
-            self.work += self.machine.work
-            if self.machine.work > _CHEAP_RUN and len(self.agreed) < 4:
-                self._largest_size = max(3, self._largest_size * 3 // 4)
-            self._report()
-
-    def _attempt(self, point: Point) -> Failure | bool:
-        """Run the old function."""
-        try:
-            if self.agreed and self.space.element_count(point) > 30 * self._limit:
-                return False
-            self._expected = self._observe(self.old, point, self._limit)
-        except (Trap, RoundingDependent, OverBudget) as stop:
-            if isinstance(stop, OverBudget):
-                if not self.space.variables or self.work >= calling.BUDGET:
-                    raise
-                if self.machine.work > self._limit and self._deserves_longer():
-                    self._limit *= 8
-                    return self._attempt(point)
-            self.dropped = self.dropped or (point, stop.with_traceback(None))
+            trials.work += work
+            trials.run_original(arguments, most)
+        except (Trap, OverBudget) as stop:
+            if isinstance(stop, OverBudget) and (not has_variables or trials.work_left <= 0):
+                raise
+            if isinstance(stop, OutOfWork) and limit is None and self._deserves_longer():
+                self._limit *= 8
+                return self._run_original(point)
+            self._drop(point, stop)
             if isinstance(stop, Trap):
-                return Failure((stop.op, stop.stage), stop.gap, self.machine.steps)
+                return Failure((stop.op, stop.stage), stop.gap, machine.steps)
             return False
-        self._limit = max(self._limit, int(2 * self.machine.work) * (not self.agreed))
+        finally:
+            if machine.work > _CHEAP_RUN and len(self.agreed) < 4:
+                self._largest_size = max(3, self._largest_size * 3 // 4)
+        if not self.agreed:
+            self._limit = max(self._limit, 2 * machine.work)
         return True
 
     def _deserves_longer(self) -> bool:
-        """Whether a run that was cut short reaches code that short runs have failed to reach."""
-        return self.work > _EFFORT_ON_RANDOM_POINTS and not self.machine.entered <= self.covered
+        """Whether runs that were cut short reach code that short runs have failed to reach."""
+        if self.trials.machine.entered <= self.covered:
+            return False
+        if self._limit > self._longest_run() and not self.agreed:
+            raise OutOfWork
+        self._runs_cut_short += 1
+        return self._runs_cut_short % 3 == 0 and self._limit <= self._longest_run()
 
-    def _try(self, start: Point, keep: int | None = None) -> Difference | None:
-        point = self.repairer.repair(start, self._attempt, keep)
-        if point is None or point in self.agreed:
+    def _drop(self, point: Point, stop: Stop) -> None:
+        self.dropped = self.dropped or (point, stop.with_traceback(None))
+
+    def _try(self, attempt: Attempt) -> Difference | None:
+        trials, (point, keep, limit) = self.trials, attempt
+        if point in self.agreed:
             return None
-        entered, steps = self.machine.entered, self.machine.steps
+        start = trials.work
+        valid = self.repairer.repair(point, lambda p: self._run_original(p, limit), keep)
+        if valid is None or valid in self.agreed:
+            return None
+        machine = trials.machine
+        entered, steps, has_reduced = machine.entered, machine.steps, machine.has_reduced
+        start = max(start, trials.work - machine.work) if self.space.variables else start
         # Large numbers were our choice, and may be cheap only in the old function. On small ones,
         # a run without end is the new function's own doing.
-        is_optional = entered <= self.covered and any(abs(n) > _LARGE for n in point.numbers)
-        limit = _LIMIT_FOR_LARGE_NUMBERS if is_optional else calling.BUDGET
+        is_large = entered <= self.covered and any(abs(n) > _LARGE for n in valid.numbers)
+        limit = limit or (_LIMIT_FOR_LARGE_NUMBERS if is_large else None)
         try:
-            if finding := self._differs(self.new, point, limit):
-                return Difference(point, finding)
-        except (RoundingDependent, OverBudget) as stop:
-            if isinstance(stop, OverBudget) and not is_optional:
-                raise
-            self.dropped = self.dropped or (point, stop.with_traceback(None))
+            if finding := trials.compare(self.new, limit or self._longest_run()):
+                return Difference(valid, finding)
+        except OutsideAssumptions:
             return None
-        elements = sum(array.data.size for array in self._expected)
-        self.elements_compared += elements
-        self.covered |= entered | self.machine.entered
-        expense = int(self.machine.work // _CHEAP_RUN).bit_length()
-        # Sizes that few tiles divide show the most.
-        breadth = sum(min(n, 3) + (n > 3 and n % 6 in (1, 5)) for n in point.numbers)
-        self.agreed[point] = (len(entered), elements > 0, -expense, min(steps, 150), breadth)
+        except (RoundingDependent, OverBudget) as stop:
+            if isinstance(stop, RoundingDependent):
+                self.noisy.add(valid)
+            elif limit is None:
+                raise
+            self._drop(valid, stop)
+            return None
+        self._cost = trials.work - start
+        self._record(valid, entered, steps, has_reduced=has_reduced)
         return None
 
-    def _differs(self, function: Operation, point: Point, limit: float) -> str | Trap | None:
-        """Holds a function to what the old one gave last."""
-        try:
-            seen = self._observe(function, point, limit)
-        except Trap as trap:
-            return trap.with_traceback(None)
-        self.work += 30 + sum(array.data.size for array in seen) / 100
-        return first_difference(self._expected, seen, observables(self.old))
+    def _record(self, point: Point, entered: set[Block], steps: int, *, has_reduced: bool) -> None:
+        results = self.trials.expected
+        if self.evidence.add(point, results, has_reduced=has_reduced):
+            self.blind.add(point)
+        if point not in self.blind or not has_reduced:
+            self.covered |= entered | self.trials.entered
+        elements = sum(array.data.size for array in results)
+        self.elements_compared += elements
+        expense = int(self._cost // (2 * _CHEAP_RUN)).bit_length()
+        # Sizes that few tiles divide show the most.
+        breadth = sum(min(n, 3) + (n > 3 and n % 6 in (1, 5)) for n in point.numbers)
+        is_telling = point not in self.blind
+        is_small = all(abs(n) <= _LARGE for n in point.numbers)
+        is_ordinary = not {"fractions", "positive-fractions", "mixed"}.isdisjoint(point.kinds)
+        self.agreed[point] = (
+            *(is_telling, len(entered), elements > 0),
+            *(
+                is_small,
+                is_ordinary,
+                "fractions" in point.kinds,
+                -expense,
+                min(steps, 150),
+                breadth,
+            ),
+        )
 
     def _shrunk(self, found: Difference) -> Difference:
         """A difference on smaller numbers and plainer data, if there is one."""
-        enough = self.work + _EFFORT_ON_SHRINKING
+        enough = self.trials.work + _EFFORT_ON_SHRINKING
+        plain = ("mixed", "negative", "positive")
 
         def weight(point: Point) -> tuple[int, int]:
-            oddity = sum((kind != "mixed") + (kind not in ESSENTIAL) for kind in point.kinds)
+            oddity = sum((kind != "mixed") + (kind not in plain) for kind in point.kinds)
             return sum(map(abs, point.numbers)), oddity
 
-        def smaller(point: Point) -> Iterator[Start]:
+        def smaller(point: Point) -> Iterator[Attempt]:
             for n, number in enumerate(point.numbers):
                 sign = 1 if number > 0 else -1
                 steps = [abs(number) >> shift for shift in range(1, number.bit_length())]
                 for less in dict.fromkeys([0, 1, 2, *(abs(number) - step for step in steps)]):
                     if 0 <= less < abs(number):
                         alike = tuple(sign * less if x == number else x for x in point.numbers)
-                        yield point._replace(numbers=alike), n
-                        yield point.with_number(n, sign * less), n
-            yield from ((point.with_kind(kind), None) for kind in ESSENTIAL)
+                        yield Attempt(point._replace(numbers=alike), n, _EFFORT_ON_SHRINKING)
+                        yield Attempt(point.with_number(n, sign * less), n, _EFFORT_ON_SHRINKING)
+            yield from (
+                Attempt(point.with_kind(kind), None, _EFFORT_ON_SHRINKING) for kind in plain
+            )
 
         tried = {found.point}
         pending = smaller(found.point)
-        while self.work < enough and (step := next(pending, None)):
-            if step[0] in tried:
+        while self.trials.work < enough and (attempt := next(pending, None)):
+            if attempt.point in tried:
                 continue
-            tried.add(step[0])
+            tried.add(attempt.point)
             try:
-                other = self._try(*step)
+                other = self._try(attempt)
             except OverBudget:
                 break
             if other and weight(other.point) < weight(found.point):
                 found, pending = other, smaller(other.point)
         return found
-
-    def finding_in(self, function: Operation, point: Point) -> str | Trap | None:
-        """How another version of the function differs from the old one on a point, if it does."""
-        self.work = 0
-        try:
-            self._expected = self._observe(self.old, point, calling.BUDGET)
-            return self._differs(function, point, calling.BUDGET)
-        except Stop:
-            return None
-
-    def arguments(self, point: Point) -> list[Data]:
-        return self.space.arguments(point)[0]

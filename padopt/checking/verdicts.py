@@ -1,137 +1,262 @@
-"""Checks one function against its rewritten form, and words the outcome."""
+"""Checks one function against its rewritten form: whole if it can, and otherwise in pieces."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
-import numpy as np
-
+from padopt.checking import reports
+from padopt.checking.changes import structure
+from padopt.checking.constants import Constants
 from padopt.checking.coverage import Coverage
-from padopt.checking.input_space import Constants, InputSpace, Point
+from padopt.checking.input_space import InputSpace
 from padopt.checking.input_spec import ArgumentSpec
-from padopt.checking.outcomes import DIFFERENT, EQUAL, Versions, undecided
+from padopt.checking.outcomes import DIFFERENT, EQUAL, CheckOptions, Versions, undecided
+from padopt.checking.pieces import Alignment, Piece, can_be_cut
 from padopt.checking.search import Difference, Search
+from padopt.checking.trials import OutsideAssumptions, Trials
 from padopt.diagnostics import Diagnostic, Note
-from padopt.interpreter import calling
-from padopt.interpreter.formats import format_of
+from padopt.interpreter.calling import observables, parameters
 from padopt.interpreter.functions import with_callees
-from padopt.interpreter.traps import OverBudget, Trap, Unsupported
-from padopt.interpreter.values import format_shape
-from padopt.ir import Block, ShapedType, SymbolTables
+from padopt.interpreter.traps import OutOfWork, OverBudget, Stop, Trap, Unsupported
+from padopt.ir import Operation, SymbolTables
 
-_MOST_ELEMENTS_SHOWN = 24
-_TOO_ROUGH = "the rounding of its sums could explain any difference"
+_SHARE_FOR_A_SMALL_FUNCTION = 0.25
+"""A function whose check needs more of the budget than this is large."""
+_SHARE_FOR_CONFIRMING = 0.3
 
 
-def check_function(
-    versions: Versions,
-    inputs: Sequence[Sequence[ArgumentSpec]],
-    finite: bool,
-    report: Callable[[float], None],
-) -> Diagnostic:
-    """`inputs` are the user's. Without any, the search is free."""
-    old, new, symbols = versions.old, versions.new, SymbolTables()
-    olds, news = with_callees(old, symbols), with_callees(new, symbols)
-    # A callee is checked on its own too, on inputs that its callers may never give it.
-    constants, coverage = Constants(olds + news), Coverage(old, new)
-    agreed = 0
-    try:
+class _Agreement(NamedTuple):
+    searches: list[Search]
+
+
+class _Disagreement(NamedTuple):
+    search: Search
+    difference: Difference
+
+
+class _Doubt(NamedTuple):
+    reason: str
+    notes: Sequence[Note] = ()
+    stop: Stop | None = None
+    is_blind: bool = False
+    """Whether the functions ran, but their results could not have shown a fault."""
+
+
+_Outcome = _Agreement | _Disagreement | _Doubt
+_Inputs = Sequence[Sequence[ArgumentSpec]]
+
+
+class FunctionCheck:
+    """The check of one function. `inputs` are the user's; without any, the search is free."""
+
+    def __init__(
+        self, versions: Versions, inputs: _Inputs, options: CheckOptions, budget: int
+    ) -> None:
+        self.versions, self.inputs, self.options, self.budget = versions, inputs, options, budget
+        self.work = 0.0
+        self.is_over_budget = False
+        self._progress = (0.0, 1.0)
+        """The share of the check that is done, and the share that the running search stands for."""
+
+    def verdict(self) -> Diagnostic:
+        # The user's inputs are worth the whole budget, since pieces would not be run on them.
+        outcome = self._check_whole(1 if self.inputs else _SHARE_FOR_A_SMALL_FUNCTION)
+        if not isinstance(outcome, _Doubt) or isinstance(outcome.stop, Unsupported):
+            return self._word(outcome)
+        is_large = isinstance(outcome.stop, OverBudget)
+        if (is_large or outcome.is_blind) and (found := self._in_pieces()):
+            return found
+        if isinstance(outcome.stop, OutOfWork) and not self.inputs:
+            outcome = self._check_whole(1)
+        return self._word(outcome)
+
+    def verdict_by_callees(self) -> Diagnostic:
+        """The verdict on a function in which only callees changed, all of which passed.
+
+        It is still run if that is cheap, since it may call them on inputs that were not tried.
+        """
+        outcome = self._check_whole(_SHARE_FOR_A_SMALL_FUNCTION / 2)
+        if not isinstance(outcome, _Doubt):
+            return self._word(outcome)
+        return self._remark("is unchanged, and each function that it calls computes the same")
+
+    def _check_whole(self, share: float, *, must_finish: bool = True) -> _Outcome:
+        old, new = self.versions.old, self.versions.new
+        return self._check(old, new, self.inputs, share=share, must_finish=must_finish)
+
+    def _check(
+        self,
+        old: Operation,
+        new: Operation,
+        inputs: _Inputs = (),
+        *,
+        share: float = 1,
+        effort: float = 1,
+        must_finish: bool = True,
+    ) -> _Outcome:
+        symbols, searches = SymbolTables(), []
+        constants = Constants(with_callees(old, symbols) + with_callees(new, symbols))
+        # The user's inputs need not reach all of the code.
+        coverage = None if inputs else Coverage(old, new)
+
+        def report(work: float) -> None:
+            if self.options.progress:
+                done, part = self._progress
+                share_done = done + part * min(work / search.planned_work, 1)
+                self.options.progress(self.versions.name, share_done)
+
+        def is_covered() -> bool:
+            return coverage is None or coverage.is_whole(search.covered)
+
         for given in inputs or [()]:
-            search = Search(old, new, InputSpace(old, given, constants, finite), report)
-            found = search.run(lambda s=search: bool(inputs) or coverage.is_whole(s.covered))  # type: ignore[misc]
-            if found:
-                return _different(versions, search, found)
-            missed = None if inputs else coverage.unchecked(search.covered)
-            if doubt := _doubt(search, missed):
-                return undecided(old, *doubt)
-            agreed += len(search.agreed)
-    except Unsupported as stop:
+            budget = min(share * self.budget, self.budget - self.work)
+            trials = Trials(old, budget, self.options.assumptions, report)
+            try:
+                space = InputSpace(old, given, constants, self.options.finite)
+                search = Search(trials, new, space, effort)
+                difference = search.run(is_covered, must_finish=must_finish)
+            except (Unsupported, OverBudget) as stop:
+                return self._stopped(stop.with_traceback(None))
+            finally:
+                self.work += trials.work
+            report(trials.work)
+            if difference:
+                return _Disagreement(search, difference)
+            if doubt := _doubt(search, coverage):
+                return doubt
+            searches.append(search)
+        return _Agreement(searches)
+
+    def _stopped(self, stop: Unsupported | OverBudget) -> _Doubt:
+        if isinstance(stop, OverBudget):
+            notes = [Note("the run had come this far", stop.op.location)] if stop.op else []
+            notes.append(Note(f"the budget is {self.budget:,} units of work for this function"))
+            return _Doubt(str(stop), notes, stop)
         if stop.op is None:
-            return undecided(old, str(stop))
+            return _Doubt(str(stop), (), stop)
         note = Note(f"this {stop.op.name}", stop.op.location)
-        return undecided(old, f"'{stop.op.name}' cannot be run, since {stop}", note)
-    except OverBudget as stop:
-        notes = [Note("the run had come this far", stop.op.location)] if stop.op else []
-        notes.append(Note(f"the budget is {calling.BUDGET:,} units of work for each function"))
-        return undecided(old, str(stop), *notes)
-    message = f"{versions.name} gave the same results on {agreed} input{'s' * (agreed != 1)}"
-    return Diagnostic("remark", EQUAL, message, old.location)
+        return _Doubt(f"'{stop.op.name}' cannot be run, since {stop}", [note], stop)
+
+    def _in_pieces(self) -> Diagnostic | None:
+        """The verdict that the changed pieces lead to; None if they leave it open."""
+        old, new = self.versions.old, self.versions.new
+        is_static = all(getattr(value.type, "is_static", False) for value in parameters(old))
+        # Pieces would be run on sizes of their own, and not on those that the user asked for.
+        if not (can_be_cut(old) and can_be_cut(new)) or (self.inputs and not is_static):
+            return None
+        alignment = Alignment(old, new)
+        pieces = [alignment.piece(pair, with_weights=False) for pair in alignment.pairs]
+        pieces += filter(None, [alignment.rest()])
+        # A network repeats its layers, and one check serves for all that are alike.
+        distinct: dict[Hashable, list[int]] = {}
+        for n, piece in enumerate(pieces):
+            distinct.setdefault((structure(piece.old), structure(piece.new)), []).append(n)
+        effort, searches = min(1, 4 / max(len(distinct), 1)), []
+        for done, alike in enumerate(distinct.values()):
+            self._progress = done / len(distinct), 1 / len(distinct)
+            piece = pieces[alike[0]]
+            outcome = self._check_piece(piece, effort)
+            if isinstance(outcome, _Disagreement) and alike[-1] < len(alignment.pairs):
+                # The rewrite may rely on what the weights are.
+                for n in alike:
+                    piece = alignment.piece(alignment.pairs[n], with_weights=True)
+                    if not isinstance(outcome := self._check_piece(piece, effort), _Agreement):
+                        break
+            if isinstance(outcome, _Disagreement):
+                return self._confirmed(piece, outcome)
+            if isinstance(outcome, _Doubt):
+                return None
+            searches += outcome.searches
+        count = reports.counted(len(pieces), "piece")
+        return self._remark(f"changed in {count}, which gave the same results", searches)
+
+    def _check_piece(self, piece: Piece, effort: float) -> _Outcome:
+        # Beside the functions that they come from, the two find their callees.
+        for function, origin in (piece.old, self.versions.old), (piece.new, self.versions.new):
+            if origin.parent is not None:
+                origin.parent.insert(function)
+        try:
+            return self._check(piece.old, piece.new, effort=effort)
+        finally:
+            piece.old.detach()
+            piece.new.detach()
+
+    def _confirmed(self, piece: Piece, suspicion: _Disagreement) -> Diagnostic:
+        """A piece may differ on data that it never gets, so only the whole function can tell."""
+        self._progress = (0.0, 1.0)
+        outcome = self._check_whole(_SHARE_FOR_CONFIRMING, must_finish=False)
+        if isinstance(outcome, _Disagreement):
+            return self._word(outcome)
+        space, (point, finding) = suspicion.search.space, suspicion.difference
+        names = ", ".join(map(repr, space.parameters))
+        notes = [Note("the piece ends here", piece.location), reports.finding_note(finding)]
+        if names:
+            notes.append(Note(f"it takes {names}, and was run on {reports.as_flag(space, point)}"))
+        reason = "a piece of it differs, but no run of the whole function confirmed that"
+        return undecided(self.versions.old, reason, *notes, *reports.contents(space, point))
+
+    def _word(self, outcome: _Outcome) -> Diagnostic:
+        if isinstance(outcome, _Doubt):
+            self.is_over_budget = isinstance(outcome.stop, OutOfWork)
+            return undecided(self.versions.old, outcome.reason, *outcome.notes)
+        if isinstance(outcome, _Disagreement):
+            return self._different(*outcome)
+        return self._remark("gave the same results", outcome.searches)
+
+    def _remark(self, text: str, searches: Sequence[Search] = ()) -> Diagnostic:
+        if searches:
+            count = sum(len(search.agreed) - len(search.blind) for search in searches)
+            text += f" on {reports.counted(count, 'input')}"
+        notes = tuple(reports.what_was_tried(searches))
+        message = f"{self.versions.name} {text}"
+        return Diagnostic("remark", EQUAL, message, self.versions.old.location, notes)
+
+    def _different(self, search: Search, difference: Difference) -> Diagnostic:
+        """Names the first version in which the difference shows."""
+        versions, space, (point, finding) = self.versions, search.space, difference
+        culprit, trials = versions.later[-1][0], search.trials
+        trials.budget = trials.work + _SHARE_FOR_CONFIRMING * self.budget
+        for label, function in versions.later[:-1]:
+            try:
+                trials.run_original(space.arguments(point)[0], trials.budget)
+                if function and (earlier := trials.compare(function, trials.budget)):
+                    culprit, finding = label, earlier
+                    break
+            except (Stop, OutsideAssumptions):
+                continue
+        message = f"{versions.name} computes something else {culprit}"
+        if isinstance(finding, Trap):
+            message = f"{versions.name} is undefined {culprit} on an input on which it was defined"
+        notes = [reports.finding_note(finding)]
+        if space.parameters:
+            notes.append(Note(f"the smallest input found is {reports.as_flag(space, point)}"))
+            notes += reports.contents(space, point)
+        return Diagnostic("error", DIFFERENT, message, versions.old.location, tuple(notes))
 
 
-def _doubt(search: Search, missed: Block | None) -> tuple[Any, ...] | None:
-    """Why the runs that agreed are not enough: a reason, and then notes."""
-    notes = []
-    if search.dropped:
-        point, stop = search.dropped
-        words = _words(search, point)
-        if isinstance(stop, Trap) and stop.op:
-            said = f"on {words}, the original's '{stop.op.name}' {stop}"
-            notes.append(Note(said, stop.op.location))
-        else:
-            notes.append(
-                Note(f"on {words}, {stop if isinstance(stop, OverBudget) else _TOO_ROUGH}")
-            )
-    if search.space.variables:
-        notes.append(Note("hint: give shapes and scalars with --inputs"))
+def _doubt(search: Search, coverage: Coverage | None) -> _Doubt | None:
+    """Why the runs that agreed are not enough."""
+    notes, space = reports.dropped_notes(search), search.space
     if not search.agreed:
-        return "no input was found on which the original is defined and steady", *notes
-    if search.dropped and search.space.variables and not search.elements_compared:
-        types = [type_ for _, type_ in calling.observables(search.old)]
+        return _Doubt("no input was found on which the original is defined and steady", notes)
+    if search.dropped and space.variables and not search.elements_compared:
+        types = [type_ for _, type_ in observables(search.trials.old)]
         if any(0 not in getattr(type_, "shape", ()) for type_ in types):
-            return "every valid input that was found gives empty results", *notes
-    if search.dropped and all(map(_is_degenerate(search), search.agreed)):
-        return "the original is defined and steady only on data that hides differences", *notes
+            return _Doubt("every valid input that was found gives empty results", notes)
+    if blindness := search.evidence.blindness():
+        return _Doubt(f"{blindness}, which would hide a fault", notes, is_blind=True)
+    flat = ("lowest", "highest", "nan", "zero")
+    if search.dropped and all(
+        any(p.kinds[n] in flat for n in space.float_data) for p in search.agreed
+    ):
+        return _Doubt("the original is defined and steady only on data that hides faults", notes)
+    noisy, steady = (sum("fractions" in p.kinds for p in x) for x in (search.noisy, search.agreed))
+    if noisy and noisy >= steady:
+        return _Doubt(
+            "on fractions, its rounding is large enough to hide a fault", notes, is_blind=True
+        )
+    missed = coverage and coverage.unchecked(search.covered)
     if missed and missed.first:
         place = Note("this never ran", missed.first.location)
-        return "no valid input that was found reaches all of the code that changed", place, *notes
+        reason = "no valid input that was found reaches all of the code that changed"
+        return _Doubt(reason, [place, *notes])
     return None
-
-
-def _is_degenerate(search: Search) -> Callable[[Point], bool]:
-    floats = [n for n in search.space.filled if n not in search.space.integer_data()]
-    flat = ("lowest", "highest", "nan", "zero")
-    return lambda point: any(point.kinds[n] in flat for n in floats)
-
-
-def _different(versions: Versions, search: Search, found: Difference) -> Diagnostic:
-    culprit, finding = versions.later[-1][0], found.finding
-    for label, function in versions.later[:-1]:
-        if function and (earlier := search.finding_in(function, found.point)):
-            culprit, finding = label, earlier
-            break
-    if isinstance(finding, Trap):
-        assert finding.op is not None
-        message = f"{versions.name} is undefined {culprit} on an input on which it was defined"
-        notes = [Note(f"'{finding.op.name}' {finding}", finding.op.location)]
-    else:
-        message, notes = f"{versions.name} computes something else {culprit}", [Note(finding)]
-    if search.space.parameters:
-        notes.append(Note(f"the smallest input found is {_words(search, found.point)}"))
-        notes += _contents(search, found.point)
-    return Diagnostic("error", DIFFERENT, message, versions.old.location, tuple(notes))
-
-
-def _words(search: Search, point: Point) -> str:
-    """A point as the flag that asks for it."""
-    try:
-        pairs = zip(search.space.parameters, search.arguments(point), strict=True)
-    except OverBudget:
-        return "its arguments"
-    words = [
-        format_shape(data.shape) if data.shape else format_of(value.type).spell(data.item())
-        for value, data in pairs
-    ]
-    return f"--inputs='{' '.join(words)}'"
-
-
-def _contents(search: Search, point: Point) -> list[Note]:
-    notes = []
-    for n, data in enumerate(search.arguments(point)):
-        value = search.space.parameters[n]
-        if not isinstance(value.type, ShapedType) or not data.shape or not data.size:
-            continue
-        if data.size <= _MOST_ELEMENTS_SHOWN:
-            spelt = np.vectorize(format_of(value.type).spell, otypes=[object])(data).tolist()
-            notes.append(Note(f"{value!r} is {spelt}".replace("'", "")))
-        elif n in search.space.filled:
-            notes.append(Note(f"{value!r} holds data of the kind '{point.kinds[n]}'"))
-    return notes

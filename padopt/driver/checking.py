@@ -2,7 +2,7 @@
 
 from padopt.checking.changes import is_same_module
 from padopt.checking.equivalence import check
-from padopt.checking.outcomes import DIFFERENT, UNDECIDED, WrongInputs
+from padopt.checking.outcomes import DIFFERENT, UNDECIDED, CheckOptions, WrongInputs
 from padopt.checking.snapshots import snapshot
 from padopt.diagnostics import Diagnostic
 from padopt.driver.outcome import Status, worst
@@ -60,15 +60,9 @@ class EquivalenceCheck:
         settings = self.settings
         # A pass that was told to assume finite numbers is not held to others.
         finite = any(getattr(step.pass_, "finite_math", False) for step in settings.steps)
+        options = CheckOptions(settings.inputs, finite, progress=settings.progress)
         try:
-            return check(
-                original,
-                stages,
-                only_changed=only_changed,
-                inputs=settings.inputs,
-                finite=finite,
-                progress=settings.progress,
-            )
+            return check(original, stages, options, only_changed=only_changed)
         except WrongInputs as fault:
             raise UsageError(f"--inputs: {fault}") from None
 

@@ -1,5 +1,6 @@
 """Calls a function on arrays, and gives what a caller could observe."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,9 +12,6 @@ from padopt.interpreter.machine import Machine
 from padopt.interpreter.traps import Trap
 from padopt.interpreter.values import Array, Data, RuntimeValue, as_array, as_scalar
 from padopt.ir import ContainerType, MemRefType, Operation, Type, UnrankedMemRefType, Value
-
-BUDGET = 60_000_000
-"""The most work for the check of one function."""
 
 
 def parameters(function: Operation) -> Sequence[Value]:
@@ -47,12 +45,17 @@ def _as_argument(data: Data, type_: Type) -> RuntimeValue:
 
 
 def observe(
-    machine: Machine, function: Operation, inputs: Sequence[Data], budget: float = BUDGET
+    machine: Machine,
+    function: Operation,
+    inputs: Sequence[Data],
+    budget: float = math.inf,
+    *,
+    is_wide: bool = False,
 ) -> list[Array]:
     """The results, and then the final contents of the memref arguments. Raises a `Stop`."""
     types = [value.type for value in parameters(function)]
     arguments = list(map(_as_argument, inputs, types))
-    results = machine.run(function, arguments, budget)
+    results = machine.run(function, arguments, budget, is_wide=is_wide)
     results += [x for x, type_ in zip(arguments, types, strict=True) if _is_memref(type_)]
     seen = [as_array(result).trimmed() for result in results]
     for n, array in enumerate(seen):

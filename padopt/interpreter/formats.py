@@ -8,9 +8,6 @@ from padopt.interpreter.traps import Unsupported
 from padopt.interpreter.values import Array, Data, Shape
 from padopt.ir import FloatType, IndexType, IntegerType, Type, element_of
 
-SIGN_ONLY = 5e-324
-"""The slack of a zero whose sign is not fixed."""
-
 
 class IntegerFormat:
     dtype = np.int64
@@ -22,13 +19,13 @@ class IntegerFormat:
         self.highest = (1 << width - 1) - 1
 
     def fit(self, data: Data) -> Data:
-        """Wrap around."""
+        """Wraps numbers around to the width."""
         unused = 64 - self.width
         data = data.astype(np.int64, copy=False)
         return data << unused >> unused if unused else data
 
     def to_bits(self, data: Data) -> Data:
-        """The unsigned reading."""
+        """The numbers, read as unsigned."""
         return data.astype(np.uint64) & np.uint64((1 << self.width) - 1)
 
     from_bits = fit
@@ -54,14 +51,16 @@ class FloatFormat:
         self.carrier = np.dtype("f4" if self.is_halved else f"f{self.width // 8}")
 
     def fit(self, data: Data) -> Data:
-        """Round to nearest, ties to even."""
+        """Rounds numbers to the nearest of the format, with ties to even."""
         if self.is_halved:
             unit = np.maximum(np.ldexp(1.0, np.frexp(data)[1] - self.precision), self.smallest)
             data = np.rint(data / unit) * unit
         return data.astype(self.carrier, copy=False).astype(np.float64, copy=False)
 
     def to_bits(self, data: Data) -> Data:
-        bits = data.astype(self.carrier).view(f"u{self.carrier.itemsize}").astype(np.uint64)
+        bits = (
+            self.fit(data).astype(self.carrier).view(f"u{self.carrier.itemsize}").astype(np.uint64)
+        )
         return bits >> np.uint64(16 * self.is_halved)
 
     def from_bits(self, bits: Data) -> Data:
@@ -77,7 +76,7 @@ Format = IntegerFormat | FloatFormat
 
 @cache
 def format_of(type_: Type) -> Format:
-    """Of a scalar type, or of the elements of a container."""
+    """The format of a scalar type, or of the elements of a container."""
     element = element_of(type_)
     if isinstance(element, IndexType):
         return IntegerFormat(64)
@@ -89,4 +88,7 @@ def format_of(type_: Type) -> Format:
 
 
 def uninitialised(shape: Shape, format_: Format) -> Array:
-    return Array(np.zeros(shape, format_.dtype), np.ones(shape, np.bool_))
+    """A read-only array of poison, which takes no memory."""
+    strides = (0,) * len(shape)
+    data = np.ndarray(shape, format_.dtype, bytes(8), strides=strides)
+    return Array(data, np.ndarray(shape, np.bool_, b"\x01", strides=strides))

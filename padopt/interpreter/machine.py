@@ -1,20 +1,35 @@
 """Turns each op into a Python function once, and runs blocks of them within a budget."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import index
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from padopt.interpreter.traps import OverBudget, Stop, Unsupported
-from padopt.interpreter.values import RuntimeValue
-from padopt.ir import Block, Operation, Region, SymbolTables, Value
+from padopt.interpreter.rounding import Rounding
+from padopt.interpreter.traps import OutOfWork, OverBudget, Stop, Unsupported
+from padopt.interpreter.values import Array, Data, RuntimeValue
+from padopt.ir import (
+    Attribute,
+    Block,
+    DenseResourceAttr,
+    Operation,
+    Region,
+    SymbolTables,
+    TensorType,
+    Value,
+)
 
 MAX_ELEMENTS = 1 << 25
+MAX_LIVE_ELEMENTS = 1 << 28
 MAX_CALL_DEPTH = 100
 _WORK_PER_OP = 2
 _WORK_BETWEEN_REPORTS = 100_000
+_WORK_BEFORE_A_FORECAST = 20_000
+_LARGE_ARRAY = 1 << 22
+
+Item = TypeVar("Item")
 
 Evaluator = Callable[..., Any]
 """From an op's operands to its one result, or else to a sequence of its results."""
@@ -42,13 +57,27 @@ def implements(
 
 
 class Machine:
-    """Work is counted rather than timed, so that verdicts repeat. A unit is about a microsecond."""
+    """Runs functions. Work is counted rather than timed, in units of about a microsecond.
 
-    def __init__(self, report: Callable[[int], None] = lambda work: None) -> None:
+    `report` is told the work of the run now and then. `stand_in` gives data for a resource that
+    the file does not hold; without it, such a constant cannot run.
+    """
+
+    def __init__(
+        self,
+        report: Callable[[int], None] = lambda work: None,
+        stand_in: Callable[[DenseResourceAttr], Data] | None = None,
+    ) -> None:
         self.symbols = SymbolTables()
+        self.stand_in = stand_in
+        self.constants: dict[Attribute, RuntimeValue] = {}
+        """Each constant is decoded once, though two versions of a function hold it."""
+        self.rounding = Rounding()
         self.frame: dict[Value | Block, Any] = {}
         """The values of the running function; under a linalg body, its loop indices."""
         self.entered: set[Block] = set()
+        self.has_reduced = False
+        """Whether a linalg op has combined several elements into one in this run."""
         self.steps = 0
         """How many ops have finished in this run."""
         self.work = 0.0
@@ -58,21 +87,34 @@ class Machine:
         self._functions: dict[Operation, Runner | None] = {}
 
     def run(
-        self, function: Operation, arguments: Sequence[RuntimeValue], budget: float
+        self,
+        function: Operation,
+        arguments: Sequence[RuntimeValue],
+        budget: float,
+        *,
+        is_wide: bool = False,
     ) -> list[RuntimeValue]:
-        """Raises a `Stop`."""
+        """The results of a call. Raises a `Stop`. `rounding` explains what a wide run is."""
         self.prepare(function)
-        self.entered, self.steps, self.work, self._depth = set(), 0, 0.0, 0
+        self.rounding = Rounding(is_wide=is_wide)
+        self.entered, self.has_reduced, self.steps, self.work, self._depth = set(), False, 0, 0.0, 0
         self._limit, self._next_look = budget, min(budget, _WORK_BETWEEN_REPORTS)
-        with np.errstate(all="ignore"):
-            return self.call(function, arguments)
+        try:
+            with np.errstate(all="ignore"):
+                return self.call(function, arguments)
+        finally:
+            self.frame = {}
 
     def prepare(self, function: Operation) -> None:
         """Raises Unsupported for any op that cannot run, whether or not it would be reached."""
         if function not in self._functions:
             self._functions[function] = None  # It may call itself.
-            with np.errstate(all="ignore"):
-                self._functions[function] = self.region(function.regions[0])
+            try:
+                with np.errstate(all="ignore"):
+                    self._functions[function] = self.region(function.regions[0])
+            except Stop:
+                self._functions.clear()
+                raise
 
     def call(self, function: Operation, arguments: Sequence[RuntimeValue]) -> list[RuntimeValue]:
         if self._depth == MAX_CALL_DEPTH:
@@ -87,19 +129,38 @@ class Machine:
         return results
 
     def charge(self, work: float) -> None:
+        """Pays for work before it is done."""
         self.work += work
         if self.work > self._next_look:
             if self.work > self._limit:
-                raise OverBudget("the work is past the budget")
+                self.work -= work
+                raise OutOfWork
             self._report(int(self.work))
             self._next_look = min(self._limit, self.work + _WORK_BETWEEN_REPORTS)
 
+    def iterate(self, items: Iterable[Item], count: int) -> Iterator[Item]:
+        """The iterations of a loop. Stops early if at their pace they are far past the budget."""
+        start = self.work
+        for done, item in enumerate(items):
+            spent = self.work - start
+            is_measured = spent > _WORK_BEFORE_A_FORECAST and done >= 4
+            if is_measured and spent / done * count > 3 * (self._limit - start):
+                raise OutOfWork
+            yield item
+
     def allocate(self, shape: Sequence[int], passes: int = 1) -> None:
-        """Pay for making an array in so many passes over its elements, before it is made."""
+        """Pays for making an array in so many passes over its elements, before it is made."""
         count = math.prod(shape)
         if (count or math.prod(filter(None, shape))) > MAX_ELEMENTS:
             raise OverBudget(f"a value has more than {MAX_ELEMENTS:,} elements")
-        self.charge(passes * (4 + count / 700))
+        if count >= _LARGE_ARRAY and count + self._live_elements() > MAX_LIVE_ELEMENTS:
+            raise OverBudget(f"the values in use have more than {MAX_LIVE_ELEMENTS:,} elements")
+        self.charge(passes * (2 + count / 700))
+
+    def _live_elements(self) -> int:
+        arrays = (value.data for value in self.frame.values() if isinstance(value, Array))
+        stores = (data.base if isinstance(data.base, np.ndarray) else data for data in arrays)
+        return sum({id(data): data.size for data in stores if 0 not in data.strides}.values())
 
     def region(self, region: Region) -> Runner:
         blocks = {block: self.block(block) for block in region.blocks}
@@ -119,10 +180,20 @@ class Machine:
     def block(
         self, block: Block, without: Sequence[Operation] = (), gives: Sequence[Value] | None = None
     ) -> Runner:
-        """A block that ends in a branch gives the next block and its arguments."""
+        """Compiles a block, leaving out the ops `without`, to give `gives` or what it yields.
+
+        A block that ends in a branch gives the next block and its arguments.
+        """
         *ops, last = block.ops
+        dying = _dying_tensors(block)
         steps = [
-            (self.evaluator(op), op.operands, op.results[0] if len(op.results) == 1 else None, op)
+            (
+                self.evaluator(op),
+                op.operands,
+                op.results[0] if len(op.results) == 1 else None,
+                op,
+                dying.get(op, ()),
+            )
             for op in ops
             if op not in without
         ]
@@ -138,12 +209,14 @@ class Machine:
             frame = self.frame
             frame.update(zip(block.arguments, arguments, strict=False))
             try:
-                for action, operands, result, op in steps:
-                    outcome = action(*[frame[value] for value in operands])
+                for evaluate, operands, result, op, dead in steps:
+                    outcome = evaluate(*[frame[value] for value in operands])
                     if result is not None:
                         frame[result] = outcome
                     elif op.results:
                         frame.update(zip(op.results, outcome, strict=True))
+                    for value in dead:
+                        del frame[value]
                     self.steps += 1
                 op = last
                 values = [frame[value] for value in given]
@@ -170,8 +243,31 @@ class Machine:
             raise
 
 
+def last_user(value: Value) -> Operation | None:
+    """The last op in the value's own block that uses it or holds a use. None if there is none,
+    or if another block of the region uses it."""
+    block, last = value.block, None
+    for user in value.users:
+        outer = next((op for op in (user, *user.ancestors()) if op.parent is block), None)
+        if outer is None:
+            return None
+        if last is None or last.is_before(outer):
+            last = outer
+    return last
+
+
+def _dying_tensors(block: Block) -> dict[Operation, list[Value]]:
+    """The tensors whose memory can be freed after each op."""
+    dying: dict[Operation, list[Value]] = {}
+    for op in block.ops:
+        for value in op.results:
+            if isinstance(value.type, TensorType) and (last := last_user(value)):
+                dying.setdefault(last, []).append(value)
+    return dying
+
+
 def results_of(op: Operation, values: Sequence[RuntimeValue]) -> Any:
-    """What the action of an op with any number of results returns."""
+    """What the evaluator of an op with any number of results returns."""
     return values[0] if len(op.results) == 1 else values
 
 

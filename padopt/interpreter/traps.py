@@ -29,5 +29,12 @@ class OverBudget(Stop):
     """The run needs more work or memory than it was given."""
 
 
+class OutOfWork(OverBudget):
+    """The run would need more work than it was given. With a larger budget it might finish."""
+
+    def __init__(self) -> None:
+        super().__init__("the work is past the budget")
+
+
 class RoundingDependent(Stop):
-    """A branch or an index depends on how a sum was rounded, so the run shows nothing."""
+    """The outcome depends on the order of roundings so much that the run shows nothing."""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from padopt.interpreter.traps import RoundingDependent, Trap, Unsupported
+from padopt.interpreter.traps import Trap, Unsupported
 from padopt.ir import DYNAMIC, ShapedType, Type
 
 Data = NDArray[Any]
@@ -18,32 +18,27 @@ Shape = tuple[int, ...]
 
 
 class Array:
-    """A tensor, a memref, a scalar, or a scalar of a body for many iterations at once.
+    """A tensor, a memref, a scalar, or a scalar of a body for many iterations (lanes) at once.
 
-    `poison` marks elements that are uninitialised or poison. `slack` bounds how far each element
-    is from what it would be had no sum been rounded. None stands for all zeros. Only a memref
-    changes; it has all three layers, which its views share.
+    `poison` marks the elements that are uninitialised or poison; None stands for no element. Only
+    a memref and a private array (see `ops.in_place`) change. A memref always has both layers,
+    which its views share.
     """
 
-    __slots__ = ("data", "poison", "slack")
+    __slots__ = ("data", "is_private", "poison")
 
-    def __init__(self, data: Data, poison: Data | None = None, slack: Data | None = None) -> None:
+    def __init__(self, data: Data, poison: Data | None = None) -> None:
         self.data = data
         self.poison = poison
-        self.slack = slack
+        self.is_private = False
 
     @property
     def shape(self) -> Shape:
         return self.data.shape
 
     def map_layers(self, move: Callable[[Data], Data]) -> "Array":
-        """The elements rearranged by `move`."""
-        poison, slack = self.poison, self.slack
-        return Array(
-            move(self.data),
-            None if poison is None else move(poison),
-            None if slack is None else move(slack),
-        )
+        """The array with its elements, and their marks, rearranged by `move`."""
+        return Array(move(self.data), None if self.poison is None else move(self.poison))
 
     def copy(self) -> "Array":
         return self.map_layers(np.ndarray.copy)
@@ -58,34 +53,28 @@ class Array:
         return self.map_layers(lambda data: np.asarray(data[where]))
 
     def write(self, where: Any, part: "Array") -> None:
-        """Only for a memref, or a copy that nothing else sees yet."""
+        """Overwrites elements of a memref, or of an array that nothing else sees."""
         self.data[where] = part.data
         if self.poison is None and part.poison is not None:
             self.poison = np.zeros(self.shape, np.bool_)
-        if self.slack is None and part.slack is not None:
-            self.slack = np.zeros(self.shape)
         if self.poison is not None:
             self.poison[where] = False if part.poison is None else part.poison
-        if self.slack is not None:
-            self.slack[where] = 0 if part.slack is None else part.slack
 
     def trimmed(self) -> "Array":
-        """Without the layers that mark nothing, which would slow every later op."""
-        if self.poison is None and self.slack is None:
-            return self
-        return Array(self.data, if_any(self.poison), if_any(self.slack))
+        """The array without a poison layer that marks nothing, which would slow every later op."""
+        return self if self.poison is None or self.poison.any() else Array(self.data)
 
     def as_buffer(self) -> "Array":
-        buffer = Array(self.data.copy(), np.zeros(self.shape, np.bool_), np.zeros(self.shape))
-        buffer.write(..., self)
+        """A copy that can serve as a memref."""
+        buffer = self.copy()
+        if buffer.poison is None:
+            buffer.poison = np.zeros(self.shape, np.bool_)
         return buffer
 
     def defined_data(self) -> Data:
-        """The elements, for use as indices, sizes or conditions."""
+        """The elements, for use as indices, sizes or conditions. Traps on poison."""
         if self.poison is not None and self.poison.any():
             raise Trap("depends on an uninitialised or poison value")
-        if self.slack is not None and self.slack.any():
-            raise RoundingDependent
         return self.data
 
     def __index__(self) -> int:
@@ -97,30 +86,25 @@ class Array:
 RuntimeValue = int | Array
 
 
-def if_any(layer: Data | None) -> Data | None:
-    return layer if layer is not None and np.count_nonzero(layer) else None
-
-
 def as_array(value: RuntimeValue) -> Array:
     return value if isinstance(value, Array) else Array(np.array(value, np.int64))
 
 
 def as_scalar(value: Array) -> RuntimeValue:
-    """A value of scalar type in its usual form."""
+    """A value of scalar type in its usual form: a defined integer becomes an int."""
     if value.data.ndim == 0:
         value = value.trimmed()
-        if value.poison is None and value.slack is None and value.data.dtype.kind == "i":
+        if value.poison is None and value.data.dtype.kind == "i":
             return int(value.data)
     return value
 
 
-def assembled(data: Data, poison: Data | None, slack: Data | None) -> Array:
-    """An array from layers that need only broadcast to the shape of `data`."""
+def assembled(data: Data, poison: Data | None) -> Array:
+    """An array whose `poison` need only broadcast to the shape of `data`."""
     data = np.asarray(data)
-    if poison is None and slack is None:
+    if poison is None or not poison.any():
         return Array(data)
-    layers = [if_any(poison), if_any(slack)]
-    return Array(data, *[x if x is None else np.broadcast_to(x, data.shape) for x in layers])
+    return Array(data, np.broadcast_to(poison, data.shape))
 
 
 def either(first: Data | None, second: Data | None) -> Data | None:

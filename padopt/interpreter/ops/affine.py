@@ -62,10 +62,10 @@ def _on_indices(op: Operation, machine: Machine, compute: Formula) -> Evaluator:
             return results_of(op, [to_signed(int(n), 64) for n in compute(operands)])
         arrays = list(map(as_array, operands))
         poison = reduce(either, [array.poison for array in arrays])
-        inputs = np.broadcast_arrays(*[Array(a.data, None, a.slack).defined_data() for a in arrays])
+        inputs = np.broadcast_arrays(*[array.data for array in arrays])
         shape = inputs[0].shape
         machine.allocate(shape, passes=4)
-        results = [assembled(np.broadcast_to(n, shape), poison, None) for n in compute(inputs)]
+        results = [assembled(np.broadcast_to(n, shape), poison) for n in compute(inputs)]
         return results_of(op, list(map(as_scalar, results)))
 
     return run

@@ -10,6 +10,7 @@ from padopt.ir import (
     Attribute,
     ContainerType,
     DenseElementsAttr,
+    DenseResourceAttr,
     FloatAttr,
     IntegerAttr,
     Operation,
@@ -35,18 +36,32 @@ def decoded(value: Attribute) -> RuntimeValue:
     if isinstance(value, FloatAttr):
         return Array(np.asarray(format_of(value.type).from_bits(np.array(value.bits, np.uint64))))
     if not isinstance(value, DenseElementsAttr):
-        raise Unsupported("the interpreter reads only numbers and dense<...> constants")
+        raise Unsupported(
+            "the interpreter reads only numbers, dense<...> and resources that fit their types"
+        )
     format_, shape = format_of(value.type), _fixed_shape(value.type)
     size = (format_.width + 7) // 8
     stored = np.frombuffer(bytes.fromhex(value.digits), np.uint8).reshape(-1, size)
-    bits = np.pad(stored, [(0, 0), (0, 8 - size)]).view("<u8").ravel()
+    bits = np.zeros(len(stored), "<u8")
+    bits.view(np.uint8).reshape(-1, 8)[:, :size] = stored
     data = format_.from_bits(bits)
     return Array(np.broadcast_to(data[0], shape) if value.is_splat else data.reshape(shape))
 
 
+def constant_value(value: Attribute, machine: Machine) -> RuntimeValue:
+    """What `decoded` gives, or the machine's stand-in for a missing resource."""
+    if value not in machine.constants:
+        if isinstance(value, DenseResourceAttr) and value.key and machine.stand_in:
+            _fixed_shape(value.type)
+            machine.constants[value] = Array(machine.stand_in(value))
+        else:
+            machine.constants[value] = decoded(value)
+    return machine.constants[value]
+
+
 @implements("arith.constant", "index.constant", "index.bool.constant", vectorizable=True)
 def _constant(op: Operation, machine: Machine) -> Evaluator:
-    value = decoded(op.attributes["value"])
+    value = constant_value(op.attributes["value"], machine)
     return lambda: value
 
 

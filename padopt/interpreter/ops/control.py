@@ -1,5 +1,6 @@
 """Loops, branches and calls."""
 
+import math
 from collections.abc import Iterator, Sequence
 from operator import index
 from typing import Any
@@ -9,6 +10,7 @@ from padopt.interpreter.machine import Evaluator, Machine, implements, integers,
 from padopt.interpreter.ops.affine import formula, formulas
 from padopt.interpreter.ops.attributes import attribute, groups, mixed, numbers
 from padopt.interpreter.ops.constants import decoded
+from padopt.interpreter.ops.in_place import may_be_private, share
 from padopt.interpreter.ops.slices import writer
 from padopt.interpreter.traps import Trap, Unsupported
 from padopt.interpreter.values import Array, RuntimeValue, as_array
@@ -21,25 +23,42 @@ def _range(lower: int, upper: int, step: int) -> range:
     return range(lower, upper, step)
 
 
-def points(ranges: Sequence[range]) -> Iterator[tuple[int, ...]]:
+def _product(ranges: Sequence[range]) -> Iterator[tuple[int, ...]]:
     """Unlike `itertools.product`, this takes no memory for a range that is past the budget."""
     if not ranges:
         yield ()
     elif all(ranges):
         for first in ranges[0]:
-            for rest in points(ranges[1:]):
+            for rest in _product(ranges[1:]):
                 yield (first, *rest)
+
+
+def _trip_count(loop: range) -> int:
+    """Unlike `len`, this works past 63 bits."""
+    return max(0, -((loop.start - loop.stop) // loop.step))
+
+
+def points(ranges: Sequence[range], machine: Machine) -> Iterator[tuple[int, ...]]:
+    """The iterations of a nest of loops, in order."""
+    return machine.iterate(_product(ranges), math.prod(map(_trip_count, ranges)))
 
 
 @implements("scf.for")
 def _for(op: Operation, machine: Machine) -> Evaluator:
     body, width = machine.region(op.regions[0]), format_of(op.operands[0].type).width
     is_unsigned = "unsignedCmp" in op.attributes
+    shared_inside, shared_after = (
+        [n for n, value in enumerate(values) if not may_be_private(value)]
+        for values in (op.regions[0].block.arguments[1:], op.results)
+    )
 
     def run(*operands: RuntimeValue) -> Any:
         bounds, carried = integers(operands[:3]), list(operands[3:])
-        for position in _range(*([n % (1 << width) for n in bounds] if is_unsigned else bounds)):
+        loop = _range(*([n % (1 << width) for n in bounds] if is_unsigned else bounds))
+        for position in machine.iterate(loop, _trip_count(loop)):
+            share(carried, shared_inside)
             carried = body([to_signed(position, width) if is_unsigned else position, *carried])
+        share(carried, shared_after)
         return results_of(op, carried)
 
     return run
@@ -54,7 +73,7 @@ def _affine_for(op: Operation, machine: Machine) -> Evaluator:
         start = max(bound(integers(operands[lower])) for bound in lowers)
         end = min(bound(integers(operands[upper])) for bound in uppers)
         carried = list(operands[initial])
-        for position in _range(start, end, attribute(op, "step")):
+        for (position,) in points([_range(start, end, attribute(op, "step"))], machine):
             carried = body([position, *carried])
         return results_of(op, carried)
 
@@ -93,7 +112,7 @@ def _forall(op: Operation, machine: Machine) -> Evaluator:
         results = [as_array(output).copy() for output in operands[shared]]
         for result in results:
             machine.allocate(result.shape)
-        for point in points(ranges):
+        for point in points(ranges, machine):
             body([*point, *operands[shared]])
             for insert, write in writers:
                 source, _, *rest = [machine.frame[value] for value in insert.operands]
@@ -115,7 +134,8 @@ def _parallel(op: Operation, machine: Machine) -> Evaluator:
 
     def run(*operands: RuntimeValue) -> Any:
         totals = list(operands[initial])
-        for point in points(list(map(_range, *[integers(operands[part]) for part in bounds]))):
+        ranges = list(map(_range, *[integers(operands[part]) for part in bounds]))
+        for point in points(ranges, machine):
             steps = zip(combiners, totals, body(point), strict=True)
             totals = [combine([total, term])[0] for combine, total, term in steps]
         return results_of(op, totals)

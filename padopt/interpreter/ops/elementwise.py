@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from padopt.interpreter.formats import SIGN_ONLY, FloatFormat, Format, IntegerFormat, format_of
+from padopt.interpreter.formats import FloatFormat, Format, IntegerFormat, format_of
 from padopt.interpreter.machine import Evaluator, Machine, implements
-from padopt.interpreter.ops import kernels, rounding
+from padopt.interpreter.ops import kernels
 from padopt.interpreter.ops.attributes import attribute, flags
 from padopt.interpreter.ops.kernels import Kernel
+from padopt.interpreter.rounding import Rounding
 from padopt.interpreter.traps import Trap, Unsupported
 from padopt.interpreter.values import (
     Array,
-    Data,
     RuntimeValue,
     as_array,
     as_scalar,
@@ -59,17 +59,20 @@ def _elementwise(op: Operation, machine: Machine) -> Evaluator:
     dialect, _, name = op.name.partition(".")
     name = kernels.INDEX_OPS[name] if dialect == "index" else name
     source, target = format_of(op.operands[0].type), format_of(op.result.type)
-    compute = _with_poison(op, name, _on_arrays(op, name, source, target))
+    compute = _with_poison(op, name, _on_arrays(op, name, source, target, machine))
     shaped = [n for n, type_ in enumerate(op.operand_types) if isinstance(type_, ContainerType)]
-    passes = 3 if isinstance(target, FloatFormat) else 2
+    passes = 100 if name in kernels.ONE_BY_ONE else 8 if name in kernels.APPROXIMATE_FLOAT else 3
 
     def on_arrays(*operands: RuntimeValue) -> RuntimeValue:
         arrays = list(map(as_array, operands))
         for n in shaped[1:]:
             require_shape(arrays[n].shape, arrays[shaped[0]].shape, "has operands of {} and {}")
         result = compute(*arrays)
-        machine.charge((passes if result.slack is None else 20) * (4 + result.data.size / 700))
+        machine.charge(5 + (passes + 10 * machine.rounding.is_wide) * result.data.size / 700)
         return result if shaped else as_scalar(result)
+
+    if name == "select" and shaped and not isinstance(op.operands[0].type, ContainerType):
+        return _select_whole
 
     quick = _ON_PYTHON_INTS.get(name)
     if name == "cmpi" and _predicate(op) < kernels.FIRST_UNSIGNED_PREDICATE:
@@ -95,40 +98,44 @@ def _predicate(op: Operation) -> int:
     return next(n for n, name in enumerate(names) if spelt.endswith(name))
 
 
-def _on_arrays(op: Operation, name: str, source: Format, target: Format) -> OnArrays:
+def _on_arrays(
+    op: Operation, name: str, source: Format, target: Format, machine: Machine
+) -> OnArrays:
     if name == "select":
         return _select
-    if name in ("addf", "subf"):
-        assert isinstance(target, FloatFormat)
-        return lambda a, b: rounding.add(a, b, target, subtract=name == "subf")
-    if name == "cmpf":
-        return _float_comparison(kernels.float_predicate(_predicate(op)))
     if "roundingmode" in op.attributes and attribute(op, "roundingmode"):
         raise Unsupported("the interpreter rounds only to the nearest")
-    kernel = _kernel(op, name, source, target)
-    is_approximate = name in kernels.APPROXIMATE_FLOAT or bool(
-        {"fast", "reassoc", "arcp", "contract", "afn"} & {*flags(op, "fastmath")}
-    )
-    is_truth = name in ("cmpi", "isnan", "isinf", "isfinite")
+    on_data = _on_data(op, name, source, target, machine)
+    fastmath = flags(op, "fastmath")
 
     def compute(*operands: Array) -> Array:
         if name in kernels.DIVISIONS:
             _require_divisible(name, operands[0], operands[1], source)
-        exact = np.asarray(kernel(*[operand.data for operand in operands]))
-        result = -exact.astype(np.int64) if is_truth else target.fit(exact)
-        slack = rounding.carried(kernel, operands, result, target)
-        if slack is not None and name == "divf" and (reach := operands[1].slack) is not None:
-            slack = np.where((reach > 0) & (abs(operands[1].data) <= reach), np.inf, slack)
-        if is_approximate and isinstance(target, FloatFormat):
-            # A fused product is not rounded, whatever is left of it after the sum.
-            scale = abs(result) + abs(operands[2].data) if name == "fma" else result
-            slack = rounding.plus(slack, rounding.last_places(scale, target, 2))
-        return assembled(result, reduce(either, [operand.poison for operand in operands]), slack)
+        result = on_data(*[operand.data for operand in operands])
+        if fastmath and isinstance(target, FloatFormat):
+            result = machine.rounding.relaxed(result, fastmath, target)
+        return assembled(result, reduce(either, [operand.poison for operand in operands]))
 
     return compute
 
 
+def _on_data(op: Operation, name: str, source: Format, target: Format, machine: Machine) -> Kernel:
+    """The op's kernel, followed by the wrapping or rounding of its result."""
+    if name in ("addf", "subf"):
+        assert isinstance(target, FloatFormat)
+        return lambda x, y: machine.rounding.add(x, y, target, subtract=name == "subf")
+    kernel = _kernel(op, name, source, target)
+    if name in ("cmpi", "cmpf", "isnan", "isinf", "isfinite"):
+        return lambda *operands: -np.asarray(kernel(*operands)).astype(np.int64)
+    if not isinstance(target, FloatFormat) or name in kernels.CONVERSIONS:
+        return lambda *operands: target.fit(np.asarray(kernel(*operands)))
+    rounded = Rounding.approximate if name in kernels.APPROXIMATE_FLOAT else Rounding.determined
+    return lambda *operands: rounded(machine.rounding, np.asarray(kernel(*operands)), target)
+
+
 def _kernel(op: Operation, name: str, source: Format, target: Format) -> Kernel:
+    if name == "cmpf":
+        return kernels.float_predicate(_predicate(op))
     if name == "bitcast":
         return lambda a: target.from_bits(source.to_bits(a))
     if name in kernels.BIT_COUNTS:
@@ -150,30 +157,18 @@ def _require_divisible(name: str, a: Array, b: Array, format_: Format) -> None:
 
 
 def _select(condition: Array, a: Array, b: Array) -> Array:
-    def chosen(first: Data | None, second: Data | None) -> Data | None:
-        if first is None and second is None:
-            return None
-        return np.where(condition.data, *[False if x is None else x for x in (first, second)])
-
-    slack = chosen(a.slack, b.slack)
-    if condition.slack is not None:
-        other_way = abs(a.data - b.data) + sum(x for x in (a.slack, b.slack) if x is not None)
-        other_way = np.where(np.isnan(other_way), np.inf, other_way)
-        slack = np.where(condition.slack > 0, other_way, 0.0 if slack is None else slack)
-    poison = either(condition.poison, chosen(a.poison, b.poison))
-    return assembled(np.where(condition.data, a.data, b.data), poison, slack)
+    poison = condition.poison
+    if a.poison is not None or b.poison is not None:
+        sides = [False if side.poison is None else side.poison for side in (a, b)]
+        poison = either(poison, np.where(condition.data, *sides))
+    return assembled(np.where(condition.data, a.data, b.data), poison)
 
 
-def _float_comparison(holds: Kernel) -> OnArrays:
-    def compute(a: Array, b: Array) -> Array:
-        slack = rounding.plus(a.slack, b.slack)
-        if slack is not None:
-            is_close = (slack > 1024 * SIGN_ONLY) & (abs(a.data - b.data) <= slack)
-            slack = np.where(is_close | np.isinf(slack), np.inf, 0.0)
-        result = -np.asarray(holds(a.data, b.data)).astype(np.int64)
-        return assembled(result, either(a.poison, b.poison), slack)
-
-    return compute
+def _select_whole(condition: RuntimeValue, a: Array, b: Array) -> Array:
+    """A select on one i1 takes either tensor or memref whole, whatever their shapes."""
+    truth = as_array(condition).trimmed()
+    chosen = a if truth.data else b
+    return chosen if truth.poison is None else assembled(chosen.data, truth.poison)
 
 
 def _with_poison(op: Operation, name: str, compute: OnArrays) -> OnArrays:
@@ -203,6 +198,6 @@ def _with_poison(op: Operation, name: str, compute: OnArrays) -> OnArrays:
     def poisoned(*operands: Array) -> Array:
         result = compute(*operands)
         marks = [test(result.data, *[operand.data for operand in operands]) for test in tests]
-        return assembled(result.data, reduce(either, marks, result.poison), result.slack)
+        return assembled(result.data, reduce(either, marks, result.poison))
 
     return poisoned

@@ -63,6 +63,10 @@ BIT_COUNTS: dict[str, Kernel] = {
     "cttz": _bit_counts(lambda width, n: (n & -n).bit_length() - 1 if n else width),
 }
 DIVISIONS = ("divsi", "floordivsi", "ceildivsi", "remsi", "divui", "ceildivui", "remui")
+CONVERSIONS = ("truncf", "sitofp", "uitofp", "bitcast")
+"""The ops with a float result that round even in a wide run."""
+ONE_BY_ONE = ("erf", "erfc", *BIT_COUNTS)
+"""NumPy has no kernel for these, so Python is called for each element."""
 SHIFTS = ("shli", "shrsi", "shrui")
 INDEX_OPS = {
     **{name: f"{name}i" for name in ("add", "sub", "mul", "and", "or", "xor", "shl", "cmp")},
@@ -82,8 +86,11 @@ def _ordering_zeros(choose: Kernel, is_negative: Kernel) -> Kernel:
     """NumPy leaves open which of -0.0 and 0.0 is the greater."""
 
     def kernel(a: Data, b: Data) -> Data:
+        chosen: Data = choose(a, b)
+        if not (are_zeros := (a == 0) & (b == 0)).any():
+            return chosen
         zero = np.where(is_negative(np.signbit(a), np.signbit(b)), -0.0, 0.0)
-        return np.where((a == 0) & (b == 0), zero, choose(a, b))
+        return np.where(are_zeros, zero, chosen)
 
     return kernel
 

@@ -5,7 +5,7 @@ from typing import Any
 from padopt.interpreter.machine import Evaluator, Machine, implements, integers
 from padopt.interpreter.ops.affine import formulas
 from padopt.interpreter.ops.attributes import attribute, groups
-from padopt.interpreter.ops.constants import decoded
+from padopt.interpreter.ops.constants import constant_value
 from padopt.interpreter.ops.tensors import empty, extract, store
 from padopt.interpreter.traps import Unsupported
 from padopt.interpreter.values import Array, RuntimeValue, as_array, require_shape, require_type
@@ -91,7 +91,7 @@ def _global(op: Operation, machine: Machine) -> Evaluator:
     found = machine.symbols.lookup(op, name.path)
     if found is None or not {"constant", "initial_value"} <= found.attributes.keys():
         raise Unsupported(f"{name} is not a constant with a value")
-    value = as_array(decoded(found.attributes["initial_value"]))
+    value = as_array(constant_value(found.attributes["initial_value"], machine))
 
     def run() -> Any:
         machine.allocate(value.shape, passes=3)

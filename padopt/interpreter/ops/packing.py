@@ -8,7 +8,6 @@ import numpy as np
 from padopt.interpreter.formats import FloatFormat, format_of
 from padopt.interpreter.machine import Evaluator, Machine, implements
 from padopt.interpreter.ops.attributes import attribute, groups, mixed_values, numbers
-from padopt.interpreter.ops.rounding import last_places
 from padopt.interpreter.traps import Trap, Unsupported
 from padopt.interpreter.values import Array, RuntimeValue, Shape, as_array, assembled, require_shape
 from padopt.ir import Operation
@@ -82,15 +81,12 @@ def _softmax(op: Operation, machine: Machine) -> Evaluator:
         require_shape(source.shape, dest.shape, "has an input of {} and an output of {}")
         machine.allocate(source.shape, passes=20)
         powers = np.exp(source.data - source.data.max(axis, keepdims=True, initial=-np.inf))
-        data = format_.fit(powers / powers.sum(axis, keepdims=True))
-        slack = last_places(data, format_, 4) + format_.smallest
-        if source.slack is not None:
-            growth = np.expm1(2 * source.slack.max(axis, keepdims=True, initial=0))
-            slack = slack + np.where(np.isinf(growth), np.inf, np.nan_to_num(data) * growth)
+        data = machine.rounding.approximate(powers / powers.sum(axis, keepdims=True), format_)
+        machine.has_reduced = True
         poison = (
             None if source.poison is None else np.asarray(source.poison.any(axis, keepdims=True))
         )
-        result = assembled(data, poison, slack)
+        result = assembled(data, poison)
         if not op.results:
             dest.write(..., result)
         return result

@@ -1,14 +1,16 @@
-"""Folds whole axes at once, for the bodies that combine a term with their output."""
+"""Reduces whole axes at once, for the linalg bodies that combine a term with their output."""
 
 import math
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
 from padopt.interpreter.formats import FloatFormat, Format
-from padopt.interpreter.ops import kernels, rounding
-from padopt.interpreter.ops.rounding import DOUBLE_EPSILON
-from padopt.interpreter.values import Array, Data, assembled, either
+from padopt.interpreter.ops import kernels
+from padopt.interpreter.rounding import Rounding
+from padopt.interpreter.traps import RoundingDependent
+from padopt.interpreter.values import Array, Data, Shape, assembled, either
 
 Axes = tuple[int, ...]
 
@@ -20,105 +22,90 @@ _FLOAT_EXTREMA = {
 }
 _OF_INTEGERS = ("addi", "muli", "andi", "ori", "xori", "maxsi", "minsi", "maxui", "minui")
 COMBINERS = ("addf", "mulf", *_FLOAT_EXTREMA, *_OF_INTEGERS)
+_FEWEST_INTEGERS_FOR_BLAS = 1 << 10
 
 
-def fold(name: str, start: Array, terms: Array, axes: Axes, format_: Format) -> Array:
-    """Combine `start`, which has size 1 along `axes`, with all of `terms`."""
+def _any_poison(array: Array, axes: Axes) -> Any:
+    return None if array.poison is None else array.poison.any(axes, keepdims=True)
 
-    def along(function: Any, data: Data | None) -> Any:
-        return None if data is None else function.reduce(data, axes, keepdims=True)
 
-    poison = along(np.logical_or, terms.poison)
-    count = math.prod(terms.shape[axis] for axis in axes)
-    if name == "addf":
-        assert isinstance(format_, FloatFormat)
-        error = rounding.summing_error(terms.data, axes, count)
-        slack = rounding.plus(along(np.add, terms.slack), error)
-        total = terms.data.sum(axes, keepdims=True, initial=-0.0)
-        return rounding.finish_sum(start, total, poison, slack, format_)
-    slack = rounding.plus(start.slack, along(np.maximum, terms.slack))
-    if name == "mulf":
-        assert isinstance(format_, FloatFormat)
-        data = format_.fit(start.data * along(np.multiply, terms.data))
-        slack = _product_slack(start, terms, axes, data, format_)
-    elif name in _FLOAT_EXTREMA:
-        best = along(_FLOAT_EXTREMA[name], terms.data)
-        if not best.all():
-            wanted = -0.0 if name.startswith("min") else 0.0
-            has_it = along(
-                np.logical_or, (terms.data == 0) & (np.signbit(terms.data) == np.signbit(wanted))
-            )
-            best = np.where(best == 0, np.where(has_it, wanted, -wanted), best)
-        data = kernels.EXACT_FLOAT[name](start.data, best)
-    else:
+def reduce_axes(
+    name: str, start: Array, terms: Array, axes: Axes, format_: Format, rounding: Rounding
+) -> Array:
+    """Combines `start`, which has size 1 along `axes`, with all of `terms` by `arith.NAME`."""
+
+    def along(function: Any, data: Data, **options: float) -> Any:
+        return function.reduce(data, axes, keepdims=True, **options)
+
+    if not isinstance(format_, FloatFormat):
         combine = kernels.UNSIGNED.get(name) or kernels.SIGNED[name]
         read = format_.to_bits if name in kernels.UNSIGNED else np.asarray
         data = format_.fit(combine(read(start.data), along(combine, read(terms.data))))
-        slack = None if slack is None else np.where(slack > 0, np.inf, 0.0)
-    return assembled(data, either(start.poison, poison), slack)
+    elif name == "addf":
+        data = rounding.sum(
+            start.data, [terms.data], lambda x: along(np.add, x, initial=-0.0), format_
+        )
+    elif name == "mulf":
+        if rounding.is_wide:
+            exponents = along(np.add, abs(np.frexp(terms.data)[1])) + abs(np.frexp(start.data)[1])
+            if exponents.max() > 1000:
+                raise RoundingDependent  # In some order, the product overflows even an f64.
+        data = rounding.approximate(start.data * along(np.multiply, terms.data), format_)
+    else:
+        best = along(_FLOAT_EXTREMA[name], terms.data)
+        if not best.all():
+            wanted = -0.0 if name.startswith("min") else 0.0
+            is_wanted = (terms.data == 0) & (np.signbit(terms.data) == np.signbit(wanted))
+            has_it = along(np.logical_or, is_wanted)
+            best = np.where(best == 0, np.where(has_it, wanted, -wanted), best)
+        data = kernels.EXACT_FLOAT[name](start.data, best)
+    return assembled(data, either(start.poison, _any_poison(terms, axes)))
 
 
-def _product_slack(
-    start: Array, terms: Array, axes: Axes, result: Data, format_: FloatFormat
-) -> Data:
-    """Products depend on their order too, unless every part of one is a small whole number."""
-    count = math.prod(terms.shape[axis] for axis in axes) + 1
-    growth = relative = np.zeros(())
-    is_whole = np.ones((), np.bool_)
-    for factor in (start, terms):
-        size = abs(factor.data)
-        bits = np.where(np.isfinite(size) & (size > 0), abs(np.log2(size)), 0.0)
-        growth = growth + bits.sum(axes, keepdims=True)
-        is_whole = is_whole & (size == np.rint(size)).all(axes, keepdims=True)
-        if factor.slack is not None:
-            share = np.where(factor.slack > 0, factor.slack / size, 0.0)
-            relative = relative + share.sum(axes, keepdims=True)
-    is_exact = is_whole & (growth < format_.precision)
-    slack = ~is_exact * rounding.last_places(result, format_, count)
-    slack = slack + np.nan_to_num(abs(result), posinf=0) * np.expm1(relative)
-    may_overflow = growth >= math.log2(format_.highest) - 2
-    return np.where(may_overflow | ~np.isfinite(slack), np.inf, slack)
+class Contraction:
+    """A sum of products as one batched matrix product, given the loops that each factor uses."""
 
+    def __init__(
+        self, loop_count: int, left: Collection[int], right: Collection[int], summed: Axes
+    ) -> None:
+        kept = [loop for loop in range(loop_count) if loop not in summed]
+        batch = [loop for loop in kept if (loop in left) == (loop in right)]
+        rows = [loop for loop in kept if loop in left and loop not in right]
+        columns = [loop for loop in kept if loop in right and loop not in left]
+        self.summed = summed
+        self.loops = [(*batch, *rows, *summed), (*batch, *columns, *summed), tuple(kept)]
+        """The loops along which the left factor, the right factor and the result have a size."""
+        self._groups = batch, rows, columns, summed
+        self._left_order = [*batch, *rows, *summed, *columns]
+        self._right_order = [*batch, *summed, *columns, *rows]
+        self._result_order = [*batch, *rows, *columns, *summed]
+        self._to_loop_order = sorted(range(loop_count), key=self._result_order.__getitem__)
 
-def contract(start: Array, x: Array, y: Array, axes: Axes, format_: Format) -> Array | None:
-    """`start` plus the sum of x * y, by matrix products. None where those would not be faithful."""
-    if x.data.ndim != y.data.ndim or any(x.shape[axis] != y.shape[axis] for axis in axes):
-        return None
-    if x.poison is not None or y.poison is not None:
-        return None
-    kept = [axis for axis in range(x.data.ndim) if axis not in axes]
-    batch = [axis for axis in kept if x.shape[axis] == y.shape[axis]]
-    rows = [axis for axis in kept if x.shape[axis] > y.shape[axis]]
-    columns = [axis for axis in kept if x.shape[axis] < y.shape[axis]]
-    order = [*batch, *rows, *columns, *axes]
+    def run(
+        self, start: Array, x: Array, y: Array, sizes: Shape, format_: Format, rounding: Rounding
+    ) -> Array:
+        """`start` plus the sum of `x * y`, over loops of the given sizes."""
+        b, m, n, k = [math.prod([sizes[loop] for loop in group]) for group in self._groups]
+        shape = [1 if loop in self.summed else sizes[loop] for loop in self._result_order]
+        x, y = (
+            factor.broadcast_to(tuple([s if at in loops else 1 for at, s in enumerate(sizes)]))
+            for factor, loops in ((x, self.loops[0]), (y, self.loops[1]))
+        )
+        left = x.data.transpose(self._left_order).reshape(b, m, k)
+        right = y.data.transpose(self._right_order).reshape(b, k, n)
 
-    def stacked(data: Data, *parts: Any) -> Data:
-        sizes = [math.prod(data.shape[axis] for axis in part) for part in parts]
-        return np.moveaxis(
-            data, [a for part in parts for a in part], range(sum(map(len, parts)))
-        ).reshape(sizes)
+        def product(first: Data, second: Data) -> Data:
+            flat: Data = first @ second
+            return flat.reshape(shape).transpose(self._to_loop_order)
 
-    def product(a: Data, b: Data) -> Data:
-        flat: Data = stacked(a, batch, rows, axes) @ stacked(b, batch, axes, columns)
-        sizes = [1 if axis in axes else max(x.shape[axis], y.shape[axis]) for axis in order]
-        return flat.reshape(sizes).transpose(np.argsort(order))
-
-    if not isinstance(format_, FloatFormat):
-        if any(array.slack is not None for array in (start, x, y)):
-            return None
-        return assembled(format_.fit(start.data + product(x.data, y.data)), start.poison, None)
-    sizes = [np.nan_to_num(abs(array.data), posinf=0) for array in (x, y)]
-    largest, count = sizes[0].max() * sizes[1].max(), math.prod(x.shape[axis] for axis in axes)
-    if not largest * count < format_.highest:
-        return None
-    slack = None
-    is_whole = rounding.is_on_grid(x.data, 0) and rounding.is_on_grid(y.data, 0)
-    if not (is_whole and largest <= 2**format_.precision and largest * count < 2**53):
-        # The body would have rounded each product.
-        slack = product(*sizes) * (format_.epsilon + count * DOUBLE_EPSILON)
-        slack += count * format_.smallest
-    if x.slack is not None or y.slack is not None:
-        x_slack, y_slack = (np.zeros(a.shape) if a.slack is None else a.slack for a in (x, y))
-        passed = product(sizes[0] + x_slack, y_slack) + product(x_slack, sizes[1])
-        slack = rounding.plus(slack, np.where(np.isnan(passed), np.inf, passed))
-    return rounding.finish_sum(start, product(x.data, y.data), None, slack, format_)
+        if isinstance(format_, FloatFormat):
+            data = rounding.sum(start.data, [left, right], product, format_)
+        else:
+            if left.size >= _FEWEST_INTEGERS_FOR_BLAS:
+                # NumPy has no fast product of integers, and f64 is exact on small ones.
+                floats = left.astype(np.float64), right.astype(np.float64)
+                if abs(floats[0]).max() * abs(floats[1]).max() * k < 2.0**53:
+                    left, right = floats
+            data = format_.fit(start.data + product(left, right).astype(np.int64, copy=False))
+        poison = either(_any_poison(x, self.summed), _any_poison(y, self.summed))
+        return assembled(data, either(start.poison, poison))

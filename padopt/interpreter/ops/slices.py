@@ -5,6 +5,7 @@ from typing import Any
 
 from padopt.interpreter.machine import Evaluator, Machine, implements
 from padopt.interpreter.ops.attributes import groups, mixed, numbers
+from padopt.interpreter.ops.in_place import may_be_private, writable
 from padopt.interpreter.traps import Trap
 from padopt.interpreter.values import Array, RuntimeValue, Shape, format_shape, require_shape
 from padopt.ir import Operation, Value
@@ -68,6 +69,9 @@ def _extract(op: Operation, machine: Machine) -> Evaluator:
         source: Array = operands[0]
         machine.charge(8)
         part = source.at(locate(operands, source.shape))
+        if source.is_private:
+            machine.allocate(part.shape)
+            part = part.copy()
         return part if is_view else part.trimmed()
 
     return run
@@ -89,12 +93,11 @@ def writer(op: Operation, machine: Machine) -> Evaluator:
 
 @implements("tensor.insert_slice")
 def _insert(op: Operation, machine: Machine) -> Evaluator:
-    write = writer(op, machine)
+    write, stays_private = writer(op, machine), may_be_private(op.result)
 
     def run(source: Array, dest: Array, *rest: RuntimeValue) -> Array:
-        machine.allocate(dest.shape)
-        result = dest.copy()
+        result = writable(dest, machine, stays_private=stays_private)
         write(source, result, *rest)
-        return result.trimmed()
+        return result if stays_private else result.trimmed()
 
     return run

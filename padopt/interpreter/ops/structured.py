@@ -2,17 +2,18 @@
 
 A body runs on whole arrays. Only the loops that carry a value from one iteration to the next run
 one by one, and not even those where the body is a sum, a product, a maximum or the like.
+A sum of products, such as a matmul or a convolution, goes to BLAS.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from operator import index
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from padopt.interpreter.formats import format_of
-from padopt.interpreter.machine import Evaluator, Machine, implements, results_of
+from padopt.interpreter.machine import Evaluator, Machine, Runner, implements, results_of
 from padopt.interpreter.ops import reductions
 from padopt.interpreter.ops.attributes import attribute, flags, is_vectorizable
 from padopt.interpreter.ops.control import points
@@ -27,8 +28,9 @@ from padopt.interpreter.traps import Unsupported
 from padopt.interpreter.values import Array, RuntimeValue, as_array, as_scalar
 from padopt.ir import ContainerType, Operation, ShapedType, Value
 
-_MOST_LANES = 1 << 18
-_FEWEST_POINTS_FOR_MATRIX_PRODUCTS = 1 << 15
+_MOST_LANES = 1 << 21
+"""A larger op is run in parts, which bounds the memory that its body takes."""
+_PRODUCTS_PER_UNIT_OF_WORK = 8000
 
 
 class _Reduction(NamedTuple):
@@ -40,8 +42,11 @@ class _Reduction(NamedTuple):
         return self.combiner.name.removeprefix("arith.")
 
 
-def _has_flags(op: Operation) -> bool:
-    return bool(flags(op, "fastmath") or flags(op, "overflowFlags"))
+def _may_give_poison(op: Operation) -> bool:
+    return bool(
+        {"nnan", "ninf", "fast", "nsw", "nuw"}
+        & {*flags(op, "fastmath"), *flags(op, "overflowFlags")}
+    )
 
 
 def _reduction(so_far: Value | None, yielded: Value) -> _Reduction | None:
@@ -49,7 +54,7 @@ def _reduction(so_far: Value | None, yielded: Value) -> _Reduction | None:
     combiner = yielded.op
     if so_far is None or combiner is None or so_far not in combiner.operands:
         return None
-    if so_far.use_count != 1 or yielded.use_count != 1 or _has_flags(combiner):
+    if so_far.use_count != 1 or yielded.use_count != 1 or _may_give_poison(combiner):
         return None
     if combiner.name.removeprefix("arith.") not in reductions.COMBINERS:
         return None
@@ -81,7 +86,12 @@ class _Structured:
         self.reductions = self._find_reductions()
         combiners = [found.combiner for found in self.reductions]
         self.terms = machine.block(block, combiners, [found.term for found in self.reductions])
-        self.factors = self._find_factors()
+        self.contraction = self._find_contraction()
+        """For a sum of products: the body up to the two factors, and what is done with them."""
+        self.footprints: Sequence[Sequence[int]] = [range(self.loop_count)]
+        """For each of the largest arrays that are made, the loops along which it has a size."""
+        if self.contraction:
+            self.footprints = self.contraction[1].loops
 
     def _find_reductions(self) -> list[_Reduction]:
         kept = self.loop_count - len(self.carrying)
@@ -93,21 +103,26 @@ class _Structured:
         found = list(map(_reduction, running, self.block.terminator.operands))
         return [] if None in found else [reduction for reduction in found if reduction]
 
-    def _find_factors(self) -> Evaluator | None:
-        """For a sum of products of two operands, perhaps cast: the body up to the two factors."""
-        if len(self.reductions) != 1 or self.uses_indices:
+    def _find_contraction(self) -> tuple[Runner, reductions.Contraction] | None:
+        if len(self.reductions) != 1:
             return None
         [total] = self.reductions
         product = total.term.op
         names = (total.name, product and product.name)
         if product is None or names not in (("addf", "arith.mulf"), ("addi", "arith.muli")):
             return None
-        last = [product, total.combiner]
-        if product not in self.block.ops or total.term.use_count != 1 or _has_flags(product):
+        if product not in self.block.ops or total.term.use_count != 1 or _may_give_poison(product):
             return None
-        if any(len(op.operands) > 1 for op in self.block.ops[:-1] if op not in last):
-            return None
-        return self.machine.block(self.block, last, product.operands)
+        pairs = zip(self.block.arguments, self.accesses, strict=True)
+        used: dict[Value, set[int]] = {value: access.used_loops for value, access in pairs}
+        for op in self.block.ops[:-1]:
+            if not op.is_used:
+                return None  # It would be run on arrays of any size.
+            own = {index(attribute(op, "dim"))} if op.name == "linalg.index" else set()
+            used[op.result] = own.union(*[used.get(value, ()) for value in op.operands])
+        left, right = (used.get(factor, set()) for factor in product.operands)
+        factors = self.machine.block(self.block, [product, total.combiner], product.operands)
+        return factors, reductions.Contraction(self.loop_count, left, right, self.carrying)
 
     def run(self, *operands: Any) -> Any:
         shapes = [x.shape if has else () for x, has in zip(operands, self.is_shaped, strict=True)]
@@ -115,6 +130,8 @@ class _Structured:
         outputs = list(operands[self.first_output :])
         self.machine.charge(15 + 5 * len(operands))
         if all(box):
+            if any(len(box[loop]) > 1 for loop in self.carrying):
+                self.machine.has_reduced = True
             require_accesses_inside(self.accesses, shapes, box)
             outputs = self._compute(list(operands), box)
         return results_of(self.op, outputs)
@@ -122,26 +139,22 @@ class _Structured:
     def _compute(self, operands: list[Any], box: Box) -> list[Array]:
         first, on_tensors = self.first_output, bool(self.op.results)
         by_points = not self.on_lanes or (not on_tensors and self._overlap(operands))
-        if not by_points and self.are_projections and (self.reductions or not self.carrying):
-            count = math.prod(map(len, box))
-            lanes = None
-            if count >= _FEWEST_POINTS_FOR_MATRIX_PRODUCTS:
-                lanes = self._contract(operands, box)
-            if lanes is None and count <= _MOST_LANES:
-                lanes = self._run_box(operands, box)
-            if lanes is not None and on_tensors:
-                return [o.in_dim_order(x, box) for o, x in zip(self.outputs, lanes, strict=True)]
-            if lanes is not None:
-                return self._write(operands, box, lanes)
+        steps = self._part_sizes(box)
+        is_one_part = steps == list(map(len, box))
+        if on_tensors and is_one_part and not by_points and self._covers(operands[first:]):
+            parts = zip(self.outputs, self._run_box(operands, box), operands[first:], strict=True)
+            return [a.in_dim_order(lanes, box).reshaped(old.shape) for a, lanes, old in parts]
         if on_tensors:
             for output in operands[first:]:
                 self.machine.allocate(output.shape)
             operands[first:] = [output.copy() for output in operands[first:]]
         if by_points:
-            for point in points(box):
+            for point in points(box, self.machine):
                 self._run_point(operands, point)
         else:
-            for part in self._parts(box):
+            corners = [loop[::step] for loop, step in zip(box, steps, strict=True)]
+            for corner in points(corners, self.machine):
+                part = [loop[at : at + n] for loop, at, n in zip(box, corner, steps, strict=True)]
                 self._write(operands, part, self._run_box(operands, part))
         return [output.trimmed() for output in operands[first:]]
 
@@ -156,15 +169,26 @@ class _Structured:
             for other in range(n)
         )
 
-    def _parts(self, box: Box) -> Iterator[Box]:
-        """Boxes of bounded size that cover `box`, in an order that keeps what loops carry."""
-        is_serial = [n in self.carrying and not self.reductions for n in range(len(box))]
-        steps = [1 if serial else len(loop) for serial, loop in zip(is_serial, box, strict=True)]
-        while math.prod(steps) > _MOST_LANES:
-            longest = steps.index(max(steps))
-            steps[longest] = (steps[longest] + 1) // 2
-        for corner in points([loop[::step] for loop, step in zip(box, steps, strict=True)]):
-            yield [loop[at : at + n] for loop, at, n in zip(box, corner, steps, strict=True)]
+    def _covers(self, outputs: Sequence[Array]) -> bool:
+        """Whether the op writes every element of its outputs."""
+        return self.are_projections and all(
+            loop is not None or size == 1
+            for access, output in zip(self.outputs, outputs, strict=True)
+            for loop, size in zip(access.loops, output.shape, strict=True)
+        )
+
+    def _part_sizes(self, box: Box) -> list[int]:
+        """How many iterations of each loop can run at once."""
+        is_serial = not self.reductions
+        sizes = [1 if is_serial and n in self.carrying else len(r) for n, r in enumerate(box)]
+        for loops in self.footprints:
+            while math.prod([sizes[loop] for loop in loops]) > _MOST_LANES:
+                # A sum is split last, since each part of it is rounded.
+                longest = max(
+                    loops, key=lambda n: (sizes[n] > 8 and n not in self.carrying, sizes[n])
+                )
+                sizes[longest] = (sizes[longest] + 1) // 2
+        return sizes
 
     def _arguments(self, operands: Sequence[Any], box: Box) -> list[Any]:
         if self.uses_indices:
@@ -172,58 +196,51 @@ class _Structured:
         arguments = list(operands[: len(self.is_read)])
         for n, is_read in enumerate(self.is_read):
             if is_read and self.is_shaped[n]:
-                if not self.accesses[n].is_projection:
-                    self.machine.charge(30)
-                arguments[n] = self.accesses[n].read(operands[n], box).trimmed()
-                self.machine.allocate(arguments[n].shape)
+                access = self.accesses[n]
+                arguments[n] = access.read(operands[n], box).trimmed()
+                self.machine.charge(3 if access.is_projection else 30)
+                if not access.is_view:
+                    self.machine.allocate(arguments[n].shape, passes=6)
         return arguments
 
     def _run_box(self, operands: Sequence[Any], box: Box) -> list[Array]:
         arguments = self._arguments(operands, box)
         if not self.reductions:
             return list(map(as_array, self.body(arguments)))
-        shape = tuple(map(len, box))
-        self.machine.allocate(shape, passes=10 * len(self.reductions))
+        shape, machine = tuple(map(len, box)), self.machine
         starts = arguments[self.first_output :]
+        effort = 4 if machine.rounding.is_wide else 1
+        if self.contraction:
+            factors, contraction = self.contraction
+            moved = sum([math.prod([shape[n] for n in loops]) for loops in self.footprints])
+            machine.charge(
+                effort * (25 + math.prod(shape) / _PRODUCTS_PER_UNIT_OF_WORK + moved / 200)
+            )
+            x, y = map(as_array, factors(arguments))
+            format_ = format_of(self.reductions[0].term.type)
+            return [contraction.run(starts[0], x, y, shape, format_, machine.rounding)]
+        machine.allocate(shape, passes=6 * effort * len(self.reductions))
         return [
-            reductions.fold(
+            reductions.reduce_axes(
                 found.name,
                 start,
                 as_array(term).broadcast_to(shape),
                 self.carrying,
                 format_of(found.term.type),
+                machine.rounding,
             )
             for found, start, term in zip(
                 self.reductions, starts, self.terms(arguments), strict=True
             )
         ]
 
-    def _contract(self, operands: Sequence[Any], box: Box) -> list[Array] | None:
-        if self.factors is None or not all(self.is_shaped):
-            return None
-        lanes = lanes_of(box)
-        for access in self.accesses:
-            shape = np.broadcast_shapes(*map(np.shape, access.positions(lanes)))
-            if math.prod(shape) > 64 * _MOST_LANES:
-                return None
-        arguments = self._arguments(operands, box)
-        x, y = map(as_array, self.factors(arguments))
-        if x.data.ndim == 0 or any(x.shape[loop] != len(box[loop]) for loop in self.carrying):
-            return None
-        per_unit = 5000 if x.data.dtype.kind == "f" else 400
-        self.machine.charge(math.prod(map(len, box)) / per_unit + (x.data.size + y.data.size) / 50)
-        format_ = format_of(self.reductions[0].term.type)
-        total = reductions.contract(arguments[-1], x, y, self.carrying, format_)
-        return None if total is None else [total]
-
-    def _write(self, operands: Sequence[Any], box: Box, lanes: list[Array]) -> list[Array]:
-        outputs = list(operands[self.first_output :])
+    def _write(self, operands: Sequence[Any], box: Box, lanes: list[Array]) -> None:
+        outputs = operands[self.first_output :]
         # One output's new value may be a view of another's old one.
         lanes = [value.copy() for value in lanes] if len(lanes) > 1 else lanes
         for access, output, value in zip(self.outputs, outputs, lanes, strict=True):
             self.machine.allocate(value.shape, passes=4)
             access.write(output, box, value)
-        return outputs
 
     def _run_point(self, operands: Sequence[Any], point: tuple[int, ...]) -> None:
         self.machine.charge(6 * len(operands))

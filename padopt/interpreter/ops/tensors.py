@@ -18,6 +18,7 @@ from padopt.interpreter.ops.attributes import (
     numbers,
     reassociation,
 )
+from padopt.interpreter.ops.in_place import may_be_private, writable
 from padopt.interpreter.traps import Trap, Unsupported
 from padopt.interpreter.values import (
     Array,
@@ -40,7 +41,7 @@ def new_shape(op: Operation, machine: Machine, first: int = 0) -> Callable[..., 
     def shape_of(operands: Sequence[RuntimeValue]) -> tuple[int, ...]:
         sizes = sizes_of(operands)
         require_sizes(sizes)
-        machine.allocate(sizes, passes=2)
+        machine.allocate(sizes)
         return tuple(sizes)
 
     return shape_of
@@ -117,9 +118,11 @@ def store(dest: Array, indices: Sequence[RuntimeValue], element: RuntimeValue) -
 
 @implements("tensor.insert")
 def _insert(op: Operation, machine: Machine) -> Evaluator:
+    stays_private = may_be_private(op.result)
+
     def run(element: RuntimeValue, dest: Array, *indices: RuntimeValue) -> Array:
-        machine.allocate(dest.shape, passes=2)
-        result = dest.copy()
+        machine.charge(5)
+        result = writable(dest, machine, stays_private=stays_private)
         store(result, indices, element)
         return result
 
@@ -173,7 +176,8 @@ def _pad(op: Operation, machine: Machine) -> Evaluator:
         if shape == source.shape:
             machine.charge(5)
             return source
-        machine.allocate(shape, passes=4)
+        machine.charge(8)
+        machine.allocate(shape, passes=2)
         inside = tuple(slice(low, low + n) for low, n in zip(lows, source.shape, strict=True))
         result = Array(np.empty(shape, source.data.dtype))
         if is_uniform:

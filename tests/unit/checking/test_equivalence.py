@@ -4,8 +4,8 @@ import re
 
 import pytest
 
+from padopt.checking import outcomes
 from padopt.driver import Status
-from padopt.interpreter import calling
 from tests.support.equivalence import assert_same, run_checked, said
 from tests.support.programs import linalg_op, tensor_chain, tiled_nest
 
@@ -168,6 +168,11 @@ def test_valid_inputs_are_found_for_generated_programs(generator, seed):
     assert_same(text, text)
 
 
+def on_huge(name):
+    huge = "tensor<99999x99999xi8>"
+    return function(f"%t: {huge}", f"%r = arith.{name} %t, %t : {huge}", huge)
+
+
 RARELY = """%k = arith.constant 1522756 : index
 %square = arith.muli %n, %n : index
 %is = arith.cmpi eq, %square, %k : index
@@ -184,7 +189,7 @@ RARELY = """%k = arith.constant 1522756 : index
         (on_index("%r = arith.divsi %n, %c0 : index"), None, "divides by zero"),
         (on_index("%r = ub.poison : index"), None, "poison"),
         (function("%r: complex<f32>", "", "complex<f32>"), None, "no type complex<f32>"),
-        (function("%r: tensor<99999x99999xi8>", "", "tensor<99999x99999xi8>"), None, "elements"),
+        (on_huge("addi"), on_huge("muli"), "elements"),
         (on_index(SAME), on_floats("%r = arith.negf %x : f32"), "its type is"),
         (on_index(SAME), on_index(SAME).replace("@f", "@g"), "no body in other.mlir"),
         (on_index(RARELY), on_index(RARELY.replace("addi", "subi")), "this never ran"),
@@ -210,6 +215,6 @@ def test_code_that_never_runs_is_no_obstacle_if_it_is_unchanged():
 
 
 def test_a_loop_without_end_is_past_the_budget(monkeypatch):
-    monkeypatch.setattr(calling, "BUDGET", 20_000)
+    monkeypatch.setattr(outcomes, "BUDGET", 20_000)
     forever = on_index("cf.br ^again\n^again:\ncf.br ^again\n^never(%r: index):")
     assert "past the budget" in verdict(on_index(SAME), forever, Status.UNDECIDED)

@@ -145,12 +145,12 @@ def test_odd_widths_wrap():
     assert run("%a: i5", "%r = arith.muli %a, %a : i5", "i5", 5) == 25 - 32
 
 
-@pytest.fixture(params=["whole", "in parts", "matrix products", "point by point"])
+@pytest.fixture(params=["whole", "in parts", "no matrix products", "point by point"])
 def strategy(request, monkeypatch):
     if request.param == "in parts":
         monkeypatch.setattr(structured, "_MOST_LANES", 6)
-    if request.param == "matrix products":
-        monkeypatch.setattr(structured, "_FEWEST_POINTS_FOR_MATRIX_PRODUCTS", 1)
+    if request.param == "no matrix products":
+        monkeypatch.setattr(structured._Structured, "_find_contraction", lambda self: None)
     if request.param == "point by point":
         monkeypatch.setattr(structured, "is_vectorizable", lambda block: False)
 
