@@ -1,6 +1,6 @@
 """The script ops that hoist pads."""
 
-from padopt.analysis.stopping import Stops
+from padopt.analysis.code_motion.aborts import Stops
 from padopt.dialects.scf import ForOp
 from padopt.dialects.tensor import PadOp
 from padopt.dialects.transform.rewrites import BuildPackingLoopNestOp, HoistPadOp

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from padopt.affine.permutation import is_permutation
-from padopt.analysis.stopping import Stops
+from padopt.analysis.code_motion.aborts import Stops
 from padopt.dialects.tensor import CastOp, DimOp, PadOp
 from padopt.ir import Operation, Value
 from padopt.passes import Context, Pass, UsageError, option

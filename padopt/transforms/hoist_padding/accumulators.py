@@ -13,14 +13,14 @@ from padopt.dialects.scf import ForOp
 from padopt.dialects.tensor import CastOp, ExtractSliceOp, InsertSliceOp, PadOp
 from padopt.ir import Block, Extent, Operation, Quantity, Size, TensorType, Value, integer_of
 from padopt.rewrite.declined import Declined
-from padopt.transforms.hoist_padding.lanes import find_leak
-from padopt.transforms.hoist_padding.levels import (
+from padopt.transforms.hoist_padding.backward_slice import (
     Ascent,
     Level,
     describe_loop,
     initial_value,
     measured_by,
 )
+from padopt.transforms.hoist_padding.padding_escape import find_leak
 
 _COPIES = ("linalg.copy", "bufferization.materialize_in_destination")
 

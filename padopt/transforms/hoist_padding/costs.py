@@ -7,7 +7,7 @@ from padopt.diagnostics import Location
 from padopt.dialects.tensor import PadOp
 from padopt.ir import Formula, TensorType
 from padopt.rewrite.declined import Declined
-from padopt.transforms.hoist_padding.layout import Capacity, element_bytes
+from padopt.transforms.hoist_padding.packed_shape import Capacity, element_bytes
 from padopt.transforms.hoist_padding.planning import Plan
 from padopt.transforms.hoist_padding.remarks import describe
 

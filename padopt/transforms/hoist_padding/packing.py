@@ -11,10 +11,10 @@ from padopt.ir import DYNAMIC, Formula, Operation, Size, Value
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.rewriter import name_after, name_size
 from padopt.transforms.control_flow import placeholder
-from padopt.transforms.hoist_padding.layout import Capacity
-from padopt.transforms.hoist_padding.levels import Level
-from padopt.transforms.hoist_padding.mirror import Mirror, sizes_from_rules
+from padopt.transforms.hoist_padding.backward_slice import Level
+from padopt.transforms.hoist_padding.packed_shape import Capacity
 from padopt.transforms.hoist_padding.planning import Plan
+from padopt.transforms.hoist_padding.slice_cloner import Mirror, sizes_from_rules
 
 T = TypeVar("T")
 

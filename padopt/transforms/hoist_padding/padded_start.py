@@ -14,7 +14,7 @@ from padopt.analysis.code_motion.poison import may_be_poison
 from padopt.dialects.tensor import CastOp, ExtractSliceOp, PadOp
 from padopt.ir import Extent, Formula, TensorType, Value, integer_of
 from padopt.transforms.hoist_padding.accumulators import Accumulator
-from padopt.transforms.hoist_padding.levels import initial_value
+from padopt.transforms.hoist_padding.backward_slice import initial_value
 
 
 def find_padded_start(pad: PadOp, accumulator: Accumulator, bounds: Bounds) -> Value | None:

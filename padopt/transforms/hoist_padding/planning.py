@@ -4,15 +4,20 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from padopt.analysis.bounds import Bounds
-from padopt.analysis.stopping import Stops
+from padopt.analysis.code_motion.aborts import Stops
 from padopt.dialects.scf import ForOp
 from padopt.dialects.tensor import PadOp
 from padopt.ir import Block, Value
 from padopt.rewrite.declined import Declined
 from padopt.transforms.control_flow import LOOPS, constant_trips
-from padopt.transforms.hoist_padding.checks import Checks, find_checks, stop_before
-from padopt.transforms.hoist_padding.layout import Layout, lay_out
-from padopt.transforms.hoist_padding.levels import Ascent, Level, blocks_around, describe_loop
+from padopt.transforms.hoist_padding.backward_slice import (
+    Ascent,
+    Level,
+    blocks_around,
+    describe_loop,
+)
+from padopt.transforms.hoist_padding.packed_shape import Layout, lay_out
+from padopt.transforms.hoist_padding.runtime_guards import Checks, find_checks, stop_before
 from padopt.transforms.pads import negative_amount
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 from padopt.dialects.tensor import PadOp
 from padopt.ir import TensorType
 from padopt.rewrite.declined import Declined
-from padopt.transforms.hoist_padding.levels import Level
+from padopt.transforms.hoist_padding.backward_slice import Level
 from padopt.transforms.hoist_padding.planning import Plan
 
 

@@ -51,7 +51,7 @@ def _hoist(plan: Plan, rewriter: Rewriter) -> PadOp | None:
         nest = PackingNest(plan, rewriter.before(plan.levels[0].op, pad))
         tile = nest.read_tile(rewriter.before(pad))
     else:
-        from padopt.transforms.hoist_padding.carrying import carry, carry_from_start
+        from padopt.transforms.hoist_padding.iter_arg_promotion import carry, carry_from_start
 
         if plan.accumulator.start is None:
             nest = PackingNest(plan, rewriter.before(plan.levels[0].op, pad))
@@ -71,7 +71,7 @@ def build_packing_nest(plan: Plan, rewriter: Rewriter) -> Operation:
     rewriter = rewriter.with_listener(new)
     nest = PackingNest(plan, rewriter.before(plan.levels[0].op, plan.pad), dynamic_counts=True)
     if plan.accumulator is not None:
-        from padopt.transforms.hoist_padding.carrying import carry_slice
+        from padopt.transforms.hoist_padding.iter_arg_promotion import carry_slice
 
         carry_slice(plan, nest, rewriter)
     rewriter.erase_dead(new.values)

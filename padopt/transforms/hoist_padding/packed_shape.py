@@ -24,7 +24,7 @@ from padopt.ir import (
 from padopt.ir.sizes import Atom
 from padopt.rewrite.declined import Declined
 from padopt.transforms.control_flow import constant_trips
-from padopt.transforms.hoist_padding.levels import (
+from padopt.transforms.hoist_padding.backward_slice import (
     KnownSize,
     Level,
     Step,

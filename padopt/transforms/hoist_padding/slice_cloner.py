@@ -8,8 +8,7 @@ from padopt.dialects.scf import IfOp
 from padopt.ir import DYNAMIC, INDEX, Extent, Formula, Operation, Quantity, Size, Value
 from padopt.ir.sizes import Atom
 from padopt.rewrite.builder import Builder
-from padopt.transforms.hoist_padding.checks import Checks
-from padopt.transforms.hoist_padding.levels import (
+from padopt.transforms.hoist_padding.backward_slice import (
     KnownSize,
     Level,
     Step,
@@ -17,6 +16,7 @@ from padopt.transforms.hoist_padding.levels import (
     is_unsigned,
     key_of,
 )
+from padopt.transforms.hoist_padding.runtime_guards import Checks
 
 Build = Callable[[Builder], Value]
 

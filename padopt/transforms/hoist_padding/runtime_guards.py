@@ -7,20 +7,20 @@ defined. Where it is not, the original stops before the pad, and nothing reads t
 from collections.abc import Iterator, Sequence
 
 from padopt.analysis.bounds import Bounds
+from padopt.analysis.code_motion.aborts import Stops
 from padopt.analysis.code_motion.poison import may_be_poison
 from padopt.analysis.code_motion.speculation import (
     has_bounded_results,
     is_speculatable,
     is_steered_by_poison,
 )
-from padopt.analysis.stopping import Stops
 from padopt.dialects._elementwise import ElementwiseOp
 from padopt.dialects.scf import ForOp
 from padopt.dialects.tensor import ExtractSliceOp, InsertSliceOp, PadOp
 from padopt.ir import Formula, Operation, Value
 from padopt.ir.sizes import Atom
 from padopt.rewrite.declined import Declined
-from padopt.transforms.hoist_padding.levels import (
+from padopt.transforms.hoist_padding.backward_slice import (
     KnownSize,
     Level,
     Step,

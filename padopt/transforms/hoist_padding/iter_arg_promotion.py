@@ -5,10 +5,10 @@ from padopt.ir import Value, static_if_constant
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.rewriter import Rewriter, name_after
 from padopt.transforms.hoist_padding.accumulators import Accumulator
-from padopt.transforms.hoist_padding.levels import Level, initial_value, measured_by
-from padopt.transforms.hoist_padding.mirror import Mirror, size_from_rules, sizes_from_rules
+from padopt.transforms.hoist_padding.backward_slice import Level, initial_value, measured_by
 from padopt.transforms.hoist_padding.packing import PackingNest
 from padopt.transforms.hoist_padding.planning import Plan
+from padopt.transforms.hoist_padding.slice_cloner import Mirror, size_from_rules, sizes_from_rules
 from padopt.transforms.slicing import cast_to, extract
 
 
