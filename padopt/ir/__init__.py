@@ -25,7 +25,7 @@ from padopt.ir.dominance import is_available, may_capture
 from padopt.ir.elements import DenseElementsAttr, DenseResourceAttr, SparseElementsAttr
 from padopt.ir.enums import DialectEnum
 from padopt.ir.fields import Body, Operand, Operands, OptionalOperand, Result, Results, Successor
-from padopt.ir.interfaces import LoopLike, LoopRange, Slice, Tileable
+from padopt.ir.interfaces import AnyLoop, LoopLike, LoopRange, Slice, Tileable
 from padopt.ir.interning import Attribute, Type
 from padopt.ir.locations import NOWHERE
 from padopt.ir.operation import Operation, UnknownOp, define_op
@@ -111,6 +111,7 @@ __all__ = [
     "IntegerSetAttr",
     "IntegerType",
     "Invalid",
+    "AnyLoop",
     "LoopLike",
     "LoopRange",
     "MemRefType",

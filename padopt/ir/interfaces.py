@@ -58,7 +58,21 @@ class LoopRange(NamedTuple):
     step: Size
 
 
-class LoopLike(Operation):
+class AnyLoop(Operation):
+    """An op that may run its regions any number of times."""
+
+    @property
+    def loop_ranges(self) -> Sequence[LoopRange]:
+        """The range of each induction variable; empty if the op does not state them."""
+        return ()
+
+    @property
+    def is_unsigned(self) -> bool:
+        """Whether the loop compares its bounds as unsigned numbers."""
+        return False
+
+
+class LoopLike(AnyLoop):
     """A counted loop whose body takes its induction variables, and then its iter_args.
 
     The last operands are the initial values of the iter_args, and the results their final values.
@@ -68,16 +82,6 @@ class LoopLike(Operation):
     """The name of the operand field that holds the initial values."""
     is_parallel: ClassVar[bool] = False
     """The iterations may run in any order, and write into the iter_args instead of yielding."""
-
-    @property
-    def loop_ranges(self) -> Sequence[LoopRange]:
-        """The range of each induction variable."""
-        raise NotImplementedError
-
-    @property
-    def is_unsigned(self) -> bool:
-        """Whether the loop compares its bounds as unsigned numbers."""
-        return False
 
     @property
     def loop_body(self) -> Block:

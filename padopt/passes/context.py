@@ -12,6 +12,7 @@ from padopt.passes.usage import UsageError
 if TYPE_CHECKING:
     from padopt.rewrite.declined import Declined
     from padopt.rewrite.rewriter import Rewriter
+    from padopt.transforms.hoist_padding.costs import PadCost
 
 Op = TypeVar("Op", bound=Operation)
 
@@ -38,8 +39,8 @@ class Context:
         self.printed: list[str] = []
         """What is bound for stdout, ahead of the IR."""
         self.wants_records = False
-        self.records: list[object] = []
-        """Facts that passes leave for a report, if `wants_records` is set."""
+        self.records: list[PadCost] = []
+        """The cost of each pad that hoisting met, for `--report`, if `wants_records` is set."""
         self.libraries: list[Operation] = []
         """Modules of transform scripts that one pass loaded for a later one."""
         self.failed = False

@@ -6,13 +6,12 @@ from padopt.analysis.effects import is_trivially_dead
 from padopt.dialects.linalg import GenericOp, LinalgOp
 from padopt.dialects.transform import cleanup as ops
 from padopt.dialects.transform.rewrites import GeneralizeOp
-from padopt.ir import I1, Attribute, FloatAttr, IntegerAttr, Operation, StringAttr
+from padopt.ir import I1, AnyLoop, Attribute, FloatAttr, IntegerAttr, Operation, StringAttr
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.greedy import MAX_SWEEPS, Patterns, apply_greedily
 from padopt.script.adapters import adapter, implementation
 from padopt.script.failures import Payloads, definite, wrong_kind
 from padopt.script.state import Made, State
-from padopt.transforms.control_flow import LOOPS
 from padopt.transforms.cse import eliminate_common_subexpressions
 from padopt.transforms.licm import hoist_invariants
 
@@ -61,7 +60,7 @@ def apply_dce(op: ops.ApplyDceOp, state: State) -> Payloads:
 @adapter(ops.ApplyLicmOp)
 def apply_licm(op: ops.ApplyLicmOp, state: State) -> Payloads:
     def rewrite(target: Operation) -> Made:
-        if target.name not in LOOPS:
+        if not isinstance(target, AnyLoop):
             raise wrong_kind(op, target)
         hoist_invariants(target, state.rewriter, state.context.selected)
         return []

@@ -1,7 +1,5 @@
 """The script ops that hoist pads."""
 
-from padopt.analysis.code_motion.aborts import Stops
-from padopt.dialects.scf import ForOp
 from padopt.dialects.tensor import PadOp
 from padopt.dialects.transform.rewrites import BuildPackingLoopNestOp, HoistPadOp
 from padopt.rewrite.declined import Declined
@@ -9,6 +7,7 @@ from padopt.script.adapters import adapter
 from padopt.script.failures import Payloads, definite
 from padopt.script.state import Made, State
 from padopt.transforms.hoist_padding import Options, apply, plan
+from padopt.transforms.hoist_padding.nest import is_crossed
 from padopt.transforms.hoist_padding.planning import plan_above
 from padopt.transforms.hoist_padding.remarks import describe
 from padopt.transforms.hoist_padding.rewriting import build_packing_nest, record_refusal
@@ -21,10 +20,9 @@ def hoist_pad(op: HoistPadOp, state: State) -> Payloads:
         raise definite(op, "bad-size", f"the number of loops is negative: {op.num_loops}")
     options = Options(op.num_loops, tuple(op.transpose), outputs=True)
     records = context.records if context.wants_records else None
-    stops = Stops()
 
     def hoist(pad: PadOp) -> Made | Declined:
-        decision = plan(pad, options, stops)
+        decision = plan(pad, options, state.rewriter.analyses)
         if isinstance(decision, Declined):
             record_refusal(pad, decision, records)
             return decision
@@ -43,7 +41,7 @@ def build_packing_loop_nest(op: BuildPackingLoopNestOp, state: State) -> Payload
         )
         raise definite(op, "handle-size", message)
     pad, loop = pads[0], loops[0]
-    if not isinstance(pad, PadOp) or not isinstance(loop, ForOp):
+    if not isinstance(pad, PadOp) or not is_crossed(loop):
         message = (
             "requires exactly 2 non-null handles: to a tensor.pad and to an scf.for, "
             f"not to {pad.name} and {loop.name}"
@@ -51,7 +49,7 @@ def build_packing_loop_nest(op: BuildPackingLoopNestOp, state: State) -> Payload
         raise definite(op, "wrong-op-kind", message)
     if not state.context.selected(pad):
         return [[]]
-    decision = plan_above(pad, loop, tuple(op.transpose))
+    decision = plan_above(pad, loop, tuple(op.transpose), state.rewriter.analyses)
     if isinstance(decision, Declined):
         raise definite(op, decision.code, f"could not build packing loop nest: {decision.message}")
     state.context.applied(pad, "packing-nest", "built a packing nest; the pad stays in its loop")

@@ -1,7 +1,7 @@
 """What an adapter works with: the payload of handles, a rewriter, and a way to the user."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from padopt.diagnostics import Diagnostic, Location, Note
 from padopt.dialects.transform.control import NamedSequenceOp
@@ -28,6 +28,9 @@ from padopt.script.failures import (
     silenceable,
     wrong_kind,
 )
+
+if TYPE_CHECKING:
+    from padopt.transforms.hoist_padding.costs import PadCost
 from padopt.script.handles import Handles, Payload
 
 Op = TypeVar("Op", bound=Operation)
@@ -40,7 +43,7 @@ class Host(Protocol):
 
     remarks: bool
     wants_records: bool
-    records: list[object]
+    records: "list[PadCost]"
 
     @property
     def rewriter(self) -> Rewriter: ...

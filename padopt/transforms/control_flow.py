@@ -1,67 +1,83 @@
-"""What rewrites ask about loops and branches, and the edits to them that several need."""
+"""Builds the guards that code motion needs, and tidies branches."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Sequence
+from functools import reduce
 
+from padopt.analysis.code_motion import LoopDim
 from padopt.analysis.effects import holds_unknown_op
-from padopt.dialects.scf import ForOp, IfOp, YieldOp
+from padopt.dialects.scf import IfOp, YieldOp
 from padopt.dialects.tensor import EmptyOp
-from padopt.ir import DYNAMIC, Block, Operation, TensorType, Value, integer_of
+from padopt.ir import (
+    DYNAMIC,
+    INDEX,
+    Block,
+    FloatType,
+    IntegerType,
+    Operation,
+    Quantity,
+    TensorType,
+    Type,
+    Value,
+    number_attr,
+)
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.rewriter import Rewriter
-
-LOOPS = ("affine.for", "affine.parallel", "scf.for", "scf.forall", "scf.parallel", "scf.while")
 
 _MAX_JOINED_RESULTS = 64
 """Each join copies the results so far."""
 
 
-def constant_trips(loop: ForOp) -> int | None:
-    lower, upper, step = map(integer_of, (loop.lower_bound, loop.upper_bound, loop.step))
-    if lower is None or upper is None or step is None or step <= 0:
-        return None
-    if loop.unsigned_cmp and min(lower, upper) < 0:
-        return None
-    return max(0, -((lower - upper) // step))
+def as_value(builder: Builder, quantity: Quantity) -> Value:
+    """A value as it is, whatever its type; anything else is computed as an index."""
+    if isinstance(quantity, Value):
+        return quantity
+    return builder.materialize(builder.compute(quantity))
 
 
-def placeholder(builder: Builder, type_: TensorType) -> Value:
-    """A tensor for the case that the loops do not run, in which nothing reads it."""
+def build_run_condition(
+    builder: Builder,
+    dims: Sequence[LoopDim],
+    bound_at: Callable[[Builder, Quantity], Value] = as_value,
+) -> Value:
+    """An i1 that holds if none of the dims has an empty range. `bound_at` builds each bound."""
+    tests = []
+    for dim in dims:
+        predicate = "ult" if dim.loop.is_unsigned else "slt"
+        for lower, upper in dim.limits:
+            lhs, rhs = bound_at(builder, lower), bound_at(builder, upper)
+            tests.append(builder.create("arith.cmpi", predicate=predicate, lhs=lhs, rhs=rhs).result)
+    runs = reduce(lambda a, b: builder.create("arith.andi", lhs=a, rhs=b).result, tests)
+    runs.name = f"{dims[0].variable.name or 'loop'}_runs"
+    return runs
+
+
+def has_placeholder(type_: Type) -> bool:
+    is_signless = isinstance(type_, IntegerType) and not type_.sign
+    return is_signless or type_ is INDEX or isinstance(type_, FloatType | TensorType)
+
+
+def placeholder(builder: Builder, type_: Type) -> Value:
+    """What a guard yields where the loop does not run, so that nothing reads it."""
+    if not isinstance(type_, TensorType):
+        return builder.materialize(number_attr(0, type_))
     sizes = [builder.materialize(0) if size == DYNAMIC else size for size in type_.shape]
     return builder.insert(EmptyOp.build(sizes, type_.element, type_.encoding)).result
 
 
-def replace_by_block(
-    op: Operation, block: Block, arguments: Sequence[Value], rewriter: Rewriter
-) -> None:
-    """Put one of the op's blocks in its place, and use what that yields for its results."""
-    for argument, value in zip(block.arguments, arguments, strict=True):
-        rewriter.replace_uses(argument, value)
-    for inner in block.ops[:-1]:
-        rewriter.move(inner, before=op)
-    rewriter.replace(op, block.terminator.operands)
-
-
-def drop_results(op: Operation, positions: Collection[int], rewriter: Rewriter) -> None:
-    """Remove unused results, and what each region yields for them."""
-    op.results = [result for result in op.results if result.index not in positions]
-    for position, result in enumerate(op.results):
-        result.index = position
-    for region in op.regions:
-        if region.blocks:
-            ending = region.block.terminator
-            kept = [value for n, value in enumerate(ending.operands) if n not in positions]
-            rewriter.set_operands(ending, kept)
-    rewriter.modified(op)
-
-
 def drop_unused_results(op: Operation, rewriter: Rewriter) -> bool:
     if unused := {result.index for result in op.results if not result.users}:
-        drop_results(op, unused, rewriter)
+        rewriter.drop_results(op, unused)
     return bool(unused)
 
 
 def join_with_previous(second: IfOp, rewriter: Rewriter) -> bool:
-    """Move the branches into those of the op just before, if that has the same condition."""
+    """Merges an `scf.if` into the one just before it, if both have the same condition.
+
+        %a = scf.if %c { f } else { g }     =>  %a, %b = scf.if %c { f; h } else { g; k }
+        %b = scf.if %c { h } else { k }
+
+    An unknown op is never moved, so the second must hold none.
+    """
     first = second.previous
     if not isinstance(first, IfOp) or first.condition is not second.condition:
         return False
@@ -72,6 +88,7 @@ def join_with_previous(second: IfOp, rewriter: Rewriter) -> bool:
             continue
         if not target.blocks:
             target.append(Block(ops=[YieldOp()]))
+            rewriter.modified(first)
         ending = target.block.terminator
         for op in source.walk():
             if any(value.op is first for value in op.operands):
@@ -80,8 +97,5 @@ def join_with_previous(second: IfOp, rewriter: Rewriter) -> bool:
         for op in source.block.ops[:-1]:
             rewriter.move(op, before=ending)
         rewriter.set_operands(ending, ending.operands + source.block.terminator.operands)
-    start = len(first.results)
-    first.results += [Value(type_, first, n) for n, type_ in enumerate(second.result_types, start)]
-    rewriter.replace(second, first.results[start:])
-    rewriter.modified(first)
+    rewriter.replace(second, rewriter.add_results(first, second.result_types))
     return True

@@ -1,42 +1,41 @@
-"""Moves ops that are the same in every iteration out of a loop.
+"""Loop-invariant code motion: moves ops that are the same in every iteration out of a loop.
 
-An op that may be undefined leaves a loop that may not run only with its sizes clamped, or under a
-guard that holds where the loop runs.
+    scf.for %i = %lb to %ub step %s {       %runs = arith.cmpi slt, %lb, %ub
+      %q = arith.divsi %a, %b           =>  %q = scf.if %runs { arith.divsi %a, %b } else { 0 }
+      use(%q)                               scf.for %i = %lb to %ub step %s {
+    }                                         use(%q)
+                                            }
+
+The op must have no effects and use no value of the body. It moves as it is if the program would
+have run it anyway, or if it is speculatable. If only a negative size could harm it, its sizes are
+clamped at 0. Otherwise it goes under a guard, as above, unless an earlier op may abort.
 """
 
 from collections.abc import Callable
-from functools import reduce
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from padopt.analysis.bounds import Bounds
-from padopt.analysis.code_motion.speculation import (
+from padopt.analysis.code_motion import (
+    MayAbort,
+    always_runs,
+    dims_of,
     is_bounded,
     is_speculatable,
     is_steered_by_poison,
 )
-from padopt.analysis.effects import first_with_effects, is_effect_free
+from padopt.analysis.effects import is_effect_free
 from padopt.analysis.slices import used_values
-from padopt.dialects.scf import ForOp, IfOp, YieldOp
+from padopt.dialects.scf import IfOp, YieldOp
 from padopt.dialects.tensor import PadOp
-from padopt.ir import (
-    INDEX,
-    Block,
-    FloatType,
-    IntegerType,
-    Operation,
-    Size,
-    TensorType,
-    Type,
-    Value,
-    number_attr,
-)
+from padopt.ir import INDEX, AnyLoop, Block, Operation, Value
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter, name_after
 from padopt.transforms.control_flow import (
-    LOOPS,
-    constant_trips,
+    build_run_condition,
     drop_unused_results,
+    has_placeholder,
     join_with_previous,
     placeholder,
 )
@@ -45,45 +44,46 @@ from padopt.transforms.pads import negative_amount
 _SIZED_BY_OPERANDS = ("tensor.empty", "tensor.generate", "tensor.pad")
 _TAKE_ANY_INDEX = ("affine.apply", "affine.max", "affine.min")
 
-Way = Literal["as-is", "clamped", "guarded"]
-Report = Callable[[Operation, Way | Declined], None]
+Motion = Literal["as-is", "clamped", "guarded"]
+Report = Callable[[Operation, Motion | Declined], None]
 
 
 class Plan(NamedTuple):
     op: Operation
-    way: Way
+    motion: Motion
     sizes: tuple[Value, ...] = ()
     """The operands to clamp at zero."""
 
 
 def hoist_invariants(
-    loop: Operation,
+    loop: AnyLoop,
     rewriter: Rewriter,
     selected: Callable[[Operation], bool] = lambda op: True,
     report: Report = lambda op, outcome: None,
 ) -> None:
-    """For one of the `LOOPS`. `report` hears of each invariant op before it moves or stays."""
-    guards = _Hoisting(loop, rewriter).run(selected, report)
+    """Moves ops out of one loop. `report` hears of each invariant op before it moves or stays."""
+    guards = _LoopHoister(loop, rewriter).run(selected, report)
     _join(guards, rewriter)
 
 
 def hoist_all_invariants(
     root: Operation, rewriter: Rewriter, selected: Callable[[Operation], bool], report: Report
 ) -> None:
-    """Inner loops come first. Guards are joined last, since they may leave different loops."""
-    made = [_Hoisting(loop, rewriter).run(selected, report) for loop in _loops_inside_out(root)]
+    """Moves ops out of all loops, inner ones first."""
+    made = [_LoopHoister(loop, rewriter).run(selected, report) for loop in _loops_inside_out(root)]
+    # Guards are joined last, since each may go on to leave a different number of loops.
     for guards in reversed(made):
         _join(guards, rewriter)
 
 
-def _loops_inside_out(op: Operation) -> list[Operation]:
+def _loops_inside_out(op: Operation) -> list[AnyLoop]:
     holders = [o for region in op.regions for b in region.blocks for o in b.ops if o.regions]
     loops = [loop for holder in holders for loop in _loops_inside_out(holder)]
-    return [*loops, op] if op.name in LOOPS else loops
+    return [*loops, op] if isinstance(op, AnyLoop) else loops
 
 
 def _join(guards: list[IfOp], rewriter: Rewriter) -> None:
-    """Neighbours with one condition become one guard."""
+    """Merges neighbouring guards that have the same condition."""
     for guard in guards:
         first = guard.previous
         if first is not None and join_with_previous(guard, rewriter):
@@ -92,47 +92,55 @@ def _join(guards: list[IfOp], rewriter: Rewriter) -> None:
             rewriter.erase_dead(placeholders)
 
 
-class _Hoisting:
-    def __init__(self, loop: Operation, rewriter: Rewriter) -> None:
+class _LoopHoister:
+    """Plans and moves the invariant ops of one loop, each before it looks at the next."""
+
+    def __init__(self, loop: AnyLoop, rewriter: Rewriter) -> None:
         self._loop = loop
         self._rewriter = rewriter
-        self._bounds = Bounds()
-        self._ranges = _ranges_of(loop)
-        self._is_sure_to_run: bool | None = None
-        self._feeds_affine_ops: bool | None = None
         self._condition: Value | None = None
         self._guards: dict[IfOp, None] = {}
-        self._barrier: Operation | None = None
-        """The first op of the body that may stop the program."""
 
     def run(self, selected: Callable[[Operation], bool], report: Report) -> list[IfOp]:
+        """Returns the guards that it made."""
         for block in (region.block for region in self._loop.regions):
             for op in block.ops[:-1]:
                 if selected(op) and _is_invariant(op, block):
                     decision = self._plan(op)
-                    report(op, decision if isinstance(decision, Declined) else decision.way)
+                    report(op, decision if isinstance(decision, Declined) else decision.motion)
                     if isinstance(decision, Plan):
                         self._apply(decision)
-                elif self._barrier is None:
-                    self._barrier = first_with_effects(op, ("read", "write", "allocate", "free"))
         return list(self._guards)
+
+    @property
+    def _bounds(self) -> Bounds:
+        return self._rewriter.analyses.get(Bounds)
+
+    @cached_property
+    def _always_runs(self) -> bool:
+        return always_runs(self._loop, self._bounds)
+
+    @cached_property
+    def _holds_affine_ops(self) -> bool:
+        """Whether some op in the loop needs its indices to be valid affine dims or symbols."""
+        names = (inner.name for inner in self._loop.walk())
+        return any(name.startswith("affine.") and name not in _TAKE_ANY_INDEX for name in names)
 
     def _plan(self, op: Operation) -> Plan | Declined:
         if isinstance(op, PadOp) and (refusal := negative_amount(op)):
             return refusal
-        # What a guard gives where the loop does not run must reach no op.
-        needs_guard = any(value.op in self._guards for value in used_values(op))
-        if not needs_guard:
-            is_reached = self._barrier is None and self._always_runs()
-            if is_reached or is_speculatable(op, self._bounds):
+        abort = self._rewriter.analyses.get(MayAbort).first_before(op, self._loop)
+        # A guard's placeholder must reach no op, so the users of a guarded op are guarded too.
+        if not any(value.op in self._guards for value in used_values(op)):
+            if (abort is None and self._always_runs) or is_speculatable(op, self._bounds):
                 return Plan(op, "as-is")
             if sizes := self._sizes_to_clamp(op):
                 return Plan(op, "clamped", sizes)
-        if self._barrier is not None:
+        if abort is not None:
             return Declined(
                 "may-not-be-reached",
-                f"{op.name} may be undefined, and {self._barrier.name} may stop the program first",
-                self._barrier,
+                f"{op.name} may be undefined, and {abort.name} may stop the program first",
+                abort,
                 hint=f"put {op.name} before it",
             )
         if not self._can_guard(op):
@@ -144,24 +152,14 @@ class _Hoisting:
             )
         return Plan(op, "guarded")
 
-    def _always_runs(self) -> bool:
-        if self._is_sure_to_run is None:
-            loop = self._loop
-            if isinstance(loop, ForOp) and (loop.unsigned_cmp or loop.step.type is not INDEX):
-                self._is_sure_to_run = bool(constant_trips(loop))
-            else:
-                runs = (self._bounds.proves(lower, "<", upper) for lower, upper in self._ranges)
-                self._is_sure_to_run = bool(self._ranges) and all(runs)
-        return self._is_sure_to_run
-
     def _sizes_to_clamp(self, op: Operation) -> tuple[Value, ...]:
-        """Empty unless the op is harmless for all sizes that are not negative."""
+        """The sizes that may be negative, if nothing else can harm the op; otherwise none."""
         if op.name not in _SIZED_BY_OPERANDS:
             return ()
         # The ops of a region may be undefined, and so may a pad whose type rules out a size.
         if any(region.block.first is not region.block.last for region in op.regions):
             return ()
-        if isinstance(op, PadOp) and _states_more_than_it_shows(op):
+        if isinstance(op, PadOp) and _type_fixes_an_amount(op):
             return ()
         sizes = [value for value in dict.fromkeys(op.operands) if value.type is INDEX]
         if is_steered_by_poison(op) or not all(is_bounded(size, self._bounds) for size in sizes):
@@ -169,59 +167,32 @@ class _Hoisting:
         return tuple(size for size in sizes if not self._bounds.is_nonnegative(size))
 
     def _can_guard(self, op: Operation) -> bool:
-        if not self._ranges or not all(map(_has_placeholder, op.result_types)):
+        if not self._loop.loop_ranges or not all(map(has_placeholder, op.result_types)):
             return False
-        if INDEX not in op.result_types:
-            return True
-        if self._feeds_affine_ops is None:
-            self._feeds_affine_ops = any(
-                inner.name.startswith("affine.") and inner.name not in _TAKE_ANY_INDEX
-                for inner in self._loop.walk()
-            )
         # The result of a guard may be no valid symbol for affine loops and accesses.
-        return not self._feeds_affine_ops
+        return INDEX not in op.result_types or not self._holds_affine_ops
 
     def _apply(self, plan: Plan) -> None:
         op, rewriter = plan.op, self._rewriter
         builder = rewriter.before(self._loop, origin=op)
         for size in plan.sizes:
-            clamped = builder.materialize(builder.maximum(size, 0))
-            op.replace_operand(size, name_after(clamped, size, "clamped"))
-        if plan.way == "guarded":
+            clamped = name_after(builder.materialize(builder.maximum(size, 0)), size, "clamped")
+            rewriter.replace_uses(size, clamped, lambda user: user is op)
+        if plan.motion == "guarded":
             self._guard(op, builder)
         else:
             rewriter.move(op, before=self._loop)
-        if plan.way != "as-is":
-            self._bounds = Bounds()
 
     def _guard(self, op: Operation, builder: Builder) -> None:
         if self._condition is None:
-            self._condition = self._test_whether_it_runs(builder)
+            self._condition = build_run_condition(builder, dims_of(self._loop))
         guard = builder.insert(IfOp.build(self._condition, op.result_types))
         for result, guarded in zip(op.results, guard.results, strict=True):
             self._rewriter.replace_uses(result, name_after(guarded, result, "guarded"))
         then, otherwise = (builder.at_end_of(region.block) for region in guard.regions)
         self._rewriter.move(op, before=then.insert(YieldOp(op.results)))
-        otherwise.insert(YieldOp([_placeholder(otherwise, type_) for type_ in op.result_types]))
+        otherwise.insert(YieldOp([placeholder(otherwise, type_) for type_ in op.result_types]))
         self._guards[guard] = None
-
-    def _test_whether_it_runs(self, builder: Builder) -> Value:
-        predicate = "ult" if getattr(self._loop, "unsigned_cmp", False) else "slt"
-        tests = []
-        for lower, upper in self._ranges:
-            lhs, rhs = builder.materialize(lower), builder.materialize(upper)
-            tests.append(builder.create("arith.cmpi", predicate=predicate, lhs=lhs, rhs=rhs).result)
-        runs = reduce(lambda a, b: builder.create("arith.andi", lhs=a, rhs=b).result, tests)
-        runs.name = f"{self._loop.regions[0].block.arguments[0].name or 'loop'}_runs"
-        return runs
-
-
-def _ranges_of(loop: Operation) -> list[tuple[Size, Size]]:
-    """The loop runs if each lower bound is below its upper one. Empty if that is not known."""
-    if isinstance(loop, ForOp):
-        return [(loop.lower_bound, loop.upper_bound)]
-    ranges = getattr(loop, "ranges", ()) if loop.name.startswith("scf.") else ()
-    return [(lower, upper) for lower, upper, _ in ranges]
 
 
 def _is_invariant(op: Operation, body: Block) -> bool:
@@ -232,17 +203,7 @@ def _is_invariant(op: Operation, body: Block) -> bool:
     return is_effect_free(op)
 
 
-def _states_more_than_it_shows(pad: PadOp) -> bool:
+def _type_fixes_an_amount(pad: PadOp) -> bool:
+    """Whether the result type has a static size that the amounts leave open."""
     inferred = PadOp.infer_type(pad.source.tensor_type, pad.mixed_low, pad.mixed_high)
     return inferred.shape != pad.result.tensor_type.shape
-
-
-def _has_placeholder(type_: Type) -> bool:
-    is_signless = isinstance(type_, IntegerType) and not type_.sign
-    return is_signless or type_ is INDEX or isinstance(type_, FloatType | TensorType)
-
-
-def _placeholder(builder: Builder, type_: Type) -> Value:
-    if isinstance(type_, TensorType):
-        return placeholder(builder, type_)
-    return builder.materialize(number_attr(0, type_))

@@ -14,6 +14,7 @@ from padopt.ir import (
     INDEX,
     PURE,
     AffineMapAttr,
+    AnyLoop,
     Body,
     Fact,
     Formula,
@@ -88,7 +89,7 @@ def induction_facts(lower: Sequence[Formula], upper: Sequence[Formula], step: in
     return facts + [Fact("at-most", [bound - 1]) for bound in upper]
 
 
-class AffineLoop(Operation):
+class AffineLoop(AnyLoop):
     effects = PURE
 
     def bounds(self) -> Sequence[tuple[AffineMap, Sequence[Value]]]:

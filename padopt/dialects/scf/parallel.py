@@ -14,6 +14,7 @@ from padopt.dialects.scf.flow import (
 from padopt.ir import (
     INDEX,
     PURE,
+    AnyLoop,
     ArrayAttr,
     Block,
     Body,
@@ -38,11 +39,15 @@ from padopt.ir.constraints import RANKED_TENSOR
 from padopt.syntax import Argument, Draft, Printer, Reader
 
 
-class _ParallelLoop(ControlFlow):
+class _ParallelLoop(ControlFlow, AnyLoop):
     @property
     def ranges(self) -> list[tuple[Size, Size, Size]]:
         """The lower bound, upper bound and step of each induction variable."""
         raise NotImplementedError
+
+    @property
+    def loop_ranges(self) -> Sequence[LoopRange]:
+        return [LoopRange([lower], [upper], step) for lower, upper, step in self.ranges]
 
     @property
     def induction_variables(self) -> Sequence[Value]:
@@ -96,10 +101,6 @@ class ForallOp(_ParallelLoop, LoopLike):
     def ranges(self) -> list[tuple[Size, Size, Size]]:
         lists = self.mixed_lower_bound, self.mixed_upper_bound, self.mixed_step
         return list(zip(*lists, strict=True))
-
-    @property
-    def loop_ranges(self) -> Sequence[LoopRange]:
-        return [LoopRange([lower], [upper], step) for lower, upper, step in self.ranges]
 
     @classmethod
     def read_loop(cls, reader: Reader, draft: Draft) -> None:

@@ -14,6 +14,7 @@ from padopt.ir import (
     I1,
     INDEX,
     PURE,
+    AnyLoop,
     Body,
     Extent,
     Formula,
@@ -29,7 +30,7 @@ from padopt.ir import properties as prop
 from padopt.syntax import Draft, Printer, Reader
 
 
-class WhileOp(ControlFlow):
+class WhileOp(ControlFlow, AnyLoop):
     name = "scf.while"
     inits = Operands()
     outputs = Results()

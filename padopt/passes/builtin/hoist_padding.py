@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 from padopt.affine.permutation import is_permutation
-from padopt.analysis.code_motion.aborts import Stops
 from padopt.dialects.tensor import CastOp, DimOp, PadOp
 from padopt.ir import Operation, Value
 from padopt.passes import Context, Pass, UsageError, option
@@ -44,14 +43,14 @@ class HoistPadding(Pass):
         options = Options(
             self.loops, self.transpose or (), outputs, self.max_bytes, may_drop_pad=True
         )
-        rewriter, stops = context.rewriter, Stops()
+        rewriter = context.rewriter
         records = context.records if context.wants_records else None
         ranks = set()
         for pad in context.ops(root, PadOp):
             if self.operand is not None and not _feeds(pad.result, self.operand):
                 continue
             ranks.add(len(pad.static_low))
-            decision = plan(pad, options, stops)
+            decision = plan(pad, options, rewriter.analyses)
             if not isinstance(decision, Declined):
                 context.applied(pad, *describe(decision))
                 apply(decision, rewriter, records)

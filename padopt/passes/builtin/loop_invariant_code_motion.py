@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from padopt.ir import Operation
 from padopt.passes import Context, Pass
 from padopt.rewrite.declined import Declined
-from padopt.transforms.licm import Way, hoist_all_invariants
+from padopt.transforms.licm import Motion, hoist_all_invariants
 
 _MANNERS = {
     "as-is": "",
@@ -19,7 +19,7 @@ class LoopInvariantCodeMotion(Pass):
     """Move ops that are the same in every iteration out of their loops."""
 
     def run(self, root: Operation, context: Context) -> None:
-        def report(op: Operation, outcome: Way | Declined) -> None:
+        def report(op: Operation, outcome: Motion | Declined) -> None:
             if isinstance(outcome, Declined):
                 context.declined(op, outcome)
             elif op.constant_value() is None:

@@ -9,7 +9,6 @@ from padopt.transforms.canonical.integers import negated
 from padopt.transforms.control_flow import (
     drop_unused_results,
     join_with_previous,
-    replace_by_block,
 )
 
 PATTERNS = Patterns()
@@ -31,7 +30,7 @@ def take_the_known_branch(op: Operation, rewriter: Rewriter) -> bool:
     if not region.blocks:
         rewriter.erase(op)
     elif len(region.blocks) == 1 and region.block.terminator.name == "scf.yield":
-        replace_by_block(op, region.block, (), rewriter)
+        rewriter.inline(op, region.block)
     else:
         return False
     return True

@@ -1,16 +1,12 @@
 """Loops that run once or never, and values that a loop carries for nothing."""
 
+from padopt.analysis.code_motion import constant_trips
 from padopt.analysis.effects import holds_unknown_op
 from padopt.dialects.scf import ForOp
 from padopt.ir import DYNAMIC, Value, integer_of
 from padopt.rewrite.greedy import Patterns
 from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.canonical.revising import cast, retype, uncast
-from padopt.transforms.control_flow import (
-    constant_trips,
-    drop_results,
-    replace_by_block,
-)
 
 PATTERNS = Patterns()
 
@@ -38,7 +34,7 @@ def drop_trivial_loop(loop: ForOp, rewriter: Rewriter) -> bool:
     if trips == 0:
         rewriter.replace(loop, loop.init_args)
     elif trips == 1:
-        replace_by_block(loop, block, [loop.lower_bound, *loop.init_args], rewriter)
+        rewriter.inline(loop, block, [loop.lower_bound, *loop.init_args])
     elif block.first is block.last and not any(value.block is block for value in loop.yielded):
         rewriter.replace(loop, loop.yielded)
     else:
@@ -62,7 +58,7 @@ def drop_needless_iter_args(loop: ForOp, rewriter: Rewriter) -> bool:
     for n, (inside, outside) in needless.items():
         rewriter.replace_uses(arguments[n], inside)
         rewriter.replace_uses(results[n], outside)
-    drop_results(loop, needless, rewriter)
+    rewriter.drop_results(loop, needless)
     for n in reversed(needless):
         loop.body.block.erase_argument(1 + n)
     rewriter.update(loop, init_args=[init for n, init in enumerate(inits) if n not in needless])

@@ -1,35 +1,47 @@
-"""Recognises a pad of a value that loops carry, whose padded form they can carry instead.
+"""Recognises an accumulator: a padded iter_arg that the loops can carry in padded form.
 
-The value goes in through iter_args, slices and casts to the pad. It comes back through a slice
-that cuts the padding off, and through an insertion and a yield for each step on the way in.
+The *chain* leads from an iter_arg through slices, casts and inner iter_args to the pad. The new
+tile must come back the same way: through a *cut*, the slice that drops the padding, and then
+through an insertion for each slice of the chain, and a yield for each iter_arg.
 """
 
 from collections.abc import Iterator
-from itertools import chain
 from typing import NamedTuple, TypeGuard
 
 from padopt.analysis.bounds import Bounds
-from padopt.dialects.scf import ForOp
 from padopt.dialects.tensor import CastOp, ExtractSliceOp, InsertSliceOp, PadOp
-from padopt.ir import Block, Extent, Operation, Quantity, Size, TensorType, Value, integer_of
+from padopt.ir import (
+    Block,
+    Extent,
+    LoopLike,
+    Operation,
+    Quantity,
+    Size,
+    TensorType,
+    Value,
+    integer_of,
+)
 from padopt.rewrite.declined import Declined
-from padopt.transforms.hoist_padding.backward_slice import (
-    Ascent,
+from padopt.transforms.hoist_padding.backward_slice import BackwardSlice
+from padopt.transforms.hoist_padding.nest import (
     Level,
     describe_loop,
     initial_value,
+    loop_of,
     measured_by,
+    packing_dims,
+    yielded_value,
 )
-from padopt.transforms.hoist_padding.padding_escape import find_leak
+from padopt.transforms.hoist_padding.padding_escape import find_escape
 
 _COPIES = ("linalg.copy", "bufferization.materialize_in_destination")
 
 
 class Accumulator(NamedTuple):
     levels: list[Level]
-    """Outermost first."""
-    way_in: list[Value]
-    """From the pad's source out to the outermost iter_arg."""
+    """The loops that carry it, outermost first."""
+    chain: list[Value]
+    """The values from the pad's source out to the outermost iter_arg."""
     padded: Value
     """The new tile, before its padding is cut off."""
     copy_back: Operation | None
@@ -39,52 +51,52 @@ class Accumulator(NamedTuple):
 
 def is_tiled_output(iter_arg: Value, bounds: Bounds) -> bool:
     """Whether each iteration reads and replaces another slice of the iter_arg, and no more."""
-    yielded = iter_arg.block.terminator.operands[iter_arg.index - 1]
-    insert = _without_casts(yielded).op
+    yielded = yielded_value(iter_arg)
+    insert = _without_casts(yielded).op if yielded else None
     extracts = [user for user in iter_arg.users if user is not insert and not measured_by(user)]
     if not extracts or not all(
         isinstance(op, ExtractSliceOp) and _puts_back(insert, op, bounds) for op in extracts
     ):
         return False
-    level = Ascent(extracts[0], bounds).leave(iter_arg.block, iter_arg)
-    return not isinstance(level, Declined) and level.role == "pack"
+    levels = BackwardSlice(extracts[0], bounds).leave(iter_arg.block, iter_arg)
+    return not isinstance(levels, Declined) and bool(packing_dims(levels))
 
 
 def find_accumulator(
     pad: PadOp, blocks: list[Block], bounds: Bounds
 ) -> Accumulator | Declined | None:
-    """Through as many of the loops as will do. None if the pad is of no iter_arg at all."""
-    ascent = Ascent(pad, bounds)
+    """The accumulator that the most loops carry; None if no chain leads to an iter_arg."""
+    backward_slice = BackwardSlice(pad, bounds)
     levels: list[Level] = []
     found: Accumulator | Declined | None = None
-    for block, way_in in _ways_in(pad, blocks):
-        level = ascent.leave(block, way_in[-1])
-        if isinstance(level, Declined):
-            return found or level._replace(hint="")
-        if level.role == "pack":
-            return found or _not_accumulated(way_in[-1], "the tile changes", level.op)
-        levels = [level, *levels]
-        deeper = _Matcher(pad, way_in, bounds).match(levels)
+    for block, chain in _chains(pad, blocks):
+        outer = backward_slice.leave(block, chain[-1])
+        if isinstance(outer, Declined):
+            return found or outer._replace(hint="")
+        if packing_dims(outer):
+            return found or _not_accumulated(chain[-1], "the tile changes", outer[0].op)
+        levels = outer + levels
+        deeper = _Matcher(pad, chain, bounds).match(levels)
         if isinstance(deeper, Declined):
             return found or deeper
         found = deeper
     return found
 
 
-def _ways_in(pad: PadOp, blocks: list[Block]) -> Iterator[tuple[Block, list[Value]]]:
-    """For each further loop, the values from the pad's source out to an iter_arg of that loop."""
-    way_in, value = [], pad.source
+def _chains(pad: PadOp, blocks: list[Block]) -> Iterator[tuple[Block, list[Value]]]:
+    """Each loop body in turn, with the chain from the pad's source out to its iter_arg."""
+    chain, value = [], pad.source
     for block in blocks:
         while isinstance(value.op, ExtractSliceOp | CastOp) and value.block is block:
-            way_in.append(value)
+            chain.append(value)
             value = value.op.source
-        is_iter_arg = value.op is None and value.block is block
-        if not is_iter_arg or not isinstance(block.parent_op, ForOp):
+        loop = block.parent_op
+        if not isinstance(loop, LoopLike) or loop.is_parallel or value not in loop.iter_args:
             return
-        way_in.append(value)
-        if not all(isinstance(each.type, TensorType) for each in way_in):
+        chain.append(value)
+        if not all(isinstance(each.type, TensorType) for each in chain):
             return
-        yield block, list(way_in)
+        yield block, list(chain)
         value = initial_value(value)
 
 
@@ -98,9 +110,11 @@ def _not_accumulated(iter_arg: Value, why: str, culprit: Operation | Value) -> D
 
 
 class _Matcher:
-    def __init__(self, pad: PadOp, way_in: list[Value], bounds: Bounds) -> None:
+    """Checks that the new tile comes back along one chain, and that nothing else reads it."""
+
+    def __init__(self, pad: PadOp, chain: list[Value], bounds: Bounds) -> None:
         self._pad = pad
-        self._way_in = way_in
+        self._chain = chain
         self._bounds = bounds
         self._at_pad = bounds.assuming(*pad.preconditions() or ())
         """What holds in an iteration that has run the pad."""
@@ -110,7 +124,7 @@ class _Matcher:
         """The innermost op on the way back that is defined only for a tile of the right size."""
 
     def match(self, levels: list[Level]) -> Accumulator | Declined:
-        pad, iter_arg = self._pad, self._way_in[-1]
+        pad, iter_arg = self._pad, self._chain[-1]
         returned = self._returned_tile()
         if isinstance(returned, Declined):
             return returned
@@ -123,7 +137,7 @@ class _Matcher:
         adds_nothing = all(integer_of(amount) == 0 for amount in pad.mixed_low + pad.mixed_high)
         if isinstance(padded.op, ExtractSliceOp) and self._cuts_padding_off(padded.op):
             padded = padded.op.source
-        elif not adds_nothing or padded in self._way_in:
+        elif not adds_nothing or padded in self._chain:
             return _not_accumulated(iter_arg, f"{returned} is not the unpadded tile", returned)
         if not self._has_padded_shape(padded):
             return _not_accumulated(iter_arg, f"{padded} has another shape", padded)
@@ -131,29 +145,28 @@ class _Matcher:
             return _not_accumulated(iter_arg, f"{reader.name} uses it too", reader)
         outermost = levels[0].op
         if not adds_nothing and (
-            leak := find_leak(pad, outermost, self._cuts_padding_off, self._bounds)
+            escape := find_escape(pad, outermost, self._cuts_padding_off, self._bounds)
         ):
             return Declined(
                 "padding-is-read",
-                f"{leak.name} may depend on the padding, which would no longer be renewed",
-                leak,
+                f"{escape.name} may depend on the padding, which would no longer be renewed",
+                escape,
                 hint="cut the padding off before this op",
             )
-        return Accumulator(levels, self._way_in, padded, copy_back)
+        return Accumulator(levels, self._chain, padded, copy_back)
 
     def _returned_tile(self) -> Value | Declined:
         """Follows the way back from the outermost yield, to what replaces the pad's source."""
         returned: Value | None = None
-        for value in reversed(self._way_in):
+        for value in reversed(self._chain):
             op = value.op
             if op is None:
-                loop, position = value.owner, value.index - 1
+                loop = loop_of(value)
                 if returned is not None:
-                    result = loop.results[position]
-                    if not _only_feeds(result, returned):
+                    if not _only_feeds(loop.result_of(value), returned):
                         return _not_accumulated(value, "its result goes elsewhere", loop)
                     self._expected_users.add(loop)
-                returned = value.block.terminator.operands[position]
+                returned = yielded_value(value)
                 continue
             assert returned is not None
             self._expected_users.add(op)
@@ -162,7 +175,7 @@ class _Matcher:
                 bounds = self._at_pad if op.parent is self._pad.parent else self._bounds
                 if not _puts_back(insert, op, bounds) or not _only_feeds(insert.result, returned):
                     why = f"{returned} is not {op.source} with the new tile in it"
-                    return _not_accumulated(self._way_in[-1], why, returned)
+                    return _not_accumulated(self._chain[-1], why, returned)
                 self._expected_users.add(insert)
                 returned = insert.operands[0]
                 self._sized_by = insert if insert.dropped_dims == op.dropped_dims else None
@@ -176,7 +189,7 @@ class _Matcher:
         return op.operands[1] is self._pad.source and op.operands[0].type is value.type
 
     def _other_reader(self) -> Operation | None:
-        for value in self._way_in:
+        for value in self._chain:
             for user, count in value.users.items():
                 if count > 1 or not (user in self._expected_users or measured_by(user)):
                     return user
@@ -185,12 +198,12 @@ class _Matcher:
     def _cuts_padding_off(self, cut: ExtractSliceOp) -> bool:
         pad = self._pad
         return (
-            cut.has_unit_strides
+            cut.slice.has_unit_strides
             and len(cut.static_sizes) == len(pad.static_low) == cut.result.tensor_type.rank
-            and all(map(self._are_equal, cut.mixed_offsets, pad.mixed_low))
+            and all(map(self._are_equal, cut.slice.offsets, pad.mixed_low))
             and all(
                 self._must_fit(cut, size) or self._is_source_size(size, n)
-                for n, size in enumerate(cut.mixed_sizes)
+                for n, size in enumerate(cut.slice.sizes)
             )
         )
 
@@ -207,7 +220,7 @@ class _Matcher:
         if self._are_equal(size, Extent(source, position)):
             return True
         # An iter_arg keeps its first size if each iteration yields a tile of that size.
-        while source.op is None and source in self._way_in:
+        while source.op is None and source in self._chain:
             source = initial_value(source)
         return self._are_equal(size, Extent(source, position))
 
@@ -240,5 +253,7 @@ def _puts_back(
 ) -> TypeGuard[InsertSliceOp]:
     if not isinstance(op, InsertSliceOp) or op.dest is not extract.source:
         return False
-    pairs = zip(chain(*op.slice), chain(*extract.slice), strict=True)
+    pairs = zip(
+        *([size for sizes in each.slice for size in sizes] for each in (op, extract)), strict=True
+    )
     return all(first is second or bounds.proves(first, "==", second) for first, second in pairs)

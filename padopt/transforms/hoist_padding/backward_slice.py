@@ -1,226 +1,139 @@
-"""What a pad needs from each loop or branch around it, found from the inside out."""
+"""The backward slice of a pad: what it needs from each loop and branch around it."""
 
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
 
 from padopt.analysis.bounds import Bounds
-from padopt.analysis.code_motion.speculation import (
-    is_bounded,
-    is_speculatable,
-    is_steered_by_poison,
-)
+from padopt.analysis.code_motion import LoopDim, dims_of, is_bounded, is_steered_by_poison
 from padopt.analysis.effects import first_with_effects
 from padopt.analysis.slices import used_values
-from padopt.dialects.scf import ForOp, IfOp
-from padopt.dialects.tensor import DimOp
-from padopt.ir import INDEX, Block, Extent, Formula, Operation, TensorType, Value, integer_of
+from padopt.ir import Block, Extent, Formula, LoopLike, Operation, Quantity, Value
 from padopt.ir.sizes import Atom
 from padopt.rewrite.declined import Declined
-from padopt.transforms.control_flow import constant_trips
+from padopt.transforms.hoist_padding.nest import (
+    Dependency,
+    KnownSize,
+    Level,
+    describe_loop,
+    initial_value,
+    inputs_of,
+    is_harmless,
+    key_of,
+    measured_by,
+    only_limits,
+    span_of,
+    value_of,
+    yielded_value,
+)
 
 
-class KnownSize(NamedTuple):
-    """A size that a shape rule gives, so that the tensor it measures need not move."""
+class BackwardSlice:
+    """Grows the slice one block at a time, from the inside out, and gives each level its role."""
 
-    size: Atom
-    formula: Formula
-
-
-Step = Operation | KnownSize
-
-
-class Level(NamedTuple):
-    """A loop or a branch that the pad leaves.
-
-    pack: the tile depends on the loop, which becomes a dim of the packed tensor.
-    guard: it does not, but it may be made only if `block` would have run.
-    skip: `block` is proven to run, or making the tile is proven harmless.
-    """
-
-    op: ForOp | IfOp
-    block: Block
-    role: Literal["pack", "guard", "skip"]
-    steps: list[Step]
-    """What the pad needs from `block`, in order."""
-    iter_args: list[Value]
-    """These stand for their initial values: they never change, or they hold the accumulator."""
-    may_not_run: bool = False
-    """For a level that does not pack: `block` is not proven to run."""
-
-
-def value_of(atom: Atom) -> Value:
-    return atom.value if isinstance(atom, Extent) else atom
-
-
-def key_of(step: Step) -> Operation | Atom:
-    return step.size if isinstance(step, KnownSize) else step
-
-
-def products_of(step: Step) -> list[Atom]:
-    return [step.size] if isinstance(step, KnownSize) else list(step.results)
-
-
-def needs_of(step: Step) -> list[Atom]:
-    return list(step.formula.atoms if isinstance(step, KnownSize) else used_values(step))
-
-
-def is_harmless(step: Step, bounds: Bounds) -> bool:
-    if isinstance(step, KnownSize):
-        # Other proofs take a size to be >= 0, which holds only where its tensor is really made.
-        return not divides_by_a_variable(step.formula) and bounds.is_nonnegative(step.formula)
-    return is_speculatable(step, bounds)
-
-
-def divides_by_a_variable(formula: Formula) -> bool:
-    """Such a formula cannot be worked out early: the divisor may be 0 where no loop would run."""
-    return any(
-        part.kind in ("floordiv", "ceildiv", "mod") and part.rhs.kind != "constant"
-        for part in formula.expr.walk()
-    )
-
-
-def measured_by(op: Operation | None) -> Extent | None:
-    """The size that a `tensor.dim` reads, if it is plain which."""
-    if isinstance(op, DimOp) and isinstance(type_ := op.source.type, TensorType):
-        position = integer_of(op.index)
-        if position is not None and 0 <= position < type_.rank:
-            return Extent(op.source, position)
-    return None
-
-
-def is_unsigned(loop: Operation) -> bool:
-    return isinstance(loop, ForOp) and loop.unsigned_cmp
-
-
-def span_of(loop: ForOp) -> Formula:
-    return Formula.of(loop.upper_bound) - loop.lower_bound
-
-
-def initial_value(iter_arg: Value) -> Value:
-    loop = iter_arg.owner
-    assert isinstance(loop, ForOp)
-    return loop.init_args[iter_arg.index - 1]
-
-
-def describe_loop(loop: Operation) -> str:
-    name = loop.regions[0].block.arguments[0].name
-    return f"the loop over %{name}" if name else "the loop"
-
-
-def blocks_around(pad: Operation) -> list[Block]:
-    """The bodies of the enclosing `scf.for` and `scf.if` ops, up to an op of another kind."""
-    blocks, op = [], pad
-    while op.parent is not None and isinstance(parent := op.parent_op, ForOp | IfOp):
-        blocks.append(op.parent)
-        op = parent
-    return blocks
-
-
-class Ascent:
-    """Takes a pad's backward slice one block at a time. Each step depends only on earlier ones."""
-
-    def __init__(self, pad: Operation, bounds: Bounds) -> None:
-        self._pad = pad
+    def __init__(self, root: Operation, bounds: Bounds) -> None:
+        self._root = root
         self._bounds = bounds
-        self._needed: dict[Atom, None] = dict.fromkeys(used_values(pad))
-        self._unchecked: list[Step] = [pad]
-        self._has_hazard = False
+        self._needed: dict[Atom, None] = dict.fromkeys(used_values(root))
+        """What the slice so far takes from outside the blocks that it has left."""
+        self._unchecked: list[Dependency] = [root]
+        """Members that are not yet proven harmless. The proof waits until a level needs it."""
+        self._may_harm = False
 
-    def leave(self, block: Block, accumulator: Value | None = None) -> Level | Declined:
+    def leave(self, block: Block, accumulator: Value | None = None) -> list[Level] | Declined:
+        """The levels of the next block, outermost first. Only `accumulator` may be loop-carried."""
         op = block.parent_op
-        assert isinstance(op, ForOp | IfOp)
-        steps, arguments = self._take_from(block)
-        if refusal := self._refusal(op, steps, arguments, accumulator):
+        assert op is not None
+        dims = dims_of(op) if isinstance(op, LoopLike) else []
+        dependencies, arguments = self._take_from(block)
+        packing = [dim for dim in dims if dim.variable in arguments]
+        iter_args = [argument for argument in arguments if argument.index >= len(dims)]
+        changing = [v for v in iter_args if v is not accumulator and yielded_value(v) is not v]
+        if refusal := self._refusal(dependencies, changing, packing):
             return refusal
-        self._unchecked += steps
-        iter_args = [argument for argument in arguments if argument.index > 0]
+        self._unchecked += dependencies
         self._need(map(initial_value, iter_args))
-        if isinstance(op, ForOp) and op.induction_variable in arguments:
-            self._need([op.lower_bound, op.upper_bound, op.step])
-            self._has_hazard = self._has_hazard or not self._may_pack_early(op)
-            return Level(op, block, "pack", steps, iter_args)
-        may_not_run = not (isinstance(op, ForOp) and self._always_runs(op))
-        if not may_not_run or self._is_all_harmless():
-            return Level(op, block, "skip", steps, iter_args, may_not_run)
-        self._need([op.lower_bound, op.upper_bound] if isinstance(op, ForOp) else [op.condition])
-        return Level(op, block, "guard", steps, iter_args, may_not_run)
+        levels = [self._level(block, dim, dim in packing) for dim in reversed(dims)]
+        levels = levels or [self._level(block, None, packs=False)]
+        levels[0] = levels[0]._replace(dependencies=dependencies, iter_args=iter_args)
+        return levels[::-1]
 
-    def _may_pack_early(self, loop: ForOp) -> bool:
+    def _level(self, block: Block, dim: LoopDim | None, packs: bool) -> Level:
+        level = Level(block, dim, "pack", [], [])
+        if dim is not None and packs:
+            self._need([*only_limits(dim), dim.range.step])
+            self._may_harm = self._may_harm or not self._may_pack_early(dim)
+            return level
+        may_not_run = dim is None or not dim.always_runs(self._bounds)
+        if not may_not_run or self._is_all_harmless():
+            return level._replace(role="unguarded", may_not_run=may_not_run)
+        self._need(level.op.operands if dim is None else only_limits(dim))
+        return level._replace(role="guard", may_not_run=True)
+
+    def _may_pack_early(self, dim: LoopDim) -> bool:
         """Whether a copy of the loop, and room for a tile for each iteration, are harmless."""
         return (
-            self._bounds.proves(loop.step, ">", 0)
-            and not is_steered_by_poison(loop)
-            and (constant_trips(loop) is not None or is_bounded(span_of(loop), self._bounds))
+            self._bounds.proves(dim.range.step, ">", 0)
+            and not is_steered_by_poison(dim.loop)
+            and (dim.constant_trips() is not None or is_bounded(span_of(dim), self._bounds))
         )
 
-    def _need(self, atoms: Iterable[Atom]) -> None:
-        self._needed.update(dict.fromkeys(atoms))
+    def _need(self, quantities: Iterable[Quantity]) -> None:
+        for quantity in quantities:
+            # A formula has no atom for a constant, but its op may have to be cloned.
+            atoms = [quantity] if isinstance(quantity, Value) else Formula.of(quantity).atoms
+            self._needed.update(dict.fromkeys(atoms))
 
-    def _take_from(self, block: Block) -> tuple[list[Step], list[Value]]:
-        """The steps and the arguments of `block` behind what is needed; the rest stays needed."""
-        steps: dict[Operation | Atom, Step] = {}
+    def _take_from(self, block: Block) -> tuple[list[Dependency], list[Value]]:
+        """Follows what is needed through `block`, to its dependencies and arguments there."""
+        dependencies: dict[Operation | Atom, Dependency] = {}
         arguments: dict[Value, None] = {}
         pending, self._needed = list(self._needed), {}
         while pending:
             atom = pending.pop()
             if value_of(atom).block is not block:
                 self._needed[atom] = None
-            elif (step := _step_for(atom)) is None:
+            elif (dependency := _dependency_for(atom)) is None:
                 arguments[value_of(atom)] = None
-            elif (key := key_of(step)) not in steps:
-                steps[key] = step
-                pending += needs_of(step)
+            elif (key := key_of(dependency)) not in dependencies:
+                dependencies[key] = dependency
+                pending += inputs_of(dependency)
         if not block.ordered:
             block.renumber()
-        return sorted(steps.values(), key=_position), list(arguments)
+        return sorted(dependencies.values(), key=_position), list(arguments)
 
     def _refusal(
-        self, op: Operation, steps: list[Step], arguments: list[Value], accumulator: Value | None
+        self, dependencies: list[Dependency], changing: list[Value], packing: list[LoopDim]
     ) -> Declined | None:
-        for argument in arguments:
-            if argument.index > 0 and argument is not accumulator and _changes(argument):
-                return Declined(
-                    "loop-carried",
-                    f"the pad depends on {argument}, which {describe_loop(op)} carries",
-                    argument,
-                    f"{argument} may change in each iteration",
-                    "if the pad is of an accumulator, outputs=true carries it through the loop",
-                )
-        for step in (self._pad, *steps):
-            if isinstance(step, Operation) and (culprit := first_with_effects(step)):
-                return _has_effects(culprit)
-        if not self._counts_as_signed(op) and any(argument.index == 0 for argument in arguments):
+        if changing:
+            iter_arg = changing[0]
             return Declined(
-                "unsigned-loop",
-                f"the pad depends on {describe_loop(op)}, whose unsigned bounds may have the "
-                "top bit set",
-                op,
-                hint="drop `unsigned` if they never do",
+                "loop-carried",
+                f"the pad depends on {iter_arg}, which {describe_loop(iter_arg.owner)} carries",
+                iter_arg,
+                f"{iter_arg} may change in each iteration",
+                "if the pad is of an accumulator, outputs=true carries it through the loop",
             )
+        for op in (self._root, *dependencies):
+            if isinstance(op, Operation) and (culprit := first_with_effects(op)):
+                return _has_effects(culprit)
+        for dim in packing:
+            if not dim.counts_as_signed(self._bounds):
+                return Declined(
+                    "unsigned-loop",
+                    f"the pad depends on {describe_loop(dim.loop)}, whose unsigned bounds may "
+                    "have the top bit set",
+                    dim.loop,
+                    hint="drop `unsigned` if they never do",
+                )
         return None
 
-    def _always_runs(self, loop: ForOp) -> bool:
-        if (trips := constant_trips(loop)) is not None:
-            return trips > 0
-        if loop.step.type is not INDEX or not self._counts_as_signed(loop):
-            return False
-        return self._bounds.proves(span_of(loop), ">", 0)
-
-    def _counts_as_signed(self, op: Operation) -> bool:
-        return not is_unsigned(op) or all(map(self._bounds.is_nonnegative, op.operands[:3]))
-
     def _is_all_harmless(self) -> bool:
-        while self._unchecked and not self._has_hazard:
-            self._has_hazard = not is_harmless(self._unchecked.pop(), self._bounds)
-        return not self._has_hazard
+        while self._unchecked and not self._may_harm:
+            self._may_harm = not is_harmless(self._unchecked.pop(), self._bounds)
+        return not self._may_harm
 
 
-def _changes(iter_arg: Value) -> bool:
-    return iter_arg.block.terminator.operands[iter_arg.index - 1] is not iter_arg
-
-
-def _step_for(atom: Atom) -> Step | None:
-    """How to get the atom; None if it takes a block argument."""
+def _dependency_for(atom: Atom) -> Dependency | None:
+    """The op or the shape rule that gives the atom; None if it comes from a block argument."""
     if isinstance(atom, Extent):
         formula = atom.value.owner.size_of(atom.value, atom.dim)
         return atom.value.op if formula is None else KnownSize(atom, formula)
@@ -228,8 +141,8 @@ def _step_for(atom: Atom) -> Step | None:
     return atom.op if extent is None else KnownSize(atom, Formula.of(extent))
 
 
-def _position(step: Step) -> tuple[bool, int]:
-    op = value_of(step.size).op if isinstance(step, KnownSize) else step
+def _position(dependency: Dependency) -> tuple[bool, int]:
+    op = value_of(dependency.size).op if isinstance(dependency, KnownSize) else dependency
     return (False, 0) if op is None else (True, op.order)
 
 

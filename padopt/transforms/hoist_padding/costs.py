@@ -7,7 +7,7 @@ from padopt.diagnostics import Location
 from padopt.dialects.tensor import PadOp
 from padopt.ir import Formula, TensorType
 from padopt.rewrite.declined import Declined
-from padopt.transforms.hoist_padding.packed_shape import Capacity, element_bytes
+from padopt.transforms.hoist_padding.packed_shape import PackedDim, element_bytes
 from padopt.transforms.hoist_padding.planning import Plan
 from padopt.transforms.hoist_padding.remarks import describe
 
@@ -37,7 +37,7 @@ class PadCost(NamedTuple):
 
 
 def cost_of(pad: PadOp, decision: Plan | Declined | None = None) -> PadCost:
-    """Call it before the plan is applied, and `once_hoisted` after."""
+    """The pad's row before the plan is applied. `once_hoisted` completes it afterwards."""
     counter = Counter(pad)
     runs = counter.runs()
     types = str(pad.source.type), str(pad.result.type)
@@ -45,18 +45,18 @@ def cost_of(pad: PadOp, decision: Plan | Declined | None = None) -> PadCost:
     cost = PadCost(pad.location, name, *types, _padding_share(pad, counter), runs, runs)
     if not isinstance(decision, Plan):
         return cost._replace(outcome=decision.code if decision else None)
-    variables = [(level.block.arguments[0], level.role) for level in decision.loops]
+    variables = [(level.dim.variable, level.role) for level in decision.levels if level.dim]
     loops = tuple(
         CrossedLoop(repr(iv) if iv.name else None, "packing" if role == "pack" else "reuse")
         for iv, role in variables
     )
     cost = cost._replace(outcome=describe(decision)[0], loops=loops)
-    if (layout := decision.layout) is None:
+    if (packed_shape := decision.packed_shape) is None:
         return cost
-    each = element_bytes(layout.element) or f"sizeof({layout.element})"
+    each = element_bytes(packed_shape.element) or f"sizeof({packed_shape.element})"
     return cost._replace(
-        packed_type=str(TensorType(layout.shape, layout.element)),
-        packed_bytes=product([each, *(_size(dim, counter) for dim in layout.dims)]),
+        packed_type=str(TensorType(packed_shape.shape, packed_shape.element)),
+        packed_bytes=product([each, *(_size(dim, counter) for dim in packed_shape.dims)]),
     )
 
 
@@ -70,7 +70,7 @@ def _padding_share(pad: PadOp, counter: Counter) -> float | str:
     return f"1 - {above} / {below if isinstance(below, int) else f'({below})'}"
 
 
-def _size(dim: Capacity, counter: Counter) -> Count:
+def _size(dim: PackedDim, counter: Counter) -> Count:
     counts = [counter.number_or_formula(span.ceildiv(dim.step)) for span in dim.span.formulas]
     if len(counts) == 1:
         return max(counts[0], 0) if isinstance(counts[0], int) else counts[0]

@@ -1,78 +1,93 @@
-"""Makes loops carry a padded tile, and puts the tile back in its place after them."""
+"""Makes loops carry an accumulator in padded form, and puts the tile back in its place after them.
+
+    %r = scf.for iter_args(%acc = %c)       %first = tensor.pad (tensor.extract_slice %c)
+      %s = tensor.extract_slice %acc        %last = scf.for iter_args(%t = %first)
+      %t = tensor.pad %s                =>    yield f(%t)
+      %cut = tensor.extract_slice f(%t)     %cut = tensor.extract_slice %last
+      yield insert_slice %cut into %acc     %r = tensor.insert_slice %cut into %c
+
+This is legal if every iteration takes the same slice and puts it back, nothing else reads the
+iter_arg (`accumulators`), and the padding, no longer renewed, cannot escape (`padding_escape`).
+"""
+
+from collections.abc import Callable
 
 from padopt.dialects.tensor import CastOp, EmptyOp, ExtractSliceOp, InsertSliceOp, PadOp
 from padopt.ir import Value, static_if_constant
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.rewriter import Rewriter, name_after
 from padopt.transforms.hoist_padding.accumulators import Accumulator
-from padopt.transforms.hoist_padding.backward_slice import Level, initial_value, measured_by
+from padopt.transforms.hoist_padding.nest import Level, initial_value, loop_of, measured_by
 from padopt.transforms.hoist_padding.packing import PackingNest
 from padopt.transforms.hoist_padding.planning import Plan
-from padopt.transforms.hoist_padding.slice_cloner import Mirror, size_from_rules, sizes_from_rules
+from padopt.transforms.hoist_padding.slice_cloner import (
+    SliceCloner,
+    size_from_rules,
+    sizes_from_rules,
+)
 from padopt.transforms.slicing import cast_to, extract
 
 
 def carry(plan: Plan, nest: PackingNest, rewriter: Rewriter) -> list[Value]:
-    """Returns the values that may be dead now."""
-    pad, accumulator = plan.pad, plan.accumulator
+    """Starts the loops from the hoisted pad. Returns the values that may be dead now."""
+    accumulator = plan.accumulator
     assert accumulator is not None
-    iter_args = [value for value in accumulator.way_in if value.op is None]
-    outermost = iter_args[-1]
-    result = outermost.owner.results[outermost.index - 1]
+
+    def restore(builder: Builder, padded: Value) -> Value:
+        cloner = None if plan.is_guarded else nest.cloner
+        return _Restorer(plan.pad, accumulator, padded, cloner).build(builder, plan.levels)
+
+    return _promote(plan.pad, accumulator, nest.packed, restore, rewriter)
+
+
+def carry_from_start(pad: PadOp, accumulator: Accumulator, rewriter: Rewriter) -> list[Value]:
+    """Like `carry`, for an accumulator that has a `start`, and so needs no pad."""
+    outermost, start = accumulator.chain[-1], accumulator.start
+    assert start is not None
+    init, type_ = initial_value(outermost), pad.result.tensor_type
+    if start.type is not type_:
+        builder = rewriter.before(outermost.owner, pad)
+        empty = builder.insert(EmptyOp.build(type_.shape, type_.element, type_.encoding)).result
+        start = builder.create("linalg.fill", inputs=[start], outputs=[empty]).result
+        name_after(empty, name_after(start, init, "padded"), "empty")
+
+    def restore(builder: Builder, padded: Value) -> Value:
+        sizes = sizes_from_rules(builder, init, lambda v: bool(v.op) and v.block is init.block)
+        lows = [static_if_constant(low) for low in pad.mixed_low]
+        return extract(builder, padded, lows, sizes, init.tensor_type).result
+
+    return _promote(pad, accumulator, start, restore, rewriter)
+
+
+def _promote(
+    pad: PadOp,
+    accumulator: Accumulator,
+    start: Value,
+    restore: Callable[[Builder, Value], Value],
+    rewriter: Rewriter,
+) -> list[Value]:
+    """Retypes the iter_args. `restore` builds the loops' old result from their padded one."""
+    iter_args = [value for value in accumulator.chain if value.op is None]
+    outermost = loop_of(iter_args[-1])
+    result = outermost.result_of(iter_args[-1])
     users = set(result.users)
-    result.type = pad.result.type
-    restored = _Restorer(plan, accumulator, result, None if plan.is_guarded else nest.mirror).build(
-        rewriter.after(outermost.owner, pad), plan.levels
-    )
+    rewriter.set_type(result, start.type)
+    restored = restore(rewriter.after(outermost, pad), result)
     if restored is not result:
         rewriter.replace_uses(result, restored, users.__contains__)
         restored.name = result.name
         name_after(result, restored, "padded")
 
-    return _carry_from(nest.packed, plan.pad, accumulator, rewriter)
-
-
-def carry_from_start(pad: PadOp, accumulator: Accumulator, rewriter: Rewriter) -> list[Value]:
-    """Like `carry`, for an accumulator that has a `start`, and so needs no pad."""
-    outermost, start = accumulator.way_in[-1], accumulator.start
-    assert start is not None
-    loop, init, type_ = outermost.owner, initial_value(outermost), pad.result.tensor_type
-    before, after = rewriter.before(loop, pad), rewriter.after(loop, pad)
-    if start.type is not type_:
-        empty = before.insert(EmptyOp.build(type_.shape, type_.element, type_.encoding)).result
-        start = before.create("linalg.fill", inputs=[start], outputs=[empty]).result
-        name_after(empty, name_after(start, init, "padded"), "empty")
-    result = loop.results[outermost.index - 1]
-    users = set(result.users)
-    result.type = type_
-    sizes = sizes_from_rules(
-        after, init, lambda value: value.op is not None and value.block is init.block
-    )
-    cut = extract(
-        after, result, [*map(static_if_constant, pad.mixed_low)], sizes, init.tensor_type
-    ).result
-    rewriter.replace_uses(result, cut, users.__contains__)
-    cut.name = result.name
-    name_after(result, cut, "padded")
-    return _carry_from(start, pad, accumulator, rewriter)
-
-
-def _carry_from(
-    start: Value, pad: PadOp, accumulator: Accumulator, rewriter: Rewriter
-) -> list[Value]:
-    iter_args = [value for value in accumulator.way_in if value.op is None]
     unused = _forward_sizes(accumulator, iter_args, rewriter)
     yielded = accumulator.padded
     for iter_arg, init in zip(iter_args, [*iter_args[1:], start], strict=True):
-        loop, position = iter_arg.owner, iter_arg.index - 1
-        terminator = iter_arg.block.terminator
-        unused += [terminator.operands[position], initial_value(iter_arg)]
-        terminator.set_operand(position, yielded)
-        loop.set_operand(len(loop.operands) - len(loop.results) + position, init)
+        loop = loop_of(iter_arg)
+        position = loop.position_of(iter_arg)
+        unused += [loop.yielded[position], loop.initial_values[position]]
+        rewriter.set_operand(loop.loop_body.terminator, position, yielded)
+        rewriter.set_type(init, start.type)
+        rewriter.set_initial_value(loop, position, init)
         yielded = loop.results[position]
-        iter_arg.type = yielded.type = pad.result.type
-        rewriter.modified(terminator)
-        rewriter.modified(loop)
     # The ops on the old way back have operands of the wrong type now, so they must all go.
     rewriter.replace_uses(pad.result, iter_args[0])
     return unused
@@ -81,13 +96,13 @@ def _carry_from(
 def _forward_sizes(
     accumulator: Accumulator, iter_args: list[Value], rewriter: Rewriter
 ) -> list[Value]:
-    """Takes each `tensor.dim` off the values on the way in, which keep their first sizes."""
+    """Replaces each `tensor.dim` of a value in the chain by the size that it starts with."""
     initial = {iter_arg: initial_value(iter_arg) for iter_arg in iter_args}
     unused: list[Value] = []
-    for value in accumulator.way_in:
+    for value in accumulator.chain:
         for user in list(value.users):
             if extent := measured_by(user):
-                formula = size_from_rules(extent, accumulator.way_in.__contains__, initial)
+                formula = size_from_rules(extent, accumulator.chain.__contains__, initial)
                 builder = rewriter.before(user)
                 unused += user.operands
                 rewriter.replace(user, [builder.materialize(builder.compute(formula))])
@@ -95,42 +110,41 @@ def _forward_sizes(
 
 
 class _Restorer:
-    """Cuts the padding off the loops' result, and undoes each slice on the way in."""
+    """Cuts the padding off the loops' result, and undoes each slice of the chain."""
 
     def __init__(
-        self, plan: Plan, accumulator: Accumulator, padded: Value, mirror: Mirror | None
+        self, pad: PadOp, accumulator: Accumulator, padded: Value, cloner: SliceCloner | None
     ) -> None:
-        """`mirror` has the copies from before the loops, if no guard hides them."""
-        self._pad = plan.pad
+        """`cloner` holds the clones from before the loops; None if a guard hides them."""
+        self._pad = pad
         self._accumulator = accumulator
         self._padded = padded
-        self._has_copies = mirror is not None
-        self._mirror = mirror or Mirror()
+        self._has_clones = cloner is not None
+        self._cloner = cloner or SliceCloner()
 
     def build(self, builder: Builder, levels: list[Level]) -> Value:
-        if self._has_copies or not levels:
+        if self._has_clones or not levels:
             return self._restore(builder)
-        return self._mirror.inside(
+        return self._cloner.inside(
             builder,
             levels[0],
             lambda inner: self.build(inner, levels[1:]),
-            lambda _: initial_value(self._accumulator.way_in[-1]),
+            lambda _: initial_value(self._accumulator.chain[-1]),
         )
 
     def _restore(self, builder: Builder) -> Value:
-        pad, mirror = self._pad, self._mirror
-        source = mirror[pad.source]
-        lows = [low if isinstance(low, int) else mirror[low] for low in pad.mixed_low]
+        pad, cloner = self._pad, self._cloner
+        source = cloner[pad.source]
+        lows = [low if isinstance(low, int) else cloner[low] for low in pad.mixed_low]
         sizes = sizes_from_rules(builder, source, lambda value: value is source)
         cut = extract(builder, self._padded, lows, sizes, source.tensor_type)
         tile = self._padded if cut.is_identity else name_after(cut.result, pad.result, "cut")
         if (copy := self._accumulator.copy_back) is not None:
             tile = builder.clone(copy, {copy.operands[0]: tile, pad.source: source}).result
-        for value in self._accumulator.way_in:
-            op = mirror[value].op if value.op else None
+        for value in self._accumulator.chain:
+            op = cloner[value].op if value.op else None
             if isinstance(op, ExtractSliceOp):
-                window = op.mixed_offsets, op.mixed_sizes, op.mixed_strides
-                tile = builder.insert(InsertSliceOp.build(tile, op.source, *window)).result
+                tile = builder.insert(InsertSliceOp.build(tile, op.source, *op.slice)).result
                 name_after(tile, op.source, "updated")
             elif isinstance(op, CastOp):
                 tile = cast_to(builder, tile, op.source.tensor_type)
@@ -145,25 +159,24 @@ def carry_slice(plan: Plan, nest: PackingNest, rewriter: Rewriter) -> None:
     """
     accumulator, level = plan.accumulator, plan.levels[0]
     assert accumulator is not None
-    if len(plan.levels) > 1 or plan.is_guarded or len(accumulator.way_in) != 2:
+    if len(plan.levels) > 1 or plan.is_guarded or len(accumulator.chain) != 2:
         return
-    (part, whole), loop, terminator = accumulator.way_in, level.op, level.block.terminator
-    position = whole.index - 1
-    insert, taken = terminator.operands[position].op, nest.mirror[part].op
+    (part, whole), terminator = accumulator.chain, level.block.terminator
+    loop = loop_of(whole)
+    position = loop.position_of(whole)
+    insert, taken = terminator.operands[position].op, nest.cloner[part].op
     if not isinstance(insert, InsertSliceOp) or not isinstance(taken, ExtractSliceOp):
         return
     if insert.source.type is not part.type:
         return
-    carried = level.block.add_argument(part.type)
-    last = Value(part.type, loop, len(loop.results))
-    loop.results.append(last)
-    rewriter.set_operands(loop, [*loop.operands, taken.result])
-    yielded = [*terminator.operands, insert.source]
+    (carried,) = rewriter.add_iter_args(loop, [taken.result])
+    yielded = [*loop.yielded[:-1], insert.source]
     yielded[position] = whole
     rewriter.set_operands(terminator, yielded)
     rewriter.erase(insert)
     rewriter.replace(part.owner, [carried])
     result = loop.results[position]
-    window = taken.mixed_offsets, taken.mixed_sizes, taken.mixed_strides
-    put_back = rewriter.after(loop).insert(InsertSliceOp.build(last, result, *window))
+    put_back = rewriter.after(loop).insert(
+        InsertSliceOp.build(loop.results[-1], result, *taken.slice)
+    )
     rewriter.replace_uses(result, put_back.result, lambda user: user is not put_back)

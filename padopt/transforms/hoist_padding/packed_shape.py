@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from padopt.affine.permutation import apply as permuted
 from padopt.analysis.bounds import Bound, Bounds
-from padopt.analysis.code_motion.speculation import LARGEST_HARMLESS_SIZE, is_bounded
-from padopt.dialects.scf import ForOp
+from padopt.analysis.code_motion import LARGEST_HARMLESS_SIZE, LoopDim, is_bounded
 from padopt.dialects.tensor import ExtractSliceOp, PadOp
 from padopt.ir import (
     DYNAMIC,
@@ -23,16 +22,17 @@ from padopt.ir import (
 )
 from padopt.ir.sizes import Atom
 from padopt.rewrite.declined import Declined
-from padopt.transforms.control_flow import constant_trips
-from padopt.transforms.hoist_padding.backward_slice import (
+from padopt.transforms.hoist_padding.nest import (
+    Dependency,
     KnownSize,
     Level,
-    Step,
     describe_loop,
     divides_by_a_variable,
+    inputs_of,
     is_harmless,
-    needs_of,
-    products_of,
+    packing_dims,
+    progress_of,
+    results_of,
     span_of,
     value_of,
 )
@@ -43,8 +43,8 @@ LARGEST_STATIC_BOUND = 4096
 _ONE = Formula.of(1)
 
 
-class Capacity(NamedTuple):
-    """One dim: `span ceildiv step`, which is worked out before the loops that it counts."""
+class PackedDim(NamedTuple):
+    """The size of one dim, `span ceildiv step`, in values that exist before the packing loops."""
 
     span: Bound
     step: Formula = _ONE
@@ -52,9 +52,9 @@ class Capacity(NamedTuple):
     step_may_be_zero: bool = False
 
     @staticmethod
-    def fixed(size: int) -> "Capacity":
+    def fixed(size: int) -> "PackedDim":
         # A slice of a dim whose static size is 0 is invalid, even in a loop that never runs.
-        return Capacity(Bound("min", (Formula.of(max(size, 1)),)))
+        return PackedDim(Bound("min", (Formula.of(max(size, 1)),)))
 
     @property
     def static(self) -> int | None:
@@ -71,11 +71,13 @@ class Capacity(NamedTuple):
         return max(0, -(-span // max(bounds.lower(self.step) or 1, 1)))
 
 
-class Layout(NamedTuple):
-    dims: list[Capacity]
+class PackedShape(NamedTuple):
+    """The dims of a packed tensor, and what must be cloned before it is allocated."""
+
+    dims: list[PackedDim]
     element: Type
-    early_steps: list[Step]
-    """Harmless steps from inside the packing loops, which the sizes may need before them."""
+    early_dependencies: list[Dependency]
+    """Harmless dependencies from inside the packing loops, which the sizes may need before them."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -100,10 +102,10 @@ def element_bytes(element: Type) -> int | None:
     return None
 
 
-def lay_out(
-    pad: PadOp, levels: list[Level], transpose: Sequence[int], bounds: Bounds, may_stop: bool
-) -> Layout | Declined:
-    """`levels` are outermost first, and at least one of them packs."""
+def find_packed_shape(
+    pad: PadOp, levels: list[Level], transpose: Sequence[int], bounds: Bounds, may_abort: bool
+) -> PackedShape | Declined:
+    """The shape for these levels, which are outermost first. At least one of them packs."""
     tile = pad.result.tensor_type
     if tile.encoding is not None:
         return Declined(
@@ -113,33 +115,38 @@ def lay_out(
         )
     if 0 in tile.shape:
         return Declined("empty-tile", f"{tile} has no elements to pack")
-    sizer = _Sizer(levels, bounds, may_stop)
+    sizer = _Sizer(levels, bounds, may_abort)
     dims = sizer.dims(pad)
-    if isinstance(dims, Declined) and sizer.lift_invariant_steps():
+    if isinstance(dims, Declined) and sizer.lift_invariant_dependencies():
         dims = sizer.dims(pad)
     if isinstance(dims, Declined):
         return dims
     if transpose:
         dims[-tile.rank :] = permuted(transpose, dims[-tile.rank :])
-    return Layout(dims, tile.element, sizer.early_steps)
+    return PackedShape(dims, tile.element, sizer.early_dependencies)
 
 
 class _Sizer:
     """Bounds sizes by what exists just before the outermost packing loop."""
 
-    def __init__(self, levels: list[Level], bounds: Bounds, may_stop: bool) -> None:
+    def __init__(self, levels: list[Level], bounds: Bounds, may_abort: bool) -> None:
         first = next(n for n, level in enumerate(levels) if level.role == "pack")
         self._outermost: Operation = levels[0].op
         self._inner = levels[first:]
         self._bounds = bounds
         self._made = {
-            atom for level in levels[:first] for step in level.steps for atom in products_of(step)
+            atom
+            for level in levels[:first]
+            for each in level.dependencies
+            for atom in results_of(each)
         }
         self._made.update(value for level in levels[:first] for value in level.iter_args)
-        self.early_steps: list[Step] = []
-        self._slices = [s for level in levels for s in level.steps if isinstance(s, ExtractSliceOp)]
-        self._is_speculative = may_stop or any(
-            level.may_not_run and (n > first or level.role == "skip")
+        self.early_dependencies: list[Dependency] = []
+        self._slices = [
+            s for level in levels for s in level.dependencies if isinstance(s, ExtractSliceOp)
+        ]
+        self._is_speculative = may_abort or any(
+            level.may_not_run and (n > first or level.role == "unguarded")
             for n, level in enumerate(levels)
         )
         """The packed tensor may be allocated although the program would have made no tile."""
@@ -148,35 +155,33 @@ class _Sizer:
         value = value_of(atom)
         return atom in self._made or value in self._made or not self._outermost.defines(value)
 
-    def lift_invariant_steps(self) -> bool:
-        for step in (step for level in self._inner for step in level.steps):
-            is_small = isinstance(step, KnownSize) or not step.regions
-            is_invariant = is_small and all(map(self._exists, needs_of(step)))
-            if is_invariant and is_harmless(step, self._bounds):
-                self.early_steps.append(step)
-                self._made.update(products_of(step))
-        return bool(self.early_steps)
+    def lift_invariant_dependencies(self) -> bool:
+        """Makes the harmless, invariant dependencies available early. Returns whether any are."""
+        for each in (each for level in self._inner for each in level.dependencies):
+            is_small = isinstance(each, KnownSize) or not each.regions
+            is_invariant = is_small and all(map(self._exists, inputs_of(each)))
+            if is_invariant and is_harmless(each, self._bounds):
+                self.early_dependencies.append(each)
+                self._made.update(results_of(each))
+        return bool(self.early_dependencies)
 
-    def dims(self, pad: PadOp) -> list[Capacity] | Declined:
+    def dims(self, pad: PadOp) -> list[PackedDim] | Declined:
         dims = []
-        for level in self._inner:
-            if level.role == "pack":
-                assert isinstance(level.op, ForOp)
-                reached = Formula.of(level.op.induction_variable) - level.op.lower_bound + 1
-                if (trips := self._harmless(self._trips(level.op), reached)) is None:
-                    return Declined(
-                        "unbounded-loop",
-                        f"no bound was found for the trip count of {describe_loop(level.op)}",
-                        level.op,
-                        "no constant or tensor bounds its range before the loops around it",
-                        "cap its upper bound with affine.min",
-                    )
-                dims.append(trips)
-        # The room is made right before the first loop, which is itself undefined for such a step.
+        for loop_dim in packing_dims(self._inner):
+            if (trips := self._capped(self._trips(loop_dim), progress_of(loop_dim) + 1)) is None:
+                return Declined(
+                    "unbounded-loop",
+                    f"no bound was found for the trip count of {describe_loop(loop_dim.loop)}",
+                    loop_dim.loop,
+                    "no constant or tensor bounds its range before the loops around it",
+                    "cap its upper bound with affine.min",
+                )
+            dims.append(trips)
+        # The allocation stands right before the first loop, which a step of 0 makes undefined.
         dims[0] = dims[0]._replace(step_may_be_zero=False)
         for position in range(pad.result.tensor_type.rank):
             extent = Formula.extent(pad.result, position)
-            if (size := self._harmless(self._bounded(extent, _ONE), extent)) is None:
+            if (size := self._capped(self._bounded(extent, _ONE), extent)) is None:
                 return Declined(
                     "unbounded-tile",
                     f"no bound was found for dim {position} of the padded tile",
@@ -187,7 +192,7 @@ class _Sizer:
             dims.append(size)
         return dims
 
-    def _harmless(self, dim: Capacity | None, needed: Formula) -> Capacity | None:
+    def _capped(self, dim: PackedDim | None, needed: Formula) -> PackedDim | None:
         """The dim, capped if need be so that a speculative allocation is bounded.
 
         Each tile that is made needs a span of `needed`, and has all its slices in bounds.
@@ -200,7 +205,7 @@ class _Sizer:
         slices = [
             op
             for op in self._slices
-            if all(self._bounds.proves(s, ">", 0) for s in op.mixed_strides)
+            if all(self._bounds.proves(s, ">", 0) for s in op.slice.strides)
         ]
         in_bounds = self._bounds.assuming(*(c for op in slices for c in op.preconditions() or ()))
         sources = [op.source for op in slices if self._exists(op.source)]
@@ -209,34 +214,34 @@ class _Sizer:
                 excess = in_bounds.upper(needed - extent)
                 if excess is not None and excess <= LARGEST_HARMLESS_SIZE:
                     spans = dim.span.formulas if dim.span.combine == "min" else ()
-                    return self._capacity(Bound("min", (*spans, extent + excess)), dim.step)
+                    return self._packed_dim(Bound("min", (*spans, extent + excess)), dim.step)
         return None
 
-    def _trips(self, loop: ForOp) -> Capacity | None:
-        if (trips := constant_trips(loop)) is not None:
-            return Capacity.fixed(trips)
-        span, step = span_of(loop), Formula.of(loop.step)
-        is_index = loop.step.type is INDEX
+    def _trips(self, dim: LoopDim) -> PackedDim | None:
+        if (trips := dim.constant_trips()) is not None:
+            return PackedDim.fixed(trips)
+        span, step = span_of(dim), Formula.of(dim.range.step)
+        is_index = dim.variable.type is INDEX
         if not all(map(self._exists, step.atoms)):
             step = Formula.of(max(self._bounds.lower(step) or 1, 1) if is_index else 1)
         if not all(map(self._exists, span.atoms)):
             return self._bounded(span, step) if is_index else None
         fixed = self._bounds.constant(span) if is_index else None
-        return self._capacity(Bound("min", (span if fixed is None else Formula.of(fixed),)), step)
+        return self._packed_dim(Bound("min", (span if fixed is None else Formula.of(fixed),)), step)
 
-    def _bounded(self, span: Formula, step: Formula) -> Capacity | None:
+    def _bounded(self, span: Formula, step: Formula) -> PackedDim | None:
         most = self._bounds.upper(span)
         if most is not None and most <= LARGEST_STATIC_BOUND:
-            return self._capacity(Bound("min", (Formula.of(most),)), step)
+            return self._packed_dim(Bound("min", (Formula.of(most),)), step)
         bound = self._bounds.upper_in_terms_of(span, self._exists)
         if bound is None or any(map(divides_by_a_variable, bound.formulas)):
             return None
-        return self._capacity(bound, step)
+        return self._packed_dim(bound, step)
 
-    def _capacity(self, span: Bound, step: Formula) -> Capacity:
+    def _packed_dim(self, span: Bound, step: Formula) -> PackedDim:
         fixed = span.formulas[0].constant if len(span.formulas) == 1 else None
         if fixed is not None and step.constant is not None:
-            return Capacity.fixed(-(-fixed // max(step.constant, 1)))
+            return PackedDim.fixed(-(-fixed // max(step.constant, 1)))
         quantifier = all if span.combine == "min" else any
         is_nonnegative = quantifier(map(self._bounds.is_nonnegative, span.formulas))
-        return Capacity(span, step, not is_nonnegative, not self._bounds.proves(step, ">", 0))
+        return PackedDim(span, step, not is_nonnegative, not self._bounds.proves(step, ">", 0))

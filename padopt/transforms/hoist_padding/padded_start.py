@@ -10,11 +10,11 @@ the iter_arg. Nothing reads an accumulator's padding, so it may hold anything bu
 """
 
 from padopt.analysis.bounds import Bounds
-from padopt.analysis.code_motion.poison import may_be_poison
+from padopt.analysis.code_motion import may_be_poison
 from padopt.dialects.tensor import CastOp, ExtractSliceOp, PadOp
 from padopt.ir import Extent, Formula, TensorType, Value, integer_of
 from padopt.transforms.hoist_padding.accumulators import Accumulator
-from padopt.transforms.hoist_padding.backward_slice import initial_value
+from padopt.transforms.hoist_padding.nest import initial_value
 
 
 def find_padded_start(pad: PadOp, accumulator: Accumulator, bounds: Bounds) -> Value | None:
@@ -24,9 +24,9 @@ def find_padded_start(pad: PadOp, accumulator: Accumulator, bounds: Bounds) -> V
         return None
     if None in map(integer_of, pad.mixed_low):
         return None
-    if not all(value.op is None or _keeps_all(value, bounds) for value in accumulator.way_in):
+    if not all(value.op is None or _keeps_all(value, bounds) for value in accumulator.chain):
         return None
-    init = source = initial_value(accumulator.way_in[-1])
+    init = source = initial_value(accumulator.chain[-1])
     while source.op is not None and source.type is not padded and _keeps_all(source, bounds):
         source = source.op.operands[0]
     producer = source.op

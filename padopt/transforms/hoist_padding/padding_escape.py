@@ -1,25 +1,25 @@
-"""Whether what a pad puts in its padding can have any bearing on the program's results."""
+"""Escape analysis for padding: whether its values can affect anything but other padding."""
 
 from collections.abc import Callable
 
 from padopt.analysis.bounds import Bounds
-from padopt.analysis.code_motion.speculation import is_speculatable
+from padopt.analysis.code_motion import is_speculatable
 from padopt.analysis.effects import is_effect_free
 from padopt.analysis.slices import used_values
 from padopt.dialects._elementwise import ElementwiseOp
 from padopt.dialects.linalg import LinalgOp
-from padopt.dialects.scf import ForOp, IfOp
+from padopt.dialects.scf import IfOp
 from padopt.dialects.tensor import CastOp, DimOp, ExtractSliceOp, InsertOp, InsertSliceOp, PadOp
-from padopt.ir import Operation, Value
+from padopt.ir import LoopLike, Operation, Value
 
 
-def find_leak(
+def find_escape(
     pad: PadOp,
     outermost: Operation,
     cuts_padding_off: Callable[[ExtractSliceOp], bool],
     bounds: Bounds,
 ) -> Operation | None:
-    """An op that may notice other values in the padding; None if they stay there until the cut.
+    """An op through which the padding may escape; None if it stays in place until it is cut off.
 
     The padding is in the same place in every iteration of `outermost`.
     """
@@ -33,7 +33,7 @@ def find_leak(
             if isinstance(user, ExtractSliceOp) and cuts_padding_off(user):
                 continue
             leaves_the_loops = user.is_terminator and not outermost.contains(user)
-            reached = None if leaves_the_loops else _same_lanes_in(user, value, bounds)
+            reached = None if leaves_the_loops else _affected_in_place(user, value, bounds)
             if reached is None:
                 return user
             pending += [each for each in reached if each not in seen]
@@ -41,8 +41,8 @@ def find_leak(
     return None
 
 
-def _same_lanes_in(user: Operation, value: Value, bounds: Bounds) -> list[Value] | None:
-    """The values that an element of `value` affects, if only ever at its own position."""
+def _affected_in_place(user: Operation, value: Value, bounds: Bounds) -> list[Value] | None:
+    """The values that `value` affects through `user`; None if an element may change its place."""
     positions = [n for n, operand in enumerate(user.operands) if operand is value]
     if isinstance(user, CastOp):
         return list(user.results)
@@ -52,17 +52,16 @@ def _same_lanes_in(user: Operation, value: Value, bounds: Bounds) -> list[Value]
         return None if user.operands[0] is value else list(user.results)
     if isinstance(user, LinalgOp):
         return list(user.results) if _is_elementwise_in(user, positions, bounds) else None
-    if isinstance(user, ForOp):
-        first_init = len(user.operands) - len(user.results)
-        return _carried(user, [n - first_init for n in positions])
+    if isinstance(user, LoopLike) and not user.is_parallel:
+        return _carried(user, [n for n, init in enumerate(user.initial_values) if init is value])
     parent = user.parent_op
-    if user.is_terminator and isinstance(parent, ForOp | IfOp):
+    if user.is_terminator and isinstance(parent, LoopLike | IfOp):
         return _carried(parent, positions)
     return None
 
 
-def _carried(op: ForOp | IfOp, positions: list[int]) -> list[Value]:
-    iter_args = [op.iter_args[n] for n in positions] if isinstance(op, ForOp) else []
+def _carried(op: LoopLike | IfOp, positions: list[int]) -> list[Value]:
+    iter_args = [op.iter_args[n] for n in positions] if isinstance(op, LoopLike) else []
     return [*iter_args, *(op.results[n] for n in positions)]
 
 
@@ -70,11 +69,11 @@ def _is_elementwise_in(op: LinalgOp, positions: list[int], bounds: Bounds) -> bo
     if not op.on_tensors or not is_effect_free(op):
         return False
     maps = op.maps
-    lanes = maps[positions[0]]
+    indexing = maps[positions[0]]
     others = [*(maps[n] for n in positions), *maps[len(op.inputs) :]]
-    if not lanes.is_projected_permutation or any(other != lanes for other in others):
+    if not indexing.is_projected_permutation or any(other != indexing for other in others):
         return False
-    # The lanes that are thrown away still run, so no value in them may be undefined for the body.
+    # The body also runs on the padding, so it must be defined for any value there.
     body = op.region.block
     arbitrary: set[Value] = {
         op.argument_of(n) for n in (*positions, *range(len(op.inputs), len(maps)))

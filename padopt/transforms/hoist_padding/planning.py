@@ -1,23 +1,28 @@
-"""Decides how far a pad goes. Nothing here changes the IR."""
+"""Decides how many loops a pad leaves, and how. Nothing here changes the IR."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from padopt.analysis.bounds import Bounds
-from padopt.analysis.code_motion.aborts import Stops
-from padopt.dialects.scf import ForOp
+from padopt.analysis.cache import Analyses
+from padopt.analysis.code_motion import MayAbort
 from padopt.dialects.tensor import PadOp
-from padopt.ir import Block, Value
+from padopt.ir import AnyLoop, Block, LoopLike, Value
 from padopt.rewrite.declined import Declined
-from padopt.transforms.control_flow import LOOPS, constant_trips
-from padopt.transforms.hoist_padding.backward_slice import (
-    Ascent,
+from padopt.transforms.hoist_padding.backward_slice import BackwardSlice
+from padopt.transforms.hoist_padding.nest import (
     Level,
     blocks_around,
     describe_loop,
+    is_crossed,
+    packing_dims,
 )
-from padopt.transforms.hoist_padding.packed_shape import Layout, lay_out
-from padopt.transforms.hoist_padding.runtime_guards import Checks, find_checks, stop_before
+from padopt.transforms.hoist_padding.packed_shape import PackedShape, find_packed_shape
+from padopt.transforms.hoist_padding.runtime_guards import (
+    RuntimeGuards,
+    abort_before_a_tile,
+    find_runtime_guards,
+)
 from padopt.transforms.pads import negative_amount
 
 if TYPE_CHECKING:
@@ -42,10 +47,10 @@ class NothingToHoist(Declined):
 class Plan(NamedTuple):
     pad: PadOp
     levels: list[Level]
-    """Outermost first. That one is a loop."""
-    checks: Checks
+    """The levels that the pad leaves, outermost first. The first belongs to a loop."""
+    guards: RuntimeGuards
     transpose: tuple[int, ...] = ()
-    layout: Layout | None = None
+    packed_shape: PackedShape | None = None
     """None if no loop packs, so that there is only one tile."""
     accumulator: "Accumulator | None" = None
     obstacle: Declined | None = None
@@ -53,65 +58,75 @@ class Plan(NamedTuple):
 
     @property
     def loops(self) -> list[Level]:
-        return [level for level in self.levels if isinstance(level.op, ForOp)]
+        return [level for level in self.levels if level.dim is not None]
 
     @property
     def is_guarded(self) -> bool:
         if self.accumulator is not None and self.accumulator.start is not None:
             return False
-        return bool(self.checks) or any(level.role == "guard" for level in self.levels)
+        return bool(self.guards) or any(level.role == "guard" for level in self.levels)
 
 
-def plan(pad: PadOp, options: Options, stops: Stops | None = None) -> Plan | Declined:
-    """Share `stops` between pads, so that the loops around them are searched only once."""
+def plan(pad: PadOp, options: Options, analyses: Analyses) -> Plan | Declined:
+    """The plan that leaves the most loops that the options allow, or why the pad stays."""
     blocks = _blocks_to_leave(pad, options.loops)
     if not blocks:
         return _no_loop(pad, options)
     if refusal := negative_amount(pad) or _unfit_transpose(pad, options.transpose):
         return refusal
-    bounds, stops = Bounds(), stops or Stops()
-    ascent = Ascent(pad, bounds)
+    bounds, aborts = analyses.get(Bounds), analyses.get(MayAbort)
+    backward_slice = BackwardSlice(pad, bounds)
     levels: list[Level] = []
     obstacle = None
     for block in blocks:
-        level = ascent.leave(block)
-        if isinstance(level, Declined):
-            obstacle = level
+        if isinstance(outer := backward_slice.leave(block), Declined):
+            obstacle = outer
             break
-        levels.insert(0, level)
-    if obstacle and obstacle.code == "loop-carried" and not any(map(_is_loop, levels)):
-        from padopt.transforms.hoist_padding.accumulators import find_accumulator, is_tiled_output
+        levels = outer + levels
+    if obstacle and obstacle.code == "loop-carried" and not any(level.dim for level in levels):
+        # Accumulators need the linalg dialect, which other pads should not have to load.
+        from padopt.transforms.hoist_padding.accumulators import is_tiled_output
 
         iter_arg = obstacle.culprit
         assert isinstance(iter_arg, Value)
-        found: Accumulator | Declined = obstacle
+        found: Plan | Declined = obstacle
         if options.outputs and not levels:
-            found = find_accumulator(pad, blocks, bounds) or obstacle._replace(hint="")
-        if isinstance(found, Declined):
-            return _as_output_tile(found, iter_arg) if is_tiled_output(iter_arg, bounds) else found
-        if options.may_drop_pad:
-            from padopt.transforms.hoist_padding.padded_start import find_padded_start
-
-            if start := find_padded_start(pad, found, bounds):
-                return Plan(pad, found.levels, {}, accumulator=found._replace(start=start))
-        checks = find_checks(pad, found.levels, bounds, stops)
-        if isinstance(checks, Declined):
-            return checks
-        return Plan(pad, found.levels, checks, accumulator=found)
+            found = _plan_accumulator(pad, blocks, options, analyses) or obstacle._replace(hint="")
+        if isinstance(found, Declined) and is_tiled_output(iter_arg, bounds):
+            return _as_output_tile(found, iter_arg)
+        return found
     for nest in _candidates(levels, options):
-        if isinstance(checks := find_checks(pad, nest, bounds, stops), Declined):
-            obstacle = checks
-        elif isinstance(
-            layout := _layout_within_budget(pad, nest, options, bounds, stops), Declined
-        ):
-            obstacle = layout
-        else:
-            return Plan(pad, nest, checks, options.transpose, layout, None, obstacle)
+        guards = find_runtime_guards(pad, nest, bounds, aborts)
+        if isinstance(guards, Declined):
+            obstacle = guards
+            continue
+        shape = _shape_within_budget(pad, nest, options, bounds, aborts)
+        if not isinstance(shape, Declined):
+            return Plan(pad, nest, guards, options.transpose, shape, None, obstacle)
+        obstacle = shape
     return obstacle or Declined(
         "no-reuse",
         "each iteration of the loops pads another tile, so packing would only add a copy",
         hint="give a number of loops to pack it anyway",
     )
+
+
+def _plan_accumulator(
+    pad: PadOp, blocks: list[Block], options: Options, analyses: Analyses
+) -> Plan | Declined | None:
+    from padopt.transforms.hoist_padding.accumulators import find_accumulator
+    from padopt.transforms.hoist_padding.padded_start import find_padded_start
+
+    bounds = analyses.get(Bounds)
+    found = find_accumulator(pad, blocks, bounds)
+    if found is None or isinstance(found, Declined):
+        return found
+    if options.may_drop_pad and (start := find_padded_start(pad, found, bounds)):
+        return Plan(pad, found.levels, {}, accumulator=found._replace(start=start))
+    guards = find_runtime_guards(pad, found.levels, bounds, analyses.get(MayAbort))
+    if isinstance(guards, Declined):
+        return guards
+    return Plan(pad, found.levels, guards, accumulator=found)
 
 
 def _as_output_tile(reason: Declined, iter_arg: Value) -> NothingToHoist:
@@ -120,25 +135,23 @@ def _as_output_tile(reason: Declined, iter_arg: Value) -> NothingToHoist:
     return NothingToHoist(reason.code, message)
 
 
-def plan_above(pad: PadOp, loop: ForOp, transpose: tuple[int, ...]) -> Plan | Declined:
-    """Out of that very loop, or not at all."""
-    loops = [op for op in pad.ancestors() if isinstance(op, ForOp)]
+def plan_above(
+    pad: PadOp, loop: LoopLike, transpose: tuple[int, ...], analyses: Analyses
+) -> Plan | Declined:
+    """The plan that takes the pad out of exactly this loop, or why there is none."""
+    loops = [op for op in pad.ancestors() if is_crossed(op)]
     if loop not in loops:
         return Declined("no-loop", "the pad is not in that loop")
-    found = plan(pad, Options(loops.index(loop) + 1, transpose, outputs=True))
+    found = plan(pad, Options(loops.index(loop) + 1, transpose, outputs=True), analyses)
     if isinstance(found, Declined) or found.levels[0].op is loop:
         return found
     last = describe_loop(found.levels[0].op)
     return found.obstacle or Declined("enclosing-op", f"the pad goes no further than {last}")
 
 
-def _is_loop(level: Level) -> bool:
-    return isinstance(level.op, ForOp)
-
-
 def _blocks_to_leave(pad: PadOp, loops: int | Literal["auto"]) -> list[Block]:
     blocks = blocks_around(pad)
-    ends = [n + 1 for n, block in enumerate(blocks) if isinstance(block.parent_op, ForOp)]
+    ends = [n + 1 for n, block in enumerate(blocks) if is_crossed(block.parent_op)]
     if loops != "auto":
         ends = ends[:loops]
     return blocks[: max(ends, default=0)]
@@ -147,30 +160,34 @@ def _blocks_to_leave(pad: PadOp, loops: int | Literal["auto"]) -> list[Block]:
 def _candidates(levels: list[Level], options: Options) -> Iterator[list[Level]]:
     """The nests that the pad may leave, the deepest first."""
     for n, level in enumerate(levels):
-        if isinstance(level.op, ForOp):
-            reuses = level.role != "pack" and constant_trips(level.op) not in (0, 1)
+        if level.dim is not None and level.dim.variable.index == 0:
+            dims = [each.dim for each in levels if each.op is level.op and each.role != "pack"]
+            reuses = any(dim and dim.constant_trips() not in (0, 1) for dim in dims)
             if reuses or options.loops != "auto":
                 yield levels[n:]
 
 
-def _layout_within_budget(
-    pad: PadOp, levels: list[Level], options: Options, bounds: Bounds, stops: Stops
-) -> Layout | Declined | None:
-    if not any(level.role == "pack" for level in levels):
+def _shape_within_budget(
+    pad: PadOp, levels: list[Level], options: Options, bounds: Bounds, aborts: MayAbort
+) -> PackedShape | Declined | None:
+    if not packing_dims(levels):
         return None
-    layout = lay_out(
-        pad, levels, options.transpose, bounds, stop_before(pad, levels, stops) is not None
+    packed_shape = find_packed_shape(
+        pad, levels, options.transpose, bounds, abort_before_a_tile(pad, levels, aborts) is not None
     )
-    if isinstance(layout, Declined):
-        return layout
+    if isinstance(packed_shape, Declined):
+        return packed_shape
     if options.max_bytes is not None:
-        budget, size = options.max_bytes, layout.bytes_for([d.limit(bounds) for d in layout.dims])
-    elif options.loops == "auto" and layout.static_bytes is not None:
-        budget, size = AUTO_MAX_BYTES, layout.static_bytes
+        budget, size = (
+            options.max_bytes,
+            packed_shape.bytes_for([d.limit(bounds) for d in packed_shape.dims]),
+        )
+    elif options.loops == "auto" and packed_shape.static_bytes is not None:
+        budget, size = AUTO_MAX_BYTES, packed_shape.static_bytes
     else:
-        return layout
+        return packed_shape
     if size is not None and size <= budget:
-        return layout
+        return packed_shape
     if size is None:
         message = f"the size of the packed tensor is not proven to be within {budget} bytes"
     else:
@@ -184,7 +201,7 @@ def _no_loop(pad: PadOp, options: Options) -> Declined:
         return NothingToHoist("no-loop", "the number of loops to leave is 0")
     blocks = blocks_around(pad)
     wall = (blocks[-1].parent_op or pad).parent_op if blocks else pad.parent_op
-    is_in_a_loop = any(op.name in LOOPS for op in pad.ancestors())
+    is_in_a_loop = any(isinstance(op, AnyLoop) for op in pad.ancestors())
     if wall is None or wall.is_isolated or not is_in_a_loop:
         return NothingToHoist("no-loop", "the pad is in no scf.for")
     return Declined(

@@ -1,9 +1,9 @@
-"""The words of the remarks about a pad."""
+"""The remarks that say what happened to a pad."""
 
 from padopt.dialects.tensor import PadOp
 from padopt.ir import TensorType
 from padopt.rewrite.declined import Declined
-from padopt.transforms.hoist_padding.backward_slice import Level
+from padopt.transforms.hoist_padding.nest import Level
 from padopt.transforms.hoist_padding.planning import Plan
 
 
@@ -14,10 +14,10 @@ def describe(plan: Plan) -> tuple[str, str]:
     reusing = [level for level in loops if level.role != "pack"]
     if plan.accumulator is not None:
         code, message = "carried", f"{subject} is carried in padded form through {_named(loops)}"
-    elif plan.layout is None:
+    elif plan.packed_shape is None:
         code, message = "moved", f"moved {subject} out of {_named(loops)}"
     else:
-        packed = TensorType(plan.layout.shape, plan.layout.element)
+        packed = TensorType(plan.packed_shape.shape, plan.packed_shape.element)
         packing = [level for level in loops if level.role == "pack"]
         code, message = "packed", f"packed {subject} into {packed} along {_named(packing)}"
         if reusing:
@@ -35,7 +35,7 @@ def describe_refusal(pad: PadOp, reason: Declined) -> Declined:
 
 
 def _named(loops: list[Level]) -> str:
-    names = [level.block.arguments[0].name for level in loops]
+    names = [level.dim.variable.name for level in loops if level.dim]
     noun = "loop" if len(loops) == 1 else "loops"
     if None in names:
         return f"{len(loops)} {noun}"

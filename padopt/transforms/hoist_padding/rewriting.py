@@ -1,6 +1,7 @@
 """Carries out a plan, and removes what that leaves dead."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from padopt.analysis.slices import used_values
 from padopt.dialects.tensor import PadOp
@@ -11,9 +12,12 @@ from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.hoist_padding.packing import PackingNest
 from padopt.transforms.hoist_padding.planning import Plan
 
+if TYPE_CHECKING:
+    from padopt.transforms.hoist_padding.costs import PadCost
+
 
 class _NewValues(Listener):
-    """Index math is composed as it is built, so some of what is built ends up unused."""
+    """Collects new values. Index math is composed as it is built, so some end up unused."""
 
     def __init__(self) -> None:
         self.values: list[Value] = []
@@ -23,8 +27,8 @@ class _NewValues(Listener):
             self.values += op.results
 
 
-def apply(plan: Plan, rewriter: Rewriter, records: list[object] | None = None) -> PadOp | None:
-    """Returns the hoisted pad, if one is needed, and adds its cost to `records`."""
+def apply(plan: Plan, rewriter: Rewriter, records: "list[PadCost] | None" = None) -> PadOp | None:
+    """Hoists, and adds the cost to `records`. Returns the hoisted pad, if one is needed."""
     if records is None:
         return _hoist(plan, rewriter)
     from padopt.transforms.hoist_padding.costs import cost_of
@@ -35,7 +39,7 @@ def apply(plan: Plan, rewriter: Rewriter, records: list[object] | None = None) -
     return hoisted
 
 
-def record_refusal(pad: PadOp, reason: Declined, records: list[object] | None) -> None:
+def record_refusal(pad: PadOp, reason: Declined, records: "list[PadCost] | None") -> None:
     if records is not None:
         from padopt.transforms.hoist_padding.costs import cost_of
 
@@ -48,17 +52,17 @@ def _hoist(plan: Plan, rewriter: Rewriter) -> PadOp | None:
     unused: Sequence[Value] = ()
     nest = None
     if plan.accumulator is None:
-        nest = PackingNest(plan, rewriter.before(plan.levels[0].op, pad))
+        nest = PackingNest(plan, rewriter)
         tile = nest.read_tile(rewriter.before(pad))
     else:
         from padopt.transforms.hoist_padding.iter_arg_promotion import carry, carry_from_start
 
         if plan.accumulator.start is None:
-            nest = PackingNest(plan, rewriter.before(plan.levels[0].op, pad))
+            nest = PackingNest(plan, rewriter)
             unused = carry(plan, nest, rewriter)
         else:
             unused = carry_from_start(pad, plan.accumulator, rewriter)
-        tile = next(value for value in plan.accumulator.way_in if value.op is None)
+        tile = next(value for value in plan.accumulator.chain if value.op is None)
     inputs = used_values(pad)
     rewriter.replace(pad, [tile])
     rewriter.erase_dead([value for value in (*new.values, *inputs, *unused) if value is not tile])
@@ -69,7 +73,7 @@ def build_packing_nest(plan: Plan, rewriter: Rewriter) -> Operation:
     """Only builds the nest, with dynamic counts. Returns its outermost loop, or else its pad."""
     new = _NewValues()
     rewriter = rewriter.with_listener(new)
-    nest = PackingNest(plan, rewriter.before(plan.levels[0].op, plan.pad), dynamic_counts=True)
+    nest = PackingNest(plan, rewriter, dynamic_counts=True)
     if plan.accumulator is not None:
         from padopt.transforms.hoist_padding.iter_arg_promotion import carry_slice
 

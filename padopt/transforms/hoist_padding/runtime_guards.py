@@ -1,38 +1,41 @@
-"""Run-time checks for ops that move above something that may stop the program.
+"""Run-time guards for ops that move above an op that may abort the program.
 
-The loops' own conditions do not tell whether such an op would have run. So it runs just where it is
-defined. Where it is not, the original stops before the pad, and nothing reads the missing tile.
+    cf.assert %fits                         %is_defined = arith.cmpi sge, %size - %n, 0
+    %t = tensor.extract_slice %v[0] [%n] => scf.if %is_defined { tensor.extract_slice %v[0] [%n] }
+
+The loops' own conditions do not tell whether such an op would have run, so it runs just where it is
+defined. Where it is not, the original aborts before the pad, and nothing reads the missing tile.
 """
 
 from collections.abc import Iterator, Sequence
 
 from padopt.analysis.bounds import Bounds
-from padopt.analysis.code_motion.aborts import Stops
-from padopt.analysis.code_motion.poison import may_be_poison
-from padopt.analysis.code_motion.speculation import (
+from padopt.analysis.code_motion import (
+    MayAbort,
     has_bounded_results,
     is_speculatable,
     is_steered_by_poison,
+    may_be_poison,
 )
 from padopt.dialects._elementwise import ElementwiseOp
-from padopt.dialects.scf import ForOp
 from padopt.dialects.tensor import ExtractSliceOp, InsertSliceOp, PadOp
 from padopt.ir import Formula, Operation, Value
 from padopt.ir.sizes import Atom
 from padopt.rewrite.declined import Declined
-from padopt.transforms.hoist_padding.backward_slice import (
+from padopt.transforms.hoist_padding.nest import (
+    Dependency,
     KnownSize,
     Level,
-    Step,
     divides_by_a_variable,
     key_of,
+    packing_dims,
     value_of,
 )
 
-Checks = dict[Operation | Atom, list[Formula]]
-"""For a step, a packing loop or the pad: formulas that are all >= 0 just where it is defined."""
+RuntimeGuards = dict[Operation | Atom, list[Formula]]
+"""For a dependency, the pad or a packing loop's induction variable: formulas that must be >= 0."""
 
-MAX_CHECKS = 32
+MAX_GUARDS = 32
 """Each one nests the rest of the tile's ops in another `scf.if`."""
 
 _EXACT = frozenset(
@@ -46,74 +49,74 @@ _EXACT = frozenset(
 """The ops that are undefined wherever one of their preconditions fails."""
 
 
-def find_checks(pad: PadOp, levels: list[Level], bounds: Bounds, stops: Stops) -> Checks | Declined:
-    checks: Checks = {}
-    if (stop := stop_before(pad, levels, stops)) is None:
-        return checks
+def find_runtime_guards(
+    pad: PadOp, levels: list[Level], bounds: Bounds, aborts: MayAbort
+) -> RuntimeGuards | Declined:
+    """The guards that the moved ops need; none if nothing may abort before a tile is made."""
+    guards: RuntimeGuards = {}
+    if (abort := abort_before_a_tile(pad, levels, aborts)) is None:
+        return guards
     for key, conditions in _conditions(pad, levels, bounds):
         unproven = [each for each in conditions or () if not bounds.is_nonnegative(each)]
         if unproven:
-            checks[key] = unproven
-        if conditions is None or len(checks) > MAX_CHECKS:
-            name = key.name if isinstance(key, Operation) else f"the size of {value_of(key)}"
+            guards[key] = unproven
+        if conditions is None or len(guards) > MAX_GUARDS:
             return Declined(
                 "may-not-be-reached",
-                f"{name} may be undefined, and {stop.name} may stop the program first",
-                stop,
-                hint=f"move {stop.name} out of the loops",
+                f"{_describe(key)} may be undefined, and {abort.name} may stop the program first",
+                abort,
+                hint=f"move {abort.name} out of the loops",
             )
-    return checks
+    return guards
 
 
-def stop_before(pad: PadOp, levels: list[Level], stops: Stops) -> Operation | None:
+def _describe(key: Operation | Atom) -> str:
+    if isinstance(key, Value) and key.op is None:
+        return key.owner.name
+    return key.name if isinstance(key, Operation) else f"the size of {value_of(key)}"
+
+
+def abort_before_a_tile(pad: PadOp, levels: list[Level], aborts: MayAbort) -> Operation | None:
     """An op of the nest that may keep some tile from being made."""
-    stop = stops.first_in(levels[0].op)
-    if stop is None or _comes_first(stop, pad):
-        return stop
-    # One after the pad still comes before the tiles of later iterations.
-    return next((stops.first_in(level.op) for level in levels if level.role == "pack"), None)
-
-
-def _comes_first(op: Operation, pad: PadOp) -> bool:
-    around_pad = {each.parent: each for each in (pad, *pad.ancestors())}
-    sibling = next(each for each in (op, *op.ancestors()) if each.parent in around_pad)
-    return sibling is around_pad[sibling.parent] or sibling.is_before(around_pad[sibling.parent])
+    # An op after the pad still comes before the tiles of later iterations.
+    later = (aborts.first_in(dim.loop) for dim in packing_dims(levels))
+    return aborts.first_before(pad, levels[0].op) or next(later, None)
 
 
 def _conditions(
     pad: PadOp, levels: list[Level], bounds: Bounds
 ) -> Iterator[tuple[Operation | Atom, Sequence[Formula] | None]]:
     for level in levels:
-        if level.role != "skip" and is_steered_by_poison(level.op):
+        if level.role != "unguarded" and is_steered_by_poison(level.op):
             yield level.op, None
-        if level.role == "pack" and isinstance(level.op, ForOp):
-            yield level.op, [Formula.of(level.op.step) - 1]
-        for step in level.steps:
-            yield key_of(step), _exact_conditions(step, bounds)
+        if level.role == "pack" and level.dim is not None:
+            yield level.dim.variable, [Formula.of(level.dim.range.step) - 1]
+        for dependency in level.dependencies:
+            yield key_of(dependency), _exact_conditions(dependency, bounds)
     yield pad, _exact_conditions(pad, bounds)
 
 
-def _exact_conditions(step: Step, bounds: Bounds) -> Sequence[Formula] | None:
-    """None if no formulas tell just where the step is defined."""
-    if isinstance(step, KnownSize):
-        if divides_by_a_variable(step.formula):
+def _exact_conditions(dependency: Dependency, bounds: Bounds) -> Sequence[Formula] | None:
+    """Formulas that are all >= 0 just where the dependency is defined; None if there are none."""
+    if isinstance(dependency, KnownSize):
+        if divides_by_a_variable(dependency.formula):
             return None
-        # A check must not branch on poison.
-        indices = [atom for atom in step.formula.atoms if isinstance(atom, Value)]
-        return None if may_be_poison(indices) else [step.formula]
-    if is_speculatable(step, bounds):
+        # A guard must not branch on poison.
+        indices = [atom for atom in dependency.formula.atoms if isinstance(atom, Value)]
+        return None if may_be_poison(indices) else [dependency.formula]
+    if is_speculatable(dependency, bounds):
         return ()
-    if is_steered_by_poison(step) or not has_bounded_results(step, bounds):
+    if is_steered_by_poison(dependency) or not has_bounded_results(dependency, bounds):
         return None
-    nested = (op for region in step.regions for block in region.blocks for op in block.ops)
+    nested = (op for region in dependency.regions for block in region.blocks for op in block.ops)
     if not all(is_speculatable(op, bounds) for op in nested):
         return None
-    return step.preconditions() if _has_exact_preconditions(step, bounds) else None
+    return dependency.preconditions() if _has_exact_preconditions(dependency, bounds) else None
 
 
 def _has_exact_preconditions(op: Operation, bounds: Bounds) -> bool:
     if isinstance(op, ExtractSliceOp | InsertSliceOp):
-        return all(bounds.proves(stride, ">", 0) for stride in op.mixed_strides)
+        return all(bounds.proves(stride, ">", 0) for stride in op.slice.strides)
     if op.name in _EXACT or (isinstance(op, ElementwiseOp) and op.is_total):
         return True
     from padopt.dialects.linalg import LinalgOp

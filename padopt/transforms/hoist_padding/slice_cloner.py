@@ -1,78 +1,83 @@
-"""Rebuilds, outside a nest, the part of it that a pad needs."""
+"""Clones the backward slice of a pad outside its nest, with the guards that it needs."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
 from padopt.affine import AffineMap
-from padopt.dialects.scf import IfOp
 from padopt.ir import DYNAMIC, INDEX, Extent, Formula, Operation, Quantity, Size, Value
 from padopt.ir.sizes import Atom
 from padopt.rewrite.builder import Builder
-from padopt.transforms.hoist_padding.backward_slice import (
+from padopt.transforms.control_flow import as_value, build_run_condition
+from padopt.transforms.hoist_padding.nest import (
+    Dependency,
     KnownSize,
     Level,
-    Step,
     initial_value,
-    is_unsigned,
     key_of,
 )
-from padopt.transforms.hoist_padding.runtime_guards import Checks
+from padopt.transforms.hoist_padding.runtime_guards import RuntimeGuards
 
 Build = Callable[[Builder], Value]
 
 _MAX_SHAPE_RULES = 64
 
 
-class Mirror:
-    """Knows the copy of each value. One with no copy stands for itself."""
+class SliceCloner:
+    """Clones dependencies, and maps each value to its clone, or to itself if it has none."""
 
-    def __init__(self, checks: Checks | None = None) -> None:
-        self._checks = checks or {}
-        self.copies: dict[Value, Value] = {}
+    def __init__(self, guards: RuntimeGuards | None = None) -> None:
+        self._guards = guards or {}
+        self.clones: dict[Value, Value] = {}
         self._sizes: dict[Extent, Size] = {}
 
     def __getitem__(self, value: Value) -> Value:
-        return self.copies.get(value, value)
+        return self.clones.get(value, value)
 
-    def copy(self, builder: Builder, steps: Iterable[Step]) -> None:
-        for step in steps:
-            if not isinstance(step, KnownSize):
-                builder.clone(step, self.copies)
+    def clone(self, builder: Builder, dependencies: Iterable[Dependency]) -> None:
+        for dependency in dependencies:
+            if not isinstance(dependency, KnownSize):
+                builder.clone(dependency, self.clones)
                 continue
-            size = builder.compute(self.formula(builder, step.formula))
-            if isinstance(step.size, Extent):
-                self._sizes[step.size] = size
+            size = builder.compute(self.formula(builder, dependency.formula))
+            if isinstance(dependency.size, Extent):
+                self._sizes[dependency.size] = size
             else:
-                copy = self.copies[step.size] = builder.materialize(size)
+                copy = self.clones[dependency.size] = builder.materialize(size)
                 if copy.op is not None and not copy.users:
-                    copy.name = copy.name or step.size.name
+                    copy.name = copy.name or dependency.size.name
 
     def enter(self, builder: Builder, level: Level, then: Build, otherwise: Build) -> Value:
-        """What `then` builds after the level's steps, or `otherwise` if one fails its check."""
+        """Clones the level's dependencies, and builds `then`, or `otherwise` if a guard fails."""
         for iter_arg in level.iter_args:
-            self.copies[iter_arg] = self[initial_value(iter_arg)]
+            self.clones[iter_arg] = self[initial_value(iter_arg)]
 
-        def from_step(start: int, inner: Builder) -> Value:
-            """The step at `start` has passed its check, if there is one."""
-            for n in range(max(start, 0), len(level.steps)):
-                if n > start and (key := key_of(level.steps[n])) in self._checks:
-                    return self.checked(inner, key, partial(from_step, n), otherwise)
-                self.copy(inner, [level.steps[n]])
+        def clone_from(start: int, inner: Builder) -> Value:
+            """Goes on from the dependency at `start`, which is inside its guard already."""
+            for n in range(max(start, 0), len(level.dependencies)):
+                if n > start and (key := key_of(level.dependencies[n])) in self._guards:
+                    return self.guarded(inner, key, partial(clone_from, n), otherwise)
+                self.clone(inner, [level.dependencies[n]])
             return then(inner)
 
-        return from_step(-1, builder)
+        return clone_from(-1, builder)
 
-    def checked(
+    def guarded(
         self, builder: Builder, key: Operation | Atom, then: Build, otherwise: Build
     ) -> Value:
-        """What `then` builds, or `otherwise` where the conditions for `key` do not hold."""
-        if key not in self._checks:
+        """Builds `then` under the run-time guard of `key`, if it has one, or else `otherwise`."""
+        if key not in self._guards:
             return then(builder)
-        conditions = [self.formula(builder, each) for each in self._checks[key]]
+        conditions = [self.formula(builder, each) for each in self._guards[key]]
         least = builder.materialize(builder.minimum(*conditions))
         holds = builder.create("arith.cmpi", predicate="sge", lhs=least, rhs=builder.materialize(0))
         holds.result.name = "is_defined"
         return builder.if_else(holds.result, lambda b: [then(b)], lambda b: [otherwise(b)]).result
+
+    def bound(self, builder: Builder, bound: Quantity) -> Value:
+        """A loop's bound or step, in terms of the clones."""
+        if isinstance(bound, Value):
+            return self[bound]
+        return as_value(builder, self.formula(builder, Formula.of(bound)))
 
     def formula(self, builder: Builder, formula: Formula) -> Formula:
         return _substituted(formula, [self._size(builder, atom) for atom in formula.atoms])
@@ -85,25 +90,20 @@ class Mirror:
         return builder.value("arith.index_cast", operand=self[atom], result=INDEX)
 
     def inside(self, builder: Builder, level: Level, then: Build, otherwise: Build) -> Value:
-        """What `then` builds within a level that does not pack, or `otherwise` if it never runs."""
+        """Enters a level that does not pack, under a guard with `otherwise` if it needs one."""
 
         def entered(inner: Builder) -> Value:
             return self.enter(inner, level, then, otherwise)
 
         if level.role != "guard":
             return entered(builder)
-        op, branches = level.op, [entered, otherwise]
-        if isinstance(op, IfOp):
-            condition = self[op.condition]
-            if level.block.parent is op.else_region:
-                branches.reverse()
+        branches = [entered, otherwise]
+        if level.dim is not None:
+            condition = build_run_condition(builder, [level.dim], self.bound)
         else:
-            predicate = "ult" if is_unsigned(op) else "slt"
-            lower, upper = self[op.lower_bound], self[op.upper_bound]
-            condition = builder.create(
-                "arith.cmpi", predicate=predicate, lhs=lower, rhs=upper
-            ).result
-            condition.name = f"{op.induction_variable.name or 'loop'}_runs"
+            condition = self[level.op.operands[0]]
+            if level.block.parent is not level.op.regions[0]:
+                branches.reverse()
         first, second = branches
         return builder.if_else(condition, lambda b: [first(b)], lambda b: [second(b)]).result
 
@@ -115,7 +115,7 @@ def _substituted(formula: Formula, operands: Sequence[Quantity]) -> Formula:
 def size_from_rules(
     extent: Extent, is_inside: Callable[[Value], bool], initial: Mapping[Value, Value] | None = None
 ) -> Formula:
-    """A size, as far as may be without the tensors that `is_inside` accepts, which can then go."""
+    """The size, by shape rules, so that it keeps alive no tensor that `is_inside` accepts."""
 
     def by_rule(atom: Atom) -> Quantity:
         if not isinstance(atom, Extent) or not is_inside(atom.value):
@@ -136,7 +136,7 @@ def size_from_rules(
 def sizes_from_rules(
     builder: Builder, value: Value, is_inside: Callable[[Value], bool]
 ) -> list[Size]:
-    """Numbers and values just where the type has static and dynamic dims."""
+    """`size_from_rules` for each dim: a number if it is static, and else a value."""
     return [
         builder.materialize(builder.compute(size_from_rules(Extent(value, n), is_inside)))
         if size == DYNAMIC

@@ -14,11 +14,14 @@ func.func @checked_first(%a: i32, %b: i32, %fine: i1, %m: memref<i32>) {
 
 // CHECK: moved arith.muli out of a loop
 // CHECK: [cannot-guard]
-func.func @affine_loop(%a: i32, %b: i32, %n: index, %m: memref<i32>) {
-  affine.for %i = 0 to %n {
+func.func @while_loop(%a: i32, %b: i32, %again: i1, %m: memref<i32>) {
+  scf.while : () -> () {
+    scf.condition(%again)
+  } do {
     %square = arith.muli %a, %a : i32
     %q = arith.divsi %square, %b : i32
     memref.store %q, %m[] : memref<i32>
+    scf.yield
   }
   return
 }

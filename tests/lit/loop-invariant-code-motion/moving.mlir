@@ -90,6 +90,51 @@ func.func @forall(%t: tensor<?xf32>, %out: tensor<4xf32>, %m: index, %n: index) 
 
 // -----
 
+// ON: 6 3 2
+// ON: 6 0 1
+// CHECK-LABEL: @affine_loops(
+// CHECK: arith.cmpi slt
+// CHECK-NEXT: scf.if
+// CHECK-NEXT: arith.divsi
+// CHECK: affine.for
+// CHECK-NEXT: affine.for
+// CHECK-NEXT: arith.addi
+func.func @affine_loops(%a: i32, %b: i32, %n: index) -> i32 {
+  %r = affine.for %i = 1 to %n iter_args(%outer = %a) -> i32 {
+    %s = affine.for %j = 0 to 3 iter_args(%sum = %outer) -> i32 {
+      %q = arith.divsi %a, %b : i32
+      %next = arith.addi %sum, %q : i32
+      affine.yield %next : i32
+    }
+    affine.yield %s : i32
+  }
+  return %r : i32
+}
+
+// -----
+
+// ON: 6 3
+// CHECK-LABEL: @after_a_call_that_returns(
+// CHECK: arith.divsi
+// CHECK-NEXT: scf.for
+func.func @after_a_call_that_returns(%a: i32, %b: i32) -> i32 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %r = scf.for %i = %c0 to %c1 step %c1 iter_args(%sum = %a) -> i32 {
+    %same = func.call @identity(%sum) : (i32) -> i32
+    %q = arith.divsi %a, %b : i32
+    %next = arith.addi %same, %q : i32
+    scf.yield %next : i32
+  }
+  return %r : i32
+}
+
+func.func private @identity(%x: i32) -> i32 {
+  return %x : i32
+}
+
+// -----
+
 // CHECK-LABEL: @reads_and_unknown_regions(
 // CHECK: scf.for
 // CHECK-NEXT: memref.load
