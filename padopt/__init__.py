@@ -1,11 +1,18 @@
 """A standalone mlir-opt for padding. docs/python-api.md describes the names below."""
 
+import gc
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 # The registry is below `dialects` and `upgrades`, which fill it, so they are imported here. No
-# dialect is loaded yet.
-from padopt import dialects, upgrades  # noqa: F401
+# dialect is loaded yet. Collecting garbage meanwhile would find none, and slow every run's start.
+_collects = gc.isenabled()
+gc.disable()
+try:
+    from padopt import dialects, upgrades  # noqa: F401
+finally:
+    if _collects:
+        gc.enable()
 
 if TYPE_CHECKING:
     from padopt.diagnostics import Diagnostic, InputError
