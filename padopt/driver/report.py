@@ -15,8 +15,7 @@ _WIDEST_TABLE = 10_000
 
 def costs_of_run(root: Operation, context: Context) -> list[PadCost]:
     """The costs of the pads that hoisting met, or else of those in the output."""
-    met = [record for record in context.records if isinstance(record, PadCost)]
-    return met or [cost_of(pad) for pad in context.ops(root, PadOp)]
+    return context.records or [cost_of(pad) for pad in context.ops(root, PadOp)]
 
 
 def render(costs: Sequence[PadCost], form: str) -> str:
