@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from padopt.ir import Attribute, Body, DictionaryAttr, FunctionType, Invalid, Operation, Type
 from padopt.ir import properties as prop
 from padopt.syntax import Argument, Draft, Printer, Reader
+from padopt.syntax.lexing.kinds import Kind
 
 _VISIBILITIES = ("public", "private", "nested")
 _Entry = tuple[Type, dict[str, Attribute]]
@@ -51,7 +52,7 @@ class FunctionLike(Operation):
     @classmethod
     def read_signature(cls, reader: Reader, draft: Draft) -> None:
         arguments: list[Argument] = []
-        is_named = reader.kind(1) == "v"
+        is_named = reader.kind(1) == Kind.VALUE
 
         def read_result() -> _Entry:
             return reader.type(), reader.dictionary()

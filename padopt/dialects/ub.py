@@ -3,6 +3,7 @@
 from padopt.ir import PURE, DialectAttr, Operation, Result
 from padopt.ir import properties as prop
 from padopt.syntax import Draft, Printer, Reader
+from padopt.syntax.lexing.kinds import Kind
 
 _POISON = DialectAttr("ub.poison")
 
@@ -21,7 +22,7 @@ class PoisonOp(Operation):
 
     @classmethod
     def read_value(cls, reader: Reader, draft: Draft) -> None:
-        if reader.kind() == "a":
+        if reader.kind() == Kind.ANGLES:
             offset = reader.tokens.offsets[reader.position] + 1
             draft.attributes["value"] = reader.terms.attribute(reader.angles(), offset)
 

@@ -8,6 +8,7 @@ from padopt.ir.attributes import quote, quote_unless_bare
 from padopt.ir.fields import Body, Schema, Successor, ValueField
 from padopt.ir.properties import Property
 from padopt.memo import memoized
+from padopt.syntax.lexing.kinds import Kind
 from padopt.syntax.parsing.reader import Draft, Reader
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ class FormatElement(NamedTuple):
     read: Callable[[Reader, Draft], None]
     write: "Callable[[Any, Printer], str]"
     is_next: Callable[[Reader], bool] | None = None
-    """Tells whether the step's first word comes next, if that can be told."""
+    """Tells whether the element's first token comes next, if that can be told."""
 
 
 def deal(items: Sequence[T], fields: Sequence[ValueField]) -> dict[str, list[T]] | None:
@@ -169,20 +170,20 @@ def successor(field: Successor) -> FormatElement:
     return FormatElement(
         lambda reader, draft: draft.successors.append(reader.successor()),
         lambda op, printer: printer.block_name(op.successors[field.position]),
-        lambda reader: reader.kind() == "^",
+        lambda reader: reader.kind() == Kind.BLOCK,
     )
 
 
 def property_(field: Property[Any]) -> FormatElement:
     if field.style == "attribute":
         return _attribute(field)
-    styles: dict[str, tuple[Callable[[Reader], Any], Callable[[Any], str], str]] = {
-        "integer": (Reader.integer, str, "-n"),
-        "integers": (lambda r: r.delimited("[]", r.integer), lambda v: str(list(v)), "["),
-        "keyword": (_keyword_reader(field.cases), str, "wks"),
-        "symbol": (Reader.symbol, lambda name: "@" + quote_unless_bare(name), "@"),
-        "string": (Reader.string, quote, "s"),
-        "angles": (Reader.angles, "<{}>".format, "a"),
+    styles: dict[str, tuple[Callable[[Reader], Any], Callable[[Any], str], Sequence[str]]] = {
+        "integer": (Reader.integer, str, ("-", Kind.NUMBER)),
+        "integers": (lambda r: r.delimited("[]", r.integer), lambda v: str(list(v)), ["["]),
+        "keyword": (_keyword_reader(field.cases), str, (Kind.NAME, Kind.OP_KEYWORD, Kind.STRING)),
+        "symbol": (Reader.symbol, lambda name: "@" + quote_unless_bare(name), [Kind.SYMBOL]),
+        "string": (Reader.string, quote, [Kind.STRING]),
+        "angles": (Reader.angles, "<{}>".format, [Kind.ANGLES]),
     }
     parse, spell, kinds = styles[field.style]
 
@@ -201,7 +202,7 @@ def property_(field: Property[Any]) -> FormatElement:
 
 def _keyword_reader(cases: Sequence[str]) -> Callable[[Reader], str]:
     def read(reader: Reader) -> str:
-        is_quoted = reader.kind() == "s" and reader.peek()[1:-1] in cases
+        is_quoted = reader.kind() == Kind.STRING and reader.peek()[1:-1] in cases
         return reader.string() if is_quoted else reader.keyword(cases)
 
     return read
@@ -218,4 +219,5 @@ def _attribute(field: Property[Any]) -> FormatElement:
     def write(op: Operation, printer: "Printer") -> str:
         return printer.term(op.attributes.get(field.key) or field.encode(field.absent))
 
-    return FormatElement(read, write, lambda reader: reader.kind() in "[sh@n-")
+    starts = ("[", "-", Kind.NUMBER, Kind.STRING, Kind.HASH_NAME, Kind.SYMBOL)
+    return FormatElement(read, write, lambda reader: reader.kind() in starts)

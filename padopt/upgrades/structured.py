@@ -39,6 +39,7 @@ from padopt.ir import (
 from padopt.ir import properties as prop
 from padopt.ir.constraints import RANKED_MEMREF, RANKED_TENSOR
 from padopt.syntax import Draft, Reader
+from padopt.syntax.lexing.kinds import Kind
 from padopt.syntax.parsing.operation_state import OperationState
 from padopt.upgrades.declaring import Old, OpSequence, reading_as, spelt
 from padopt.upgrades.names import RENAMED
@@ -166,7 +167,7 @@ class _WithOldPayload(Old):
 
     @classmethod
     def revise(cls, state: OperationState, reader: Reader, index: int) -> None:
-        if reader.tokens.kinds[index] == "s":
+        if reader.tokens.kinds[index] == Kind.STRING:
             raise reader.error("the generic form has no short body", index)
 
     def upgrade(self) -> Sequence[Operation]:

@@ -36,6 +36,7 @@ from padopt.ir import properties as prop
 from padopt.ir.constraints import SIGNLESS_OR_INDEX, VECTOR
 from padopt.ir.fields import SEGMENT_SIZES, segment_sizes
 from padopt.syntax import Draft, Reader
+from padopt.syntax.lexing.kinds import Kind
 from padopt.syntax.parsing.operation_state import OperationState
 from padopt.upgrades.declaring import Old, OpSequence, add_spelling, spelt
 from padopt.upgrades.old_attributes import WithOldAttributes, with_old_attributes
@@ -161,7 +162,7 @@ class _Reducing(Old):
     @classmethod
     def read_kind(cls, reader: Reader, draft: Draft) -> None:
         reader.accept("#vector.kind")
-        word = reader.string() if reader.kind() == "s" else reader.angles().strip()
+        word = reader.string() if reader.kind() == Kind.STRING else reader.angles().strip()
         draft.attributes["kind"] = StringAttr(word)
 
     @classmethod
@@ -235,7 +236,7 @@ class _Transfer(WithOldAttributes):
         attributes.setdefault(SEGMENT_SIZES, segment_sizes(groups))
         # Up to LLVM 15, a mask had its dims in the vector's order; repairs.py transposes it.
         vector = (state.result_types if is_read else types)[:1]
-        is_custom = reader.tokens.kinds[index] != "s"
+        is_custom = reader.tokens.kinds[index] != Kind.STRING
         if is_custom and len(types) == map_.num_dims + 3 and isinstance(vector[0], VectorType):
             pairs = zip(vector[0].shape, map_.dim_positions(), strict=False)
             assert isinstance(types, list)

@@ -29,6 +29,7 @@ from padopt.ir import (
 )
 from padopt.ir import properties as prop
 from padopt.syntax import Draft, Printer, Reader
+from padopt.syntax.lexing.kinds import Kind
 from padopt.syntax.parsing.reader import Argument, Use
 
 _ONE_SYMBOL = AffineMap(0, 1, (symbol(0),))
@@ -57,7 +58,7 @@ def _read_bound(reader: Reader, word: str) -> tuple[AffineMap, list[Use]]:
     has_word = reader.accept(word)
     if reader.at_value():
         return _ONE_SYMBOL, [reader.use()]
-    if reader.kind() in "n-":
+    if reader.kind() in (Kind.NUMBER, "-"):
         return AffineMap.of_constants([reader.integer()]), []
     start = reader.position
     found = reader.attribute()

@@ -25,6 +25,7 @@ from padopt.ir import (
 )
 from padopt.ir import properties as prop
 from padopt.syntax import Draft, Printer, Reader
+from padopt.syntax.lexing.kinds import Kind
 from padopt.syntax.parsing.reader import Argument, Use
 
 _MOST_LOOPS = 1 << 16
@@ -58,7 +59,7 @@ def _read_group(reader: Reader, word: str) -> tuple[AffineMap, list[Use]]:
     if reader.accept(word):
         return reader.subscripts("()")
     ahead = 0
-    while reader.kind(ahead) not in ",)$":
+    while reader.kind(ahead) not in (",", ")", Kind.END):
         at = reader.position + ahead
         ahead += 1 + (reader.tokens.closer(at) - at if reader.kind(ahead) == "(" else 0)
     return reader.expressions(reader.position + ahead)

@@ -18,6 +18,7 @@ from padopt.ir import Attribute, Invalid, Operation, Type, Value
 from padopt.ir import properties as prop
 from padopt.memo import memoized
 from padopt.syntax import Draft, Printer, Reader
+from padopt.syntax.lexing.kinds import Kind
 
 CAST = prop.enum(TYPE_FN).optional().changed(absent="cast_signed")
 MAPS = prop.array_of(prop.affine_map())
@@ -100,7 +101,7 @@ class PlainNamedOp(NamedOp, SegmentedOp):
 
     @classmethod
     def read_whole(cls, reader: Reader, draft: Draft) -> None:
-        if reader.kind() == "a":
+        if reader.kind() == Kind.ANGLES:
             offset = reader.tokens.offsets[reader.position] + 1
             given = reader.terms.attribute(reader.angles(), offset)
             draft.attributes |= getattr(given, "entries", ())

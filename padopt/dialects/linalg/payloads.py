@@ -16,6 +16,7 @@ from padopt.dialects.linalg.structured import (
 from padopt.ir import Block, Invalid, Operands, Operation, Region, UnknownOp, Value, find_op
 from padopt.ir import properties as prop
 from padopt.syntax import Draft, Printer, Reader
+from padopt.syntax.lexing.kinds import Kind
 from padopt.syntax.preserving.trivia import is_foreign
 
 T = TypeVar("T")
@@ -52,7 +53,7 @@ class _PayloadOp(LinalgOp):
     def read_head(cls, reader: Reader, draft: Draft) -> None:
         name, attributes = "", {}
         if reader.accept("{"):
-            name = reader.string() if reader.kind() == "s" else reader.keyword()
+            name = reader.string() if reader.kind() == Kind.STRING else reader.keyword()
             attributes = reader.dictionary()
             reader.expect("}")
         cls.read_operands(reader, draft)

@@ -36,6 +36,7 @@ from padopt.ir import (
 from padopt.ir import properties as prop
 from padopt.ir.constraints import MEMREF, RANKED_MEMREF, Constraint
 from padopt.syntax import Draft, Printer, Reader
+from padopt.syntax.lexing.kinds import Kind
 
 _FLAT = Constraint("a 1-D memref", lambda type_: isinstance(type_, MemRefType) and type_.rank == 1)
 
@@ -53,7 +54,7 @@ class GlobalOp(Operation):
 
     @classmethod
     def read_visibility(cls, reader: Reader, draft: Draft) -> None:
-        if reader.kind() == "s":
+        if reader.kind() == Kind.STRING:
             draft.set(sym_visibility=reader.string())
 
     def write_visibility(self, printer: Printer) -> str:

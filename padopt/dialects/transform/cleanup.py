@@ -19,6 +19,7 @@ from padopt.ir import (
 from padopt.ir import properties as prop
 from padopt.ir.attributes import quote
 from padopt.syntax import Draft, Printer, Reader
+from padopt.syntax.lexing.kinds import Kind
 
 _PARAM_OPERAND = "transform.param_operand"
 
@@ -117,7 +118,7 @@ class ApplyRegisteredPassOp(TargetOp):
             return DialectAttr(_PARAM_OPERAND, f"<index = {len(uses) - 1} : i64>")
 
         def read_option() -> None:
-            key = reader.string() if reader.kind() == "s" else reader.keyword()
+            key = reader.string() if reader.kind() == Kind.STRING else reader.keyword()
             if key in options:
                 raise reader.error(f"option '{key}' is given twice", reader.position - 1)
             reader.expect("=")

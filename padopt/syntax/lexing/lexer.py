@@ -1,37 +1,51 @@
-"""A file as a list of tokens, with a string of their kinds that regexes can search.
-
-The kinds: `v` value, `D` dotted name, `k` bare name that starts an op, `w` other name, `n` number,
-`s` string, `a` whole `<...>`, `h` #name, `t` !name, `@` symbol, `^` block, `M` resource section,
-`R` arrow, `$` the end, `?` anything else. Punctuation stands for itself.
-"""
+"""Splits a file into tokens, and matches its brackets."""
 
 import re
 from array import array
 from itertools import accumulate, islice
 
 from padopt.diagnostics import InputError, Location, Note, Source, error
+from padopt.syntax.lexing.kinds import Kind, kind_pattern
 from padopt.syntax.limits import MAX_NESTING, TOO_DEEP
 
-_STARTERS = {"return", "module", "call", "yield", "func", "br", "cond_br", "global_memref"}
-_SIGILS = {"%": "v", '"': "s", "<": "a", "#": "h", "!": "t", "@": "@", "^": "^", "{": "M", "-": "R"}
+_OP_KEYWORDS = {"return", "module", "call", "yield", "func", "br", "cond_br", "global_memref"}
+_SIGILS = {
+    "%": Kind.VALUE,
+    '"': Kind.STRING,
+    "<": Kind.ANGLES,
+    "#": Kind.HASH_NAME,
+    "!": Kind.BANG_NAME,
+    "@": Kind.SYMBOL,
+    "^": Kind.BLOCK,
+    "{": Kind.RESOURCES,
+    "-": Kind.ARROW,
+}
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
 FLAT_GROUP = r"\([^(){}\[\]]*+\)|\[[^(){}\[\]]*+\]"
-_NEXT_BRACKET = re.compile(rf"(?:{FLAT_GROUP}|[^(){{}}\[\]$]++)*+.")
+"""A pattern for `(...)` or `[...]` with no bracket inside."""
+_NEXT_BRACKET = kind_pattern(rf"(?: {FLAT_GROUP} | [^(){{}}\[\] END]++)*+ .")
+# `<=` and `>=` are comparisons of an integer set.
+_ANGLE_OR_VALUE = r"[<>] (?! = [- NUMBER ( NAME]) | VALUE"
 _LOOKAHEAD = 4
 """How many empty tokens follow the last, so that peeking needs no check."""
 
 
 class _Kinds(dict[str, str]):
+    """The kind of each token's text, worked out once for each distinct text."""
+
     def __missing__(self, word: str) -> str:
         first = word[0]
         if len(word) > 1 and first in _SIGILS:
             kind = _SIGILS[first]
         elif not first.isascii():
-            kind = "?"
+            kind = Kind.OTHER
         elif first.isalpha() or first == "_":
-            kind = "D" if "." in word else "k" if word in _STARTERS else "w"
+            undotted = Kind.OP_KEYWORD if word in _OP_KEYWORDS else Kind.NAME
+            kind = Kind.DOTTED_NAME if "." in word else undotted
+        elif first.isdigit():
+            kind = Kind.NUMBER
         else:
-            kind = "n" if first.isdigit() else first if first in ',:=()[]{}<>-"' else "?"
+            kind = first if first in ',:=()[]{}<>-"' else Kind.OTHER
         self[word] = kind
         return kind
 
@@ -42,6 +56,8 @@ def abbreviate(text: str) -> str:
 
 
 class Tokens:
+    """The tokens of a file, as parallel sequences: `texts`, `kinds` and `offsets` in the source."""
+
     def __init__(self, source: Source, pattern: re.Pattern[str]) -> None:
         """`pattern` has two groups: what is skipped before a token, and the token."""
         self.source = source
@@ -50,7 +66,7 @@ class Tokens:
         self.offsets = array("q", islice(accumulate(map(len, parts)), 1, None, 3))
         self.offsets.extend([len(source.text)] * _LOOKAHEAD)
         del parts
-        self.kinds = "".join(map(_Kinds({"": "$"}).__getitem__, self.texts))
+        self.kinds = "".join(map(_Kinds({"": Kind.END}).__getitem__, self.texts))
         if "<" in self.kinds:
             self._join_angles()
         if '"' in self.kinds:
@@ -63,7 +79,7 @@ class Tokens:
 
     def without_value_names(self) -> list[str]:
         """The tokens, with "%" for each value."""
-        return list(map({"v": "%"}.get, self.kinds, self.texts))
+        return list(map({Kind.VALUE: "%"}.get, self.kinds, self.texts))
 
     def location(self, index: int) -> Location:
         return Location(self.source, self.offsets[index])
@@ -84,9 +100,11 @@ class Tokens:
 
     def before_location(self, start: int, end: int) -> int:
         """Where the tokens from `start` to `end` would end without a last `loc(...)`."""
-        opening = self.kinds.rfind("w(", start, end) if self.kinds[end - 1] == ")" else -1
+        call = Kind.NAME + "("
+        opening = self.kinds.rfind(call, start, end) if self.kinds[end - 1] == ")" else -1
         while opening >= 0 and self.closer(opening + 1) < end - 1:
-            opening = self.kinds.rfind("w(", start, opening)
+            call = Kind.NAME + "("
+        opening = self.kinds.rfind(call, start, opening)
         return opening if opening >= 0 and self.texts[opening] == "loc" else end
 
     def error(self, index: int, message: str, *notes: Note, code: str = "syntax") -> InputError:
@@ -96,8 +114,8 @@ class Tokens:
         """Make one token of each `<...>` that the lexer left in pieces, unless it has a value."""
         opened: list[int] = []
         spans: list[tuple[int, int]] = []
-        for found in re.finditer(r"[<>](?!=[-n(w])|v", self.kinds):
-            if found[0] == "v":
+        for found in kind_pattern(_ANGLE_OR_VALUE).finditer(self.kinds):
+            if found[0] == Kind.VALUE:
                 opened.clear()
             elif found[0] == "<":
                 opened.append(found.start())
@@ -113,7 +131,7 @@ class Tokens:
         for start, end in spans:
             texts += [*self.texts[done:start], self.span(start, end)]
             offsets += self.offsets[done : start + 1]
-            kinds.append(self.kinds[done:start] + "a")
+            kinds.append(self.kinds[done:start] + Kind.ANGLES)
             done = end
         self.texts = texts + self.texts[done:]
         self.offsets = offsets + self.offsets[done:]
@@ -130,12 +148,12 @@ class Tokens:
                 if len(opened) > MAX_NESTING:
                     raise self.error(index, TOO_DEEP, code="limit")
             elif not opened:
-                if kind == "$":
+                if kind == Kind.END:
                     return
                 raise self.error(index, f"this '{kind}' closes nothing")
             elif _CLOSING[kinds[opened[-1]]] == kind:
                 self._closers[opened.pop()] = index
             else:
-                what = "the file ends" if kind == "$" else f"found '{kind}'"
+                what = "the file ends" if kind == Kind.END else f"found '{kind}'"
                 note = Note(f"{what} here", self.location(index))
                 raise self.error(opened[-1], f"this '{kinds[opened[-1]]}' is never closed", note)

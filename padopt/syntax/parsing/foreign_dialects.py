@@ -1,7 +1,6 @@
 """Tells a file for LLVM's own tools from one for another project's."""
 
-import re
-
+from padopt.syntax.lexing.kinds import kind_pattern
 from padopt.syntax.lexing.lexer import Tokens
 
 _UPSTREAM = """
@@ -11,7 +10,7 @@ _UPSTREAM = """
     wasmssa x86vector xegpu xevm
 """
 # A dotted name that is neither a dictionary's key nor an operand of some sort.
-_OP_NAME = r"(?<![,:R(\[])(?:(?<!\{)D|D(?![}=,]))"
+_OP_NAME = r"(?<! [, : ARROW ( \[]) (?: (?<! \{) DOTTED_NAME | DOTTED_NAME (?! [} = ,]))"
 
 REWRITTEN_DIALECTS = ("affine", "builtin", "func", "linalg", "scf", "std", "tensor", "transform")
 """The passes must understand these, so their older spellings are upgraded in any file."""
@@ -19,5 +18,5 @@ REWRITTEN_DIALECTS = ("affine", "builtin", "func", "linalg", "scf", "std", "tens
 
 def is_for_another_tool(tokens: Tokens) -> bool:
     """Whether the file has an op in the custom syntax of a dialect that LLVM 22 does not have."""
-    names = {tokens.texts[found.start()] for found in re.finditer(_OP_NAME, tokens.kinds)}
+    names = {tokens.texts[found.start()] for found in kind_pattern(_OP_NAME).finditer(tokens.kinds)}
     return not {name.partition(".")[0] for name in names} <= set(_UPSTREAM.split())

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from padopt.ir import Region
+from padopt.syntax.lexing.kinds import Kind
 from padopt.syntax.lexing.lexer import Tokens
 from padopt.syntax.parsing.operation_state import OperationState
 from padopt.syntax.parsing.outline import OpOutline
@@ -33,7 +34,8 @@ class OpCache:
         named = [*state.uses, *(a.name for region in state.written for a in region.arguments)]
         head_end = outline.regions[0].opening if outline.regions else outline.end
         if (
-            self._kinds[name] in "Ds"  # What a bare name means depends on where it stands.
+            # What a bare name means depends on where it stands.
+            self._kinds[name] in (Kind.DOTTED_NAME, Kind.STRING)
             and "loc" not in key
             and [region.outline for region in state.written] == outline.regions
             and all(index < head_end for index in named)

@@ -7,6 +7,7 @@ from padopt.diagnostics import InputError, Location, error
 from padopt.ir import DialectAttr, Invalid, MemRefType, Operation, UnknownOp, find_op
 from padopt.ir.registry import REGISTRY
 from padopt.ir.verifier import verify_signature
+from padopt.syntax.lexing.kinds import NAMES, Kind
 from padopt.syntax.lexing.lexer import abbreviate
 from padopt.syntax.parsing.foreign_dialects import REWRITTEN_DIALECTS, is_for_another_tool
 from padopt.syntax.parsing.op_cache import Key, OpCache
@@ -55,8 +56,8 @@ class OpMaker:
             return self._build(state, self._tokens.location(index)), state, outline.end
         reader = self._reader
         reader.begin(outline, index)
-        is_generic = reader.kind() == "s"
-        if not is_generic and reader.kind() not in "Dwk":
+        is_generic = reader.kind() == Kind.STRING
+        if not is_generic and reader.kind() not in NAMES:
             raise reader.expected("an operation")
         name = reader.string() if is_generic else reader.keyword()
         reader.named_results = sum(count for _, count in results)
@@ -95,7 +96,7 @@ class OpMaker:
 
     def _check_may_be_unknown(self, name: str, index: int, holder: Operation) -> None:
         meant = near_miss(name)
-        is_bare = "." not in name and self._tokens.kinds[index] != "s"
+        is_bare = "." not in name and self._tokens.kinds[index] != Kind.STRING
         if meant or not name or (is_bare and not is_foreign(holder)):
             hint = f"; did you mean '{meant}'?" if meant else ""
             message = f"unknown operation '{abbreviate(name)}'{hint}"
@@ -112,7 +113,7 @@ class OpMaker:
 
     def _make_unknown(self, name: str, outline: OpOutline, index: int) -> Made:
         reader = self._reader
-        if self._tokens.kinds[index] == "s":
+        if self._tokens.kinds[index] == Kind.STRING:
             op, state, end = self._read_as(UnknownOp, outline, index)
         else:
             reader.begin(outline, index + 1)
@@ -164,7 +165,9 @@ class OpMaker:
     def _read_as(self, kind: type[Operation], outline: OpOutline, index: int) -> Made:
         reader = self._reader
         reader.begin(outline, index + 1)
-        state = (read_generic if self._tokens.kinds[index] == "s" else read_custom)(kind, reader)
+        state = (read_generic if self._tokens.kinds[index] == Kind.STRING else read_custom)(
+            kind, reader
+        )
         location = reader.location(index)
         if reader.position < reader.end and not _is_at_bare_op(reader):
             raise reader.expected(f"the end of '{kind.name or 'the op'}'")
@@ -208,6 +211,6 @@ def _fails_on_foreign_layout(op: Operation) -> bool:
 def _is_at_bare_op(reader: Reader) -> bool:
     """Whether an op with no result and no prefix starts here, which the lexer cannot tell."""
     word = reader.peek()
-    if reader.kind() != "w" or reader.kind(1) == "=":
+    if reader.kind() != Kind.NAME or reader.kind(1) == "=":
         return False
     return bool(old_ops(word) or current_op(word, "func") or current_op(word, "transform"))

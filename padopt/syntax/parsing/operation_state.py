@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from padopt.ir import Attribute, Block, DictionaryAttr, Invalid, Operation, Region, Type
 from padopt.ir.fields import SEGMENT_SIZES, segment_sizes
 from padopt.syntax.formats import compiled_format
+from padopt.syntax.lexing.kinds import Kind
 from padopt.syntax.parsing.reader import Draft, PendingRegion, Reader, Use
 
 
@@ -58,7 +59,7 @@ def read_generic(kind: type[Operation], reader: Reader) -> OperationState:
     uses = reader.delimited("()", reader.use)
     successors = reader.delimited("[]", reader.successor) if reader.peek() == "[" else []
     draft, properties = Draft(kind), None
-    if reader.kind() == "a":
+    if reader.kind() == Kind.ANGLES:
         offset = reader.tokens.offsets[reader.position] + 1
         properties = reader.terms.attribute(reader.angles(), offset)
     if properties is not None and not kind.is_unknown:

@@ -1,6 +1,5 @@
 """Builds the IR of a file from its outline."""
 
-import re
 from collections.abc import Callable, Sequence
 
 from padopt.diagnostics import Diagnostic, InputError, Note, Source, error
@@ -8,12 +7,14 @@ from padopt.ir import Block, Operation, Region, op_class
 from padopt.ir.locations import AnnotatedLocation, FileLoc
 from padopt.ir.registry import REGISTRY
 from padopt.syntax.lexing.grammar import Token
+from padopt.syntax.lexing.kinds import Kind
 from padopt.syntax.lexing.lexer import abbreviate
+from padopt.syntax.lexing.marks import RESULT_LIST
 from padopt.syntax.limits import MAX_RESULTS, allow_deep_recursion
 from padopt.syntax.parsing.finalize_op import complete_regions, keep_meaning, upgrade
 from padopt.syntax.parsing.op_maker import OpMaker
 from padopt.syntax.parsing.op_names import OldOp, is_renamed
-from padopt.syntax.parsing.outline import RESULTS, OpOutline, outline, tokenize
+from padopt.syntax.parsing.outline import OpOutline, outline, tokenize
 from padopt.syntax.parsing.reader import Argument, PendingRegion, Reader
 from padopt.syntax.parsing.resources import read_resources
 from padopt.syntax.parsing.scopes import Scopes
@@ -22,7 +23,7 @@ from padopt.syntax.parsing.unknown_ops import doubtful_arguments
 from padopt.syntax.preserving.recorder import Recorder
 from padopt.syntax.preserving.trivia import WrittenOp, is_foreign, written_of
 
-_RESULTS = re.compile(RESULTS)
+_ONE_RESULT = Kind.VALUE + "="
 
 
 def parse(
@@ -75,7 +76,7 @@ class _Parser:
         self.scopes.finish()
         self.report_laxities()
         self.recorder.aliased_bodies()
-        file = self.recorder.anchor(self.recorder.file, self.tokens.kinds.index("$"))
+        file = self.recorder.anchor(self.recorder.file, self.tokens.kinds.index(Kind.END))
         self.upgrade(module)
         root, ops = module, body.ops
         if len(ops) == 1 and (type(ops[0]) is type(module) or not implicit_module):
@@ -133,9 +134,9 @@ class _Parser:
         """Returns the index after the op's last token."""
         start = name = outline_.start
         groups: list[tuple[int, int]] = []
-        if self.tokens.kinds.startswith("v=", start):
+        if self.tokens.kinds.startswith(_ONE_RESULT, start):
             name, groups = start + 2, [(start, 1)]
-        elif results := _RESULTS.match(self.tokens.kinds, start):
+        elif results := RESULT_LIST.match(self.tokens.kinds, start):
             name, groups = results.end(), self.result_groups(start, results.end())
         op, plan, end = self.maker.make(outline_, name, holder, groups)
         block.insert(op)
@@ -144,7 +145,7 @@ class _Parser:
         if op.regions:
             for region in plan.written:
                 self.read_region(region, op)
-            if self.tokens.kinds[name] != "s":
+            if self.tokens.kinds[name] != Kind.STRING:
                 complete_regions(op, plan.written)
             elif op.has_implied_body:
                 self.spelt_out.append(op)

@@ -17,6 +17,7 @@ from padopt.ir import (
     Type,
 )
 from padopt.ir.locations import AnnotatedLocation, LocationAttr
+from padopt.syntax.lexing.kinds import NAMES, Kind
 from padopt.syntax.lexing.lexer import Tokens, abbreviate
 from padopt.syntax.lexing.literals import BadTerm, size, unquote
 from padopt.syntax.parsing.affine_builder import Node
@@ -105,9 +106,9 @@ class Reader:
         return self._texts[index] if index < self.end else ""
 
     def kind(self, ahead: int = 0) -> str:
-        """The kind of a coming token, as lexer.py lists them."""
+        """The kind of a coming token, as `Kind` names them."""
         index = self.position + ahead
-        return self._kinds[index] if index < self.end else "$"
+        return self._kinds[index] if index < self.end else Kind.END
 
     def accept(self, word: str) -> bool:
         if self._texts[self.position] == word and self.position < self.end:
@@ -134,7 +135,7 @@ class Reader:
         place = Location(self.tokens.source, self.tokens.end_offset(self.end - 1))
         return error("syntax", f"expected {what}", place)
 
-    def _take(self, kinds: str, what: str) -> str:
+    def _take(self, what: str, *kinds: str) -> str:
         index = self.position
         if index >= self.end or self._kinds[index] not in kinds:
             raise self.expected(what)
@@ -151,23 +152,23 @@ class Reader:
         """A bare word, which must be one of `cases` if any are given."""
         if cases and self.peek() not in cases:
             raise self.expected("one of " + ", ".join(cases))
-        return self._take("wkD", "a name")
+        return self._take("a name", *NAMES)
 
     def integer(self) -> int:
         sign = -1 if self.accept("-") else 1
         if "." in self.peek():
             raise self.expected("an integer")
-        return sign * self._convert(size, self._take("n", "an integer"))
+        return sign * self._convert(size, self._take("an integer", Kind.NUMBER))
 
     def string(self) -> str:
-        return self._convert(unquote, self._take("s", "a string"))
+        return self._convert(unquote, self._take("a string", Kind.STRING))
 
     def symbol(self) -> str:
-        return self._convert(unquote, self._take("@", "a symbol such as @name")[1:])
+        return self._convert(unquote, self._take("a symbol such as @name", Kind.SYMBOL)[1:])
 
     def angles(self) -> str:
         """The text between `<` and `>`."""
-        return self._take("a", "'<...>'")[1:-1]
+        return self._take("'<...>'", Kind.ANGLES)[1:-1]
 
     def separated(self, read: Callable[[], T]) -> list[T]:
         """One or more, with commas between them."""
@@ -186,16 +187,16 @@ class Reader:
     # Values
 
     def at_value(self) -> bool:
-        return self.kind() == "v"
+        return self.kind() == Kind.VALUE
 
     def use(self) -> Use:
-        self._take("v", "a value such as %name")
+        self._take("a value such as %name", Kind.VALUE)
         return self.position - 1
 
     def uses(self) -> list[Use]:
         """Any number. A comma that no value follows is left."""
         found = [self.use()] if self.at_value() else []
-        while found and self.kind() == "," and self.kind(1) == "v":
+        while found and self.kind() == "," and self.kind(1) == Kind.VALUE:
             found.append(self.position + 1)
             self.position += 2
         return found
@@ -260,8 +261,8 @@ class Reader:
 
     def at_type(self) -> bool:
         word = self.peek()
-        if self.kind() != "w":
-            return self.kind() in "t("
+        if self.kind() != Kind.NAME:
+            return self.kind() in (Kind.BANG_NAME, "(")
         return word in _CONTAINERS or self._convert(scalar_type, word) is not None
 
     def _skip_type(self) -> None:
@@ -271,18 +272,18 @@ class Reader:
         if self.kind() == "(":
             self.position = self.tokens.closer(self.position) + 1
         else:
-            self._take("wt", "a type")
+            self._take("a type", Kind.NAME, Kind.BANG_NAME)
             self._skip_angles()
 
     def _skip_angles(self) -> None:
         if self.kind() == "<":
             raise self.error("this '<' is never closed")
-        self.position += self.kind() == "a"
+        self.position += self.kind() == Kind.ANGLES
 
     def type(self) -> Type:
         start = self.position
         spelling, end = self._texts[start], start + 1
-        if self._kinds[end] == "a":
+        if self._kinds[end] == Kind.ANGLES:
             spelling, end = spelling + self._texts[end], end + 1
         known = self.terms.types.get(spelling)
         if known is not None and start < self.end:
@@ -324,23 +325,23 @@ class Reader:
     def _skip_attribute(self) -> bool:
         """Returns whether `: type` may follow."""
         word, kind = self.peek(), self.kind()
-        if kind in "(t":
+        if kind in (Kind.BANG_NAME, "("):
             self._skip_type()
             return False
-        if kind == "@":
+        if kind == Kind.SYMBOL:
             self.position += 1
-            while self.kind() + self.kind(1) + self.kind(2) == "::@":
+            while self.kind() == self.kind(1) == ":" and self.kind(2) == Kind.SYMBOL:
                 self.position += 3
             return False
         self.position += kind == "-" or word in ("loc", "distinct")
         if self.kind() in "([{":
             self.position = self.tokens.closer(self.position) + 1 + (word == "distinct")
             return False
-        self._take("nshw", "an attribute")
+        self._take("an attribute", Kind.NUMBER, Kind.STRING, Kind.HASH_NAME, Kind.NAME)
         before = self.position
         self._skip_angles()
-        is_dialect = kind == "h" and ("." in word or self.position > before)
-        return kind in "-ns" or is_dialect or word in _ELEMENTS
+        is_dialect = kind == Kind.HASH_NAME and ("." in word or self.position > before)
+        return kind in ("-", Kind.NUMBER, Kind.STRING) or is_dialect or word in _ELEMENTS
 
     def dictionary(self) -> dict[str, Attribute]:
         """`{key = value}`, or nothing."""
@@ -394,6 +395,6 @@ class Reader:
         return self.pending[-1].region
 
     def successor(self) -> Block:
-        self._take("^", "a block name such as ^bb1")
+        self._take("a block name such as ^bb1", Kind.BLOCK)
         self.is_repeatable = False
         return self._block_named(self.position - 1)

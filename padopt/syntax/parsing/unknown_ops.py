@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from padopt.ir import UNKNOWN, UnknownOp
 from padopt.syntax.lexing.grammar import Token
+from padopt.syntax.lexing.kinds import Kind
 from padopt.syntax.lexing.lexer import Tokens
 from padopt.syntax.parsing.operation_state import OperationState
 from padopt.syntax.parsing.outline import OpOutline, RegionOutline
@@ -41,7 +42,7 @@ def read_unknown(
             continue
         uses += header.uses
         for index in range(start, stop):
-            if tokens.kinds[index] == "^":
+            if tokens.kinds[index] == Kind.BLOCK:
                 reader.position = index
                 successors.append(reader.successor())
         if region is not None:
@@ -68,7 +69,7 @@ def _shared_arguments(
     tokens: Tokens, region: RegionOutline, earlier: Sequence[PendingRegion]
 ) -> Sequence[Argument]:
     """One header may name the arguments of several regions, as in `while(%i = ...) {} do {}`."""
-    if not earlier or tokens.kinds[region.opening + 1] == "^":
+    if not earlier or tokens.kinds[region.opening + 1] == Kind.BLOCK:
         return ()
     names = {tokens.texts[argument.name] for argument in earlier[-1].arguments}
     first = next((n for n in range(region.opening, region.closing) if tokens.texts[n] in names), 0)
@@ -91,7 +92,7 @@ def _read_header(
     depth = 0
     for index in range(start, stop):
         depth += (kinds[index] == "(") - (kinds[index] == ")")
-        if kinds[index] != "v":
+        if kinds[index] != Kind.VALUE:
             continue
         is_typed = depth > 0 and kinds[index + 1] == ":"
         is_visible = scopes.find(texts[index]) is not None
@@ -99,7 +100,7 @@ def _read_header(
         if may_define and "#" not in texts[index] and (looks_defined or not is_visible):
             arguments.setdefault(texts[index], Argument(index, UNKNOWN))
         # The parameters of a declaration, such as a function with no body, stay text.
-        is_parameter = region is None and is_typed and "@" in kinds[start:index]
+        is_parameter = region is None and is_typed and Kind.SYMBOL in kinds[start:index]
         if is_visible or not (texts[index] in arguments or is_parameter):
             uses.append(index)
     return _Header(uses, list(arguments.values()))

@@ -8,6 +8,7 @@ from padopt.diagnostics import Location
 from padopt.ir import AffineMapAttr, Block, IntegerSetAttr, Operation, Region
 from padopt.ir.interning import Term
 from padopt.ir.locations import LocationAttr
+from padopt.syntax.lexing.kinds import Kind
 from padopt.syntax.lexing.lexer import Tokens
 from padopt.syntax.parsing.outline import RegionOutline
 from padopt.syntax.parsing.reader import PendingRegion, Use
@@ -117,14 +118,14 @@ class Recorder:
                     written.twins[position, n] = slots[argument.name].position
         index, successors = name, 0
         while index < end:
-            if kinds[index] == "^":
+            if kinds[index] == Kind.BLOCK:
                 slots[index], successors = Slot("successor", successors), successors + 1
-            elif kinds[index] == "v" and texts[index] in by_name:
+            elif kinds[index] == Kind.VALUE and texts[index] in by_name:
                 slots.setdefault(index, by_name[texts[index]])
             index = regions[index][1] + 1 if index in regions else index + 1
         if self.keeps_spelling and start < name:
             firsts = [r.index for r in op.results if (r.name or "").partition("#")[2] in ("", "0")]
-            names = (index for index in range(start, name) if kinds[index] == "v")
+            names = (index for index in range(start, name) if kinds[index] == Kind.VALUE)
             groups = {index: Slot("result", n) for index, n in zip(names, firsts, strict=True)}
             written.results = self._template(written, start, name, groups, {}, with_last_gap=True)
         written.text = self._template(written, name, end, slots, regions, line_of=start)
