@@ -19,13 +19,26 @@ class Source:
 
 
 class Location:
-    """A character offset in a source. Lines and columns count from 1, and are found on demand."""
+    """The characters of a source from `offset` up to `end`. Without an `end` it is a point.
 
-    __slots__ = ("offset", "source")
+    Lines and columns count from 1, and are found on demand. An op's location covers its name.
+    """
 
-    def __init__(self, source: Source, offset: int) -> None:
+    __slots__ = ("end", "offset", "source")
+
+    def __init__(self, source: Source, offset: int, end: int = 0) -> None:
         self.source = source
         self.offset = offset
+        self.end = end or offset
+
+    @property
+    def text(self) -> str:
+        return self.source.text[self.offset : self.end]
+
+    @property
+    def end_point(self) -> "Location":
+        """The point after the last character, which gives the line and column of the end."""
+        return Location(self.source, self.end)
 
     @property
     def _line_index(self) -> int:

@@ -79,7 +79,7 @@ class AnnotatedLocation(Location):
     __slots__ = ("annotation",)
 
     def __init__(self, place: Location, annotation: LocationAttr) -> None:
-        super().__init__(place.source, place.offset)
+        super().__init__(place.source, place.offset, place.end)
         self.annotation = annotation
 
 

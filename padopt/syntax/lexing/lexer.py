@@ -82,7 +82,8 @@ class Tokens:
         return list(map({Kind.VALUE: "%"}.get, self.kinds, self.texts))
 
     def location(self, index: int) -> Location:
-        return Location(self.source, self.offsets[index])
+        offset = self.offsets[index]
+        return Location(self.source, offset, offset + len(self.texts[index]))
 
     def end_offset(self, index: int) -> int:
         return self.offsets[index] + len(self.texts[index])
