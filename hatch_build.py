@@ -15,10 +15,10 @@ class GrammarTables(BuildHookInterface):
         sys.path.insert(0, self.root)
         from padopt.syntax import formats
         from padopt.syntax.lexing import grammar
-        from padopt.syntax.parsing import outline, terms
+        from padopt.syntax.parsing import op_syntax, outline, terms
 
         grammar.CACHE = self.folder.name
-        for module in (formats, outline, terms):
+        for module in (formats, op_syntax, outline, terms):
             module._grammar()
         for path in sorted(Path(self.folder.name).iterdir()):
             build_data["force_include"][str(path)] = f"padopt/grammars/{path.name}"

@@ -20,6 +20,7 @@ from padopt.syntax.parsing.op_names import (
     old_ops,
     unknown_properties,
 )
+from padopt.syntax.parsing.op_syntax import OpSyntax
 from padopt.syntax.parsing.operation_state import OperationState, read_custom, read_generic
 from padopt.syntax.parsing.outline import OpOutline
 from padopt.syntax.parsing.reader import Reader
@@ -34,7 +35,8 @@ _BARE_BUILTINS = ("func", "module", "module_terminator", "unrealized_conversion_
 
 
 class OpMaker:
-    def __init__(self, reader: Reader, scopes: Scopes) -> None:
+    def __init__(self, reader: Reader, syntax: OpSyntax, scopes: Scopes) -> None:
+        self._syntax = syntax
         self._reader = reader
         self._tokens = reader.tokens
         self._scopes = scopes
@@ -165,9 +167,10 @@ class OpMaker:
     def _read_as(self, kind: type[Operation], outline: OpOutline, index: int) -> Made:
         reader = self._reader
         reader.begin(outline, index + 1)
-        state = (read_generic if self._tokens.kinds[index] == Kind.STRING else read_custom)(
-            kind, reader
-        )
+        if self._tokens.kinds[index] == Kind.STRING:
+            state = read_generic(kind, reader, self._syntax)
+        else:
+            state = read_custom(kind, reader)
         location = reader.location(index)
         if reader.position < reader.end and not _is_at_bare_op(reader):
             raise reader.expected(f"the end of '{kind.name or 'the op'}'")

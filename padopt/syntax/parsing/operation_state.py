@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from padopt.ir import Attribute, Block, DictionaryAttr, Invalid, Operation, Region, Type
 from padopt.ir.fields import SEGMENT_SIZES, segment_sizes
 from padopt.syntax.formats import compiled_format
-from padopt.syntax.lexing.kinds import Kind
+from padopt.syntax.parsing.op_syntax import OpSyntax
 from padopt.syntax.parsing.reader import Draft, PendingRegion, Reader, Use
 
 
 @dataclass(slots=True, eq=False, repr=False)
 class OperationState:
+    """All that an op is built from, with its operands still as names."""
+
     kind: type[Operation]
     uses: Sequence[Use]
     operand_types: Sequence[Type]
@@ -55,21 +57,23 @@ def read_custom(kind: type[Operation], reader: Reader) -> OperationState:
     )
 
 
-def read_generic(kind: type[Operation], reader: Reader) -> OperationState:
-    uses = reader.delimited("()", reader.use)
-    successors = reader.delimited("[]", reader.successor) if reader.peek() == "[" else []
+def read_generic(kind: type[Operation], reader: Reader, syntax: OpSyntax) -> OperationState:
+    name = reader.position = reader.position - 1
+    form = syntax.generic_form()
+    uses = [name + operand for operand in form.operands]
+    successors = [reader.at(name + block).successor() for block in form.successors or ()]
     draft, properties = Draft(kind), None
-    if reader.kind() == Kind.ANGLES:
-        offset = reader.tokens.offsets[reader.position] + 1
-        properties = reader.terms.attribute(reader.angles(), offset)
+    if form.properties is not None:
+        offset = reader.tokens.offsets[name + form.properties] + 1
+        properties = reader.terms.attribute(reader.at(name + form.properties).angles(), offset)
     if properties is not None and not kind.is_unknown:
         if not isinstance(properties, DictionaryAttr):
             raise reader.error("expected properties as <{key = value}>", reader.position - 1)
         draft.attributes = dict(properties.entries)
-    regions = reader.delimited("()", reader.region) if reader.peek() == "(" else []
-    reader.attributes(draft)
-    reader.expect(":")
-    start = reader.position
+    regions = [reader.at(name + region).region() for region in form.regions or ()]
+    if form.dictionary is not None:
+        reader.at(name + form.dictionary).attributes(draft)
+    start = reader.position = name + form.type
     signature = reader.function_type()
     if len(signature.inputs) != len(uses):
         message = f"there are {len(uses)} operands, but {len(signature.inputs)} types for them"

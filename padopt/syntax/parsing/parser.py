@@ -14,6 +14,7 @@ from padopt.syntax.limits import MAX_RESULTS, allow_deep_recursion
 from padopt.syntax.parsing.finalize_op import complete_regions, keep_meaning, upgrade
 from padopt.syntax.parsing.op_maker import OpMaker
 from padopt.syntax.parsing.op_names import OldOp, is_renamed
+from padopt.syntax.parsing.op_syntax import OpSyntax
 from padopt.syntax.parsing.outline import OpOutline, outline, tokenize
 from padopt.syntax.parsing.reader import Argument, PendingRegion, Reader
 from padopt.syntax.parsing.resources import read_resources
@@ -37,26 +38,32 @@ def parse(
 
     The result is not verified. `keep_spelling` keeps what printing with `keep_names` needs.
     """
-    allow_deep_recursion()
-    return _Parser(source, keep_spelling, warn).read_file(implicit_module)
+    return Parser(source, keep_spelling, warn).read_file(implicit_module)
 
 
-class _Parser:
+class Parser:
+    """Reads one file. A subclass may watch the ops and the names through these two classes."""
+
+    maker_class = OpMaker
+    scopes_class = Scopes
+
     def __init__(
         self, source: Source, keep_spelling: bool, warn: Callable[[Diagnostic], None] | None
     ) -> None:
         self.tokens = tokenize(source)
         self.terms = Terms(source)
-        self.scopes = Scopes(self.tokens)
+        self.scopes = self.scopes_class(self.tokens)
         self.reader = Reader(self.tokens, self.terms, self.scopes.block_named, warn)
         self.recorder = Recorder(self.tokens, self.terms, keep_spelling)
         self.old: list[OldOp] = []
         self.spelt_out: list[Operation] = []
         self.has_unknown_ops = False
         self.warn = warn
-        self.maker = OpMaker(self.reader, self.scopes)
+        self.syntax = OpSyntax(self.reader)
+        self.maker = self.maker_class(self.reader, self.syntax, self.scopes)
 
     def read_file(self, implicit_module: bool) -> Operation:
+        allow_deep_recursion()
         items = outline(self.tokens)
         # Aliases come first, since those of locations may follow their uses.
         for item in items:
@@ -182,9 +189,10 @@ class _Parser:
         """The index of each result name, and how many results it stands for."""
         reader = self.reader
         reader.begin(OpOutline(start, name, []), start)
-        groups = reader.separated(
-            lambda: (reader.use(), reader.integer() if reader.accept(":") else 1)
-        )
+        groups = [
+            (start + value, 1 if size is None else reader.at(start + size).integer())
+            for value, size in self.syntax.results()
+        ]
         for index, count in groups:
             if not 0 < count <= MAX_RESULTS:
                 raise reader.error(f"a name stands for 1 to {MAX_RESULTS:,} results", index)
@@ -222,9 +230,14 @@ class _Parser:
         self.recorder.region_end(region, outline_)
 
     def read_label(self, label: Token, region: Region) -> Block:
-        reader = self.reader
-        reader.begin(OpOutline(label.offset, label.value, []), label.offset + 1)
-        arguments = reader.delimited("()", reader.argument) if reader.peek() == "(" else []
+        reader, start = self.reader, label.offset
+        reader.begin(OpOutline(start, label.value, []), start)
+        arguments = []
+        for name, type_at, location_at in self.syntax.label():
+            reader.position = start + type_at
+            arguments.append(Argument(start + name, reader.type(), reader.location(start + name)))
+            if location_at is not None and reader.position == start + location_at:
+                raise reader.expected("')'")  # It has the shape of `loc(...)`, but another name.
         region.append(block := self.scopes.define_block(label.offset))
         self.define_arguments(block, arguments)
         self.recorder.label(block, label.offset, label.value, [a.name for a in arguments])

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from padopt.affine import AffineExpr, AffineMap, dim, symbol
 from padopt.diagnostics import Diagnostic, InputError, Location, error
@@ -98,7 +98,16 @@ class Reader:
         # Whether the same tokens with other value names are sure to read the same.
         self.is_repeatable = True
 
+    @property
+    def has_regions(self) -> bool:
+        return bool(self._outlines)
+
     # Tokens
+
+    def at(self, position: int) -> Self:
+        """Move to a token, and return the reader."""
+        self.position = position
+        return self
 
     def peek(self, ahead: int = 0) -> str:
         """A coming token, or "" past the end of the op. A whole `<...>` is one token."""

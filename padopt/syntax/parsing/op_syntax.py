@@ -1,0 +1,141 @@
+"""Parses result lists, the generic form and block labels, by grammars/operation.lark.
+
+A rule sees only the kinds of the tokens, and yields the positions of its parts, counted from its
+first token. So each distinct run of kinds is parsed once, however often a file has it.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+from padopt.syntax.lexing.grammar import END, Grammar, Token, Unexpected
+from padopt.syntax.lexing.kinds import Kind
+from padopt.syntax.parsing.reader import Reader
+
+_TERMINALS = {
+    Kind.VALUE: "VALUE",
+    Kind.BLOCK: "BLOCK",
+    Kind.NUMBER: "NUMBER",
+    Kind.STRING: "STRING",
+    Kind.ANGLES: "ANGLES",
+}
+# An error names the first of these that the grammar would take.
+_DESCRIPTIONS = {
+    "VALUE": "a value such as %name",
+    "BLOCK": "a block name such as ^bb1",
+    "REGION": "'{' to begin a region",
+    "COLON": "':'",
+    "RPAR": "')'",
+    "RSQB": "']'",
+    "LPAR": "'('",
+}
+
+
+class ResultName(NamedTuple):
+    name: int
+    size: int | None
+    """The number in `%name:2`."""
+
+
+class GenericForm(NamedTuple):
+    name: int
+    operands: Sequence[int]
+    successors: Sequence[int] | None
+    properties: int | None
+    regions: Sequence[int] | None
+    dictionary: int | None
+    type: int
+
+
+class LabelArgument(NamedTuple):
+    name: int
+    type: int
+    location: int | None
+
+
+def _positions(children: list[Any]) -> list[Any]:
+    return [child.offset if isinstance(child, Token) else child for child in children]
+
+
+class _Builder:
+    """Has a method for each rule."""
+
+    results = operands = successors = regions = arguments = staticmethod(_positions)
+
+    def result(self, children: list[Any]) -> ResultName:
+        return ResultName(*_positions(children))
+
+    def generic_form(self, children: list[Any]) -> GenericForm:
+        return GenericForm(*_positions(children))
+
+    def label(self, children: list[Any]) -> Sequence[LabelArgument]:
+        return children[1] or ()
+
+    def argument(self, children: list[Any]) -> LabelArgument:
+        return LabelArgument(*_positions(children))
+
+
+@cache
+def _grammar() -> Grammar:
+    return Grammar("operation", ["results", "generic_form", "label"], _Builder())
+
+
+class OpSyntax:
+    """Each method parses from the reader's position, and may leave that anywhere."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._kinds = reader.tokens.kinds
+        # The rules start with different kinds, so they can share one table.
+        self._parsed: dict[str, Any] = {}
+
+    def results(self) -> Sequence[ResultName]:
+        names: Sequence[ResultName] = self._parse_once("results")
+        return names
+
+    def label(self) -> Sequence[LabelArgument]:
+        arguments: Sequence[LabelArgument] = self._parse_once("label")
+        return arguments
+
+    def generic_form(self) -> GenericForm:
+        # The kinds of an op with regions take in all that is nested, and would seldom repeat.
+        parse = self._parse if self._reader.has_regions else self._parse_once
+        form: GenericForm = parse("generic_form")
+        return form
+
+    def _parse_once(self, rule: str) -> Any:
+        kinds = self._kinds[self._reader.position : self._reader.end]
+        if kinds not in self._parsed:
+            self._parsed[kinds] = self._parse(rule)
+        return self._parsed[kinds]
+
+    def _parse(self, rule: str) -> Any:
+        reader, start = self._reader, self._reader.position
+        try:
+            return _grammar().parse(self._terminals(rule), rule)
+        except Unexpected as fault:
+            reader.position = reader.end if fault.token is END else start + fault.token.offset
+            wanted = next(text for name, text in _DESCRIPTIONS.items() if name in fault.expected)
+            raise reader.expected(wanted) from None
+
+    def _terminals(self, rule: str) -> Iterator[Token]:
+        """The tokens, with each region, dictionary, type and location joined into one."""
+        reader, literals = self._reader, _grammar().literals
+        start, depth = reader.position, 0
+        while (index := reader.position) < reader.end:
+            kind = self._kinds[index]
+            name = _TERMINALS.get(kind) or literals.get(kind, "OTHER")
+            reader.position += 1
+            depth += (kind == "(") - (kind == ")")
+            if kind == "{":
+                name = "REGION" if depth else "DICTIONARY"
+                reader.position = reader.tokens.closer(index) + 1
+            elif kind == Kind.NAME and reader.kind() == "(":
+                name = "LOCATION"
+                reader.position = reader.tokens.closer(index + 1) + 1
+            yield Token(name, None, index - start)
+            if kind == ":" and (depth or rule == "generic_form"):
+                yield Token("TYPE", None, reader.position - start)
+                reader.type()
+                if not depth:
+                    return  # An op with a bare name may follow, which the lexer cannot mark.
