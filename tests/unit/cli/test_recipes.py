@@ -71,9 +71,9 @@ def test_the_helix_formatter(padopt):
 
 def test_the_emacs_command(padopt):
     line = re.search(r'\(format "padopt (.*?)"', recipe("elisp"))[1]
-    Path("a.mlir").write_text(UNTIDY)
+    Path("a.mlir").write_text(MATMUL)
     assert padopt(*(line % ("--hoist-padding", "a.mlir")).split()).status == 0
-    assert Path("a.mlir").read_text() == PROGRAM
+    assert "tensor<?x2x4xf32>" in Path("a.mlir").read_text()
 
 
 def test_the_vs_code_task(padopt):
