@@ -5,9 +5,11 @@ first token. So each distinct run of kinds is parsed once, however often a file 
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
+from padopt.diagnostics import InputError
 from padopt.syntax.lexing.grammar import END, Grammar, Token, Unexpected
 from padopt.syntax.lexing.kinds import Kind
 from padopt.syntax.parsing.reader import Reader
@@ -111,14 +113,18 @@ class OpSyntax:
 
     def _parse(self, rule: str) -> Any:
         reader, start = self._reader, self._reader.position
+        with suppress(Unexpected, InputError):
+            return _grammar().parse(self._terminals(rule, reads_terms=False), rule)
+        # A fault inside an earlier type or attribute is the likelier cause, so look for that first.
+        reader.position = start
         try:
-            return _grammar().parse(self._terminals(rule), rule)
+            return _grammar().parse(self._terminals(rule, reads_terms=True), rule)
         except Unexpected as fault:
             reader.position = reader.end if fault.token is END else start + fault.token.offset
             wanted = next(text for name, text in _DESCRIPTIONS.items() if name in fault.expected)
             raise reader.expected(wanted) from None
 
-    def _terminals(self, rule: str) -> Iterator[Token]:
+    def _terminals(self, rule: str, *, reads_terms: bool) -> Iterator[Token]:
         """The tokens, with each region, dictionary, type and location joined into one."""
         reader, literals = self._reader, _grammar().literals
         start, depth = reader.position, 0
@@ -134,8 +140,12 @@ class OpSyntax:
                 name = "LOCATION"
                 reader.position = reader.tokens.closer(index + 1) + 1
             yield Token(name, None, index - start)
-            if kind == ":" and (depth or rule == "generic_form"):
+            if reads_terms and name == "ANGLES":
+                reader.at(index).angled_attribute()
+            elif reads_terms and name == "DICTIONARY":
+                reader.at(index).dictionary()
+            elif kind == ":" and (depth or rule == "generic_form"):
                 yield Token("TYPE", None, reader.position - start)
-                reader.type()
+                (reader.type if reads_terms else reader.skip_type)()
                 if not depth:
                     return  # An op with a bare name may follow, which the lexer cannot mark.

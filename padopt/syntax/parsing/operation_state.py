@@ -64,8 +64,7 @@ def read_generic(kind: type[Operation], reader: Reader, syntax: OpSyntax) -> Ope
     successors = [reader.at(name + block).successor() for block in form.successors or ()]
     draft, properties = Draft(kind), None
     if form.properties is not None:
-        offset = reader.tokens.offsets[name + form.properties] + 1
-        properties = reader.terms.attribute(reader.at(name + form.properties).angles(), offset)
+        properties = reader.at(name + form.properties).angled_attribute()
     if properties is not None and not kind.is_unknown:
         if not isinstance(properties, DictionaryAttr):
             raise reader.error("expected properties as <{key = value}>", reader.position - 1)

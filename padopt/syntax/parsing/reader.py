@@ -274,7 +274,8 @@ class Reader:
             return self.kind() in (Kind.BANG_NAME, "(")
         return word in _CONTAINERS or self._convert(scalar_type, word) is not None
 
-    def _skip_type(self) -> None:
+    def skip_type(self) -> None:
+        """Move past a type without looking inside it."""
         if self.kind() == "(":
             self.position = self.tokens.closer(self.position) + 1
             self.expect("->")
@@ -298,7 +299,7 @@ class Reader:
         if known is not None and start < self.end:
             self.position = end
             return known
-        self._skip_type()
+        self.skip_type()
         return self.terms.type(self.tokens.span(start, self.position), self.tokens.offsets[start])
 
     def types(self) -> list[Type]:
@@ -325,7 +326,7 @@ class Reader:
         start = self.position
         may_have_type = self._skip_attribute()
         if may_have_type and typed and type_ is None and self.accept(":"):
-            self._skip_type()
+            self.skip_type()
         spelling = self.tokens.span(start, self.position)
         if may_have_type and type_ is not None:
             spelling += f" : {type_}"
@@ -335,7 +336,7 @@ class Reader:
         """Returns whether `: type` may follow."""
         word, kind = self.peek(), self.kind()
         if kind in (Kind.BANG_NAME, "("):
-            self._skip_type()
+            self.skip_type()
             return False
         if kind == Kind.SYMBOL:
             self.position += 1
@@ -351,6 +352,11 @@ class Reader:
         self._skip_angles()
         is_dialect = kind == Kind.HASH_NAME and ("." in word or self.position > before)
         return kind in ("-", Kind.NUMBER, Kind.STRING) or is_dialect or word in _ELEMENTS
+
+    def angled_attribute(self) -> Attribute:
+        """The attribute between `<` and `>`."""
+        offset = self.tokens.offsets[self.position] + 1
+        return self.terms.attribute(self.angles(), offset)
 
     def dictionary(self) -> dict[str, Attribute]:
         """`{key = value}`, or nothing."""
