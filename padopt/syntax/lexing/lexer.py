@@ -104,8 +104,7 @@ class Tokens:
         call = Kind.NAME + "("
         opening = self.kinds.rfind(call, start, end) if self.kinds[end - 1] == ")" else -1
         while opening >= 0 and self.closer(opening + 1) < end - 1:
-            call = Kind.NAME + "("
-        opening = self.kinds.rfind(call, start, opening)
+            opening = self.kinds.rfind(call, start, opening)
         return opening if opening >= 0 and self.texts[opening] == "loc" else end
 
     def error(self, index: int, message: str, *notes: Note, code: str = "syntax") -> InputError:

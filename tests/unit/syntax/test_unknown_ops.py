@@ -175,3 +175,9 @@ def test_another_tools_file_keeps_the_old_spellings_that_no_pass_needs():
     kept, upgraded = reprint(text.format("my.use")), reprint(text.format("gpu.use"))
     assert kept.count("to_memref %0 : memref<4xf32>") == upgraded.count("to_buffer") == 2
     assert "tensor.empty" in kept
+
+
+@pytest.mark.parametrize("tail", [": (i1) -> (i1)", 'loc(callsite("a" at "b"))'])
+def test_only_a_last_location_is_left_out_of_an_ops_text(tail):
+    kept = "" if tail.startswith("loc") else f" {tail}"
+    assert f"my.op size(4){kept}\n" in reprint(f"my.op size(4) {tail}")
