@@ -9,6 +9,7 @@ from padopt.ir import (
     PURE,
     Attribute,
     DenseElementsAttr,
+    DialectAttr,
     DialectEnum,
     Extent,
     FloatAttr,
@@ -48,6 +49,7 @@ FASTMATH = prop.enum(
     )
 )
 OVERFLOW = prop.enum(DialectEnum("arith.overflow", ("nsw", "nuw"), separator=", "))
+_POISON_FLAGS = frozenset(("nnan", "ninf", "nsw", "nuw", "exact"))
 
 REDUCTIONS = (
     *("addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxs", "maxu"),
@@ -72,6 +74,16 @@ class ElementwiseOp(Operation):
 
     effects = PURE
     is_total = True
+
+    def poison_flags(self) -> frozenset[str]:
+        flags = {"exact"} if "isExact" in self.attributes else set()
+        for key in ("fastmath", "overflowFlags"):
+            if isinstance(attribute := self.attributes.get(key), DialectAttr):
+                flags.update(word.strip() for word in attribute.body[1:-1].split(","))
+        if "fast" in flags:
+            flags |= {"nnan", "ninf"}
+        return _POISON_FLAGS & flags
+
     """Defined for all elements. The sizes of its operands must still agree."""
 
     def element_conditions(self) -> Sequence[Formula] | None:

@@ -12,11 +12,34 @@ from padopt.dialects._elementwise import (
     operands_of,
 )
 from padopt.ir import I1, INDEX, Fact, Folded, Formula, IntegerAttr, Value
+from padopt.ir.algebra import Algebra, Special
 
 PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
-COMMUTATIVE = ("addi", "muli", "andi", "ori", "xori", "minsi", "maxsi", "minui", "maxui")
-DIVISIONS = ("divsi", "divui", "ceildivsi", "ceildivui", "floordivsi", "remsi", "remui")
 SHIFTS = ("shli", "shrsi", "shrui")
+
+_ZERO, _ONE, _ALL_ONES = Special.ZERO, Special.ONE, Special.ALL_ONES
+_ALGEBRA = {
+    "addi": Algebra("add", _ZERO, is_combiner=True),
+    "subi": Algebra("subtract", _ZERO, accumulates=("arith.addi", 0), cancels_itself=True),
+    "muli": Algebra("multiply", _ONE, absorbing=_ZERO, is_combiner=True),
+    "andi": Algebra(neutral=_ALL_ONES, absorbing=_ZERO, is_combiner=True),
+    "ori": Algebra(neutral=_ZERO, absorbing=_ALL_ONES, is_combiner=True),
+    "xori": Algebra(neutral=_ZERO, is_combiner=True, cancels_itself=True),
+    "minsi": Algebra(neutral=Special.HIGHEST, absorbing=Special.LOWEST, is_combiner=True),
+    "maxsi": Algebra(neutral=Special.LOWEST, absorbing=Special.HIGHEST, is_combiner=True),
+    "minui": Algebra(neutral=_ALL_ONES, absorbing=_ZERO, is_combiner=True),
+    "maxui": Algebra(neutral=_ZERO, absorbing=_ALL_ONES, is_combiner=True),
+    "divsi": Algebra("divide", _ONE, integer_division="signed"),
+    "divui": Algebra("divide", _ONE, integer_division="unsigned"),
+    "ceildivsi": Algebra(neutral=_ONE, integer_division="signed"),
+    "ceildivui": Algebra(neutral=_ONE, integer_division="unsigned"),
+    "floordivsi": Algebra(neutral=_ONE, integer_division="signed"),
+    "remsi": Algebra(integer_division="signed"),
+    "remui": Algebra(integer_division="unsigned"),
+    **dict.fromkeys(SHIFTS, Algebra(neutral=_ZERO, may_poison=True)),
+}
+COMMUTATIVE = tuple(kind for kind, algebra in _ALGEBRA.items() if algebra.is_combiner)
+DIVISIONS = tuple(kind for kind, algebra in _ALGEBRA.items() if algebra.integer_division)
 
 
 def _truncated(a: int, b: int) -> int:
@@ -46,14 +69,10 @@ def _stem(kind: str) -> str:
     return kind[:-2] if kind.endswith(("si", "ui")) else kind[:-1]
 
 
-def _most_negative(like: IntegerAttr) -> int:
-    return -(1 << like.type.width >> 1)
-
-
 def compute(kind: str, lhs: IntegerAttr, rhs: IntegerAttr) -> IntegerAttr | None:
     """The result of the operator on two constants, or None if it is undefined or poison."""
     a, b = (lhs.unsigned, rhs.unsigned) if kind.endswith("ui") else (lhs.signed, rhs.signed)
-    if kind in DIVISIONS and (b == 0 or (b == -1 and a == _most_negative(lhs))):
+    if kind in DIVISIONS and (b == 0 or (b == -1 and Special.LOWEST.matches(lhs))):
         return None
     if kind in SHIFTS and rhs.unsigned >= lhs.type.width:
         return None
@@ -67,23 +86,6 @@ def compare(predicate: str, lhs: IntegerAttr, rhs: IntegerAttr) -> IntegerAttr:
 
 def holds_for_equals(predicate: str) -> bool:
     return predicate[-2:] in ("eq", "le", "ge")
-
-
-def _special_operands(kind: str, like: IntegerAttr) -> tuple[int | None, int | None]:
-    """The right operand that leaves the left one as it is, and the one that is the result."""
-    least = _most_negative(like)
-    special: dict[str, tuple[int | None, int | None]] = {
-        "muli": (1, 0),
-        "andi": (-1, 0),
-        "ori": (0, -1),
-        "minui": (-1, 0),
-        "maxui": (0, -1),
-        "minsi": (~least, least),
-        "maxsi": (least, ~least),
-        "remsi": (None, None),
-        "remui": (None, None),
-    }
-    return special.get(kind, (int(kind in DIVISIONS), None))
 
 
 def _fact(
@@ -144,6 +146,7 @@ class IntegerOperator(ElementwiseOp):
         """The class attributes of the op that does what `arith.<kind>` does."""
         return {
             "kind": kind,
+            "algebra": _ALGEBRA[kind],
             "is_commutative": kind in COMMUTATIVE,
             "is_total": kind not in DIVISIONS,
         }
@@ -162,14 +165,14 @@ class IntegerOperator(ElementwiseOp):
     def _fold_identity(self, lhs: Value, rhs: Value) -> Folded:
         kind, known = self.kind, constant_scalar(rhs)
         if isinstance(known, IntegerAttr):
-            neutral, absorbing = _special_operands(kind, known)
-            if neutral in (known.signed, known.unsigned):
+            neutral, absorbing = self.algebra.neutral, self.algebra.absorbing
+            if neutral and neutral.matches(known):
                 return [lhs]
-            if absorbing == known.signed:
+            if absorbing and absorbing.matches(known):
                 return [rhs]
             if kind.startswith("rem") and known.unsigned == 1:
                 return fold_to_integer(0, lhs.type)
-        if lhs is rhs and kind in ("subi", "xori"):
+        if lhs is rhs and self.algebra.cancels_itself:
             return fold_to_integer(0, lhs.type)
         if lhs is rhs and _stem(kind) in ("and", "or", "min", "max"):
             return [lhs]
@@ -185,7 +188,7 @@ class IntegerOperator(ElementwiseOp):
         if kind in ("subi", "xori"):
             return _other(operands_of(lhs, "arith.addi" if kind == "subi" else self.name), rhs)
         if kind in ("divsi", "divui") and (factors := operands_of(lhs, "arith.muli")):
-            never_wraps = f"n{kind[-2]}w" in getattr(lhs.op, "overflow_flags", "")
+            never_wraps = f"n{kind[-2]}w" in lhs.owner.poison_flags()
             return _other(factors, rhs) if never_wraps else None
         if kind in ("andi", "ori"):
             if rhs in operands_of(lhs, self.name):

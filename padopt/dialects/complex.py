@@ -15,6 +15,7 @@ from padopt.ir import (
     Type,
 )
 from padopt.ir import properties as prop
+from padopt.ir.algebra import Algebra, Special
 from padopt.ir.constraints import FLOAT, SIGNLESS, Constraint, instance_of
 from padopt.ir.operation import add_row
 
@@ -43,15 +44,26 @@ class _Binary(ElementwiseOp):
     format = " {lhs}, {rhs}" + FLAGS_AND_TYPE
 
 
+_ALGEBRA = {
+    "add": Algebra("add", Special.NEGATIVE_ZERO, is_combiner=True),
+    "sub": Algebra("subtract", Special.ZERO, accumulates=("complex.add", 0)),
+    "mul": Algebra("multiply", is_combiner=True),
+    **dict.fromkeys(("abs", "conj", "im", "neg", "re"), Algebra(keeps_zero=True)),
+}
 for name in ("add", "atan2", "div", "mul", "pow", "sub"):
-    add_row(_Binary, f"complex.{name}")
+    add_row(_Binary, f"complex.{name}", algebra=_ALGEBRA.get(name, Algebra()))
 for name in (
     *("conj", "cos", "exp", "expm1", "log", "log1p", "neg"),
     *("rsqrt", "sign", "sin", "sqrt", "tan", "tanh"),
 ):
-    add_row(_Unary, f"complex.{name}")
+    add_row(_Unary, f"complex.{name}", algebra=_ALGEBRA.get(name, Algebra()))
 for name in ("abs", "angle", "im", "re"):
-    add_row(_Unary, f"complex.{name}", result=Result(like="operand", via=_part_of))
+    add_row(
+        _Unary,
+        f"complex.{name}",
+        algebra=_ALGEBRA.get(name, Algebra()),
+        result=Result(like="operand", via=_part_of),
+    )
 for name in ("eq", "neq"):
     add_row(
         ElementwiseOp,

@@ -1,5 +1,7 @@
 """The math dialect."""
 
+from math import inf
+
 from padopt.dialects._elementwise import (
     BOOLS,
     FASTMATH,
@@ -13,6 +15,7 @@ from padopt.dialects._elementwise import (
     verify_same_shape,
 )
 from padopt.ir import Operand, Result
+from padopt.ir.algebra import Algebra
 from padopt.ir.operation import add_row
 
 
@@ -44,13 +47,29 @@ _FAMILIES = {
     _IntegerUnary: "absi ctlz ctpop cttz",
     _Classification: "isfinite isinf isnan isnormal",
 }
+_ALGEBRA = {
+    **dict.fromkeys(
+        ("ceil", "erf", "expm1", "floor", "roundeven", "sin", "tanh"), Algebra(keeps_zero=True)
+    ),
+    "absf": Algebra(keeps_zero=True, keeps_finite=True, exact_result=abs),
+    "absi": Algebra(exact_result=abs),
+    "exp": Algebra(exact_result={-inf: 0.0, 0.0: 1.0, inf: inf}.get),
+    "exp2": Algebra(exact_result={-inf: 0.0, 0.0: 1.0}.get),
+    "log": Algebra(exact_result={0.0: -inf, 1.0: 0.0, inf: inf}.get),
+    "log1p": Algebra(exact_result={0.0: 0.0}.get),
+    "log2": Algebra(exact_result={1.0: 0.0}.get),
+    "powf": Algebra("power"),
+    "rsqrt": Algebra(exact_result={inf: 0.0}.get),
+    "sqrt": Algebra(keeps_zero=True, exact_result={1.0: 1.0, inf: inf}.get),
+}
 for base, names in _FAMILIES.items():
     for name in names.split():
-        add_row(base, f"math.{name}")
+        add_row(base, f"math.{name}", algebra=_ALGEBRA.get(name, Algebra()))
 
 add_row(
     ElementwiseOp,
     "math.fma",
+    algebra=Algebra("multiply-add", accumulates=("arith.addf", 2)),
     **_float_operands("a", "b", "c"),
     format=" {a}, {b}, {c}" + FLAGS_AND_TYPE,
 )
@@ -73,6 +92,7 @@ add_row(
 add_row(
     FloatBinaryOp,
     "math.fpowi",
+    algebra=Algebra("power"),
     rhs=Operand(INTEGERS),
     format=" {lhs}, {rhs}" + FLAGS_AND_TYPE + ", {type(rhs)}",
     verify_signature=lambda op: verify_same_shape(*op.operand_types),

@@ -119,7 +119,16 @@ class LoopLike(AnyLoop):
 
 
 class Tileable(Operation):
-    """An op that stands for a nest of loops, any box of which can be computed by a smaller op."""
+    """An op that stands for a nest of loops, any box of which can be computed by a smaller op.
+
+    What a tile reads and writes, and the op on one tile, take a builder. So they are stated apart
+    from the op, by its `TilingModel` in `padopt.transforms.tiling`.
+    """
+
+    @property
+    def outputs(self) -> Sequence[Value]:
+        """The last operands: the memrefs that it writes, or a destination for each result."""
+        raise NotImplementedError
 
     @property
     def iterators(self) -> tuple[str, ...]:

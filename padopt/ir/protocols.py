@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar, Final, Literal
 
+from padopt.ir.algebra import Algebra
 from padopt.ir.interning import Attribute
 from padopt.ir.sizes import Fact, Formula
 from padopt.ir.values import Value
@@ -59,6 +60,13 @@ class OpRules:
     """The op's own effects on memory. Those of the ops in its regions count as well."""
     is_total: ClassVar[bool] = False
     """Defined for all operands, so it is harmless to run where the program would not have."""
+
+    algebra: ClassVar[Algebra] = Algebra()
+    """The laws of an op on scalars, such as its neutral and absorbing operands."""
+
+    def poison_flags(self) -> frozenset[str]:
+        """The op's flags that make poison if they are broken: nnan, ninf, nsw, nuw and exact."""
+        return frozenset()
 
     def after_reading(self) -> None:
         """Called once the regions of an op in custom form have been read."""

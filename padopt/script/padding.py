@@ -3,8 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import cast
 
-from padopt.analysis.neutral.added import Filler, zero_of
-from padopt.analysis.neutral.scalars import Number
+from padopt.analysis.neutral import PaddingValue, zero_of
 from padopt.diagnostics import InputError, Note, Source
 from padopt.dialects.linalg import LinalgOp
 from padopt.dialects.transform.rewrites import PadOp, PadTilingInterfaceOp
@@ -21,6 +20,7 @@ from padopt.ir import (
     element_of,
     integer_of,
 )
+from padopt.ir.algebra import Number
 from padopt.rewrite.declined import Declined
 from padopt.script.adapters import adapter
 from padopt.script.failures import Payloads, declined, definite, silenceable
@@ -74,7 +74,8 @@ def _pad_each(
             note = Note("target op", target.location)
             raise silenceable(op, "wrong-op-kind", "expected LinalgOp target", note)
         options = options_for([_number(op, size) for size in sizes[target]])
-        plan = padding.plan(target, options._replace(values=_values(op, target)))
+        options = options._replace(values=_values(op, target))
+        plan = padding.plan(target, options, state.rewriter.analyses)
         if isinstance(plan, Declined):
             raise declined(op, target, plan, "failed to pad op", "target op")
         for code, message, hint in plan.caveats:
@@ -95,8 +96,8 @@ def _number(op: PaddingOp, size: Size) -> int:
     return number
 
 
-def _values(op: PaddingOp, target: LinalgOp) -> dict[int, Filler]:
-    values: dict[int, Filler] = {}
+def _values(op: PaddingOp, target: LinalgOp) -> dict[int, PaddingValue]:
+    values: dict[int, PaddingValue] = {}
     for n, (given, operand) in enumerate(zip(op.padding_values, target.operands, strict=False)):
         type_ = element_of(operand.type)
         value = _parsed(given.value, type_) if isinstance(given, StringAttr) else given

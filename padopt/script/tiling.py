@@ -1,9 +1,8 @@
 """`transform.structured.tile_using_for`."""
 
 from padopt.diagnostics import Note
-from padopt.dialects.linalg import LinalgOp
 from padopt.dialects.transform.rewrites import TileUsingForOp
-from padopt.ir import Operation
+from padopt.ir import Operation, Tileable
 from padopt.rewrite.declined import Declined
 from padopt.script.adapters import adapter
 from padopt.script.failures import Payloads, silenceable
@@ -17,13 +16,14 @@ def tile_using_for(op: TileUsingForOp, state: State) -> Payloads:
     scalable = [loop for loop, flag in enumerate(op.scalable_sizes) if flag]
 
     def tile(target: Operation) -> Made | Declined:
-        if not isinstance(target, LinalgOp):
+        if not isinstance(target, Tileable):
             message = f"only structured linalg ops are supported, not {target.name}"
             raise silenceable(op, "wrong-op-kind", message, Note("target op", target.location))
-        plan = tiling.plan(target, tiling.Options(sizes[target], op.interchange, scalable))
+        options = tiling.Options(sizes[target], op.interchange, scalable)
+        plan = tiling.plan(target, options, state.rewriter.analyses)
         if isinstance(plan, Declined):
             return plan
-        if len(plan.steps) != len(op.loops):
+        if len(plan.sizes) != len(op.loops):
             return Declined("bad-tile-size", "not tiled: a size that has a loop result is 0")
         state.context.applied(target, "tiled", f"tiled {target.name}")
         tiled = tiling.apply(plan, state.rewriter)

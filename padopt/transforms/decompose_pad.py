@@ -15,6 +15,7 @@ from padopt.ir import (
     IntegerAttr,
     Region,
     Size,
+    Slice,
     Value,
     integer_of,
     split_sizes,
@@ -95,7 +96,7 @@ def build_fill(builder: Builder, pad: PadOp, sizes: Sequence[Size]) -> Value:
 
 def insert_source(builder: Builder, pad: PadOp, background: Value) -> Value:
     sizes = slicing.stated_sizes(builder, pad.source)
-    return slicing.insert(builder, pad.source, background, pad.mixed_low, sizes).result
+    return slicing.insert(builder, pad.source, background, Slice.of(pad.mixed_low, sizes)).result
 
 
 def background_region(builder: Builder, plan: Plan) -> Region:

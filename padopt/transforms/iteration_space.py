@@ -4,26 +4,17 @@ from collections.abc import Sequence
 
 from padopt.affine import AffineExpr
 from padopt.dialects.linalg import LinalgOp
-from padopt.ir import Extent, Formula, Quantity, TensorType, Value
+from padopt.ir import Formula, Quantity, TensorType, Value
 from padopt.rewrite.declined import Declined
 
 
-def loop_extents(op: LinalgOp) -> list[list[Extent]]:
-    """For each loop, the operand dims that it alone indexes, static ones first. All are equal."""
-    extents: list[list[Extent]] = [[] for _ in op.iterators]
-    for operand, map_ in zip(op.operands, op.maps, strict=True):
-        for position, loop in enumerate(map_.dim_positions()):
-            if loop is not None:
-                extents[loop].append(Extent(operand, position))
-    return [sorted(group, key=lambda extent: static(extent) is None) for group in extents]
-
-
-def static(quantity: Quantity) -> int | None:
+def static_size(quantity: Quantity) -> int | None:
+    """The number that types and constants give, without asking value bounds."""
     return Formula.of(quantity).constant
 
 
 def is_window(subscript: AffineExpr) -> bool:
-    """A sum of loops with positive coefficients: a larger index never reads an earlier element."""
+    """Whether the subscript is a sum of loops with positive factors, such as `2 * d0 + d1`."""
     form = subscript.linear_form()
     return form is not None and form.constant >= 0 and all(c > 0 for c in form.dims.values())
 
@@ -48,7 +39,7 @@ def unsupported_subscript(operand: Value, subscript: AffineExpr, loop: int, verb
 
 
 def find_obstacle(op: LinalgOp, verb: str) -> Declined | None:
-    """What rules out both tiling and padding. `verb` is "tiled" or "padded"."""
+    """Decline an op that can be neither tiled nor padded. `verb` is "tiled" or "padded"."""
     for inner in op.region.walk():
         if inner.is_unknown:
             message = f"not {verb}: the body holds {inner.name}, which padopt does not know"
@@ -57,8 +48,8 @@ def find_obstacle(op: LinalgOp, verb: str) -> Declined | None:
         if isinstance(operand.type, TensorType) and operand.type.encoding is not None:
             message = f"not {verb}: {operand} has an encoding, which may depend on its shape"
             return Declined("has-encoding", message, operand, hint="set the encoding afterwards")
-    for loop, extents in enumerate(loop_extents(op)):
-        sizes = sorted({size for size in map(static, extents) if size is not None})
+    for loop, extents in enumerate(op.extents_by_loop()):
+        sizes = sorted({size for size in map(static_size, extents) if size is not None})
         if len(sizes) > 1:
             message = f"not {verb}: dim {loop} has both size {sizes[0]} and size {sizes[1]}"
             return Declined("sizes-disagree", message, hint="mend the types of the operands")

@@ -7,7 +7,7 @@ from padopt.analysis.bounds import Bound, Bounds
 from padopt.analysis.effects import is_effect_free
 from padopt.analysis.slices import used_values
 from padopt.dialects.tensor import EmptyOp, PadOp
-from padopt.ir import DYNAMIC, Extent, Formula, Operation, Size, Value, static_if_constant
+from padopt.ir import DYNAMIC, Extent, Formula, Operation, Size, Slice, Value, static_if_constant
 from padopt.ir.dominance import is_available
 from padopt.ir.sizes import Atom
 from padopt.rewrite.builder import Builder
@@ -168,7 +168,7 @@ def apply(plan: Plan, rewriter: Rewriter) -> Operation:
             sizes = op.mixed_sizes
         whole.attributes |= op.discardable_attributes
         name_after(whole.result, op.result, "largest")
-        part = slicing.extract(builder, whole.result, offsets, sizes, type_)
+        part = slicing.extract(builder, whole.result, Slice.of(offsets, sizes), type_)
         rewriter.replace(op, [part.result])
     return part
 

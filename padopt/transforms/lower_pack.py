@@ -23,6 +23,7 @@ from padopt.ir import (
     Operation,
     Shape,
     Size,
+    Slice,
     Type,
     Value,
 )
@@ -97,7 +98,7 @@ def _pack(builder: Builder, plan: Plan, op: PackOp) -> tuple[Value, Sequence[Ope
     padded = slicing.cast_to(builder, padded, padded.tensor_type.with_shape(plan.padded_shape))
     if plan.as_slice:
         sizes = slicing.stated_sizes(builder, op.dest)
-        inserted = slicing.insert(builder, padded, op.dest, [0] * len(sizes), sizes)
+        inserted = slicing.insert(builder, padded, op.dest, Slice.from_origin(sizes))
         return inserted.result, (pad, None, None)
     sizes = slicing.fit_sizes(builder, _split_sizes(builder, plan, padded), plan.split_shape)
     expand = builder.insert(ExpandShapeOp.build(padded, plan.groups, sizes))
@@ -150,14 +151,14 @@ def _unpack(builder: Builder, plan: Plan) -> tuple[Value, Sequence[Operation | N
     zeros = [0] * dest.tensor_type.rank
     if plan.as_slice:
         sizes = [1] * len(zeros) + slicing.stated_sizes(builder, dest)
-        tile = slicing.extract(builder, source, zeros * 2, sizes, dest.tensor_type)
+        tile = slicing.extract(builder, source, Slice.of(zeros * 2, sizes), dest.tensor_type)
         return tile.result, (None, None, None, tile)
     sizes = permutation.apply(plan.split_order, slicing.stated_sizes(builder, source))
     empty = builder.insert(EmptyOp.build(sizes, source.tensor_type.element))
     transpose = builder.insert(TransposeOp.build(source, empty.result, plan.split_order))
     collapse = builder.insert(CollapseShapeOp.build(transpose.result, plan.groups))
     sizes = slicing.stated_sizes(builder, dest)
-    unpadded = slicing.extract(builder, collapse.result, zeros, sizes, dest.tensor_type)
+    unpadded = slicing.extract(builder, collapse.result, Slice.of(zeros, sizes), dest.tensor_type)
     made = (empty, transpose, collapse, unpadded)
     for op, suffix in zip(made, ("empty", "split", "padded", "unpadded"), strict=True):
         name_after(op.result, plan.op.result, suffix)

@@ -14,6 +14,7 @@ from padopt.ir import (
     Region,
     Shape,
     Size,
+    Slice,
     TensorType,
     Value,
     static_if_constant,
@@ -25,7 +26,7 @@ _SUM_OF_THREE = AffineMap(3, 0, (dim(0) + dim(1) + dim(2),))
 
 
 def fit_sizes(builder: Builder, sizes: Sequence[Size], shape: Shape) -> list[Size]:
-    """A number where `shape` has one, and a value where it is dynamic."""
+    """The sizes as numbers where `shape` is static, and as values where it is dynamic."""
     return [
         builder.materialize(size) if static == DYNAMIC else static
         for size, static in zip(sizes, shape, strict=True)
@@ -55,7 +56,7 @@ def pad_toward(
     source: Value,
     low: Sequence[Size],
     high: Sequence[Size],
-    filler: Value | Region,
+    value: Value | Region,
     wanted: TensorType,
     nofold: bool = False,
 ) -> PadOp:
@@ -63,7 +64,7 @@ def pad_toward(
     inferred = PadOp.infer_type(source.tensor_type, low, high).shape
     pairs = zip(inferred, wanted.shape, strict=True)
     type_ = wanted.with_shape(stated if size == DYNAMIC else size for size, stated in pairs)
-    return PadOp.build(source, low, high, filler, nofold, type_)
+    return PadOp.build(source, low, high, value, nofold, type_)
 
 
 def cast_to(builder: Builder, tensor: Value, type_: TensorType) -> Value:
@@ -73,35 +74,29 @@ def cast_to(builder: Builder, tensor: Value, type_: TensorType) -> Value:
 
 
 def extract(
-    builder: Builder,
-    whole: Value,
-    offsets: Sequence[Size],
-    sizes: Sequence[Size],
-    type_: TensorType | None = None,
+    builder: Builder, whole: Value, slice_: Slice, type_: TensorType | None = None
 ) -> ExtractSliceOp:
-    offsets = _verifiable_offsets(builder, whole, offsets, sizes)
-    return builder.insert(ExtractSliceOp.build(whole, offsets, sizes, type_=type_))
+    return builder.insert(ExtractSliceOp.build(whole, *_verifiable(builder, whole, slice_), type_))
 
 
-def insert(
-    builder: Builder, part: Value, whole: Value, offsets: Sequence[Size], sizes: Sequence[Size]
-) -> InsertSliceOp:
-    offsets = _verifiable_offsets(builder, whole, offsets, sizes)
-    return builder.insert(InsertSliceOp.build(part, whole, offsets, sizes))
+def insert(builder: Builder, part: Value, whole: Value, slice_: Slice) -> InsertSliceOp:
+    return builder.insert(InsertSliceOp.build(part, whole, *_verifiable(builder, whole, slice_)))
 
 
-def _verifiable_offsets(
-    builder: Builder, whole: Value, offsets: Sequence[Size], sizes: Sequence[Size]
-) -> list[Size]:
-    """An empty slice may start at the end, but the verifier rejects that as a static offset."""
-    chosen: list[Size] = []
-    for offset, size, extent in zip(offsets, sizes, whole.tensor_type.shape, strict=True):
+def _verifiable(builder: Builder, whole: Value, slice_: Slice) -> Slice:
+    """The slice, with a value for each offset that the verifier would reject as a number.
+
+    An empty slice may start at the end of a tensor, but not at a static offset.
+    """
+    offsets: list[Size] = []
+    dims = zip(slice_.offsets, slice_.sizes, whole.tensor_type.shape, strict=True)
+    for offset, size, extent in dims:
         start = static_if_constant(offset)
         length = max(size, 1) if isinstance(size, int) else 1
         room = inf if extent == DYNAMIC else extent - length
         fits = isinstance(start, int) and 0 <= start <= room
-        chosen.append(start if fits else builder.materialize(offset))
-    return chosen
+        offsets.append(start if fits else builder.materialize(offset))
+    return slice_._replace(offsets=offsets)
 
 
 @contextmanager

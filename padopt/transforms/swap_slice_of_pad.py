@@ -12,6 +12,7 @@ from padopt.ir import (
     Quantity,
     Region,
     Size,
+    Slice,
     TensorType,
     Value,
     integer_of,
@@ -106,7 +107,7 @@ def apply(plan: Plan, rewriter: Rewriter) -> ExtractSliceOp | None:
 
     def with_source(builder: Builder) -> list[Value]:
         offsets, sizes = [each.offset for each in windows], [each.size for each in windows]
-        of_source.append(slicing.extract(builder, pad.source, offsets, sizes))
+        of_source.append(slicing.extract(builder, pad.source, Slice.of(offsets, sizes)))
         part = name_after(of_source[0].result, slice_.result, "source")
         if plan.form != "source":
             part = _pad_again(builder, plan, part, windows, type_)
@@ -123,7 +124,9 @@ def apply(plan: Plan, rewriter: Rewriter) -> ExtractSliceOp | None:
         if type_ is not slice_.result.type:
             zeros = [0] * type_.rank
             reduced = slice_.result.tensor_type
-            result = slicing.extract(builder, result, zeros, slice_.mixed_sizes, reduced).result
+            result = slicing.extract(
+                builder, result, Slice.of(zeros, slice_.mixed_sizes), reduced
+            ).result
         result.name = slice_.result.name
         rewriter.replace(slice_, [result])
     rewriter.erase_dead([pad.result])

@@ -7,7 +7,6 @@ becomes
     %x = vector.extract %v[%i] : f32 from vector<4xf32>
 """
 
-import math
 from collections.abc import Sequence, Sized
 
 from padopt.affine import AffineMap
@@ -29,6 +28,7 @@ from padopt.ir import (
     Value,
     VectorType,
     element_of,
+    find_op,
     number_attr,
     op_class,
 )
@@ -181,11 +181,13 @@ class Reduction(_Reducing):
 
 
 def _neutral(kind: str, element: Type) -> float:
-    if isinstance(element, FloatType):
-        numbers = {"add": -0.0, "mul": 1.0, "minimumf": math.inf, "maximumf": -math.inf}
-        return numbers.get(kind, math.nan)
-    half = 1 << getattr(element, "width", 1) >> 1
-    return {"mul": 1, "and": -1, "minui": -1, "minsi": half - 1, "maxsi": -half}.get(kind, 0)
+    """The neutral operand of the arith op that a combining kind stands for."""
+    suffix = "f" if isinstance(element, FloatType) else "i"
+    combiner = find_op(f"arith.{kind}") or find_op(f"arith.{kind}{suffix}")
+    # A kind that does not suit the type is left for the verifier to report.
+    if combiner is None or not (combiner.name.endswith(suffix) and combiner.algebra.neutral):
+        return 0
+    return combiner.algebra.neutral.value_in(element)
 
 
 @spelt("vector.multi_reduction")

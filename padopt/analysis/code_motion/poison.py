@@ -5,7 +5,7 @@ Function arguments are taken to be defined, and an unknown op to make no poison 
 
 from collections.abc import Iterable
 
-from padopt.analysis.neutral.scalars import may_poison
+from padopt.analysis.neutral import may_create_poison
 from padopt.dialects._dims import DimLike
 from padopt.dialects._integers import SHIFTS, IntegerOperator
 from padopt.ir import INDEX, LoopLike, Operation, Value, integer_of
@@ -52,4 +52,4 @@ def _makes_poison(op: Operation) -> bool:
         flags = getattr(op, "overflow_flags", "")
         if (is_small_shift or "nsw" in flags) and "nuw" not in flags:
             return "isExact" in op.attributes
-    return op.name == "tensor.empty" or may_poison(op)
+    return op.name == "tensor.empty" or may_create_poison(op)

@@ -1,27 +1,29 @@
-"""Pulls the numbers that a body's ops want back to its arguments. These are guesses, not proofs."""
+"""Guesses padding values by solving a body backwards: a product of `x + 3` suggests `x = -2`.
+
+A guess is only a candidate, which `AddedIterations` goes on to prove or reject.
+"""
 
 import math
 from collections.abc import Callable, Iterator
 
-from padopt.analysis.neutral.combiners import NEUTRAL, RIGHT_NEUTRAL
-from padopt.analysis.neutral.scalars import DIVISIONS, Number
-from padopt.ir import Block, FloatType, Operation, Value, constant_of
+from padopt.ir import Block, Operation, Value, constant_of
+from padopt.ir.algebra import Number, Operator
 
 MAX_GUESSES = 4
-"""For each value of the body."""
+"""The limit for each value of the body."""
 
 Inverse = Callable[[float, float], float]
 """From a wanted result and the constant operand to the other operand."""
 
-_INVERSES: dict[str, tuple[Inverse, Inverse]] = {
+_INVERSES: dict[Operator | None, tuple[Inverse, Inverse]] = {
     "add": (lambda wanted, rhs: wanted - rhs, lambda wanted, lhs: wanted - lhs),
-    "sub": (lambda wanted, rhs: wanted + rhs, lambda wanted, lhs: lhs - wanted),
-    "mul": (lambda wanted, rhs: wanted / rhs, lambda wanted, lhs: wanted / lhs),
-    "div": (lambda wanted, rhs: wanted * rhs, lambda wanted, lhs: lhs / wanted),
+    "subtract": (lambda wanted, rhs: wanted + rhs, lambda wanted, lhs: lhs - wanted),
+    "multiply": (lambda wanted, rhs: wanted / rhs, lambda wanted, lhs: wanted / lhs),
+    "divide": (lambda wanted, rhs: wanted * rhs, lambda wanted, lhs: lhs / wanted),
 }
 
 
-def pull_back(body: Block) -> dict[Value, list[float]]:
+def guess_values(body: Block) -> dict[Value, list[float]]:
     """For each value, numbers that may make a later op neutral or harmless."""
     wanted: dict[Value, list[float]] = {}
     for op in reversed(body.ops[:-1]):
@@ -34,28 +36,27 @@ def pull_back(body: Block) -> dict[Value, list[float]]:
 
 
 def _wanted_by(op: Operation, position: int) -> list[float]:
-    if op.name == "tensor.extract":
+    """The operand that makes the op itself harmless or neutral."""
+    algebra = op.algebra
+    if algebra.operator == "look-up":
         return [0]
-    if op.name.partition(".")[2] in DIVISIONS:
-        return [position]
-    role = NEUTRAL.get(op.name) or RIGHT_NEUTRAL.get(op.name)
-    if role in ("lowest", "highest") and not isinstance(op.result.type, FloatType):
-        half = 1 << getattr(op.result.type, "width", 1) >> 1
-        return [-half if role == "lowest" else half - 1]
-    numbers = {"zero": 0, "one": 1, "all ones": -1}
-    return [numbers[role]] if role in numbers else []
+    if algebra.integer_division:
+        return [1 if position else 0]
+    number = algebra.neutral.value_in(op.result.type) if algebra.neutral else math.nan
+    return [int(number)] if abs(number) < math.inf else []
 
 
 def _inverted(op: Operation, position: int, results: list[float]) -> Iterator[float]:
-    kind = op.name.partition(".")[2]
+    """The operands that would give these results."""
+    operator = op.algebra.operator
     if len(op.operands) == 1:
-        yield from (-number if kind == "negf" else number for number in results)
-    elif len(op.operands) == 2 and kind[:3] in _INVERSES:
+        yield from (-number if operator == "negate" else number for number in results)
+    elif operator in _INVERSES:
         if not isinstance(other := constant_of(op.operands[1 - position]), Number):
             return
         for number in results:
             try:
-                guess = _INVERSES[kind[:3]][position](number, other.value)
+                guess = _INVERSES[operator][position](number, other.value)
             except ZeroDivisionError:
                 continue
             if math.isfinite(guess):

@@ -34,6 +34,7 @@ from padopt.ir import (
     shapes_agree,
 )
 from padopt.ir import properties as prop
+from padopt.ir.algebra import Algebra
 from padopt.ir.attributes import scalar_attr
 from padopt.ir.constraints import FLOAT, MEMREF, SIGNLESS, SIGNLESS_OR_INDEX, Constraint, either
 from padopt.ir.operation import add_row
@@ -223,7 +224,16 @@ _ROWS = {
     "index_castui": _Row(CastOp, _INTEGER, _INTEGER, _unsigned, _TO_OR_FROM_INDEX, _INDEX_CASTS),
     "bitcast": _Row(CastOp, _NUMBER, _NUMBER, _same_bits, _SAME_WIDTH, ("bitcast",)),
 }
+_ALGEBRA = {
+    **dict.fromkeys(("extui", "extsi"), Algebra("extend")),
+    "extf": Algebra("extend", keeps_zero=True, keeps_finite=True),
+    "truncf": Algebra(keeps_zero=True),
+    **dict.fromkeys(("uitofp", "sitofp"), Algebra(converts_integer=True)),
+    **dict.fromkeys(("fptoui", "fptosi"), Algebra(may_poison=True)),
+}
 
 
 for kind in _ROWS:
-    add_row(_ROWS[kind].base, f"arith.{kind}", row=_ROWS[kind])
+    add_row(
+        _ROWS[kind].base, f"arith.{kind}", row=_ROWS[kind], algebra=_ALGEBRA.get(kind, Algebra())
+    )

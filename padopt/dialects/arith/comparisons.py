@@ -35,6 +35,7 @@ from padopt.ir import (
     element_of,
 )
 from padopt.ir import properties as prop
+from padopt.ir.algebra import Algebra
 from padopt.ir.constraints import MEMREF
 from padopt.syntax import Draft, Printer, Reader
 
@@ -43,6 +44,7 @@ _RELATIONS = ("eq", "gt", "ge", "lt", "le", "ne")
 
 class CmpIOp(ElementwiseOp):
     name = "arith.cmpi"
+    algebra = Algebra("compare")
     predicate = prop.keyword(*PREDICATES)
     lhs = Operand(INTEGERS)
     rhs = Operand(INTEGERS, like="lhs")
@@ -66,6 +68,7 @@ class CmpIOp(ElementwiseOp):
 
 class CmpFOp(ElementwiseOp):
     name = "arith.cmpf"
+    algebra = Algebra("compare")
     predicate = prop.keyword(
         "false",
         *("o" + relation for relation in _RELATIONS),
@@ -99,6 +102,7 @@ class CmpFOp(ElementwiseOp):
 
 class SelectOp(ElementwiseOp):
     name = "arith.select"
+    algebra = Algebra("select")
     condition = Operand(BOOLS)
     true_value = Operand(like="result")
     false_value = Operand(like="result")

@@ -13,6 +13,7 @@ from padopt.dialects._elementwise import (
     operands_of,
 )
 from padopt.ir import FloatAttr, FloatType, Folded, Type, Value
+from padopt.ir.algebra import Algebra, Special
 from padopt.ir.operation import add_row
 
 
@@ -40,22 +41,29 @@ def _extreme(pick: Callable[..., float], *, skips_nan: bool) -> Callable[[float,
 
 class _Row(NamedTuple):
     compute: Callable[[float, float], float]
-    neutral: float | None
-    """The right operand that changes no left operand, not even the sign of a zero."""
-    is_commutative: bool = False
+    algebra: Algebra
+    """Its neutral operand changes no left operand, not even the sign of a zero."""
     is_idempotent: bool = False
 
 
+def _extreme_row(pick: Callable[..., float], neutral: Special, *, skips_nan: bool) -> _Row:
+    algebra = Algebra(neutral=neutral, is_combiner=True)
+    if skips_nan:
+        # An infinity would replace an accumulator that is NaN.
+        algebra = algebra._replace(neutral=Special.NAN, neutral_without_nan=neutral)
+    return _Row(_extreme(pick, skips_nan=skips_nan), algebra, is_idempotent=True)
+
+
 _ROWS = {
-    "addf": _Row(operator.add, -0.0, True),
-    "subf": _Row(operator.sub, 0.0),
-    "mulf": _Row(operator.mul, 1.0, True),
-    "divf": _Row(_divide, 1.0),
-    "remf": _Row(_remainder, None),
-    "minimumf": _Row(_extreme(min, skips_nan=False), math.inf, True, True),
-    "maximumf": _Row(_extreme(max, skips_nan=False), -math.inf, True, True),
-    "minnumf": _Row(_extreme(min, skips_nan=True), math.nan, True, True),
-    "maxnumf": _Row(_extreme(max, skips_nan=True), math.nan, True, True),
+    "addf": _Row(operator.add, Algebra("add", Special.NEGATIVE_ZERO, is_combiner=True)),
+    "subf": _Row(operator.sub, Algebra("subtract", Special.ZERO, accumulates=("arith.addf", 0))),
+    "mulf": _Row(operator.mul, Algebra("multiply", Special.ONE, is_combiner=True)),
+    "divf": _Row(_divide, Algebra("divide", Special.ONE)),
+    "remf": _Row(_remainder, Algebra()),
+    "minimumf": _extreme_row(min, Special.HIGHEST, skips_nan=False),
+    "maximumf": _extreme_row(max, Special.LOWEST, skips_nan=False),
+    "minnumf": _extreme_row(min, Special.HIGHEST, skips_nan=True),
+    "maxnumf": _extreme_row(max, Special.LOWEST, skips_nan=True),
 }
 
 
@@ -70,12 +78,12 @@ class _Binary(FloatBinaryOp):
         return FloatAttr.of(math.nan if math.isnan(number) else number, lhs.type)
 
     def _is_neutral(self, operand: Value) -> bool:
-        known, neutral = constant_scalar(operand), self.row.neutral
+        known, neutral = constant_scalar(operand), self.algebra.neutral
         return (
             isinstance(known, FloatAttr)
             and neutral is not None
             and is_computable(known.type)
-            and known is FloatAttr.of(neutral, known.type)
+            and known is FloatAttr.of(neutral.value_in(known.type), known.type)
         )
 
     def fold(self) -> Folded:
@@ -87,8 +95,14 @@ class _Binary(FloatBinaryOp):
         return fold_elements(self.operands, lhs.type, self._compute)
 
 
-for kind in _ROWS:
-    add_row(_Binary, f"arith.{kind}", row=_ROWS[kind], is_commutative=_ROWS[kind].is_commutative)
+for kind, row in _ROWS.items():
+    add_row(
+        _Binary,
+        f"arith.{kind}",
+        row=row,
+        algebra=row.algebra,
+        is_commutative=row.algebra.is_combiner,
+    )
 
 
 def _negated(number: FloatAttr) -> FloatAttr | None:
@@ -99,6 +113,7 @@ def _negated(number: FloatAttr) -> FloatAttr | None:
 
 class NegFOp(FloatUnaryOp):
     name = "arith.negf"
+    algebra = Algebra("negate", keeps_zero=True, keeps_finite=True)
 
     def fold(self) -> Folded:
         twice_negated = operands_of(self.operand, self.name)

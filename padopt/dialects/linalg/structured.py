@@ -161,8 +161,17 @@ class LinalgOp(DestinationStyleOp, Tileable):
         """For each loop, the first operand dim that it indexes alone."""
         return [Extent(self.operands[n], dim) for n, dim in loop_sources(self.maps)]
 
+    def extents_by_loop(self) -> list[list[Extent]]:
+        """For each loop, all operand dims that it indexes alone, static ones first."""
+        extents: list[list[Extent]] = [[] for _ in self.iterators]
+        for operand, map_ in zip(self.operands, self.maps, strict=True):
+            for position, loop in enumerate(map_.dim_positions()):
+                if loop is not None:
+                    extents[loop].append(Extent(operand, position))
+        return [sorted(group, key=lambda e: Formula.of(e).constant is None) for group in extents]
+
     def iteration_domain(self) -> Sequence[Extent]:
-        return self.loop_extents()
+        return [extents[0] for extents in self.extents_by_loop()]
 
     @property
     def static_loop_sizes(self) -> Shape:

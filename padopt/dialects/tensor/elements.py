@@ -28,6 +28,7 @@ from padopt.ir import (
     element_of,
     integer_of,
 )
+from padopt.ir.algebra import Algebra
 from padopt.ir.constraints import RANKED_TENSOR, Constraint
 from padopt.ir.elements import scalar_layout
 
@@ -84,6 +85,7 @@ class ExtractOp(Operation):
     format = " {tensor}[{indices}]{attrs} : {type(tensor)}"
 
     result_hint = "extracted"
+    algebra = Algebra("look-up")
     effects = PURE
 
     def verify_signature(self) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from padopt.analysis.neutral.added import Filler, zero_of
+from padopt.analysis.neutral import PaddingValue, zero_of
 from padopt.diagnostics import Note
 from padopt.dialects.linalg import LinalgOp
 from padopt.ir import ArrayAttr, ComplexType, IntegerAttr, Operation, Value, element_of, number_attr
@@ -49,7 +49,10 @@ class Pad(Pass):
         rewriter = context.rewriter
         for op in find_targets(root, context, "--pad", self.op, self._needs()):
             options = self._options(op)
-            plan = options if isinstance(options, Declined) else padding.plan(op, options)
+            if isinstance(options, Declined):
+                context.declined(op, options)
+                continue
+            plan = padding.plan(op, options, rewriter.analyses)
             if isinstance(plan, Declined):
                 context.declined(op, plan)
             elif not plan.padded:
@@ -76,7 +79,7 @@ class Pad(Pass):
         values = {}
         for n, (number, operand) in enumerate(zip(self.values, op.operands, strict=False)):
             if op.maps[n].results:
-                values[n] = _as_filler(math.nan if number == "nan" else number, operand)
+                values[n] = _as_padding_value(math.nan if number == "nan" else number, operand)
                 if values[n] is None:
                     message = f"not padded: {number} is not a value of {element_of(operand.type)}"
                     return Declined(
@@ -92,8 +95,8 @@ class Pad(Pass):
         )
 
 
-def _as_filler(number: float, operand: Value) -> Filler:
-    """None unless the operand's elements can hold the number, to the precision of floats."""
+def _as_padding_value(number: float, operand: Value) -> PaddingValue:
+    """The number as an element of the operand, rounded if it is a float; None if it cannot be."""
     type_ = element_of(operand.type)
     zero = zero_of(type_)
     if isinstance(zero, IntegerAttr):

@@ -30,10 +30,10 @@ class Tile(Pass):
         options = tiling.Options(self.sizes, self.interchange)
         needs = {f"{count} loop{'s' * (count != 1)}": lambda op: len(op.iterators) == count}
         for op in find_targets(root, context, "--tile", self.op, needs):
-            plan = tiling.plan(op, options)
+            plan = tiling.plan(op, options, rewriter.analyses)
             if isinstance(plan, Declined):
                 context.declined(op, plan)
-            elif plan.steps:
+            elif plan.sizes:
                 sizes = "x".join(map(str, self.sizes))
                 context.applied(op, "tiled", f"tiled {op.name} by {sizes}")
                 tiling.apply(plan, rewriter)

@@ -13,7 +13,7 @@ iter_arg (`accumulators`), and the padding, no longer renewed, cannot escape (`p
 from collections.abc import Callable
 
 from padopt.dialects.tensor import CastOp, EmptyOp, ExtractSliceOp, InsertSliceOp, PadOp
-from padopt.ir import Value, static_if_constant
+from padopt.ir import Slice, Value, static_if_constant
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.rewriter import Rewriter, name_after
 from padopt.transforms.hoist_padding.accumulators import Accumulator
@@ -54,7 +54,7 @@ def carry_from_start(pad: PadOp, accumulator: Accumulator, rewriter: Rewriter) -
     def restore(builder: Builder, padded: Value) -> Value:
         sizes = sizes_from_rules(builder, init, lambda v: bool(v.op) and v.block is init.block)
         lows = [static_if_constant(low) for low in pad.mixed_low]
-        return extract(builder, padded, lows, sizes, init.tensor_type).result
+        return extract(builder, padded, Slice.of(lows, sizes), init.tensor_type).result
 
     return _promote(pad, accumulator, start, restore, rewriter)
 
@@ -137,7 +137,7 @@ class _Restorer:
         source = cloner[pad.source]
         lows = [low if isinstance(low, int) else cloner[low] for low in pad.mixed_low]
         sizes = sizes_from_rules(builder, source, lambda value: value is source)
-        cut = extract(builder, self._padded, lows, sizes, source.tensor_type)
+        cut = extract(builder, self._padded, Slice.of(lows, sizes), source.tensor_type)
         tile = self._padded if cut.is_identity else name_after(cut.result, pad.result, "cut")
         if (copy := self._accumulator.copy_back) is not None:
             tile = builder.clone(copy, {copy.operands[0]: tile, pad.source: source}).result

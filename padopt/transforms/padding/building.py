@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from padopt.affine import AffineMap, constant, dim
-from padopt.analysis.neutral.added import Filler
+from padopt.analysis.neutral import PaddingValue
 from padopt.dialects.linalg import LinalgOp
 from padopt.dialects.tensor import EmptyOp, PadOp
 from padopt.ir import (
@@ -13,6 +13,7 @@ from padopt.ir import (
     Formula,
     Operation,
     Size,
+    Slice,
     Type,
     Value,
 )
@@ -21,14 +22,14 @@ from padopt.rewrite.builder import Builder
 from padopt.rewrite.rewriter import Rewriter, name_after
 from padopt.transforms.padding import masks
 from padopt.transforms.padding.planning import Plan
-from padopt.transforms.padding.shapes import Target
-from padopt.transforms.slicing import extract, fit_sizes
+from padopt.transforms.padding.shapes import PaddedDim
+from padopt.transforms.slicing import extract, fit_sizes, stated_sizes
 
 
 class Padded(NamedTuple):
     op: LinalgOp
     pads: list[Operation]
-    """Those that feed the op, whether they are new or not."""
+    """The pads that feed the op, whether they are new or not."""
     copies: list[Operation]
 
 
@@ -40,7 +41,7 @@ def apply(plan: Plan, rewriter: Rewriter) -> Padded:
     for n in plan.padded:
         enlarge = _grow if n in plan.grown else _pad
         operands[n] = plan.reused.get(n) or enlarge(plan, n, sizer, builder)
-    result_sizes = [_sizes_in_type(output, builder) for output in op.outputs]
+    result_sizes = [stated_sizes(builder, output) for output in op.outputs]
 
     padded = op.with_operands(operands[:inputs], operands[inputs:])
     if plan.masking == "none":
@@ -81,7 +82,7 @@ class _Sizer:
         return size
 
     def compute(self, size: Formula, less: Extent | None = None, *, clamp: bool = False) -> Size:
-        """`size - less`. Its operands are dims of the map, as mlir-opt makes them."""
+        """Build `size - less`, at least 0 if `clamp`. As in mlir-opt, the map has only dims."""
         operands = [self._resolve(atom) for atom in size.atoms]
         expr = size.expr.replace((), [dim(n) for n in range(len(operands))]) - dim(len(operands))
         operands.append(self._builder.dim(*less) if less else 0)
@@ -92,7 +93,7 @@ class _Sizer:
 def _pad(plan: Plan, position: int, sizer: _Sizer, builder: Builder) -> Value:
     operand, shape = plan.op.operands[position], plan.shapes[position]
     type_ = operand.tensor_type
-    value = _materialize(plan.fillers[position], type_.element, builder)
+    value = _materialize(plan.values[position], type_.element, builder)
     source = operand
     for n, target in enumerate(shape):
         if target and target.excess == "trim":
@@ -107,7 +108,12 @@ def _pad(plan: Plan, position: int, sizer: _Sizer, builder: Builder) -> Value:
             if type_.shape[n] != DYNAMIC and isinstance(added := high[n], int):
                 sizes[n] = type_.shape[n] + added
     pad = PadOp.build(
-        source, [0] * type_.rank, high, value, plan.is_nofold(position), type_.with_shape(sizes)
+        source,
+        [0] * type_.rank,
+        high,
+        value,
+        plan.options.is_nofold(position),
+        type_.with_shape(sizes),
     )
     return name_after(builder.insert(pad).result, operand, "padded")
 
@@ -127,27 +133,27 @@ def _grow(plan: Plan, position: int, sizer: _Sizer, builder: Builder) -> Value:
     return name_after(empty.result, operand, "padded")
 
 
-def _materialize(filler: Filler, type_: Type, builder: Builder) -> Value:
-    if isinstance(filler, Value):
-        return filler
-    if filler is None:
+def _materialize(given: PaddingValue, type_: Type, builder: Builder) -> Value:
+    if isinstance(given, Value):
+        return given
+    if given is None:
         value = builder.create("ub.poison", result=type_).result
-    elif isinstance(filler, ArrayAttr):
-        value = builder.create("complex.constant", value=filler, result=type_).result
+    elif isinstance(given, ArrayAttr):
+        value = builder.create("complex.constant", value=given, result=type_).result
     else:
-        value = builder.materialize(filler)
+        value = builder.materialize(given)
     value.name = "filler"
     return value
 
 
-def _trimmed(extent: Extent, target: Target, sizer: _Sizer, builder: Builder) -> Value:
+def _trimmed(extent: Extent, target: PaddedDim, sizer: _Sizer, builder: Builder) -> Value:
     """The operand without the elements, if there are any, that lie past the padded window."""
     source = extent.value
     actual = builder.materialize(builder.dim(*extent))
     needed = builder.materialize(sizer.compute(target.size))
 
     def cut(inside: Builder) -> list[Value]:
-        sizes = _sizes_in_type(source, inside)
+        sizes = stated_sizes(inside, source)
         sizes[extent.dim] = needed
         return [_corner(source, sizes, inside)]
 
@@ -155,16 +161,8 @@ def _trimmed(extent: Extent, target: Target, sizer: _Sizer, builder: Builder) ->
     return name_after(builder.if_else(is_larger, cut, lambda _: [source]).result, source, "trimmed")
 
 
-def _sizes_in_type(tensor: Value, builder: Builder) -> list[Size]:
-    """Sizes that are static just where the tensor's type is, so that a slice gets that type."""
-    return [
-        builder.materialize(builder.dim(tensor, n)) if size == DYNAMIC else size
-        for n, size in enumerate(tensor.tensor_type.shape)
-    ]
-
-
 def _corner(source: Value, sizes: list[Size], builder: Builder) -> Value:
-    return extract(builder, source, [0] * len(sizes), sizes).result
+    return extract(builder, source, Slice.from_origin(sizes)).result
 
 
 def _insert_masked(plan: Plan, padded: LinalgOp, builder: Builder, rewriter: Rewriter) -> LinalgOp:

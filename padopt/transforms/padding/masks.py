@@ -1,6 +1,19 @@
-"""Switches off the added iterations inside the body of a padded `linalg.generic`."""
+"""Switches off the added iterations inside the body of a padded `linalg.generic`.
 
-from collections.abc import Mapping, Sequence
+    linalg.yield %sum
+
+becomes, for a reduction loop 1 whose real size is %n,
+
+    %k = linalg.index 1
+    %in_bounds = arith.cmpi slt, %k, %n
+    %masked = arith.select %in_bounds, %sum, %acc
+    linalg.yield %masked
+
+A select is enough if the body is harmless on the padding. Otherwise the body moves into an `scf.if`
+on the same condition.
+"""
+
+from collections.abc import Mapping
 
 from padopt.dialects.linalg import IndexOp, LinalgOp
 from padopt.ir import Value
@@ -35,16 +48,11 @@ def branch_around_body(op: LinalgOp, limits: Mapping[int, Value], rewriter: Rewr
     body = op.region.block
     # linalg.index must stay directly inside its op.
     work = [inner for inner in body.ops[:-1] if not isinstance(inner, IndexOp)]
-
-    def move_work(inside: Builder) -> Sequence[Value]:
-        for inner in work:
-            inner.detach()
-            inside.insert(inner)
-        return body.terminator.operands
-
     builder = rewriter.before(body.terminator, op)
-    accumulators = body.arguments[len(op.inputs) :]
-    branch = builder.if_else(_is_within(builder, limits), move_work, lambda _: accumulators)
+    yielded, accumulators = body.terminator.operands, body.arguments[len(op.inputs) :]
+    branch = builder.if_else(_is_within(builder, limits), lambda _: yielded, lambda _: accumulators)
+    for inner in work:
+        rewriter.move(inner, before=branch.regions[0].block.terminator)
     rewriter.set_operands(body.terminator, branch.results)
 
 

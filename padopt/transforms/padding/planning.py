@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from padopt.analysis.bounds import Bounds
-from padopt.analysis.neutral.added import AddedIterations, Filler, zero_of
-from padopt.analysis.neutral.scalars import Known
+from padopt.analysis.cache import Analyses
+from padopt.analysis.neutral import AbstractScalar, AddedIterations, PaddingValue, zero_of
 from padopt.dialects.linalg import LinalgOp
 from padopt.dialects.tensor import EmptyOp
 from padopt.ir import Value, element_of
 from padopt.rewrite.declined import Declined
 from padopt.transforms.iteration_space import find_obstacle
 from padopt.transforms.padding.options import Options
-from padopt.transforms.padding.reuse import other_elements, padded_source
-from padopt.transforms.padding.shapes import Loop, Target, plan_loops, plan_operands
+from padopt.transforms.padding.reuse import padded_source, padding_contents
+from padopt.transforms.padding.shapes import PaddedDim, PaddedLoop, plan_loops, plan_operands
 
 Masking = Literal["none", "select", "branch"]
 """select: added iterations yield the accumulator. branch: they skip the body."""
@@ -30,25 +30,22 @@ class Caveat(NamedTuple):
 class Plan(NamedTuple):
     op: LinalgOp
     options: Options
-    loops: list[Loop]
-    shapes: list[list[Target | None]]
+    loops: list[PaddedLoop]
+    shapes: list[list[PaddedDim | None]]
     padded: list[int]
     """The operands that get a pad, unless they are in `reused` or `grown`."""
-    fillers: list[Filler]
+    values: list[PaddingValue]
     reused: dict[int, Value]
     grown: list[int]
     """The operands that are a `tensor.empty`, and are replaced by a larger one."""
     masking: Masking
     caveats: list[Caveat]
 
-    def is_nofold(self, operand: int) -> bool:
-        return any(self.options.nofold[operand : operand + 1])
-
     def summary(self) -> str:
         sizes = "x".join(str(loop.padded().constant).replace("None", "?") for loop in self.loops)
         parts = [f"padded the loops of {self.op.name} to {sizes}"]
         if fresh := [n for n in self.padded if n not in (*self.reused, *self.grown)]:
-            parts.append(f"with {_describe(self.fillers, fresh)}")
+            parts.append(f"with {_describe(self.values, fresh)}")
         if self.reused:
             parts.append(f"reusing the padding of operand {', '.join(map(str, self.reused))}")
         if self.grown:
@@ -58,13 +55,13 @@ class Plan(NamedTuple):
         return ", ".join(parts)
 
 
-def plan(op: LinalgOp, options: Options) -> Plan | Declined:
+def plan(op: LinalgOp, options: Options, analyses: Analyses) -> Plan | Declined:
     if not op.on_tensors:
         return Declined("not-on-tensors", "not padded: the op works on memrefs", hint="pad earlier")
     if missing := [loop for loop in options.sizes if loop >= len(op.iterators)]:
         message = f"not padded: there is no dim {missing[0]} among {len(op.iterators)} loops"
         return Declined("wrong-count", message, hint="dims are counted from 0")
-    bounds = Bounds()
+    bounds = analyses.get(Bounds)
     loops = find_obstacle(op, "padded") or plan_loops(op, options, bounds)
     if isinstance(loops, Declined):
         return loops
@@ -74,7 +71,7 @@ def plan(op: LinalgOp, options: Options) -> Plan | Declined:
     padded = [
         n
         for n, shape in enumerate(shapes)
-        if any(shape) or (shape and (options.pads_domain or any(options.nofold[n : n + 1])))
+        if any(shape) or (shape and (options.pads_domain or options.is_nofold(n)))
     ]
     added = AddedIterations(
         op,
@@ -83,49 +80,49 @@ def plan(op: LinalgOp, options: Options) -> Plan | Declined:
         finite_math=options.finite_math,
     )
     caveats = [_assumed_size(n, loop) for n, loop in enumerate(loops) if loop.is_assumed_to_fit]
-    fillers, masking, is_safe = _choose_values(op, added, options)
+    values, masking, is_safe = _choose_values(op, added, options)
     if not is_safe:
         caveats.append(_harmful_values(added, padded))
 
     reused, grown = {}, []
-    contents: list[Filler | Known] = list(fillers)
+    contents: list[PaddingValue | AbstractScalar] = list(values)
     for n in padded:
         is_empty = isinstance(op.operands[n].op, EmptyOp)
-        if is_empty and options.grows_empties and not any(options.nofold[n : n + 1]):
-            contents[n] = Known()
+        if is_empty and options.grows_empties and not options.is_nofold(n):
+            contents[n] = AbstractScalar()
             is_unread = masking == "branch" or not op.argument_of(n).users
             if is_unread or (is_safe and added.accept(contents, masked=masking == "select")):
                 grown.append(n)
             else:
-                contents[n] = fillers[n]
+                contents[n] = values[n]
         if (whole := padded_source(op.operands[n], shapes[n], bounds)) is None:
             continue
-        contents[n] = held = other_elements(whole, op.operands[n], bounds)
-        is_same = held.number is not None and held.number is fillers[n]
+        contents[n] = held = padding_contents(whole, op.operands[n], bounds)
+        is_same = held.number is not None and held.number is values[n]
         is_unread = masking == "branch"
         if is_same or is_unread or (is_safe and added.accept(contents, masked=masking == "select")):
             reused[n] = whole
         else:
-            contents[n] = fillers[n]
-    return Plan(op, options, loops, shapes, padded, fillers, reused, grown, masking, caveats)
+            contents[n] = values[n]
+    return Plan(op, options, loops, shapes, padded, values, reused, grown, masking, caveats)
 
 
 def _choose_values(
     op: LinalgOp, added: AddedIterations, options: Options
-) -> tuple[list[Filler], Masking, bool]:
+) -> tuple[list[PaddingValue], Masking, bool]:
     """The values, the mask that they need, and whether the results are proven to stay the same."""
-    if (fillers := added.search(options.values)) is not None:
-        return fillers, "none", True
-    if not options.values and (fillers := added.search({}, masked=True)) is not None:
-        return fillers, "select", True
+    if (values := added.search(options.values)) is not None:
+        return values, "none", True
+    if not options.values and (values := added.search({}, masked=True)) is not None:
+        return values, "select", True
     types = [element_of(operand.type) for operand in op.operands]
-    fillers = [options.values.get(n, zero_of(type_)) for n, type_ in enumerate(types)]
-    return (fillers, "none", False) if options.values else (fillers, "branch", True)
+    values = [options.values.get(n, zero_of(type_)) for n, type_ in enumerate(types)]
+    return (values, "none", False) if options.values else (values, "branch", True)
 
 
-def _describe(fillers: Sequence[Filler], operands: Sequence[int]) -> str:
-    """Such as "-inf for operand 0, 0.0 for operand 1"."""
-    words = {n: getattr(fillers[n], "value", fillers[n]) for n in operands}
+def _describe(values: Sequence[PaddingValue], operands: Sequence[int]) -> str:
+    """The values in words, such as "-inf for operand 0, 0.0 for operand 1"."""
+    words = {n: getattr(values[n], "value", values[n]) for n in operands}
     return ", ".join(f"{'poison' if w is None else w} for operand {n}" for n, w in words.items())
 
 
@@ -140,7 +137,7 @@ def _harmful_values(added: AddedIterations, padded: list[int]) -> Caveat:
     )
 
 
-def _assumed_size(position: int, loop: Loop) -> Caveat:
+def _assumed_size(position: int, loop: PaddedLoop) -> Caveat:
     return Caveat(
         "unproven-padding-size",
         f"dim {position} is padded to {loop.size}, but it is not proven to be at most that",

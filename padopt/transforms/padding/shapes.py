@@ -9,8 +9,7 @@ from padopt.ir import Extent, Formula
 from padopt.rewrite.declined import Declined
 from padopt.transforms.iteration_space import (
     is_window,
-    loop_extents,
-    static,
+    static_size,
     unsupported_subscript,
     window_extent,
 )
@@ -21,7 +20,9 @@ MAX_BOX = 2**31 - 2
 MAX_SIZE = 2**62
 
 
-class Loop(NamedTuple):
+class PaddedLoop(NamedTuple):
+    """One loop of the op, and the size that it is padded to."""
+
     extent: Extent
     size: int | None = None
     """The static size after padding."""
@@ -39,7 +40,7 @@ class Loop(NamedTuple):
         return Formula.of(extent or self.extent).ceildiv(self.multiple) * self.multiple
 
 
-class Target(NamedTuple):
+class PaddedDim(NamedTuple):
     """The size that one dim of an operand is padded to."""
 
     size: Formula
@@ -47,10 +48,10 @@ class Target(NamedTuple):
     """What to do if the operand is larger, as one that is read through a window may be."""
 
 
-def plan_loops(op: LinalgOp, options: Options, bounds: Bounds) -> list[Loop] | Declined:
+def plan_loops(op: LinalgOp, options: Options, bounds: Bounds) -> list[PaddedLoop] | Declined:
     loops = []
-    for position, extents in enumerate(loop_extents(op)):
-        loop: Loop | Declined = Loop(extents[0])
+    for position, extents in enumerate(op.extents_by_loop()):
+        loop: PaddedLoop | Declined = PaddedLoop(extents[0])
         if position in options.sizes:
             loop = _plan_loop(position, extents, options, bounds)
         if isinstance(loop, Declined):
@@ -61,9 +62,9 @@ def plan_loops(op: LinalgOp, options: Options, bounds: Bounds) -> list[Loop] | D
 
 def _plan_loop(
     position: int, extents: list[Extent], options: Options, bounds: Bounds
-) -> Loop | Declined:
+) -> PaddedLoop | Declined:
     extent, wanted = extents[0], options.sizes[position]
-    lowest = highest = static(extent)
+    lowest = highest = static_size(extent)
     if highest is None:
         uppers = [n for n in map(bounds.upper, extents) if n is not None and n <= MAX_BOX]
         highest = max(min(uppers), 0) if uppers else None
@@ -75,7 +76,7 @@ def _plan_loop(
             message = f"not padded: dim {position} has at least size {lowest}, not {multiple}"
             return Declined("size-too-small", message, extent.value, hint="tile it first")
         is_assumed = highest is None or highest > multiple
-        return Loop(extent, multiple, 1, lowest < multiple, lowest == 0, is_assumed)
+        return PaddedLoop(extent, multiple, 1, lowest < multiple, lowest == 0, is_assumed)
     if highest is None and wanted is None:
         return Declined(
             "no-static-bound",
@@ -86,17 +87,17 @@ def _plan_loop(
         )
     fills_one_tile = options.pads_domain and lowest > 0 and highest == multiple
     if highest is None or not (
-        options.sizing == "box" or static(extent) == highest or fills_one_tile
+        options.sizing == "box" or static_size(extent) == highest or fills_one_tile
     ):
         grows = multiple > 1 and not bounds.is_multiple(extent, multiple)
-        return Loop(extent, None, multiple if grows else 1, grows)
+        return PaddedLoop(extent, None, multiple if grows else 1, grows)
     size = -(-highest // multiple) * multiple
-    return Loop(extent, size, 1, lowest < size, lowest == 0 < size)
+    return PaddedLoop(extent, size, 1, lowest < size, lowest == 0 < size)
 
 
 def plan_operands(
-    op: LinalgOp, loops: list[Loop], options: Options, bounds: Bounds
-) -> list[list[Target | None]] | Declined:
+    op: LinalgOp, loops: list[PaddedLoop], options: Options, bounds: Bounds
+) -> list[list[PaddedDim | None]] | Declined:
     """For each dim of each operand, its target, or None if it stays as it is."""
     shapes = []
     for n, (operand, map_) in enumerate(zip(op.operands, op.maps, strict=True)):
@@ -118,30 +119,32 @@ def plan_operands(
                 message = f"not padded: dim {position} of {operand} would not fit in an index"
                 return Declined("size-too-large", message, operand, hint="use a smaller multiple")
             is_same = (
-                target and static(extent) is not None and target.size.constant == static(extent)
+                target
+                and static_size(extent) is not None
+                and target.size.constant == static_size(extent)
             )
             shape.append(None if is_same else target)
         shapes.append(shape)
     return shapes
 
 
-def _plain_target(extent: Extent, loop: Loop, options: Options) -> Target | None:
+def _plain_target(extent: Extent, loop: PaddedLoop, options: Options) -> PaddedDim | None:
     if loop.size is None and not loop.grows:
         return None
-    return Target(loop.padded(None if options.pads_domain else extent))
+    return PaddedDim(loop.padded(None if options.pads_domain else extent))
 
 
 def _window_target(
-    extent: Extent, subscript: AffineExpr, loops: list[Loop], options: Options, bounds: Bounds
-) -> Target | None:
+    extent: Extent, subscript: AffineExpr, loops: list[PaddedLoop], options: Options, bounds: Bounds
+) -> PaddedDim | None:
     needed = window_extent(subscript, [loop.padded() for loop in loops])
     highest = bounds.upper(extent)
     if needed.constant is not None and highest is not None and highest <= MAX_BOX:
-        return Target(Formula.of(max(needed.constant, highest, 0)))
+        return PaddedDim(Formula.of(max(needed.constant, highest, 0)))
     if not any(loops[loop].grows for loop in subscript.used_dims()):
         return None
     if bounds.proves(extent, "<=", needed):
-        return Target(needed)
+        return PaddedDim(needed)
     is_exact = needed.constant is not None or options.pads_domain
-    can_trim = is_exact and static(extent) is None and bounds.is_nonnegative(needed)
-    return Target(needed, "trim" if can_trim else "keep")
+    can_trim = is_exact and static_size(extent) is None and bounds.is_nonnegative(needed)
+    return PaddedDim(needed, "trim" if can_trim else "keep")

@@ -11,8 +11,10 @@ from itertools import chain, islice, product
 from typing import NamedTuple
 
 from padopt.analysis.effects import is_effect_free
-from padopt.analysis.neutral.guesses import pull_back
-from padopt.analysis.neutral.scalars import Known, Number, evaluate, is_harmless, known_constant
+from padopt.analysis.neutral.abstract_scalar import AbstractScalar
+from padopt.analysis.neutral.definedness import is_harmless
+from padopt.analysis.neutral.evaluation import evaluate
+from padopt.analysis.neutral.guesses import guess_values
 from padopt.analysis.slices import used_values
 from padopt.dialects.linalg import IndexOp, LinalgOp
 from padopt.ir import (
@@ -20,7 +22,6 @@ from padopt.ir import (
     ComplexType,
     FloatType,
     IndexType,
-    IntegerAttr,
     IntegerType,
     Type,
     Value,
@@ -28,16 +29,17 @@ from padopt.ir import (
     element_of,
     number_attr,
 )
+from padopt.ir.algebra import Number, Special
 
-Filler = Number | ArrayAttr | Value | None
-"""A padding value: a number, a complex pair, a scalar from outside the op, or None for any."""
+PaddingValue = Number | ArrayAttr | Value | None
+"""A number, a complex pair, a scalar from outside the op, or None for any."""
 
 MAX_KINDS = 256
 MAX_TRIES = 400
 """Past these limits on the kinds of iteration and on the search, a mask takes over."""
 
 
-class _Kind(NamedTuple):
+class _IterationKind(NamedTuple):
     """A kind of added iteration, as bit sets."""
 
     in_padding: int = 0
@@ -47,12 +49,12 @@ class _Kind(NamedTuple):
     indices: int = 0
     """The loops that it is past the end of, among those that `linalg.index` reads."""
 
-    def __or__(self, other: "_Kind") -> "_Kind":
-        return _Kind(*(a | b for a, b in zip(self, other, strict=True)))
+    def __or__(self, other: "_IterationKind") -> "_IterationKind":
+        return _IterationKind(*(a | b for a, b in zip(self, other, strict=True)))
 
 
-def zero_of(type_: Type) -> Filler:
-    """None for a type that has no constants."""
+def zero_of(type_: Type) -> PaddingValue:
+    """The zero of an element type, or None for a type that has no constants."""
     if isinstance(type_, ComplexType) and isinstance(type_.element, FloatType):
         return ArrayAttr((number_attr(0, type_.element),) * 2)
     is_signless = isinstance(type_, IntegerType) and not type_.sign
@@ -62,10 +64,15 @@ def zero_of(type_: Type) -> Filler:
 
 
 class AddedIterations:
+    """Judges padding for one op: `accept` checks given contents, and `search` finds values."""
+
     def __init__(
         self, op: LinalgOp, grown: Sequence[int], *, original_runs: bool, finite_math: bool
     ) -> None:
-        """`original_runs`: if the padded op has any iteration, so has the original."""
+        """`grown` lists the loops that get longer.
+
+        `original_runs` says that if the padded op has any iteration, so has the original.
+        """
         self._op, self._body = op, op.region.block
         self._original_runs, self._finite_math = original_runs, finite_math
         self._ops = self._body.ops[:-1]
@@ -73,11 +80,11 @@ class AddedIterations:
         self._kinds = self._find_kinds(grown)
         self._outside = self._find_outside()
 
-    def _find_kinds(self, grown: Sequence[int]) -> list[_Kind] | None:
+    def _find_kinds(self, grown: Sequence[int]) -> list[_IterationKind] | None:
         read = [op.dim for op in self._ops if isinstance(op, IndexOp)]
-        kinds: dict[_Kind, None] = {}
+        kinds: dict[_IterationKind, None] = {}
         for loop in grown:
-            alone = _Kind(
+            alone = _IterationKind(
                 sum((loop in m.dim_positions()) << n for n, m in enumerate(self._op.maps)),
                 sum((loop in m.used_dims()) << n for n, m in enumerate(self._op.maps)),
                 (loop in read) << loop,
@@ -87,7 +94,7 @@ class AddedIterations:
                 return None
         return list(kinds)
 
-    def _find_outside(self) -> dict[Value, Known]:
+    def _find_outside(self) -> dict[Value, AbstractScalar]:
         """The scalars that are the same in every iteration."""
         found = {value: self._real(value) for value in self._op.captured_values()}
         for operand, argument in zip(self._op.operands, self._body.arguments, strict=True):
@@ -95,29 +102,38 @@ class AddedIterations:
                 found[argument] = self._real(operand)
         return found
 
-    def _real(self, value: Value) -> Known:
+    def _real(self, value: Value) -> AbstractScalar:
+        """What is known about a scalar of the original program."""
         if (constant := constant_of(value)) is not None:
-            return known_constant(constant)._replace(is_real=True)
-        known = Known(None, value, True, True, self._finite_math)
-        if (op := value.op) is not None and op.name in ("arith.extsi", "arith.extui"):
+            return AbstractScalar.of_constant(constant)._replace(is_real=True)
+        known = AbstractScalar(None, value, True, True, self._finite_math)
+        op = value.op
+        if op and op.algebra.operator == "extend" and isinstance(value.type, IntegerType):
+            # The identity that `evaluate` gives the same cast inside the body.
             return known._replace(identity=(op.name, value.type, op.operands[0]))
         return known
 
-    def _known(self, filler: Filler | Known) -> Known:
-        if isinstance(filler, Known):
-            return filler
-        if isinstance(filler, Value):
-            return self._real(filler)._replace(is_real=False)
-        return Known() if filler is None else known_constant(filler)
+    def _abstract(self, value: PaddingValue | AbstractScalar) -> AbstractScalar:
+        if isinstance(value, AbstractScalar):
+            return value
+        if isinstance(value, Value):
+            return self._real(value)._replace(is_real=False)
+        return AbstractScalar.of_constant(value)
 
-    def accept(self, fillers: Sequence[Filler | Known], *, masked: bool = False) -> bool:
-        """Whether the results stay the same. If `masked`, whatever is yielded is ignored."""
+    def accept(
+        self, values: Sequence[PaddingValue | AbstractScalar], *, masked: bool = False
+    ) -> bool:
+        """Whether the results stay the same when each operand's padding holds its value.
+
+        If `masked`, the added iterations need only be harmless: what they yield is dropped.
+        """
         if self._kinds is None or not self._is_pure:
             return False
-        padding = [self._known(filler) for filler in fillers]
+        padding = [self._abstract(value) for value in values]
         return all(self._run(kind, padding, masked) for kind in self._kinds)
 
-    def _run(self, kind: _Kind, padding: Sequence[Known], masked: bool) -> bool:
+    def _run(self, kind: _IterationKind, padding: Sequence[AbstractScalar], masked: bool) -> bool:
+        """Whether an iteration of this kind is harmless and, where it must be, neutral."""
         known, inputs = dict(self._outside), len(self._op.inputs)
         for n, argument in enumerate(self._body.arguments):
             if argument not in known:
@@ -125,41 +141,46 @@ class AddedIterations:
         for op in self._ops:
             if isinstance(op, IndexOp):
                 is_real = not kind.indices >> op.dim & 1
-                known[op.result] = Known(is_real=is_real, is_defined=True)
+                known[op.result] = AbstractScalar(is_real=is_real, is_defined=True)
                 continue
             operands = [known[value] for value in used_values(op)]
             if not is_harmless(op, operands, self._original_runs):
                 return False
-            known |= dict.fromkeys(op.results, evaluate(op, operands, self._finite_math))
+            known |= dict.fromkeys(
+                op.results, evaluate(op, operands, finite_math=self._finite_math)
+            )
         return masked or all(
             kind.in_padding >> n & 1 or known[value].identity == ("accumulator", n)
             for n, value in enumerate(self._body.terminator.operands, inputs)
         )
 
-    def _read(self, operand: int, kind: _Kind, padding: Known) -> Known:
-        data = Known(is_real=True, is_defined=True, is_finite=self._finite_math)
+    def _read(self, operand: int, kind: _IterationKind, padding: AbstractScalar) -> AbstractScalar:
+        """What an iteration of this kind reads from an operand."""
+        data = AbstractScalar(is_real=True, is_defined=True, is_finite=self._finite_math)
         if operand >= len(self._op.inputs):
             if kind.in_padding >> operand & 1:
-                return padding if self._is_read_once(operand) else Known()
+                return padding if self._is_read_once(operand) else AbstractScalar()
             return data._replace(identity=("accumulator", operand), is_real=False)
         if kind.in_padding >> operand & 1:
             return padding
         if kind.shifted >> operand & 1:
             is_finite = data.is_finite and padding.is_finite
-            return Known(is_defined=padding.is_defined, is_finite=is_finite)
+            return AbstractScalar(is_defined=padding.is_defined, is_finite=is_finite)
         return data
 
     def _is_read_once(self, output: int) -> bool:
-        """If so, the body sees the padding of this output, and never what it has yielded."""
+        """Whether the body sees only the output's initial elements, never what it has yielded."""
         indexed = self._op.maps[output].dim_positions()
         return all(loop in indexed for loop in range(len(self._op.iterators)))
 
-    def search(self, given: Mapping[int, Filler], *, masked: bool = False) -> list[Filler] | None:
+    def search(
+        self, given: Mapping[int, PaddingValue], *, masked: bool = False
+    ) -> list[PaddingValue] | None:
         """Values for all operands that `accept` accepts, with zeros where they will do."""
         types = [element_of(operand.type) for operand in self._op.operands]
-        fillers = [given.get(n, zero_of(type_)) for n, type_ in enumerate(types)]
-        if self.accept(fillers, masked=masked):
-            return fillers
+        values = [given.get(n, zero_of(type_)) for n, type_ in enumerate(types)]
+        if self.accept(values, masked=masked):
+            return values
         touched = 0
         for kind in self._kinds or ():
             touched |= kind.shifted
@@ -169,32 +190,29 @@ class AddedIterations:
             if touched >> n & 1 and n not in given and argument.users
             if n < len(self._op.inputs) or self._is_read_once(n)
         ]
-        guesses = pull_back(self._body)
+        guesses = guess_values(self._body)
         choices = [
             list(
                 dict.fromkeys(self._candidates(types[n], guesses.get(self._body.arguments[n], [])))
             )
             for n in free
         ]
-        for values in islice(chain(zip(*choices, strict=False), product(*choices)), MAX_TRIES):
-            for n, value in zip(free, values, strict=True):
-                fillers[n] = value
-            if self.accept(fillers, masked=masked):
-                return fillers
+        for choice in islice(chain(zip(*choices, strict=False), product(*choices)), MAX_TRIES):
+            for n, value in zip(free, choice, strict=True):
+                values[n] = value
+            if self.accept(values, masked=masked):
+                return values
         return None
 
-    def _candidates(self, type_: Type, guesses: list[float]) -> Iterator[Filler]:
+    def _candidates(self, type_: Type, guesses: list[float]) -> Iterator[PaddingValue]:
         """The neutral values of all combiners, then what may cancel the scalars of the body."""
         yield (zero := zero_of(type_))
         if not isinstance(zero, Number):
             return
-        numbers: list[float] = [1, -1]
-        if isinstance(zero, IntegerAttr):
-            half = 1 << zero.type.width >> 1
-            numbers += [-half, half - 1]
-        else:
-            numbers += [-math.inf, math.inf, math.nan]
-        numbers += guesses
+        specials = [Special.ONE, Special.ALL_ONES, Special.LOWEST, Special.HIGHEST]
+        if isinstance(type_, FloatType):
+            specials.append(Special.NAN)
+        numbers = [*(special.value_in(type_) for special in specials), *guesses]
         constants = [op.constant_value() for op in self._ops]
         for constant in [*constants, *(known.number for known in self._outside.values())]:
             if isinstance(constant, Number) and math.isfinite(constant.value):
