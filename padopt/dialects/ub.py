@@ -23,8 +23,7 @@ class PoisonOp(Operation):
     @classmethod
     def read_value(cls, reader: Reader, draft: Draft) -> None:
         if reader.kind() == Kind.ANGLES:
-            offset = reader.tokens.offsets[reader.position] + 1
-            draft.attributes["value"] = reader.terms.attribute(reader.angles(), offset)
+            draft.attributes["value"] = reader.angled_attribute()
 
     def write_value(self, printer: Printer) -> str:
         return "" if self.value is _POISON else f" <{printer.term(self.value)}>"

@@ -217,7 +217,7 @@ class UnknownOp(Operation):
     properties: Attribute | None = None
     """What stood in `<...>` in the generic form."""
     namesake = ""
-    """If only a property makes the op unknown, the name that it is written with.
+    """If a property or a layout makes the op unknown, the name that it is written with.
 
     `name` is then `"arith.addi" <{mode}>` or the like, so that no test of names takes it for ours.
     """

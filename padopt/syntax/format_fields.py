@@ -18,22 +18,24 @@ T = TypeVar("T")
 
 
 class FormatElement(NamedTuple):
+    """A part of an op's custom form, as the functions that read and print it."""
+
     read: Callable[[Reader, Draft], None]
     write: "Callable[[Any, Printer], str]"
     is_next: Callable[[Reader], bool] | None = None
     """Tells whether the element's first token comes next, if that can be told."""
 
 
-def deal(items: Sequence[T], fields: Sequence[ValueField]) -> dict[str, list[T]] | None:
+def distribute(items: Sequence[T], fields: Sequence[ValueField]) -> dict[str, list[T]] | None:
     """Share items among fields of which at most one varies in length; None if they do not fit."""
     spare = len(items) - sum(field.arity == "one" for field in fields)
-    dealt, start = {}, 0
+    shares, start = {}, 0
     for field in fields:
         count = 1 if field.arity == "one" else max(spare, 0)
         spare -= count * (field.arity != "one")
-        dealt[field.name] = list(items[start : start + count])
+        shares[field.name] = list(items[start : start + count])
         start += count
-    return None if spare else dealt
+    return None if spare else shares
 
 
 class TypeSlot:
@@ -59,8 +61,8 @@ class TypeSlot:
             if start != len(types):
                 message = f"there are {start} operands, but {len(types)} types for them"
                 raise reader.error(message, reader.position - 1)
-        elif (dealt := deal(types, self.fields)) is not None:
-            draft.types |= dealt
+        elif (shares := distribute(types, self.fields)) is not None:
+            draft.types |= shares
         else:
             message = f"{len(types)} types do not fit the op's '{self.name}'"
             raise reader.error(message, reader.position - 1)
@@ -125,10 +127,10 @@ def operands(field: ValueField) -> FormatElement:
 def all_operands(schema: Schema) -> FormatElement:
     def read(reader: Reader, draft: Draft) -> None:
         uses = reader.uses()
-        dealt = deal(uses, schema.operands)
-        if dealt is None:
+        shares = distribute(uses, schema.operands)
+        if shares is None:
             raise reader.error(f"this op cannot have {len(uses)} operands", reader.position - 1)
-        draft.uses |= dealt
+        draft.uses |= shares
 
     return FormatElement(read, lambda op, printer: printer.values(op.operands), Reader.at_value)
 

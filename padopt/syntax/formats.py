@@ -1,4 +1,4 @@
-"""Compiles an op's format (grammars/format.lark) into the steps that read and print it."""
+"""Compiles an op's format (grammars/format.lark) into the elements that read and print it."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -16,36 +16,38 @@ from padopt.syntax.parsing.reader import Draft, Reader
 if TYPE_CHECKING:
     from padopt.syntax.printing.printer import Printer
 
-_WORD = re.compile(r"[\w.]+|->|\S")
+_TOKEN = re.compile(r"[\w.]+|->|\S")
 
 
-class _Element(NamedTuple):
+class _Node(NamedTuple):
+    """A part of a parsed format, which the compiler's method for `rule` turns into an element."""
+
     rule: str
     names: Sequence[str]
-    inner: "Sequence[_Element]" = ()
+    inner: "Sequence[_Node]" = ()
 
 
 class _Builder:
     format = list
 
-    def text(self, children: list[Token]) -> _Element:
-        return _Element("text", [children[0].value])
+    def text(self, children: list[Token]) -> _Node:
+        return _Node("text", [children[0].value])
 
-    def field(self, children: list[Token]) -> _Element:
-        return _Element("field", [children[0].value[1:-1]])
+    def field(self, children: list[Token]) -> _Node:
+        return _Node("field", [children[0].value[1:-1]])
 
-    def call(self, children: list[Token]) -> _Element:
+    def call(self, children: list[Token]) -> _Node:
         function, *names = re.findall(r"\w+", children[0].value)
-        return _Element(function, names)
+        return _Node(function, names)
 
-    def directive(self, children: list[Token]) -> _Element:
-        return _Element("directive", [children[0].value[2:-1]])
+    def directive(self, children: list[Token]) -> _Node:
+        return _Node("directive", [children[0].value[2:-1]])
 
-    def optional(self, children: list[Any]) -> _Element:
-        return _Element("optional", [children[0].value[1:-1]], children[1])
+    def optional(self, children: list[Any]) -> _Node:
+        return _Node("optional", [children[0].value[1:-1]], children[1])
 
-    def any_order(self, children: list[_Element]) -> _Element:
-        return _Element("any_order", [], children)
+    def any_order(self, children: list[_Node]) -> _Node:
+        return _Node("any_order", [], children)
 
 
 @cache
@@ -55,18 +57,18 @@ def _grammar() -> tuple[Grammar, re.Pattern[str]]:
 
 
 @cache
-def _parse(format_: str) -> list[_Element]:
+def _parse(format_: str) -> list[_Node]:
     grammar, pattern = _grammar()
     tokens = (Token(m.lastgroup or "", m[0], m.start()) for m in pattern.finditer(format_))
-    elements: list[_Element] = grammar.parse(tokens, "format")
-    return elements
+    nodes: list[_Node] = grammar.parse(tokens, "format")
+    return nodes
 
 
 class _CompiledFormats(dict[type[Operation], FormatElement]):
     def __missing__(self, kind: type[Operation]) -> FormatElement:
         assert kind.format is not None
-        step = self[kind] = _Compiler(kind).sequence(_parse(kind.format))
-        return step
+        element = self[kind] = _Compiler(kind).sequence(_parse(kind.format))
+        return element
 
 
 compiled_format = _CompiledFormats().__getitem__
@@ -80,27 +82,27 @@ class _Compiler:
         self.fields = kind.schema.fields
         self.printed_elsewhere = {SEGMENT_SIZES, *kind.elided}
 
-    def sequence(self, elements: Sequence[_Element]) -> FormatElement:
-        steps = [getattr(self, "_" + e.rule)(*e.names, *e.inner) for e in elements]
-        readers = [step.read for step in steps if step.read is not _read_nothing]
+    def sequence(self, nodes: Sequence[_Node]) -> FormatElement:
+        elements = [getattr(self, "_" + e.rule)(*e.names, *e.inner) for e in nodes]
+        readers = [element.read for element in elements if element.read is not _read_nothing]
         # Text is put in as it is, which saves a call for each piece.
         writers = [
             e.names[0] if e.rule == "text" else s.write
-            for e, s in zip(elements, steps, strict=True)
+            for e, s in zip(nodes, elements, strict=True)
         ]
 
         def read(reader: Reader, draft: Draft) -> None:
-            for step in readers:
-                step(reader, draft)
+            for element in readers:
+                element(reader, draft)
 
         def write(op: Operation, printer: "Printer") -> str:
             return "".join([w if isinstance(w, str) else w(op, printer) for w in writers])
 
-        first = next((step for step in steps if step.read is not _read_nothing), None)
+        first = next((element for element in elements if element.read is not _read_nothing), None)
         return FormatElement(read, write, first and first.is_next)
 
     def _text(self, text: str) -> FormatElement:
-        tokens = _WORD.findall(text)
+        tokens = _TOKEN.findall(text)
         if not tokens:
             return FormatElement(_read_nothing, lambda op, printer: text)
         return FormatElement(
@@ -157,7 +159,7 @@ class _Compiler:
         write: Any = getattr(self.kind, f"write_{name}", None)
         return FormatElement(getattr(self.kind, f"read_{name}"), write)
 
-    def _optional(self, anchor: str, *inner: _Element) -> FormatElement:
+    def _optional(self, anchor: str, *inner: _Node) -> FormatElement:
         body, field = self.sequence(inner), self.fields[anchor]
         is_next, is_present = body.is_next, self._presence(anchor)
         assert is_next is not None, f"{self.kind.name}: cannot tell if '{anchor}' comes next"
@@ -184,19 +186,19 @@ class _Compiler:
         assert isinstance(field, ValueField)
         return field.values
 
-    def _any_order(self, *groups: _Element) -> FormatElement:
-        steps = [self._optional(group.names[0], *group.inner) for group in groups]
+    def _any_order(self, *groups: _Node) -> FormatElement:
+        elements = [self._optional(group.names[0], *group.inner) for group in groups]
 
         def read(reader: Reader, draft: Draft) -> None:
-            left = list(steps)
-            while step := next((s for s in left if s.is_next and s.is_next(reader)), None):
-                left.remove(step)
-                step.read(reader, draft)
+            left = list(elements)
+            while element := next((s for s in left if s.is_next and s.is_next(reader)), None):
+                left.remove(element)
+                element.read(reader, draft)
 
         return FormatElement(
-            read, lambda op, printer: "".join(step.write(op, printer) for step in steps)
+            read, lambda op, printer: "".join(element.write(op, printer) for element in elements)
         )
 
 
 def _read_nothing(reader: Reader, draft: Draft) -> None:
-    """The step for spaces, which matter only in printing."""
+    """The element for spaces, which matter only in printing."""

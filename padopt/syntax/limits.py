@@ -3,7 +3,7 @@
 import sys
 
 MAX_NESTING = 500
-"""Of regions, of brackets, of affine expressions, and of aliases within aliases."""
+"""The deepest nesting of regions, of brackets, of affine expressions and of aliases."""
 MAX_NUMBER_LENGTH = 2000
 MAX_ALIAS_EXPANSION = 1_000_000
 """How many characters aliases may add to one type or attribute, beyond the file's own length."""

@@ -102,8 +102,7 @@ class PlainNamedOp(NamedOp, SegmentedOp):
     @classmethod
     def read_whole(cls, reader: Reader, draft: Draft) -> None:
         if reader.kind() == Kind.ANGLES:
-            offset = reader.tokens.offsets[reader.position] + 1
-            given = reader.terms.attribute(reader.angles(), offset)
+            given = reader.angled_attribute()
             draft.attributes |= getattr(given, "entries", ())
         reader.attributes(draft)
         cls.read_operands(reader, draft)

@@ -27,6 +27,8 @@ RuleChildren = list[tuple[int, bool] | None]
 
 
 class Token:
+    """A terminal of a grammar, with what the grammar's builder needs to know of it."""
+
     __slots__ = ("offset", "type", "value")
 
     def __init__(self, type_: str, value: Any, offset: int) -> None:
@@ -68,7 +70,7 @@ def _tables(name: str, starts: list[str]) -> Any:
 
 class Grammar:
     def __init__(self, name: str, starts: list[str], builder: object) -> None:
-        """`builder` has a method for each rule, which is given the list of the rule's children."""
+        """Load a grammar. `builder` has a method for each rule, which takes its children."""
         tables = _tables(name, starts)
         self.patterns: dict[str, str] = tables["patterns"]
         """The regex of each terminal that has one, by falling priority."""
@@ -82,7 +84,7 @@ class Grammar:
         ]
 
     def parse(self, tokens: Iterable[Token], start: str) -> Any:
-        """Raises Unexpected."""
+        """What the builder makes of the tokens, by the rule `start`. Raises Unexpected."""
         states, rules = self._states, self._rules
         state, goal = self._starts[start]
         path, values = [state], list[Any]()

@@ -59,7 +59,7 @@ class Tokens:
     """The tokens of a file, as parallel sequences: `texts`, `kinds` and `offsets` in the source."""
 
     def __init__(self, source: Source, pattern: re.Pattern[str]) -> None:
-        """`pattern` has two groups: what is skipped before a token, and the token."""
+        """Split the source by `pattern`, whose groups are the gap before a token and the token."""
         self.source = source
         parts = pattern.split(source.text)
         self.texts: list[str] = parts[2::3] + [""] * _LOOKAHEAD

@@ -25,7 +25,7 @@ from padopt.syntax.lexing.grammar import Token
 from padopt.syntax.lexing.literals import BadTerm, Number, unquote
 
 Scalar = Number | Token
-"""A token is `true`, `false` or a string."""
+"""A Token among the literals is `true`, `false` or a string."""
 
 
 class Complex(NamedTuple):

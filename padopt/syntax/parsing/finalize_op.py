@@ -1,4 +1,4 @@
-"""What is left to do for an op once its tokens and its regions have been read."""
+"""Finishes an op once it has been read: adds what is implicit, and upgrades an older op."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -40,7 +40,7 @@ def _locate(region: Region, location: Location) -> None:
 
 
 def upgrade(old: OldOp) -> None:
-    """Put today's ops in its place, with its names and comments."""
+    """Replace an older op with today's ops, which take its names and comments."""
     try:
         old.verify_regions()
         made = old.upgrade()
@@ -60,7 +60,7 @@ def keep_meaning(op: Operation) -> None:
 
 
 def replace(old: Operation, made: Sequence[Operation]) -> None:
-    """The last of the detached ops takes over the results, names and comments."""
+    """Replace `old` with detached ops. The last takes over its results, names and comments."""
     assert old.parent is not None
     for op in made:
         old.parent.insert(op, before=old)

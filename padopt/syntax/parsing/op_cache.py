@@ -1,4 +1,4 @@
-"""Most ops repeat an earlier one but for the names of their values, and are not read again."""
+"""The op cache: an op that repeats an earlier one but for its values' names is read once."""
 
 from collections.abc import Sequence
 
@@ -30,7 +30,7 @@ class OpCache:
         return (*tokens, *blanked[name : outline.end])
 
     def remember(self, key: Key, state: OperationState, outline: OpOutline, name: int) -> None:
-        """Keeps the state only if `recall` can make it right for another op."""
+        """Keep an op's state, if shifting its token indices makes it right for a repeat."""
         named = [*state.uses, *(a.name for region in state.written for a in region.arguments)]
         head_end = outline.regions[0].opening if outline.regions else outline.end
         if (

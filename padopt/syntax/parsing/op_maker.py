@@ -1,4 +1,4 @@
-"""Makes the op that some tokens mean: today's op of that name, an older one, or an unknown one."""
+"""Builds an op from its tokens: as today's op of that name, an older one, or an unknown one."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -52,7 +52,7 @@ class OpMaker:
     def make(
         self, outline: OpOutline, index: int, holder: Operation, results: Sequence[tuple[int, int]]
     ) -> Made:
-        """`index` is that of the op's name; `results` has a count for each name before it."""
+        """Build the op whose name is at `index`. `results` has a count for each result name."""
         key = self._cache.key(outline, index)
         if (state := self._cache.recall(key, outline, index)) is not None:
             return self._build(state, self._tokens.location(index)), state, outline.end
@@ -78,14 +78,10 @@ class OpMaker:
         elif keys := unknown_properties(made[0], made[1].unknown_properties):
             made[0].erase()
             self._cache.forget(key)
-            made = self._make_unknown(f'"{name}" <{{{", ".join(keys)}}}>', outline, index)
-            assert isinstance(made[0], UnknownOp)
-            made[0].namesake = name
+            made = self._make_unknown(f'"{name}" <{{{", ".join(keys)}}}>', outline, index, name)
         elif self.may_need_repairs and _fails_on_foreign_layout(made[0]):
             made[0].erase()
-            made = self._make_unknown(f'"{name}" with an unknown layout', outline, index)
-            assert isinstance(made[0], UnknownOp)
-            made[0].namesake = name
+            made = self._make_unknown(f'"{name}" with an unknown layout', outline, index, name)
         elif isinstance(made[0], OldOp) or is_renamed(self._tokens.texts[index], made[0], holder):
             if self._stays_as_written(name):
                 made[0].erase()
@@ -105,7 +101,7 @@ class OpMaker:
             raise self._tokens.error(index, message, code="unknown-op")
 
     def _stays_as_written(self, old_name: str) -> bool:
-        """Another project's file goes back to its tool, which may know only the older spelling."""
+        """Whether to skip an upgrade, since the file's own tool may know only the older name."""
         dialect, dot, _ = old_name.partition(".")
         return bool(dot) and dialect not in REWRITTEN_DIALECTS and self._is_for_another_tool
 
@@ -113,7 +109,8 @@ class OpMaker:
     def _is_for_another_tool(self) -> bool:
         return is_for_another_tool(self._tokens)
 
-    def _make_unknown(self, name: str, outline: OpOutline, index: int) -> Made:
+    def _make_unknown(self, name: str, outline: OpOutline, index: int, namesake: str = "") -> Made:
+        """Build an unknown op. `namesake` is the name to print, if that is a known op's."""
         reader = self._reader
         if self._tokens.kinds[index] == Kind.STRING:
             op, state, end = self._read_as(UnknownOp, outline, index)
@@ -123,7 +120,7 @@ class OpMaker:
             op, end = self._build(state, reader.location(index)), outline.end
             op.written = WrittenOp(is_foreign=True)
         assert isinstance(op, UnknownOp)
-        op.name, op.properties = name, state.unknown_properties
+        op.name, op.namesake, op.properties = name, namesake, state.unknown_properties
         return op, state, end
 
     def _make_known(
@@ -134,7 +131,7 @@ class OpMaker:
         key: Key,
         is_sure: bool,
     ) -> Made | None:
-        """The first meaning that reads and verifies; failing that, the one that got furthest."""
+        """Try each of `kinds` until one reads and verifies, or report the one that got furthest."""
         faults: list[tuple[int, InputError]] = []
         invalid: list[tuple[type[Operation], Invalid]] = []
         for kind in kinds:
@@ -189,7 +186,7 @@ class OpMaker:
 
 
 def _meanings(name: str, is_generic: bool, holder: Operation) -> Iterator[type[Operation]]:
-    """Lazy, since older spellings are loaded only if today's fails."""
+    """The op classes that a name may mean. The older ones are loaded only if today's fails."""
     if name in ("return", "yield", "call") and is_foreign(holder):
         return
     kind = find_op(name) if is_generic else current_op(name, holder.default_dialect)

@@ -56,7 +56,7 @@ class Parser:
         self.reader = Reader(self.tokens, self.terms, self.scopes.block_named, warn)
         self.recorder = Recorder(self.tokens, self.terms, keep_spelling)
         self.old: list[OldOp] = []
-        self.spelt_out: list[Operation] = []
+        self.explicit_bodies: list[Operation] = []
         self.has_unknown_ops = False
         self.warn = warn
         self.syntax = OpSyntax(self.reader)
@@ -81,7 +81,7 @@ class Parser:
             else:
                 self.read_ops(item, body, module)
         self.scopes.finish()
-        self.report_laxities()
+        self.report_tolerated()
         self.recorder.aliased_bodies()
         file = self.recorder.anchor(self.recorder.file, self.tokens.kinds.index(Kind.END))
         self.upgrade(module)
@@ -100,8 +100,8 @@ class Parser:
     def upgrade(self, module: Operation) -> None:
         for op in self.old:
             upgrade(op)
-        for spelt in self.spelt_out:
-            keep_meaning(spelt)
+        for named in self.explicit_bodies:
+            keep_meaning(named)
         names = self.maker.old_names | self.terms.old_spellings
         if names or self.maker.may_need_repairs:
             for upgrader in REGISTRY.upgraders:
@@ -111,13 +111,13 @@ class Parser:
                 message = f"'{abbreviate(name)}' is not in LLVM 22, and is left as it is"
                 self.warn(Diagnostic("warning", "no-upgrade", message, location))
 
-    def report_laxities(self) -> None:
-        """What LLVM refuses but other projects' tools accept is let pass only in their files."""
-        if self.terms.laxities and not self.has_unknown_ops:
-            raise InputError(*self.terms.laxities)
+    def report_tolerated(self) -> None:
+        """Report `1 : f32`, which LLVM refuses: as a warning in another project's file."""
+        if self.terms.tolerated and not self.has_unknown_ops:
+            raise InputError(*self.terms.tolerated)
         if self.warn is not None:
-            for laxity in self.terms.laxities:
-                self.warn(laxity._replace(severity="warning"))
+            for fault in self.terms.tolerated:
+                self.warn(fault._replace(severity="warning"))
 
     def read_alias(self, start: int, end: int) -> None:
         tokens, name = self.tokens, self.tokens.texts[start]
@@ -131,31 +131,31 @@ class Parser:
         self.terms.define(name, tokens.span(value, end), tokens.offsets[value])
 
     def read_ops(self, outline_: OpOutline, block: Block, holder: Operation) -> None:
-        """An outline holds several ops if bare names that the lexer does not know start them."""
+        """Read an outline's ops. It has several if bare names, which have no mark, start some."""
         end = self.read_op(outline_, block, holder)
         while end < outline_.end:
             regions = [region for region in outline_.regions if region.opening > end]
             end = self.read_op(OpOutline(end, outline_.end, regions), block, holder)
 
     def read_op(self, outline_: OpOutline, block: Block, holder: Operation) -> int:
-        """Returns the index after the op's last token."""
+        """Read one op into the block, and return the index after its last token."""
         start = name = outline_.start
         groups: list[tuple[int, int]] = []
         if self.tokens.kinds.startswith(_ONE_RESULT, start):
             name, groups = start + 2, [(start, 1)]
         elif results := RESULT_LIST.match(self.tokens.kinds, start):
             name, groups = results.end(), self.result_groups(start, results.end())
-        op, plan, end = self.maker.make(outline_, name, holder, groups)
+        op, state, end = self.maker.make(outline_, name, holder, groups)
         block.insert(op)
         is_kept = self.recorder.keeps_spelling or op.written is not None
         written = self.recorder.anchor(written_of(op) or WrittenOp(), start) if is_kept else None
         if op.regions:
-            for region in plan.written:
+            for region in state.written:
                 self.read_region(region, op)
             if self.tokens.kinds[name] != Kind.STRING:
-                complete_regions(op, plan.written)
+                complete_regions(op, state.written)
             elif op.has_implied_body:
-                self.spelt_out.append(op)
+                self.explicit_bodies.append(op)
         if name == start + 2 and len(op.results) == 1:
             self.scopes.define(start, op.results)
         elif groups:
@@ -166,18 +166,18 @@ class Parser:
             self.has_unknown_ops = True
             # Only in a graph region, or after a label, can a use come before its definition.
             if holder.has_graph_regions or block.name:
-                for index in doubtful_arguments(self.tokens, plan.written):
+                for index in doubtful_arguments(self.tokens, state.written):
                     self.scopes.doubt(index)
         elif isinstance(op, OldOp):
             self.old.append(op)
         if written is not None:
-            self.recorder.op(op, written, (start, name, end), plan.uses, plan.written)
+            self.recorder.op(op, written, (start, name, end), state.uses, state.written)
             if not op.is_unknown and is_renamed(self.tokens.texts[name], op, holder):
                 self.recorder.rename(written, name, op.name)
         return end
 
     def check_stands_alone(self, op: Operation, start: int) -> None:
-        """Naming its results would damage the unknown op before it, if it is a part of that."""
+        """Refuse an op that may be a part of the unknown op before it on the same line."""
         if "\n" not in self.tokens.gap_before(start):
             message = (
                 f"cannot tell whether '{op.name}' is an op or a part of the unknown op before it;"

@@ -1,4 +1,4 @@
-"""What an op's format, and a hand-written directive, read the op's tokens with."""
+"""The cursor over an op's tokens that formats and hand-written directives read with."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
@@ -87,7 +87,7 @@ class Reader:
         self._kinds = tokens.kinds
         self._block_named = block_named
         self.named_results = 0
-        """How many results the op's text names. What relies on it is not repeatable."""
+        """How many results the op's text names. An op that relies on this is not cacheable."""
         self.begin(OpOutline(0, 0, []), 0)
 
     def begin(self, outline: OpOutline, position: int) -> None:
@@ -95,7 +95,7 @@ class Reader:
         self.end = outline.end
         self._outlines = outline.regions
         self.pending: list[PendingRegion] = []
-        # Whether the same tokens with other value names are sure to read the same.
+        # The op cache may keep an op whose tokens read the same with any other value names.
         self.is_repeatable = True
 
     @property
@@ -180,14 +180,14 @@ class Reader:
         return self._take("'<...>'", Kind.ANGLES)[1:-1]
 
     def separated(self, read: Callable[[], T]) -> list[T]:
-        """One or more, with commas between them."""
+        """Read one or more items, with commas between them."""
         items = [read()]
         while self.accept(","):
             items.append(read())
         return items
 
     def delimited(self, brackets: str, read: Callable[[], T]) -> list[T]:
-        """Any number, with commas between them, inside `brackets` such as "()"."""
+        """Read a comma-separated list, which may be empty, inside `brackets` such as "()"."""
         self.expect(brackets[0])
         items = [] if self.peek() == brackets[1] else self.separated(read)
         self.expect(brackets[1])
@@ -203,7 +203,7 @@ class Reader:
         return self.position - 1
 
     def uses(self) -> list[Use]:
-        """Any number. A comma that no value follows is left."""
+        """Read a list of values, which may be empty. A comma that no value follows is left."""
         found = [self.use()] if self.at_value() else []
         while found and self.kind() == "," and self.kind(1) == Kind.VALUE:
             found.append(self.position + 1)
@@ -303,7 +303,7 @@ class Reader:
         return self.terms.type(self.tokens.span(start, self.position), self.tokens.offsets[start])
 
     def types(self) -> list[Type]:
-        """Any number, with commas between them."""
+        """Read a comma-separated list of types, which may be empty."""
         return self.separated(self.type) if self.at_type() else []
 
     def function_type(self) -> FunctionType:
@@ -322,7 +322,7 @@ class Reader:
     # Attributes
 
     def attribute(self, type_: Type | None = None, *, typed: bool = True) -> Attribute:
-        """With `type_`, or with `typed` off, a `: type` that follows is not part of it."""
+        """Read an attribute. With `type_`, or with `typed` off, a `: type` after it is left."""
         start = self.position
         may_have_type = self._skip_attribute()
         if may_have_type and typed and type_ is None and self.accept(":"):
@@ -333,7 +333,7 @@ class Reader:
         return self.terms.attribute(spelling, self.tokens.offsets[start])
 
     def _skip_attribute(self) -> bool:
-        """Returns whether `: type` may follow."""
+        """Move past an attribute, and return whether `: type` may follow it."""
         word, kind = self.peek(), self.kind()
         if kind in (Kind.BANG_NAME, "("):
             self.skip_type()
@@ -398,7 +398,7 @@ class Reader:
         return Argument(name, self.type(), self.location(name))
 
     def region(self, arguments: Sequence[Argument] = ()) -> Region:
-        """The region stays empty until the whole op has been read; see `after_reading`."""
+        """Take the next region. It stays empty until the op has been read: see `after_reading`."""
         found = bisect_left(self._outlines, self.position, key=lambda each: each.opening)
         outline = self._outlines[found] if found < len(self._outlines) else None
         if outline is None or outline.opening != self.position:

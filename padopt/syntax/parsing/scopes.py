@@ -8,7 +8,7 @@ from padopt.syntax.lexing.lexer import Tokens, abbreviate
 
 
 class Scope:
-    """What one region has named."""
+    """The values and blocks that one region has named."""
 
     def __init__(self, may_shadow: bool) -> None:
         self.may_shadow = may_shadow
@@ -21,14 +21,14 @@ class Scope:
 
 
 class Scopes:
-    """A group `%a:2` is held as "%a#0" and "%a#1"; "%a" is always its first value."""
+    """The names in scope. Of a group `%a:2`, "%a" is the first value and "%a#1" the second."""
 
     def __init__(self, tokens: Tokens) -> None:
         self._tokens = tokens
         self.visible: dict[str, Value] = {}
         self._stack = [Scope(may_shadow=False)]
-        # Values that were used before their definition: a stand-in, and the token that first did.
-        self._awaited: dict[str, tuple[Value, int]] = {}
+        # For each value that is used before its definition, a placeholder and its first use.
+        self._forward_refs: dict[str, tuple[Value, int]] = {}
 
     def enter(self, *, may_shadow: bool) -> None:
         self._stack.append(Scope(may_shadow or self._stack[-1].may_shadow))
@@ -45,7 +45,7 @@ class Scopes:
 
     def finish(self) -> None:
         self.leave()
-        for _, index in self._awaited.values():
+        for _, index in self._forward_refs.values():
             name = abbreviate(self._tokens.texts[index])
             raise self._tokens.error(
                 index, f"use of undeclared SSA value {name}", code="undeclared"
@@ -73,7 +73,7 @@ class Scopes:
             group = name.partition("#")[0]
             if group in self.visible:
                 raise self._tokens.error(index, f"{abbreviate(group)} has no such result")
-            value, _ = self._awaited.setdefault(
+            value, _ = self._forward_refs.setdefault(
                 name.removesuffix("#0"), (Value(type_, None, 0), index)
             )
         if value.type is not type_:
@@ -117,11 +117,11 @@ class Scopes:
         self._stack[-1].hidden[name] = self.visible.get(name)
         self.visible[name] = value
         value.name = name[1:]
-        if self._awaited and name in self._awaited:
-            stand_in, index = self._awaited.pop(name)
-            if stand_in.type is not value.type:
-                self._agree(value, stand_in.type, index)
-            stand_in.replace_uses(value)
+        if self._forward_refs and name in self._forward_refs:
+            placeholder, index = self._forward_refs.pop(name)
+            if placeholder.type is not value.type:
+                self._agree(value, placeholder.type, index)
+            placeholder.replace_uses(value)
 
     def block_named(self, index: int) -> Block:
         scope, name = self._stack[-1], self._tokens.texts[index]

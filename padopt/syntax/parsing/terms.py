@@ -27,7 +27,7 @@ class Alias(NamedTuple):
     term: Term
     offset: int
     length: int
-    """Of its spelling with every alias expanded."""
+    """The length of its spelling, with every alias expanded."""
     depth: int
 
 
@@ -59,12 +59,12 @@ def _plain_string(text: str, start: int) -> str:
 
 
 def squeeze(text: str) -> str:
-    """Without comments, and with one space wherever there was any."""
+    """The text without its comments, and with one space for each run of white space."""
     return re.sub(rf"({STRING})|(?:\s|//.*)++", lambda found: found[1] or " ", text)
 
 
 def respell(text: str) -> str:
-    """With today's spellings of types and attributes in place of older ones."""
+    """The text with today's spellings of types and attributes in place of older ones."""
     for upgrader in REGISTRY.upgraders:
         text = upgrader.respell(text)
     return text
@@ -76,13 +76,13 @@ class Terms:
         self.aliases: dict[str, Alias] = {}
         self.types: dict[str, Type] = {}
         self._attributes: dict[str, Attribute] = {}
-        self.laxities: list[Diagnostic] = []
+        self.tolerated: list[Diagnostic] = []
         """Errors that were mended in order to read on: `1 : f32` was read as `1.0 : f32`."""
         self.old_spellings: set[str] = set()
-        """Those that were read as an older LLVM's."""
+        """The spellings that were read as an older LLVM's."""
         self.aliased_bodies: dict[tuple[str, str], list[str]] = {}
         """For the name and body of another dialect's term, that body cut around its aliases."""
-        # Of the spelling that is being parsed.
+        # These describe the spelling that is being parsed.
         self._offset = self._expansion = self._depth = 0
 
     def type(self, spelling: str, offset: int) -> Type:
@@ -102,7 +102,7 @@ class Terms:
         self.aliases[name] = Alias(term, offset, len(spelling) + self._expansion, self._depth + 1)
 
     def parse(self, spelling: str, offset: int, start: str, mends: int = 0) -> Any:
-        """`start` is a rule of the grammar, and `offset` the spelling's place in the file."""
+        """Parse a spelling, which is at `offset` in the file, by the grammar's rule `start`."""
         self._offset, self._expansion, self._depth = offset, 0, 0
         try:
             return _grammar()[0].parse(self._lex(spelling), start)
@@ -117,7 +117,7 @@ class Terms:
         failure = error(fault.code, str(fault), Location(self._source, offset + fault.offset))
         if fault.code != "whole-number-as-float" or mends >= _MOST_MENDS:
             raise failure
-        self.laxities += failure.diagnostics
+        self.tolerated += failure.diagnostics
         rest = re.sub("[0-9]+", r"\g<0>.", spelling[fault.offset :], count=1)
         return self.parse(spelling[: fault.offset] + rest, offset, start, mends + 1)
 

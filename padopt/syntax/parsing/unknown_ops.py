@@ -23,7 +23,7 @@ class _Header(NamedTuple):
 def read_unknown(
     reader: Reader, outline: OpOutline, scopes: Scopes, result_count: int
 ) -> OperationState:
-    """Leaves the reader before the op's location, if it has one.
+    """Read an unknown op in custom syntax, up to its location if it has one.
 
     A name that is not in scope is an argument of the next region. One that is in scope is a use;
     if it also looks like a definition, it is both, and the two are always printed with one name.
@@ -58,7 +58,7 @@ def read_unknown(
 
 
 def doubtful_arguments(tokens: Tokens, pending: Sequence[PendingRegion]) -> Iterator[Use]:
-    """Those that nothing marks as arguments: neither the way they are written, nor a use."""
+    """The region arguments that may be uses: they are unused, and have no `:` or `=` after them."""
     for region, _, arguments in pending:
         for position, (name, _, _) in enumerate(arguments):
             if not region.block.arguments[position].users and tokens.kinds[name + 1] not in ":=":
@@ -68,7 +68,7 @@ def doubtful_arguments(tokens: Tokens, pending: Sequence[PendingRegion]) -> Iter
 def _shared_arguments(
     tokens: Tokens, region: RegionOutline, earlier: Sequence[PendingRegion]
 ) -> Sequence[Argument]:
-    """One header may name the arguments of several regions, as in `while(%i = ...) {} do {}`."""
+    """The arguments that a region shares with the one before, as in `while(%i = ...) {} do {}`."""
     if not earlier or tokens.kinds[region.opening + 1] == Kind.BLOCK:
         return ()
     names = {tokens.texts[argument.name] for argument in earlier[-1].arguments}
@@ -77,7 +77,7 @@ def _shared_arguments(
 
 
 def _may_be_a_dictionary(region: RegionOutline) -> bool:
-    """`{}` and `{name}` hold no value, so they can stay text."""
+    """Whether it is `{}` or `{name}`, which hold no value and so can stay text."""
     return region.closing - region.opening <= 2
 
 

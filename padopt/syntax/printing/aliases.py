@@ -35,7 +35,7 @@ def _alias_stem(term: Term) -> str | None:
 
 
 def renumber_distinct(text: str) -> str:
-    """Counts from 0 in the order of the text, which takes in what unknown ops and dialects hold."""
+    """Renumber each `distinct[n]` from 0 in the order of the text, inside unknown ops too."""
     if "distinct[" not in text:
         return text
     numbers: dict[int, int] = {}
@@ -51,7 +51,7 @@ def renumber_distinct(text: str) -> str:
 
 
 class Spellings(dict[Term, str]):
-    """Every term is spelt in full, but for the aliases that are put in."""
+    """The text of each type and attribute: in full, unless an alias has been entered for it."""
 
     def __missing__(self, term: Term) -> str:
         text = self[term] = term.spell(self.__getitem__)
@@ -79,7 +79,7 @@ class AliasingSpellings(Spellings):
         self._weights: list[str] = []
 
     def _set_aside(self, digits: str) -> str:
-        """A short stand-in, since each enclosing op copies the text. IR holds no raw CR."""
+        """A placeholder for weights, which each enclosing op would copy. IR holds no raw CR."""
         self._weights.append(digits)
         return f"\r{len(self._weights) - 1}\r"
 
@@ -129,7 +129,7 @@ class AliasingSpellings(Spellings):
         return sorted(self._met, key=key)
 
     def final_names(self) -> dict[Term, str] | None:
-        """mlir-opt numbers aliases by depth first. None if the names so far are already those."""
+        """The aliases' names in mlir-opt's order, which is by depth; None if they have those."""
         if all(self._depths[term] == 1 or term in self._chosen for term in self._met):
             return None
         self._counts.clear()

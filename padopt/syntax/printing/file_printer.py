@@ -6,11 +6,11 @@ from padopt.ir import Operation
 from padopt.ir.interning import Term
 from padopt.ir.locations import LocationAttr, debug_location
 from padopt.syntax.limits import allow_deep_recursion
-from padopt.syntax.parsing.resources import resource_pieces
 from padopt.syntax.preserving.trivia import WrittenFile, written_of
 from padopt.syntax.printing.aliases import AliasingSpellings, Spellings, renumber_distinct
 from padopt.syntax.printing.names import CanonicalNames, Names
 from padopt.syntax.printing.printer import Printer, PrintOptions
+from padopt.syntax.printing.resources import resource_pieces
 
 
 def print_op(root: Operation, options: PrintOptions = PrintOptions()) -> str:  # noqa: B008
@@ -20,7 +20,7 @@ def print_op(root: Operation, options: PrintOptions = PrintOptions()) -> str:  #
 
 
 def print_pieces(root: Operation, options: PrintOptions) -> list[str]:
-    """That text in pieces, so that weights can be written out without being copied."""
+    """The text of `print_op` in pieces, so that weights can be written out without being copied."""
     allow_deep_recursion()
     top = [root, *root.ancestors()][-1]
     written = written_of(top)

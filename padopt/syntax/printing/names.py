@@ -21,7 +21,7 @@ class Names:
             self.values.update((value, f"{name}#{n}") for n, value in enumerate(values))
 
     def name_twins(self, region: Region) -> None:
-        """An unknown op's argument that may just be its operand takes that operand's name."""
+        """Give an unknown op's argument that may just be its operand the name of that operand."""
         op = region.parent
         if op is not None and isinstance(op.written, WrittenOp):
             for (position, argument), operand in op.written.twins.items():
@@ -31,7 +31,7 @@ class Names:
                     ]
 
     def results(self, op: Operation) -> str:
-        """What stands before `=`."""
+        """The op's result list, which stands before `=`."""
         groups: dict[str, int] = {}
         for result in op.results:
             name = self.values[result].partition("#")[0]
@@ -47,8 +47,9 @@ def sanitize(hint: str) -> str:
 
 
 class CanonicalNames(Names):
-    """A region is numbered whole before the regions in it, which each go on from its end.
+    """The names that mlir-opt gives.
 
+    A region is numbered whole before the regions in it, which each go on from its end.
     In generic form there are no hints, and no number is used twice.
     """
 

@@ -43,7 +43,7 @@ def _printed_name(name: str, default_dialect: str) -> str:
 
 
 class Printer:
-    """Each method returns text. Call them in the order of the text, which numbers the aliases."""
+    """Spells the parts of ops. Call its methods in the order of the text, which numbers aliases."""
 
     def __init__(self, options: PrintOptions, names: Names, spellings: Spellings) -> None:
         self.options = options
@@ -53,7 +53,7 @@ class Printer:
         self.term = spellings.__getitem__
         """A type or an attribute, or its alias."""
         self.indent = ""
-        """Of the op that is being printed."""
+        """The indent of the op that is being printed."""
         self._default_dialect = "builtin"
         self.argument_locations: list[Term] = []
         self._predecessors: dict[Block, list[str]] = {}
@@ -232,7 +232,7 @@ class Printer:
 
     @staticmethod
     def _reindent(text: str, indent: str) -> str:
-        """Continuation lines go under the op; blank ones stay empty."""
+        """Indent the text's continuation lines under the op. Blank ones stay empty."""
         return re.sub(r"\n(?!\n)", "\n" + indent, text) if "\n" in text else text
 
     def _generic(self, op: Operation) -> str:
