@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from math import gcd
-from typing import Literal, NamedTuple
+from typing import Literal
 from weakref import WeakValueDictionary
 
 from padopt.memo import memoized
@@ -13,12 +13,32 @@ Namer = Callable[[int], str]
 _INT64_LIMIT = 1 << 63
 
 
-class LinearForm(NamedTuple):
-    """Coefficients by position, none of them zero, and a constant."""
+class LinearForm(dict["AffineExpr", int]):
+    """A view of an expression as a sum: the coefficient of each term, and of the constant 1.
 
-    dims: dict[int, int]
-    symbols: dict[int, int]
-    constant: int
+    The terms are dims and symbols. While simplifying, quotients and products are terms too.
+    """
+
+    @property
+    def dims(self) -> dict[int, int]:
+        """The coefficients of the dims that are used, by position."""
+        return {
+            term.value: factor for term, factor in self.items() if term.kind == "dim" and factor
+        }
+
+    @property
+    def constant(self) -> int:
+        return self.get(constant(1), 0)
+
+    def add(self, other: "LinearForm", scale: int = 1) -> "LinearForm":
+        """Add `other * scale` in place, and return this form."""
+        for term, factor in other.items():
+            self[term] = self.get(term, 0) + factor * scale
+        return self
+
+    @classmethod
+    def of_term(cls, term: "AffineExpr") -> "LinearForm":
+        return cls({constant(1): term.value} if term.kind == "constant" else {term: 1})
 
 
 class AffineExpr:
@@ -168,23 +188,18 @@ class AffineExpr:
 
     def linear_form(self) -> LinearForm | None:
         """None if the expression divides, or multiplies two unknowns."""
-        terms: dict[str, dict[int, int]] = {"dim": {}, "symbol": {}}
-        offset, pending = 0, [(self, 1)]
+        form, pending = LinearForm(), [(self, 1)]
         while pending:
             expr, scale = pending.pop()
-            if expr.kind == "constant":
-                offset += scale * expr.value
-            elif expr.depth == 1:
-                found = terms[expr.kind]
-                found[expr.value] = found.get(expr.value, 0) + scale
+            if expr.depth == 1:
+                form.add(LinearForm.of_term(expr), scale)
             elif expr.kind == "+":
                 pending += ((expr.rhs, scale), (expr.lhs, scale))
             elif _has_constant(expr, "*"):
                 pending.append((expr.lhs, scale * expr.rhs.value))
             else:
                 return None
-        dims, symbols = ({n: c for n, c in found.items() if c} for found in terms.values())
-        return LinearForm(dims, symbols, offset)
+        return form
 
 
 _interned: WeakValueDictionary[tuple[object, ...], AffineExpr] = WeakValueDictionary()

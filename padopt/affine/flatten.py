@@ -2,11 +2,8 @@
 
 from math import gcd
 
-from padopt.affine.expr import AffineExpr, binary, constant, fits_int64, split_factor
+from padopt.affine.expr import AffineExpr, LinearForm, binary, constant, fits_int64, split_factor
 from padopt.memo import memoized
-
-_Sum = dict[AffineExpr, int]
-"""Coefficients of dims, symbols, opaque terms (quotients and products) and the constant 1."""
 
 _ZERO, _ONE = constant(0), constant(1)
 
@@ -38,43 +35,39 @@ class _Flattener:
         self.opaque: dict[AffineExpr, int] = {}
         """Opaque terms, numbered as they are met."""
 
-    def flatten(self, expr: AffineExpr) -> _Sum:
+    def flatten(self, expr: AffineExpr) -> LinearForm:
         if expr.depth == 1:
-            return {_ONE: expr.value} if expr.kind == "constant" else {expr: 1}
+            return LinearForm.of_term(expr)
         terms, right = self.flatten(expr.lhs), self.flatten(expr.rhs)
         if expr.kind == "+":
-            _accumulate(terms, right, 1)
+            terms.add(right)
         elif expr.rhs.kind != "constant":
             terms = self._as_term(binary(expr.kind, self.rebuild(terms), self.rebuild(right)))
         elif expr.kind == "*":
-            terms = {term: factor * expr.rhs.value for term, factor in terms.items()}
+            terms = LinearForm().add(terms, expr.rhs.value)
         else:
             terms = self._divide(expr, terms, expr.rhs.value)
         if not all(map(fits_int64, terms.values())):
             raise _Unflattenable
         return terms
 
-    def _divide(self, expr: AffineExpr, dividend: _Sum, divisor: int) -> _Sum:
+    def _divide(self, expr: AffineExpr, dividend: LinearForm, divisor: int) -> LinearForm:
         if divisor <= 0:
             raise _Unflattenable
         common = gcd(divisor, *dividend.values())
-        quotient = {term: factor // common for term, factor in dividend.items()}
+        quotient = LinearForm({term: factor // common for term, factor in dividend.items()})
         if common != divisor:
             reduced, rest = self.rebuild(quotient), divisor // common
             rounded = reduced.ceildiv(rest) if expr.kind == "ceildiv" else reduced // rest
             quotient = self._as_term(rounded)
-        if expr.kind != "mod":
-            return quotient
-        _accumulate(dividend, quotient, -divisor)
-        return dividend
+        return dividend.add(quotient, -divisor) if expr.kind == "mod" else quotient
 
-    def _as_term(self, expr: AffineExpr) -> _Sum:
-        if expr.depth == 1:
-            return {_ONE: expr.value} if expr.kind == "constant" else {expr: 1}
-        self.opaque.setdefault(expr, len(self.opaque))
-        return {expr: 1}
+    def _as_term(self, expr: AffineExpr) -> LinearForm:
+        if expr.depth > 1:
+            self.opaque.setdefault(expr, len(self.opaque))
+        return LinearForm.of_term(expr)
 
-    def ordered(self, terms: _Sum) -> list[AffineExpr]:
+    def ordered(self, terms: LinearForm) -> list[AffineExpr]:
         """Dims, then symbols, then opaque terms."""
 
         def rank(term: AffineExpr) -> tuple[int, int]:
@@ -84,20 +77,15 @@ class _Flattener:
 
         return sorted((term for term in terms if terms[term] and term is not _ONE), key=rank)
 
-    def rebuild(self, terms: _Sum) -> AffineExpr:
+    def rebuild(self, terms: LinearForm) -> AffineExpr:
         return _total(terms, self.ordered(terms))
 
 
-def _accumulate(terms: _Sum, more: _Sum, scale: int) -> None:
-    for term, factor in more.items():
-        terms[term] = terms.get(term, 0) + factor * scale
-
-
-def _total(terms: _Sum, order: list[AffineExpr]) -> AffineExpr:
+def _total(terms: LinearForm, order: list[AffineExpr]) -> AffineExpr:
     total = _ZERO
     for term in order:
         total += term * terms[term]
-    return total + terms.get(_ONE, 0)
+    return total + terms.constant
 
 
 def _semi_affine_order(terms: list[AffineExpr], width: int) -> list[AffineExpr]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import prod
 from typing import NamedTuple
 
-from padopt.analysis.terms import FactCache
+from padopt.analysis.bounds import FactCache
 from padopt.ir import Extent, Formula, Operation, Quantity, Value
 from padopt.ir.sizes import Atom
 

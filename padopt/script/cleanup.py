@@ -27,7 +27,8 @@ def simplify_min_max_ops(op: SimplifyMinMaxAffineOpsOp, state: State) -> Payload
         targets.append(target)
     simplified = 0
     for target in filter(state.context.selected, targets):
-        if isinstance(plan := simplify_min_max.plan(target), simplify_min_max.Plan):
+        plan = simplify_min_max.plan(target, state.rewriter.analyses)
+        if isinstance(plan, simplify_min_max.Plan):
             dropped = len(target.map.results) - len(plan.map.results)
             state.context.applied(target, "simplified", f"results that never win: {dropped}")
             simplify_min_max.apply(plan, state.rewriter)

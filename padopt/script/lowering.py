@@ -27,7 +27,7 @@ def decompose_pads() -> Patterns:
 
     @patterns.on("tensor.pad")
     def decompose(pad: PadOp, rewriter: Rewriter) -> bool:
-        plan = decompose_pad.plan(pad)
+        plan = decompose_pad.plan(pad, rewriter.analyses)
         if isinstance(plan, Declined):
             return False
         decompose_pad.apply(plan, rewriter)
@@ -39,7 +39,7 @@ def decompose_pads() -> Patterns:
 @adapter(RewriteInDestinationPassingStyleOp)
 def give_destinations(op: RewriteInDestinationPassingStyleOp, state: State) -> Payloads:
     def rewrite(target: Operation) -> Made | Declined:
-        plan = destination_style.plan(target)
+        plan = destination_style.plan(target, state.rewriter.analyses)
         if isinstance(plan, Declined):
             return plan
         message = f"rewrote {target.name} to write into a destination"
@@ -69,11 +69,11 @@ def _lower(state: State, one_tile_as_slice: bool, target: RelayoutOp) -> Made | 
 
 @adapter(MakeLoopIndependentOp)
 def make_loop_independent(op: MakeLoopIndependentOp, state: State) -> Payloads:
-    variation_in = cache(loop_independent.Variation)
+    variance_in = cache(loop_independent.LoopVariance)
 
     def rewrite(target: Operation) -> Made:
         here = Note("target op", target.location)
-        loops = loop_independent.enclosing_loops(target, ["scf.for"])
+        loops = [outer for outer in target.ancestors() if outer.name == "scf.for"]
         if len(loops) < op.num_loops:
             message = f"could not find {len(loops)}-th enclosing loop"
             raise silenceable(op, "too-few-loops", message, here)
@@ -82,7 +82,8 @@ def make_loop_independent(op: MakeLoopIndependentOp, state: State) -> Payloads:
             raise silenceable(op, "unsupported-op", message, here)
         if op.num_loops < 1:
             return [target]
-        plan = loop_independent.plan(target, variation_in(loops[op.num_loops - 1]))
+        variance = variance_in(loops[op.num_loops - 1])
+        plan = loop_independent.plan(target, variance, state.rewriter.analyses)
         if isinstance(plan, Declined):
             headline = "could not make target op loop-independent"
             raise declined(op, target, plan, headline, here.message)

@@ -1,4 +1,13 @@
-"""Merges ops that compute the same, and erases those whose results are unused."""
+"""Merges ops that compute the same, and erases those whose results are unused.
+
+    %a = arith.addi %x, %y
+    %b = arith.addi %y, %x    =>    %a = arith.addi %x, %y
+    use(%a, %b)                     use(%a, %a)
+
+Two ops are merged if they have the same name, attributes, operands, result types and regions, and
+the first dominates the second with no isolated or unknown op's region boundary between them. They
+must be free of effects, or else only read memory and stand in one block with no write between.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Hashable

@@ -1,9 +1,21 @@
-"""Rewrites a tensor.pad as a tensor full of padding, with the source inserted into it."""
+"""Rewrites a tensor.pad as a tensor full of padding, with the source inserted into it.
+
+    %p = tensor.pad %t low[1] high[2] { tensor.yield %v } : tensor<4xf32> to tensor<7xf32>
+    =>
+    %empty = tensor.empty() : tensor<7xf32>
+    %background = linalg.fill ins(%v) outs(%empty)
+    %p = tensor.insert_slice %t into %background[1] [4] [1]
+
+No amount may be a negative constant, and the element type must stay. If the padding depends on the
+position, the background is a tensor.generate. That also runs the region at the positions of the
+source, so a region that is not speculatable is guarded by an scf.if.
+"""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from padopt.analysis.bounds import Bounds
+from padopt.analysis.cache import Analyses
 from padopt.analysis.code_motion.speculation import is_speculatable
 from padopt.analysis.effects import only_reads
 from padopt.dialects.linalg import FillOp
@@ -33,19 +45,19 @@ class Plan(NamedTuple):
     """`guarded` is for a region that is not proven harmless at the positions of the source."""
 
 
-def plan(pad: PadOp) -> Plan | Declined:
+def plan(pad: PadOp, analyses: Analyses) -> Plan | Declined:
     if refusal := unfit_for_lowering(pad):
         return refusal
     if pad.padding_value is not None and only_reads(pad):
         return Plan(pad, "fill")
-    block, bounds = pad.region.block, Bounds()
+    block, bounds = pad.region.block, analyses.get(Bounds)
     if not all(is_speculatable(op, bounds) for op in block.ops):
         return Plan(pad, "guarded")
     return Plan(pad, "generate" if any(index.users for index in block.arguments) else "fill")
 
 
 def apply(plan: Plan, rewriter: Rewriter) -> Value:
-    """Returns what replaced the pad."""
+    """Rewrite the pad, and return the value that replaced it."""
     pad = plan.pad
     with slicing.replacing(pad, rewriter) as builder:
         sizes = _sizes_by_addition(builder, pad)
@@ -64,6 +76,7 @@ def apply(plan: Plan, rewriter: Rewriter) -> Value:
 
 
 def _sizes_by_addition(builder: Builder, pad: PadOp) -> list[Size]:
+    """Like `slicing.padded_sizes`, but with the arith.addi that mlir-opt emits here."""
     sizes: list[Size] = list(pad.result.tensor_type.shape)
     for dim, amounts in enumerate(zip(pad.mixed_low, pad.mixed_high, strict=True)):
         if sizes[dim] == DYNAMIC:
@@ -82,7 +95,7 @@ def build_empty(builder: Builder, like: Value, sizes: Sequence[Size]) -> Value:
 
 
 def build_fill(builder: Builder, pad: PadOp, sizes: Sequence[Size]) -> Value:
-    """For a pad whose plan has the form `fill`."""
+    """Build a tensor of these sizes that is filled with the pad's one padding value."""
     value = pad.yielded
     if pad.defines(value):
         copies: dict[Value, Value] = {}

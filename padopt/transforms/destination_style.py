@@ -1,10 +1,20 @@
-"""Rewrites ops that make a tensor from nothing as ops that write into a tensor.empty."""
+"""Rewrites ops that make a tensor from nothing as ops that write into a tensor.empty.
+
+    %t = tensor.generate %n { ^bb0(%i): tensor.yield f(%i) }
+    =>
+    %empty = tensor.empty(%n)
+    %t = linalg.generic outs(%empty) { %i = linalg.index 0; linalg.yield f(%i) }
+
+A tensor.from_elements becomes a chain of tensor.insert. A tensor.pad is rewritten as
+`decompose_pad` does it and on its conditions, with a linalg.generic for its tensor.generate.
+"""
 
 from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
 
 from padopt.affine import AffineMap
+from padopt.analysis.cache import Analyses
 from padopt.dialects.bufferization import AllocTensorOp
 from padopt.dialects.linalg import CopyOp, GenericOp
 from padopt.dialects.tensor import FromElementsOp, GenerateOp, PadOp
@@ -20,11 +30,11 @@ class Plan(NamedTuple):
     decomposition: decompose_pad.Plan | None = None
 
 
-def plan(op: Operation) -> Plan | Declined:
+def plan(op: Operation, analyses: Analyses) -> Plan | Declined:
     if isinstance(op, GenerateOp | FromElementsOp):
         return Plan(op)
     if isinstance(op, PadOp):
-        decomposition = decompose_pad.plan(op)
+        decomposition = decompose_pad.plan(op, analyses)
         return decomposition if isinstance(decomposition, Declined) else Plan(op, decomposition)
     return Declined(
         "unsupported-op",

@@ -1,13 +1,35 @@
-"""Replaces a pad or an empty whose sizes vary in loops by one of the largest size, and a slice."""
+"""Replaces a pad or an empty whose sizes vary in loops by one of the largest size, and a slice.
+
+    scf.for %i = %c0 to %c8 step %c1 {
+      %t = tensor.empty(%i) : tensor<?xf32>
+    =>
+      %largest = tensor.empty() : tensor<7xf32>
+      %t = tensor.extract_slice %largest[0] [%i] [1]
+
+Each size or amount that varies needs an upper bound in terms of values that do not. A pad may have
+no negative constant amount. Its region will run at more positions, so it must be free of effects,
+be defined there, and not read a position that a larger low amount shifts.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from padopt.analysis.bounds import Bound, Bounds
+from padopt.analysis.cache import Analyses
 from padopt.analysis.effects import is_effect_free
 from padopt.analysis.slices import used_values
 from padopt.dialects.tensor import EmptyOp, PadOp
-from padopt.ir import DYNAMIC, Extent, Formula, Operation, Size, Slice, Value, static_if_constant
+from padopt.ir import (
+    DYNAMIC,
+    AnyLoop,
+    Extent,
+    Formula,
+    Operation,
+    Size,
+    Slice,
+    Value,
+    static_if_constant,
+)
 from padopt.ir.dominance import is_available
 from padopt.ir.sizes import Atom
 from padopt.rewrite.builder import Builder
@@ -15,8 +37,6 @@ from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter, name_after
 from padopt.transforms import slicing
 from padopt.transforms.pads import effect_in_region, unfit_for_lowering
-
-LOOPS = ("scf.for", "scf.forall", "scf.parallel", "affine.for", "affine.parallel")
 
 # Up to here a constant bound is worth more than a tighter one that is known only at run time.
 _LARGEST_PREFERRED_CONSTANT = 1024
@@ -32,19 +52,21 @@ class Plan(NamedTuple):
         return any(self.limits)
 
     def remark(self, loops: int) -> tuple[str, str]:
-        """The code and the message."""
+        """Return the code and the message of the remark for this plan."""
         aim = "independent of " + ("its loop" if loops == 1 else f"{loops} loops")
         if self.changes:
             return "made-independent", f"made the size of {self.op.name} {aim}"
         return "already-independent", f"{self.op.name} needs no larger size to be {aim}"
 
 
-def enclosing_loops(op: Operation, names: Sequence[str] = LOOPS) -> list[Operation]:
-    """Innermost first."""
-    return [outer for outer in op.ancestors() if outer.name in names]
+def enclosing_loops(op: Operation) -> list[AnyLoop]:
+    """Return the counted loops around the op, innermost first."""
+    return [
+        each for each in op.ancestors() if isinstance(each, AnyLoop) and each.name != "scf.while"
+    ]
 
 
-class Variation:
+class LoopVariance:
     """Which values may differ between the iterations of a loop, or of the loops inside it."""
 
     def __init__(self, loop: Operation) -> None:
@@ -70,19 +92,19 @@ class Variation:
         return known[size]
 
 
-def plan(op: PadOp | EmptyOp, variation: Variation) -> Plan | Declined:
-    """`variation` is that of the outermost loop which the op should not depend on."""
+def plan(op: PadOp | EmptyOp, variance: LoopVariance, analyses: Analyses) -> Plan | Declined:
+    """Find a bound for each size that varies in the loop of `variance`, or in a loop inside it."""
     if isinstance(op, PadOp) and (refusal := unfit_for_lowering(op)):
         return refusal
 
     def is_fixed(atom: Atom) -> bool:
         value = atom.value if isinstance(atom, Extent) else atom
-        return not variation.varies(value) and is_available(value, op)
+        return not variance.varies(value) and is_available(value, op)
 
-    bounds = Bounds()
+    bounds = analyses.get(Bounds)
     limits: list[Bound | None] = []
     for position, size in enumerate(_sizes(op)):
-        if not variation.varies(size) or _fills_static_tile(op, position, variation):
+        if not variance.varies(size) or _fills_static_tile(op, position, variance):
             limits.append(None)
             continue
         assert isinstance(size, Value)
@@ -102,13 +124,13 @@ def _sizes(op: PadOp | EmptyOp) -> list[Size]:
     return op.mixed_low + op.mixed_high if isinstance(op, PadOp) else op.mixed_sizes
 
 
-def _fills_static_tile(op: PadOp | EmptyOp, position: int, variation: Variation) -> bool:
+def _fills_static_tile(op: PadOp | EmptyOp, position: int, variance: LoopVariance) -> bool:
     """Whether this is a high amount that varies only to keep a static size as it is."""
     shape = op.result.tensor_type.shape
     dim = position - len(shape)
     if not isinstance(op, PadOp) or dim < 0:
         return False
-    return shape[dim] != DYNAMIC and not variation.varies(op.mixed_low[dim])
+    return shape[dim] != DYNAMIC and not variance.varies(op.mixed_low[dim])
 
 
 def _prefer_constant(bound: Bound) -> Bound:
@@ -120,7 +142,7 @@ def _prefer_constant(bound: Bound) -> Bound:
 
 
 def _unfit_region(pad: PadOp, limits: Sequence[Bound | None]) -> Declined | None:
-    """The new pad runs its region at more positions, and more low padding shifts them all."""
+    """The refusal for a region that cannot run at more positions, or at shifted ones."""
     if refusal := effect_in_region(pad):
         return refusal
     if pad.padding_value is not None and all(op.is_total for op in pad.region.walk()):
@@ -167,6 +189,7 @@ def apply(plan: Plan, rewriter: Rewriter) -> Operation:
             whole = builder.insert(EmptyOp.build(largest, type_.element, type_.encoding))
             sizes = op.mixed_sizes
         whole.attributes |= op.discardable_attributes
+        rewriter.modified(whole)
         name_after(whole.result, op.result, "largest")
         part = slicing.extract(builder, whole.result, Slice.of(offsets, sizes), type_)
         rewriter.replace(op, [part.result])

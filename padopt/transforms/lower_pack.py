@@ -1,5 +1,15 @@
 """Lowers linalg.pack to a pad, an expand_shape and a transpose, and linalg.unpack to the inverse.
 
+    %r = linalg.pack %t padding_value(%v) inner_dims_pos = [0] inner_tiles = [4] into %d
+        : tensor<7x5xf32> -> tensor<2x5x4xf32>
+    =>
+    %padded = tensor.pad %t low[0, 0] high[1, 0] { tensor.yield %v }
+    %split = tensor.expand_shape %padded [[0, 1], [2]] : tensor<8x5xf32> into tensor<2x4x5xf32>
+    %r = linalg.transpose ins(%split) outs(%d) permutation = [0, 2, 1]
+
+An unpack becomes a transpose, a collapse_shape, an extract_slice and a copy. The only condition is
+that the source and the destination have one element type.
+
 Between the reshape and the transpose the tensor is *split*: its dims are in the unpacked order, and
 each tiled one is two dims, the number of tiles and then the tile.
 """
@@ -56,7 +66,7 @@ class Plan(NamedTuple):
 
     @property
     def remark(self) -> tuple[str, str]:
-        """The code and the message."""
+        """The code and the message of the remark for this plan."""
         how = "a slice of its one tile" if self.as_slice else "a reshape and a transpose"
         return "lowered", f"lowered {self.op.name} with {how}"
 

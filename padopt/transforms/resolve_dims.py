@@ -1,4 +1,14 @@
-"""Computes a `dim` from the operands of the ops that made the tensor, so that those may go."""
+"""Computes a `dim` from the operands of the ops that made the tensor, so that those may go.
+
+    %p = tensor.pad %t low[1] high[%h]
+    %size = tensor.dim %p, %c0
+    =>
+    %dim = tensor.dim %t, %c0
+    %size = affine.apply ()[s0, s1] -> (s0 + s1 + 1) ()[%dim, %h]
+
+The dim must be a constant below the rank, and its size must be static or have a shape rule in the
+tensor's producer. A pad with a negative amount has none.
+"""
 
 from collections.abc import Callable
 
@@ -31,7 +41,11 @@ def resolve_dims(
     selected: Callable[[Operation], bool] = lambda op: True,
     report: Callable[[DimLike, Declined | None], None] = lambda op, refusal: None,
 ) -> None:
-    """`report` hears of each dim before it is replaced, and of each dim of a result that stays."""
+    """Resolve the selected dims inside `root`.
+
+    `report` is called with each dim before it is replaced, and with each dim of a known op's result
+    that stays, together with the reason.
+    """
     sizes = _Sizes(rewriter)
     resolved: list[Value] = []
     for op in root.walk():
@@ -70,7 +84,7 @@ def plan(op: DimLike) -> Extent | Declined:
 
 
 def _before_rank_was_lost(tensor: Value, dim: int) -> Extent | None:
-    """For an unranked tensor that is a cast of one that has the dim."""
+    """Return the same dim of the ranked source, if the tensor is an unranked cast of one."""
     if isinstance(tensor.type, TensorType) or not isinstance(cast := tensor.op, CastOp):
         return None
     type_ = cast.source.type

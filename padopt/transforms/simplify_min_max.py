@@ -1,9 +1,17 @@
-"""Drops the results of an affine.min or affine.max that value bounds show never to win."""
+"""Drops the results of an affine.min or affine.max that value bounds show never to win.
+
+    scf.for %i = %c0 to %c16 step %c4 {
+      affine.min (d0) -> (16 - d0, 4) (%i)    =>    arith.constant 4
+
+A result goes if another is proven to be at most as large (for a max, at least as large) wherever
+the operands are defined.
+"""
 
 from typing import NamedTuple
 
 from padopt.affine import AffineMap
 from padopt.analysis.bounds import Bounds, Comparison
+from padopt.analysis.cache import Analyses
 from padopt.dialects.affine import MapOp
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
@@ -14,8 +22,8 @@ class Plan(NamedTuple):
     map: AffineMap
 
 
-def plan(op: MapOp) -> Plan | Declined:
-    bounds, formulas = Bounds().where_defined(*op.operands), op.formulas
+def plan(op: MapOp, analyses: Analyses) -> Plan | Declined:
+    bounds, formulas = analyses.get(Bounds).where_defined(*op.operands), op.formulas
     beats: Comparison = "<=" if op.relation == "min" else ">="
     kept = list(range(len(formulas)))
     for n in reversed(range(len(formulas))):

@@ -23,7 +23,7 @@ class DecomposePad(Pass):
         rewriter = context.rewriter
         # A pad in the region of another goes first, because that region may be copied.
         for pad in sorted(context.ops(root, PadOp), key=_pads_around, reverse=True):
-            plan = decompose_pad.plan(pad)
+            plan = decompose_pad.plan(pad, rewriter.analyses)
             if isinstance(plan, Declined):
                 context.declined(pad, plan)
                 continue

@@ -7,7 +7,7 @@ from padopt.dialects.tensor import EmptyOp, PadOp
 from padopt.ir import Operation
 from padopt.passes import Context, Pass, option
 from padopt.rewrite.declined import Declined
-from padopt.transforms.loop_independent import Variation, apply, enclosing_loops, plan
+from padopt.transforms.loop_independent import LoopVariance, apply, enclosing_loops, plan
 
 
 @dataclass(frozen=True)
@@ -17,13 +17,13 @@ class MakeLoopIndependent(Pass):
     loops: int = option(1, "How many of the enclosing loops, at most, to look at.", main=True)
 
     def run(self, root: Operation, context: Context) -> None:
-        rewriter, variation_in = context.rewriter, cache(Variation)
+        rewriter, variance_in = context.rewriter, cache(LoopVariance)
         for op in root.walk():
             if not isinstance(op, PadOp | EmptyOp) or not context.selected(op):
                 continue
             if not root.contains(op) or not (loops := enclosing_loops(op)[: self.loops]):
                 continue
-            decision = plan(op, variation_in(loops[-1]))
+            decision = plan(op, variance_in(loops[-1]), rewriter.analyses)
             if isinstance(decision, Declined):
                 context.declined(op, decision)
             else:

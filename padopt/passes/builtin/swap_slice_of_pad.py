@@ -39,7 +39,8 @@ def _swap_through_pads(slice_: ExtractSliceOp | None, rewriter: Rewriter, contex
     depth = 0
     while slice_ is not None and isinstance(slice_.source.op, PadOp):
         depth += 1
-        plan = swap_slice_of_pad.plan(slice_) if depth <= _MAX_STACKED_PADS else _TOO_DEEP
+        is_too_deep = depth > _MAX_STACKED_PADS
+        plan = _TOO_DEEP if is_too_deep else swap_slice_of_pad.plan(slice_, rewriter.analyses)
         if isinstance(plan, Declined):
             context.declined(slice_, plan)
             return

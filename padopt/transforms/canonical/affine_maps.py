@@ -1,4 +1,4 @@
-"""affine.apply, affine.min and affine.max: composed, merged, and in one order of terms."""
+"""Patterns that compose and merge affine.apply, affine.min and affine.max."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -25,6 +25,10 @@ def _small_producer(size: Size) -> tuple[AffineMap, Sequence[Size]] | None:
 
 @PATTERNS.on("affine.min", "affine.max")
 def single_result_is_an_apply(op: MapOp, rewriter: Rewriter) -> bool:
+    """Turn an affine.min or affine.max of one result into an affine.apply.
+
+    affine.min (d0) -> (d0 + 1)  =>  affine.apply (d0) -> (d0 + 1)
+    """
     if len(op.map.results) > 1:
         return False
     made = ApplyOp(op.operands, op.result_types, dict(op.attributes))
@@ -34,7 +38,12 @@ def single_result_is_an_apply(op: MapOp, rewriter: Rewriter) -> bool:
 
 @PATTERNS.on("affine.min", "affine.max")
 def drop_results_that_never_win(op: MapOp, rewriter: Rewriter) -> bool:
-    """Of the results that differ by a constant, one is always the extreme."""
+    """Keep one of the results that differ only by a constant.
+
+        affine.min (d0) -> (d0, d0 + 4, 8, 16)  =>  affine.min (d0) -> (d0, 8)
+
+    Index arithmetic is assumed not to overflow.
+    """
     map_, sign = op.map, 1 if op.relation == "min" else -1
     best: dict[AffineExpr | None, tuple[int, AffineExpr]] = {}
     for result in map_.results:
@@ -56,6 +65,13 @@ def _split_offset(expr: AffineExpr) -> tuple[AffineExpr | None, int]:
 
 @PATTERNS.on("affine.min", "affine.max")
 def merge_producers_of_the_same_kind(op: MapOp, rewriter: Rewriter) -> bool:
+    """Merge a min of a min, or a max of a max, into one op.
+
+        %m = affine.min (d0) -> (d0, 4) (%a)
+        affine.min (d0, d1) -> (d0, d1) (%m, %b)  =>  affine.min (d0, d1) -> (d0, d1, 4) (%b, %a)
+
+    The inner op must be a whole result of the outer one, and the merged map must stay small.
+    """
     map_ = op.map
     dims, symbols = list(op.operands[: map_.num_dims]), list(op.operands[map_.num_dims :])
     own: list[AffineExpr] = []
@@ -81,6 +97,13 @@ def merge_producers_of_the_same_kind(op: MapOp, rewriter: Rewriter) -> bool:
 
 @PATTERNS.on("affine.apply", "affine.min", "affine.max")
 def compose_with_producers(op: MapOp, rewriter: Rewriter) -> bool:
+    """Fold constants and affine.apply operands into the map, and drop unused or repeated operands.
+
+        %x = affine.apply (d0) -> (d0 * 4) (%i)
+        affine.min (d0, d1) -> (d0, d1) (%x, %c8)  =>  affine.min (d0) -> (d0 * 4, 8) (%i)
+
+    A producer with many operands is left alone.
+    """
     operands: Sequence[Size] = op.operands
     # Each operand is asked about several times, and the answer traces its producers.
     is_valid_symbol = cache(OPERAND_RULES.is_valid_symbol)
@@ -94,17 +117,19 @@ def compose_with_producers(op: MapOp, rewriter: Rewriter) -> bool:
 
 @PATTERNS.on("affine.min", "affine.max")
 def sort_results(op: MapOp, rewriter: Rewriter) -> bool:
-    """By their coefficients, so that equal ops look alike."""
+    """Sort the results by their coefficients, so that CSE sees equal ops as equal.
+
+        affine.min (d0) -> (d0, 4)  =>  affine.min (d0) -> (4, d0)
+
+    Every result must be linear.
+    """
     map_ = op.map
+    inputs = [*map(dim, range(map_.num_dims)), *map(symbol, range(map_.num_symbols))]
     rows: dict[AffineExpr, list[int]] = {}
     for result in map_.results:
         if (form := result.linear_form()) is None:
             return False
-        rows[result] = [
-            *(form.dims.get(n, 0) for n in range(map_.num_dims)),
-            *(form.symbols.get(n, 0) for n in range(map_.num_symbols)),
-            form.constant,
-        ]
+        rows[result] = [*(form.get(term, 0) for term in inputs), form.constant]
     ordered = map_.with_results(sorted(map_.results, key=rows.__getitem__))
     if ordered == map_:
         return False

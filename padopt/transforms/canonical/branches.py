@@ -1,4 +1,4 @@
-"""Branches whose outcome is known, results that need no branch, and branches that can be one."""
+"""Patterns for branches whose outcome is known, that can be merged, or that are not needed."""
 
 from padopt.analysis.effects import holds_unknown_op
 from padopt.dialects.scf import IfOp
@@ -19,6 +19,12 @@ _MAX_CONDITION_USERS = 64
 
 @PATTERNS.on("scf.if", "scf.index_switch", "scf.execute_region")
 def take_the_known_branch(op: Operation, rewriter: Rewriter) -> bool:
+    """Replace a branch on a constant, or an scf.execute_region, by the region that runs.
+
+        %r = scf.if %true { A; scf.yield %a } else { B; scf.yield %b }  =>  A; %r is %a
+
+    The region must be one block. The op may neither be `no_inline` nor hold an unknown op.
+    """
     choice = integer_of(op.operands[0]) if op.operands else 1
     if choice is None or "no_inline" in op.attributes or holds_unknown_op(op):
         return False
@@ -38,6 +44,11 @@ def take_the_known_branch(op: Operation, rewriter: Rewriter) -> bool:
 
 @PATTERNS.on("scf.if")
 def swap_negated_branches(op: IfOp, rewriter: Rewriter) -> bool:
+    """Swap the branches of an scf.if on a negated condition, if it has an else branch.
+
+    %not = arith.xori %c, %true
+    scf.if %not { A } else { B }  =>  scf.if %c { B } else { A }
+    """
     if not op.else_region.blocks or (opposite := negated(op.condition)) is None:
         return False
     op.regions = op.regions[::-1]
@@ -50,6 +61,12 @@ PATTERNS.on("scf.if")(join_with_previous)
 
 @PATTERNS.on("scf.if")
 def condition_is_known_inside(op: IfOp, rewriter: Rewriter) -> bool:
+    """Replace the condition by a constant inside the branches.
+
+        scf.if %c { use(%c) } else { use(%c) }  =>  scf.if %c { use(%true) } else { use(%false) }
+
+    A condition with very many users is left alone.
+    """
     condition, changed = op.condition, False
     if len(condition.users) > _MAX_CONDITION_USERS or constant_of(condition) is not None:
         return False
@@ -57,14 +74,18 @@ def condition_is_known_inside(op: IfOp, rewriter: Rewriter) -> bool:
         within = next((each for each in (user, *user.ancestors()) if each.parent_op is op), None)
         if within is not None:
             truth = TRUE if within.parent is op.then_region.block else FALSE
-            user.replace_operand(condition, rewriter.before(op).materialize(truth))
-            rewriter.modified(user)
+            known = rewriter.before(op).materialize(truth)
+            rewriter.set_operands(user, [known if v is condition else v for v in user.operands])
             changed = True
     return changed
 
 
 @PATTERNS.on("scf.if")
 def select_values_from_outside(op: IfOp, rewriter: Rewriter) -> bool:
+    """Turn a result of an scf.if into a select, if both branches yield a value from outside.
+
+    scf.if %c { scf.yield %a } else { scf.yield %b }  =>  arith.select %c, %a, %b
+    """
     if not op.results:
         return False
     blocks, changed = [region.block for region in op.regions], False
@@ -85,6 +106,10 @@ PATTERNS.on("scf.if", "scf.index_switch")(drop_unused_results)
 
 @PATTERNS.on("scf.if")
 def drop_empty_else(op: IfOp, rewriter: Rewriter) -> bool:
+    """Remove an else branch that holds only its terminator, from an scf.if without results.
+
+    scf.if %c { A } else { }  =>  scf.if %c { A }
+    """
     blocks = op.else_region.blocks
     if op.results or not blocks or blocks[0].first is not blocks[0].last:
         return False

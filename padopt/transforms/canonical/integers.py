@@ -4,7 +4,7 @@ from padopt.dialects.arith import CmpIOp, SelectOp
 from padopt.ir import TRUE, IntegerAttr, Operation, Value, constant_of, integer_of
 from padopt.rewrite.greedy import Patterns
 from padopt.rewrite.rewriter import Rewriter
-from padopt.transforms.canonical.revising import made_by
+from padopt.transforms.canonical.refine_types import defining_op
 
 PATTERNS = Patterns()
 
@@ -24,6 +24,10 @@ def _as_offset(op: Operation | None) -> tuple[int, Value, int] | None:
 
 @PATTERNS.on("arith.addi", "arith.subi")
 def gather_offsets(op: Operation, rewriter: Rewriter) -> bool:
+    """Merge two additions or subtractions of constants. The overflow flags are dropped.
+
+    arith.addi (arith.subi %x, %c1), %c4  =>  arith.addi %x, %c3
+    """
     if not (outer := _as_offset(op)) or not (inner := _as_offset(outer[1].op)):
         return False
     sign, value, offset = outer[0] * inner[0], inner[1], outer[0] * inner[2] + outer[2]
@@ -38,7 +42,11 @@ def gather_offsets(op: Operation, rewriter: Rewriter) -> bool:
 
 @PATTERNS.on("arith.muli")
 def gather_factors(op: Operation, rewriter: Rewriter) -> bool:
-    inner, first = made_by(op.operands[0], op.name), integer_of(op.operands[1])
+    """Merge two multiplications by constants. The overflow flags are dropped.
+
+    arith.muli (arith.muli %x, %c2), %c4  =>  arith.muli %x, %c8
+    """
+    inner, first = defining_op(op.operands[0], op.name), integer_of(op.operands[1])
     if inner is None or first is None or (second := integer_of(inner.operands[1])) is None:
         return False
     builder = rewriter.before(op)
@@ -49,6 +57,10 @@ def gather_factors(op: Operation, rewriter: Rewriter) -> bool:
 
 @PATTERNS.on("arith.cmpi")
 def constant_goes_right(op: CmpIOp, rewriter: Rewriter) -> bool:
+    """Put the constant of a comparison on the right, if the other operand is no constant.
+
+    arith.cmpi slt, %c4, %x  =>  arith.cmpi sgt, %x, %c4
+    """
     if constant_of(op.lhs) is None or constant_of(op.rhs) is not None:
         return False
     predicate = op.predicate[:-2] + _SWAPPED[op.predicate[-2:]]
@@ -57,13 +69,17 @@ def constant_goes_right(op: CmpIOp, rewriter: Rewriter) -> bool:
 
 
 def negated(condition: Value) -> Value | None:
-    """The value that the condition is the opposite of."""
-    flip = made_by(condition, "arith.xori")
+    """Return %c if the condition is `arith.xori %c, %true`."""
+    flip = defining_op(condition, "arith.xori")
     return flip.operands[0] if flip and constant_of(flip.operands[1]) is TRUE else None
 
 
 @PATTERNS.on("arith.xori")
 def negate_comparison(op: Operation, rewriter: Rewriter) -> bool:
+    """Replace the negation of an integer comparison by the opposite comparison.
+
+    arith.xori (arith.cmpi slt, %a, %b), %true  =>  arith.cmpi sge, %a, %b
+    """
     value = negated(op.result)
     if value is None or not isinstance(test := value.op, CmpIOp):
         return False
@@ -75,21 +91,29 @@ def negate_comparison(op: Operation, rewriter: Rewriter) -> bool:
 
 @PATTERNS.on("arith.select")
 def simplify_choices(op: SelectOp, rewriter: Rewriter) -> bool:
+    """Absorb a negated condition, or an inner select on the same condition.
+
+    arith.select (arith.xori %c, %true), %a, %b     =>  arith.select %c, %b, %a
+    arith.select %c, (arith.select %c, %a, %x), %b  =>  arith.select %c, %a, %b
+    """
     condition, *choices = op.operands
     if (opposite := negated(condition)) is not None:
         rewriter.set_operands(op, [opposite, *reversed(choices)])
         return True
     for position, choice in enumerate(choices, 1):
-        inner = made_by(choice, op.name)
+        inner = defining_op(choice, op.name)
         if inner is not None and inner.operands[0] is condition:
-            op.set_operand(position, inner.operands[position])
-            rewriter.modified(op)
+            rewriter.set_operand(op, position, inner.operands[position])
             return True
     return False
 
 
 @PATTERNS.on("arith.extsi", "arith.extui")
 def extend_once(op: Operation, rewriter: Rewriter) -> bool:
-    if (inner := made_by(op.operands[0], op.name)) is not None:
+    """Merge two extensions of the same kind.
+
+    arith.extsi (arith.extsi %x : i8 to i16) : i16 to i32  =>  arith.extsi %x : i8 to i32
+    """
+    if (inner := defining_op(op.operands[0], op.name)) is not None:
         rewriter.set_operands(op, inner.operands)
     return inner is not None

@@ -1,18 +1,18 @@
-"""Loops that run once or never, and values that a loop carries for nothing."""
+"""Patterns for an scf.for that runs once or never, or that carries values for nothing."""
 
 from padopt.analysis.code_motion import constant_trips
 from padopt.analysis.effects import holds_unknown_op
 from padopt.dialects.scf import ForOp
-from padopt.ir import DYNAMIC, Value, integer_of
+from padopt.ir import DYNAMIC, LoopLike, Value, integer_of
 from padopt.rewrite.greedy import Patterns
 from padopt.rewrite.rewriter import Rewriter
-from padopt.transforms.canonical.revising import cast, retype, uncast
+from padopt.transforms.canonical.refine_types import insert_cast, refine_type, uncast
 
 PATTERNS = Patterns()
 
 
-def _trips(loop: ForOp) -> int | None:
-    """Also for bounds that are one value, or a value and a small distance from it."""
+def _trip_count(loop: ForOp) -> int | None:
+    """The trip count for constant bounds, equal bounds, or bounds a constant distance apart."""
     lower, upper = loop.lower_bound, loop.upper_bound
     if lower is upper:
         return 0
@@ -20,7 +20,7 @@ def _trips(loop: ForOp) -> int | None:
     if sum_ is None or sum_.name != "arith.addi" or sum_.operands[0] is not lower:
         return constant_trips(loop)
     distance = integer_of(sum_.operands[1])
-    never_wraps = ("nuw" if loop.unsigned_cmp else "nsw") in getattr(sum_, "overflow_flags", "")
+    never_wraps = ("nuw" if loop.is_unsigned else "nsw") in getattr(sum_, "overflow_flags", "")
     if distance is None or step is None or not never_wraps or min(distance, step) < 1:
         return None
     return -(-distance // step)
@@ -28,13 +28,20 @@ def _trips(loop: ForOp) -> int | None:
 
 @PATTERNS.on("scf.for")
 def drop_trivial_loop(loop: ForOp, rewriter: Rewriter) -> bool:
-    trips, block = _trips(loop), loop.body.block
+    """Remove a loop that runs never or once, or whose body only yields values from outside.
+
+        %r = scf.for %i = %c4 to %c4 step %c1 iter_args(%x = %init) { A }  =>  %r is %init
+        %r = scf.for %i = %c4 to %c5 step %c1 iter_args(%x = %init) { A }  =>  A(%c4, %init)
+
+    The trip count must be known, and the loop may hold no unknown op.
+    """
+    trips, block = _trip_count(loop), loop.loop_body
     if trips is None or (trips <= 1 and holds_unknown_op(loop)):
         return False
     if trips == 0:
-        rewriter.replace(loop, loop.init_args)
+        rewriter.replace(loop, loop.initial_values)
     elif trips == 1:
-        rewriter.inline(loop, block, [loop.lower_bound, *loop.init_args])
+        rewriter.inline(loop, block, [loop.lower_bound, *loop.initial_values])
     elif block.first is block.last and not any(value.block is block for value in loop.yielded):
         rewriter.replace(loop, loop.yielded)
     else:
@@ -43,9 +50,15 @@ def drop_trivial_loop(loop: ForOp, rewriter: Rewriter) -> bool:
 
 
 @PATTERNS.on("scf.for")
-def drop_needless_iter_args(loop: ForOp, rewriter: Rewriter) -> bool:
-    """Those that never change, that nothing reads, or that always equal an earlier one."""
-    inits, arguments, results = loop.init_args, loop.iter_args, loop.results
+def drop_needless_iter_args(loop: LoopLike, rewriter: Rewriter) -> bool:
+    """Stop carrying a value that never changes, that nothing reads, or that equals an earlier one.
+
+        %r = scf.for ... iter_args(%x = %init) { use(%x); scf.yield %x }
+        =>  scf.for ... { use(%init) }; %r is %init
+
+    Two iter_args are equal if they have the same initial value and the same yielded value.
+    """
+    inits, arguments, results = loop.initial_values, loop.iter_args, loop.results
     first_alike: dict[tuple[Value, Value], int] = {}
     needless: dict[int, tuple[Value, Value]] = {}
     for n, (init, yielded) in enumerate(zip(inits, loop.yielded, strict=True)):
@@ -58,29 +71,33 @@ def drop_needless_iter_args(loop: ForOp, rewriter: Rewriter) -> bool:
     for n, (inside, outside) in needless.items():
         rewriter.replace_uses(arguments[n], inside)
         rewriter.replace_uses(results[n], outside)
-    rewriter.drop_results(loop, needless)
-    for n in reversed(needless):
-        loop.body.block.erase_argument(1 + n)
-    rewriter.update(loop, init_args=[init for n, init in enumerate(inits) if n not in needless])
+    rewriter.drop_iter_args(loop, needless)
     return True
 
 
 @PATTERNS.on("scf.for")
-def carry_the_static_type(loop: ForOp, rewriter: Rewriter) -> bool:
-    """Only sizes that the body is proven to keep: it may yield a larger tensor than it got."""
-    for n, (init, result) in enumerate(zip(loop.init_args, loop.results, strict=True)):
+def carry_the_static_type(loop: LoopLike, rewriter: Rewriter) -> bool:
+    """Carry the source of a cast that only forgets sizes.
+
+        scf.for ... iter_args(%x = tensor.cast %t) -> tensor<?xf32> { scf.yield %y }
+        =>  tensor.cast (scf.for ... iter_args(%x = %t) -> tensor<4xf32> { yield tensor.cast %y })
+
+    The body must be proven to keep those sizes, since it may yield a larger tensor than it got.
+    """
+    for n, (init, result) in enumerate(zip(loop.initial_values, loop.results, strict=True)):
         if (source := uncast(init)) is init or source.type is init.type:
             continue
         sizes = enumerate(zip(source.tensor_type.shape, init.tensor_type.shape, strict=True))
         gained = [dim for dim, (known, size) in sizes if size == DYNAMIC and known != DYNAMIC]
         if any(loop.size_of(result, dim) is None for dim in gained):
             continue
-        block, type_ = loop.body.block, source.type
-        retype(loop.iter_args[n], type_, rewriter.at_start(block, loop.location), rewriter)
+        block, type_ = loop.loop_body, source.type
+        refine_type(loop.iter_args[n], type_, rewriter.at_start(block, loop.location), rewriter)
         ending = block.terminator
-        ending.set_operand(n, cast(rewriter.before(ending), ending.operands[n], type_))
-        retype(result, type_, rewriter.after(loop), rewriter)
-        loop.set_operand(3 + n, source)
-        rewriter.modified(ending)
+        rewriter.set_operand(
+            ending, n, insert_cast(rewriter.before(ending), loop.yielded[n], type_)
+        )
+        refine_type(result, type_, rewriter.after(loop), rewriter)
+        rewriter.set_initial_value(loop, n, source)
         return True
     return False

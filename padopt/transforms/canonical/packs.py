@@ -1,4 +1,4 @@
-"""linalg.pack and linalg.unpack."""
+"""Patterns for linalg.pack and linalg.unpack."""
 
 from padopt.analysis.bounds import Bounds
 from padopt.dialects._slices import same_sizes
@@ -8,7 +8,12 @@ from padopt.dialects.tensor import ExtractSliceOp
 from padopt.ir import DYNAMIC, Extent, Formula, integer_of, split_sizes
 from padopt.rewrite.greedy import Patterns
 from padopt.rewrite.rewriter import Rewriter
-from padopt.transforms.canonical.revising import replace_if_valid, revise, uncast, with_shape
+from padopt.transforms.canonical.refine_types import (
+    planned_cast,
+    replace_if_valid,
+    uncast,
+    update_if_valid,
+)
 from padopt.transforms.canonical.shapes import destination_of
 
 PATTERNS = Patterns()
@@ -16,6 +21,13 @@ PATTERNS = Patterns()
 
 @PATTERNS.on("linalg.pack", "linalg.unpack")
 def cancel_round_trip(op: RelayoutOp, rewriter: Rewriter) -> bool:
+    """Cancel an unpack of a pack, or a pack of an unpack.
+
+        linalg.unpack (linalg.pack %t inner_tiles = [4]) inner_tiles = [4]  =>  %t
+
+    Both ops must have the same tiles and orders, the result must have the type and the sizes of %t,
+    and the pack may not have partial tiles.
+    """
     inner = op.source.op
     if not isinstance(inner, RelayoutOp) or inner.name == op.name:
         return False
@@ -31,7 +43,7 @@ def cancel_round_trip(op: RelayoutOp, rewriter: Rewriter) -> bool:
     if isinstance(op, UnPackOp):
         # An unpack may leave out the end of the last tile.
         sizes = [(Extent(original, dim), Extent(op.dest, dim)) for dim in op.inner_dims_pos]
-        if not all(Bounds().proves(had, "==", kept) for had, kept in sizes):
+        if not all(rewriter.analyses.get(Bounds).proves(had, "==", kept) for had, kept in sizes):
             return False
     rewriter.replace(op, [original])
     return True
@@ -39,23 +51,37 @@ def cancel_round_trip(op: RelayoutOp, rewriter: Rewriter) -> bool:
 
 @PATTERNS.on("linalg.pack")
 def drop_unused_padding_value(op: PackOp, rewriter: Rewriter) -> bool:
+    """Drop the padding value of a pack whose constant tiles divide its static sizes.
+
+    linalg.pack %t padding_value(%v) inner_tiles = [4] : tensor<8xf32>
+    =>  linalg.pack %t inner_tiles = [4] : tensor<8xf32>
+    """
     if op.padding_value is None:
         return False
     for dim, tile in zip(op.inner_dims_pos, map(integer_of, op.mixed_tiles), strict=True):
         size = op.source.tensor_type.shape[dim]
         if size == DYNAMIC or tile is None or tile < 1 or size % tile:
             return False
-    return revise(op, rewriter, padding_value=None)
+    return update_if_valid(op, rewriter, padding_value=None)
 
 
 @PATTERNS.on("linalg.unpack")
 def skip_overwritten_destination(op: UnPackOp, rewriter: Rewriter) -> bool:
+    """Bypass a destination-style op whose every element an unpack overwrites.
+
+    linalg.unpack %t into (linalg.fill outs(%d))  =>  linalg.unpack %t into %d
+    """
     earlier = destination_of(op.dest)
-    return earlier is not None and revise(op, rewriter, dest=earlier)
+    return earlier is not None and update_if_valid(op, rewriter, dest=earlier)
 
 
 @PATTERNS.on("linalg.pack", "linalg.unpack")
 def relayout_before_casts(op: RelayoutOp, rewriter: Rewriter) -> bool:
+    """Absorb casts that only forget sizes. A tile becomes static where the packed type gives it.
+
+    linalg.pack (tensor.cast %t) into (tensor.cast %d)
+    =>  tensor.cast (linalg.pack %t into %d)
+    """
     source, dest = uncast(op.source), uncast(op.dest)
     if source is op.source and dest is op.dest:
         return False
@@ -63,23 +89,35 @@ def relayout_before_casts(op: RelayoutOp, rewriter: Rewriter) -> bool:
     pairs = zip(op.mixed_tiles, inner_shape, strict=True)
     static, dynamic = split_sizes([tile if size == DYNAMIC else size for tile, size in pairs])
     fields = {"source": source, "dest": dest, "inner_tiles": dynamic, "static_inner_tiles": static}
-    return revise(op, rewriter, [dest.tensor_type.shape], None, **fields)
+    return update_if_valid(op, rewriter, [dest.tensor_type.shape], None, **fields)
 
 
 @PATTERNS.on("linalg.pack", "linalg.unpack")
 def share_untiled_sizes(op: RelayoutOp, rewriter: Rewriter) -> bool:
+    """Make an untiled dim static in both operands if it is static in one.
+
+    linalg.pack %t inner_dims_pos = [1] into %d : tensor<?x8xf32> -> tensor<3x2x4xf32>
+    =>  linalg.pack (tensor.cast %t) ... into %d : tensor<3x8xf32> -> tensor<3x2x4xf32>
+    """
     packed, unpacked = list(op.packed.tensor_type.shape), list(op.unpacked.tensor_type.shape)
     for position, dim in enumerate(op.outer_order):
         if dim not in op.inner_dims_pos and DYNAMIC in (packed[position], unpacked[dim]):
             packed[position] = unpacked[dim] = max(packed[position], unpacked[dim])
     shapes = (unpacked, packed) if isinstance(op, PackOp) else (packed, unpacked)
-    source, dest = map(with_shape, (op.source, op.dest), shapes)
-    return revise(op, rewriter, [dest.tensor_type.shape], source=source, dest=dest)
+    source, dest = map(planned_cast, (op.source, op.dest), shapes)
+    return update_if_valid(op, rewriter, [dest.tensor_type.shape], source=source, dest=dest)
 
 
 @PATTERNS.on("linalg.unpack")
 def unpack_only_the_slice(op: UnPackOp, rewriter: Rewriter) -> bool:
-    """The one user cuts off the end of the last tiles, which an unpack can do itself."""
+    """Unpack into a smaller destination instead of slicing the result.
+
+        tensor.extract_slice (linalg.unpack %t inner_tiles = [4] into %d)[0] [7] [1]
+        =>  linalg.unpack %t inner_tiles = [4] into (tensor.extract_slice %d[0] [7] [1])
+
+    The slice must be the only user and in the same block, have zero offsets and unit strides, drop
+    no dim, and be proven to cut off only part of the last tiles.
+    """
     cut = next(iter(op.result.users), None)
     if not isinstance(cut, ExtractSliceOp) or len(op.result.users) > 1 or cut.dropped_dims:
         return False
@@ -88,11 +126,12 @@ def unpack_only_the_slice(op: UnPackOp, rewriter: Rewriter) -> bool:
     tiles = dict(zip(op.inner_dims_pos, map(integer_of, op.mixed_tiles), strict=True))
     for position, dim in enumerate(op.outer_order):
         count, tile = Formula.extent(op.source, position), tiles.get(dim, 1)
-        needed = Formula.of(cut.mixed_sizes[dim]).ceildiv(tile or 1)
-        if not tile or not Bounds().proves(needed, "==", count):
+        needed = Formula.of(cut.slice.sizes[dim]).ceildiv(tile or 1)
+        if not tile or not rewriter.analyses.get(Bounds).proves(needed, "==", count):
             return False
     dest = cut.clone({op.result: op.dest})
     smaller = op.clone()
     smaller.set_operand(1, dest.result)
-    smaller.result.type, dest.result.name = cut.result.type, None
+    rewriter.set_type(smaller.result, cut.result.type)
+    dest.result.name = None
     return replace_if_valid(cut, rewriter, dest, smaller)

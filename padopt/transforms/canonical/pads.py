@@ -13,12 +13,12 @@ from padopt.dialects.tensor import ExtractSliceOp, PadOp
 from padopt.ir import Operation, Size, Value, constant_of, integer_of, static_if_constant
 from padopt.rewrite.greedy import Patterns
 from padopt.rewrite.rewriter import Rewriter
-from padopt.transforms.canonical.revising import (
+from padopt.transforms.canonical.refine_types import (
     refined,
     replace_by_cast,
     replace_if_valid,
-    revise,
     uncast,
+    update_if_valid,
 )
 from padopt.transforms.pads import unfit_for_lowering
 
@@ -38,8 +38,8 @@ def is_same_scalar(first: Value | None, second: Value | None) -> bool:
     return first is second or (known is not None and known is constant_of(second))
 
 
-def may_vanish(op: Operation | None) -> TypeGuard[PadOp]:
-    """Whether it is a pad that is fully described by its source, its amounts and one value."""
+def is_foldable_pad(op: Operation | None) -> TypeGuard[PadOp]:
+    """Whether the op is a pad without `nofold` that its source, amounts and one value describe."""
     return isinstance(op, PadOp) and not op.nofold and _is_plain(op)
 
 
@@ -55,6 +55,10 @@ def _is_plain(pad: PadOp) -> bool:
 
 @PATTERNS.on("tensor.pad")
 def drop_zero_padding(pad: PadOp, rewriter: Rewriter) -> bool:
+    """Remove a pad by zero, unless it is `nofold` or holds an unknown op.
+
+    tensor.pad %t low[0] high[0]  =>  %t, with a cast if the types differ
+    """
     if pad.nofold or not _are_zero(pad.mixed_low + pad.mixed_high):
         return False
     return not holds_unknown_op(pad) and replace_by_cast(pad, [pad.source], rewriter)
@@ -62,6 +66,11 @@ def drop_zero_padding(pad: PadOp, rewriter: Rewriter) -> bool:
 
 @PATTERNS.on("tensor.pad")
 def make_static(pad: PadOp, rewriter: Rewriter) -> bool:
+    """Make constant amounts static, and absorb a cast of the source that only forgets sizes.
+
+    tensor.pad %t low[0] high[%c2] : tensor<4xf32> to tensor<?xf32>
+    =>  tensor.cast (tensor.pad %t low[0] high[2] : tensor<4xf32> to tensor<6xf32>)
+    """
     source = uncast(pad.source)
     if source is pad.source and all(integer_of(value) is None for value in pad.operands):
         return False
@@ -70,13 +79,19 @@ def make_static(pad: PadOp, rewriter: Rewriter) -> bool:
     low, high = ([*map(static_if_constant, side)] for side in (pad.mixed_low, pad.mixed_high))
     inferred = PadOp.infer_type(source.tensor_type, low, high).shape
     shape = refined(pad.result.tensor_type.shape, inferred)
-    return revise(pad, rewriter, [shape], source=source, **mixed_fields(low=low, high=high))
+    return update_if_valid(
+        pad, rewriter, [shape], source=source, **mixed_fields(low=low, high=high)
+    )
 
 
 @PATTERNS.on("tensor.pad")
 def merge_chained_pads(pad: PadOp, rewriter: Rewriter) -> bool:
+    """Merge a pad of a pad, if both are foldable and have the same padding value.
+
+    tensor.pad (tensor.pad %t low[1] high[2]) low[3] high[4]  =>  tensor.pad %t low[4] high[6]
+    """
     inner = pad.source.op
-    if not may_vanish(inner) or not may_vanish(pad) or inner is pad:
+    if not is_foldable_pad(inner) or not is_foldable_pad(pad) or inner is pad:
         return False
     if not is_same_scalar(pad.padding_value, inner.padding_value):
         return False
@@ -87,7 +102,9 @@ def merge_chained_pads(pad: PadOp, rewriter: Rewriter) -> bool:
     )
     inferred = PadOp.infer_type(inner.source.tensor_type, low, high).shape
     shape = refined(pad.result.tensor_type.shape, inferred)
-    if revise(pad, rewriter, [shape], source=inner.source, **mixed_fields(low=low, high=high)):
+    if update_if_valid(
+        pad, rewriter, [shape], source=inner.source, **mixed_fields(low=low, high=high)
+    ):
         return True
     rewriter.erase_dead(amount for amount in low + high if isinstance(amount, Value))
     return False
@@ -104,8 +121,17 @@ def _is_plain_slice(op: Operation | None) -> TypeGuard[ExtractSliceOp]:
 
 @PATTERNS.on("tensor.pad")
 def merge_pads_of_other_dims(pad: PadOp, rewriter: Rewriter) -> bool:
-    """A slice is padded in some dims, and then sliced and padded in others."""
-    if not _is_plain_slice(cut := pad.source.op) or not may_vanish(first := cut.source.op):
+    """Merge a slice that is padded in some dims with a slice of that which is padded in others.
+
+        %a = tensor.pad (tensor.extract_slice %t[%i, 0] [%m, 64]) high[%p, 0] : ... to 8x64
+        %b = tensor.pad (tensor.extract_slice %a[0, %j] [8, %n]) high[0, %q]
+        =>  %b = tensor.pad (tensor.extract_slice %t[%i, %j] [%m, %n]) high[%p, %q]
+
+    The pads must have one padding value and no low padding, and the first must be foldable. The
+    slices must have unit strides and drop no dim, and only one may have an offset in each dim. The
+    second slice must take the whole of each dim that the first pad grew.
+    """
+    if not _is_plain_slice(cut := pad.source.op) or not is_foldable_pad(first := cut.source.op):
         return False
     if not _is_plain_slice(first_cut := first.source.op) or not _is_plain(pad):
         return False

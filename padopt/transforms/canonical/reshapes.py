@@ -1,4 +1,4 @@
-"""tensor.collapse_shape, tensor.expand_shape and tensor.concat."""
+"""Patterns for tensor.collapse_shape, tensor.expand_shape and tensor.concat."""
 
 from itertools import accumulate, pairwise
 
@@ -8,14 +8,14 @@ from padopt.dialects.tensor import CollapseShapeOp, ConcatOp, ExpandShapeOp
 from padopt.ir import DYNAMIC, Shape, split_sizes
 from padopt.rewrite.greedy import Patterns
 from padopt.rewrite.rewriter import Rewriter
-from padopt.transforms.canonical.revising import (
+from padopt.transforms.canonical.refine_types import (
+    planned_cast,
     refined,
     replace_by_cast,
     replace_if_valid,
-    revise,
     static_where_valid,
     uncast,
-    with_shape,
+    update_if_valid,
 )
 
 PATTERNS = Patterns()
@@ -25,31 +25,45 @@ Reshape = CollapseShapeOp | ExpandShapeOp
 
 @PATTERNS.on("tensor.collapse_shape", "tensor.expand_shape")
 def join_reshapes_of_one_kind(op: Reshape, rewriter: Rewriter) -> bool:
+    """Merge two collapses, or two expansions.
+
+    tensor.collapse_shape (tensor.collapse_shape %t [[0, 1], [2]]) [[0, 1]]
+    =>  tensor.collapse_shape %t [[0, 1, 2]]
+    """
     if not isinstance(inner := op.src.op, type(op)):
         return False
     coarse, fine = op.reassociation, inner.reassociation
     if isinstance(op, ExpandShapeOp):
         coarse, fine = fine, coarse
     groups = [[dim for part in group for dim in fine[part]] for group in coarse]
-    return revise(op, rewriter, src=inner.src, reassociation=groups)
+    return update_if_valid(op, rewriter, src=inner.src, reassociation=groups)
 
 
 @PATTERNS.on("tensor.collapse_shape")
 def collapse_before_cast(op: CollapseShapeOp, rewriter: Rewriter) -> bool:
+    """Collapse the source of a cast that only forgets sizes.
+
+    tensor.collapse_shape (tensor.cast %t)  =>  tensor.cast (tensor.collapse_shape %t)
+    """
     if (source := uncast(op.src)) is op.src:
         return False
     shape = collapsed_shape(source.tensor_type.shape, op.reassociation)
-    return revise(op, rewriter, [shape], src=source)
+    return update_if_valid(op, rewriter, [shape], src=source)
 
 
 @PATTERNS.on("tensor.expand_shape")
 def expand_before_cast(op: ExpandShapeOp, rewriter: Rewriter) -> bool:
+    """Make the constant output sizes static, if the source is a cast that only forgets sizes.
+
+    tensor.expand_shape (tensor.cast %t : tensor<8xf32>) output_shape [%c2, 4]
+    =>  tensor.cast (tensor.expand_shape %t output_shape [2, 4])
+    """
     if uncast(op.src) is op.src:
         return False
     sizes = static_where_valid(op.mixed_output_shape)
     shape = refined(op.result.tensor_type.shape, split_sizes(sizes)[0])
-    source = with_shape(op.src, collapsed_shape(shape, op.reassociation))
-    return revise(op, rewriter, [shape], src=source, **mixed_fields(output_shape=sizes))
+    source = planned_cast(op.src, collapsed_shape(shape, op.reassociation))
+    return update_if_valid(op, rewriter, [shape], src=source, **mixed_fields(output_shape=sizes))
 
 
 def _ends(groups: Reassociation) -> list[int]:
@@ -81,6 +95,14 @@ def _grouped_by_size(fine: Shape, coarse: Shape) -> Reassociation | None:
 
 @PATTERNS.on("tensor.collapse_shape", "tensor.expand_shape")
 def join_opposite_reshapes(op: Reshape, rewriter: Rewriter) -> bool:
+    """Merge a collapse of an expansion, or an expansion of a collapse, into one reshape.
+
+        tensor.collapse_shape (tensor.expand_shape %t : 4x6 into 4x2x3) : 4x2x3 into 24
+        =>  tensor.collapse_shape %t : 4x6 into 24
+
+    The ranks at the two ends must differ, and the dims of one end must be whole groups of the
+    other's. An expansion is made only to a static type.
+    """
     inner = op.src.op
     if not isinstance(inner, Reshape) or inner.name == op.name:
         return False
@@ -105,6 +127,11 @@ def join_opposite_reshapes(op: Reshape, rewriter: Rewriter) -> bool:
 
 @PATTERNS.on("tensor.concat")
 def share_static_sizes(op: ConcatOp, rewriter: Rewriter) -> bool:
+    """Spread static sizes among the inputs and the result of a concat, or drop a concat of one.
+
+    tensor.concat dim(0) %a, %b : (2x?, 3x8) -> ?x?
+    =>  tensor.cast (tensor.concat dim(0) (tensor.cast %a), %b : (2x8, 3x8) -> 5x8)
+    """
     if len(op.inputs) == 1:
         return replace_by_cast(op, op.inputs, rewriter)
     shapes = [part.tensor_type.shape for part in op.inputs]
@@ -116,6 +143,8 @@ def share_static_sizes(op: ConcatOp, rewriter: Rewriter) -> bool:
     def with_length(length: int) -> Shape:
         return (*common[: op.dim], length, *common[op.dim + 1 :])
 
-    parts = [with_shape(part, with_length(n)) for part, n in zip(op.inputs, lengths, strict=True)]
+    parts = [planned_cast(part, with_length(n)) for part, n in zip(op.inputs, lengths, strict=True)]
     total = DYNAMIC if DYNAMIC in lengths else sum(lengths)
-    return revise(op, rewriter, [refined(op.result.tensor_type.shape, with_length(total))], parts)
+    return update_if_valid(
+        op, rewriter, [refined(op.result.tensor_type.shape, with_length(total))], parts
+    )

@@ -5,13 +5,13 @@ from padopt.dialects.tensor import CastOp, DimOp, EmptyOp, ExtractSliceOp, Gener
 from padopt.ir import DYNAMIC, Operation, TensorType, Value, shapes_agree, split_sizes
 from padopt.rewrite.greedy import Patterns
 from padopt.rewrite.rewriter import Rewriter
-from padopt.transforms.canonical.revising import (
+from padopt.transforms.canonical.refine_types import (
     is_as_static,
+    planned_cast,
     refined,
     replace_if_valid,
-    revise,
     static_where_valid,
-    with_shape,
+    update_if_valid,
 )
 from padopt.transforms.canonical.slices import sizes_for_part
 
@@ -23,13 +23,20 @@ _MAX_DESTINATIONS = 64
 
 @PATTERNS.on("tensor.empty", "tensor.generate")
 def constant_sizes_become_static(op: EmptyOp | GenerateOp, rewriter: Rewriter) -> bool:
+    """Make the constant sizes of a tensor.empty or a tensor.generate static, unless negative.
+
+    tensor.empty(%c4) : tensor<?xf32>  =>  tensor.cast (tensor.empty() : tensor<4xf32>)
+    """
     shape, dynamic = split_sizes(static_where_valid(op.mixed_sizes))
-    return len(dynamic) < len(op.operands) and revise(op, rewriter, [shape], dynamic)
+    return len(dynamic) < len(op.operands) and update_if_valid(op, rewriter, [shape], dynamic)
 
 
 @PATTERNS.on("tensor.cast")
 def skip_inner_cast(op: CastOp, rewriter: Rewriter) -> bool:
-    """Unless the type in the middle says something that neither end does."""
+    """Merge two casts, unless the type in the middle states something that neither end does.
+
+    tensor.cast (tensor.cast %t : 4x? to ?x?) : ?x? to ?x8  =>  tensor.cast %t : 4x? to ?x8
+    """
     if not isinstance(inner := op.source.op, CastOp):
         return False
     ends = [t for t in (inner.source.type, op.result.type) if isinstance(t, TensorType)]
@@ -39,11 +46,19 @@ def skip_inner_cast(op: CastOp, rewriter: Rewriter) -> bool:
         known = refined(ends[0].shape, ends[-1].shape)
         if refined(known, middle.shape) != known:
             return False
-    return revise(op, rewriter, source=inner.source)
+    return update_if_valid(op, rewriter, source=inner.source)
 
 
 @PATTERNS.on("tensor.cast")
 def give_sizes_to_producer(op: CastOp, rewriter: Rewriter) -> bool:
+    """Fold a cast that only adds static sizes into an empty, a slice, a pad or a linalg op.
+
+        tensor.cast (tensor.empty(%n)) : tensor<?xf32> to tensor<4xf32>
+        =>  tensor.empty() : tensor<4xf32>
+
+    A pad or a linalg op is changed in place, so it must be in the cast's block, and a pad may have
+    no other use.
+    """
     producer = op.source.op
     if producer is None or not is_as_static(op.result.type, op.source.type):
         return False
@@ -60,14 +75,14 @@ def give_sizes_to_producer(op: CastOp, rewriter: Rewriter) -> bool:
     if producer.parent is not op.parent:
         return False
     if isinstance(producer, PadOp):
-        return op.source.use_count == 1 and revise(producer, rewriter, [type_.shape])
+        return op.source.use_count == 1 and update_if_valid(producer, rewriter, [type_.shape])
     if not (producer.name.startswith("linalg.") and producer.regions):
         return False
     shapes = [result.tensor_type.shape for result in producer.results]
     shapes[op.source.index] = type_.shape
     operands, position = list(producer.operands), op.source.index - len(shapes)
-    operands[position] = with_shape(operands[position], type_.shape)
-    return revise(producer, rewriter, shapes, operands)
+    operands[position] = planned_cast(operands[position], type_.shape)
+    return update_if_valid(producer, rewriter, shapes, operands)
 
 
 def destination_of(result: Value) -> Value | None:
@@ -94,7 +109,11 @@ _UPDATE_SECOND_OPERAND = (
 
 @PATTERNS.on("tensor.dim")
 def measure_the_origin(op: DimOp, rewriter: Rewriter) -> bool:
-    """Casts and destination-style ops keep the shape."""
+    """Take a dim from before casts and destination-style ops, which keep the shape.
+
+    tensor.dim (linalg.fill outs(tensor.cast %t)), %c0  =>  tensor.dim %t, %c0
+    tensor.dim (tensor.empty(%n)), %c0                  =>  %n
+    """
     tensor, position = op.source, op.constant_index
     for _ in range(_MAX_DESTINATIONS):
         producer: Operation | None = tensor.op
@@ -104,12 +123,12 @@ def measure_the_origin(op: DimOp, rewriter: Rewriter) -> bool:
             return True
         earlier = producer.source if isinstance(producer, CastOp) else destination_of(tensor)
         if earlier is None:
-            return tensor is not op.source and revise(op, rewriter, source=tensor)
+            return tensor is not op.source and update_if_valid(op, rewriter, source=tensor)
         if not _is_ranked_alike(earlier, tensor):
-            return revise(op, rewriter, source=earlier)
+            return update_if_valid(op, rewriter, source=earlier)
         tensor = earlier
         if position is not None and tensor.tensor_type.shape[position] != DYNAMIC:
-            return revise(op, rewriter, source=tensor)
+            return update_if_valid(op, rewriter, source=tensor)
     return False
 
 

@@ -8,12 +8,12 @@ from padopt.dialects.linalg.structured import shape_of
 from padopt.ir import DYNAMIC, Operation, Value
 from padopt.rewrite.greedy import Patterns
 from padopt.rewrite.rewriter import Rewriter
-from padopt.transforms.canonical.revising import (
+from padopt.transforms.canonical.refine_types import (
+    planned_cast,
     refined,
     replace_by_cast,
-    revise,
     uncast,
-    with_shape,
+    update_if_valid,
 )
 
 PATTERNS = Patterns()
@@ -23,11 +23,16 @@ def _use_operands(op: LinalgOp, operands: Sequence[Value], rewriter: Rewriter) -
     if tuple(operands) == op.operands:
         return False
     shapes = [value.tensor_type.shape for value in operands[op.input_count :]]
-    return revise(op, rewriter, shapes, operands)
+    return update_if_valid(op, rewriter, shapes, operands)
 
 
 @PATTERNS.on("linalg.*")
 def compute_before_casts(op: Operation, rewriter: Rewriter) -> bool:
+    """Absorb casts of a structured op's tensor operands that only forget sizes.
+
+    linalg.exp ins(tensor.cast %a) outs(tensor.cast %d)
+    =>  tensor.cast (linalg.exp ins(%a) outs(%d))
+    """
     if not isinstance(op, LinalgOp) or not op.results:
         return False
     return _use_operands(op, [uncast(value) for value in op.operands], rewriter)
@@ -35,6 +40,13 @@ def compute_before_casts(op: Operation, rewriter: Rewriter) -> bool:
 
 @PATTERNS.on("linalg.*")
 def share_loop_sizes(op: Operation, rewriter: Rewriter) -> bool:
+    """Make a loop's size static in every operand if it is static in one.
+
+        linalg.exp ins(%a : tensor<4xf32>) outs(%d : tensor<?xf32>)
+        =>  tensor.cast (linalg.exp ins(%a) outs(tensor.cast %d : tensor<4xf32>))
+
+    The indexing maps must be projected permutations, and the static sizes must agree.
+    """
     if not isinstance(op, LinalgOp) or not op.results:
         return False
     shapes = [shape_of(uncast(value).type) for value in op.operands]
@@ -49,7 +61,7 @@ def share_loop_sizes(op: Operation, rewriter: Rewriter) -> bool:
             if size != DYNAMIC and known.setdefault(index, size) != size:
                 return False
     operands = [
-        with_shape(value, refined(shape, [known.get(index, DYNAMIC) for index in map_.results]))
+        planned_cast(value, refined(shape, [known.get(index, DYNAMIC) for index in map_.results]))
         if (shape := shape_of(value.type))
         else value
         for value, map_ in zip(op.operands, maps, strict=True)
@@ -59,7 +71,12 @@ def share_loop_sizes(op: Operation, rewriter: Rewriter) -> bool:
 
 @PATTERNS.on("linalg.generic", "linalg.broadcast")
 def drop_identity(op: LinalgOp, rewriter: Rewriter) -> bool:
-    """The op only yields elements of its operands, each at the place where it read it."""
+    """Remove an op that only yields elements of its tensor operands.
+
+        linalg.generic ins(%a) outs(%d) { ^bb0(%x, %y): linalg.yield %x }  =>  %a
+
+    All indexing maps must be the same permutation, so that no element changes its place.
+    """
     block = op.region.block
     if block.first is not block.last or not op.results:
         return False
@@ -75,6 +92,10 @@ def drop_identity(op: LinalgOp, rewriter: Rewriter) -> bool:
 
 @PATTERNS.on("linalg.copy")
 def drop_copy_to_itself(op: CopyOp, rewriter: Rewriter) -> bool:
+    """Remove a copy whose source is its destination.
+
+    linalg.copy ins(%a) outs(%a)  =>  %a
+    """
     if is_itself := op.operands[0] is op.operands[1]:
         rewriter.replace(op, op.operands[: len(op.results)])
     return is_itself

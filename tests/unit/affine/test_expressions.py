@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from padopt.affine import AffineMap, LinearForm, binary, constant, dim, simplify, symbol
+from padopt.affine import AffineMap, binary, constant, dim, simplify, symbol
 from padopt.affine.operands import (
     MAX_COMPOSED_SIZE,
     OperandRules,
@@ -136,7 +136,8 @@ def test_overflow_and_division_by_zero_are_not_folded():
 def test_queries():
     expr = (d1 * 4 + s0 * 6 - 2) * 3
     assert expr is (4 * d1 + 6 * s0 - 2) * 3
-    assert expr.linear_form() == LinearForm({1: 12}, {0: 18}, -6)
+    form = expr.linear_form()
+    assert (form.dims, form[s0], form.constant) == ({1: 12}, 18, -6)
     assert (expr.used_dims(), expr.used_symbols()) == ([1], [0])
     assert (expr.largest_known_divisor, expr.size, expr.depth) == (6, 11, 5)
     assert expr.is_pure_affine and not expr.is_symbolic

@@ -1,7 +1,7 @@
 import pytest
 
 from padopt.analysis.bounds import Answer, Bounds
-from padopt.analysis.terms import MAX_ATOMS
+from padopt.analysis.bounds.terms import MAX_ATOMS
 from padopt.ir import INDEX, Block, Extent, Fact, Formula
 
 

@@ -5,8 +5,8 @@ from math import gcd
 from typing import NamedTuple
 
 from padopt.affine.expr import AffineExpr, fits_int64
-from padopt.analysis import polynomials as poly
-from padopt.analysis.polynomials import Polynomial
+from padopt.analysis.bounds import polynomials as poly
+from padopt.analysis.bounds.polynomials import Polynomial
 from padopt.ir import Extent, Fact, Formula, Operation, Quantity, Value
 from padopt.ir.sizes import Atom
 

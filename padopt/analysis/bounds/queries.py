@@ -1,8 +1,4 @@
-"""Value bounds: what is known about index values and extents, from the ops that produce them.
-
-An answer holds wherever the quantities in the question are defined. So a loop counts as running
-only if the question depends on its induction variable. Index arithmetic is taken not to overflow.
-"""
+"""The questions that rewrites ask about index values and extents."""
 
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum
@@ -10,13 +6,13 @@ from math import inf
 from typing import Literal, NamedTuple, TypeVar
 
 from padopt.affine.expr import fits_int64
-from padopt.analysis import polynomials as poly
+from padopt.analysis.bounds import polynomials as poly
+from padopt.analysis.bounds.elimination import Budget
+from padopt.analysis.bounds.polynomials import Polynomial
+from padopt.analysis.bounds.solver import System
+from padopt.analysis.bounds.substitution import Substitution
+from padopt.analysis.bounds.terms import Expansion, FactCache
 from padopt.analysis.cache import Analysis
-from padopt.analysis.elimination import Budget
-from padopt.analysis.polynomials import Polynomial
-from padopt.analysis.solver import System
-from padopt.analysis.substitution import Substitution
-from padopt.analysis.terms import Expansion, FactCache
 from padopt.ir import Formula, Quantity
 from padopt.ir.sizes import Atom
 

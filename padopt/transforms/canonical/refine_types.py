@@ -1,6 +1,8 @@
 """Changes an op's operands and types in place, with casts around it, if the outcome verifies.
 
-A size that is wrong only in code that never runs must not become an error by being made static.
+Every pattern that makes a size static goes through this module, and so has one more condition than
+its own docstring states: the new op must verify. A size that is wrong only in code that never runs
+must not become an error by being made static.
 """
 
 from collections.abc import Sequence
@@ -22,6 +24,7 @@ from padopt.ir import (
 )
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.rewriter import Rewriter, name_after
+from padopt.transforms.slicing import cast_to
 
 
 class _PlannedCast(Value):
@@ -32,13 +35,14 @@ class _PlannedCast(Value):
         self.source = source
 
 
-def with_shape(tensor: Value, shape: Sequence[int]) -> Value:
-    """An operand for `revise`, which makes the cast."""
+def planned_cast(tensor: Value, shape: Sequence[int]) -> Value:
+    """Stand in for a cast of the tensor to this shape, which `update_if_valid` will insert."""
     type_ = tensor.tensor_type.with_shape(shape)
     return tensor if type_ is tensor.type else _PlannedCast(tensor, type_)
 
 
-def made_by(value: Value, name: str) -> Operation | None:
+def defining_op(value: Value, name: str) -> Operation | None:
+    """Return the op that defines the value, if that op has this name."""
     return value.op if value.op is not None and value.op.name == name else None
 
 
@@ -73,7 +77,7 @@ def static_where_valid(sizes: Sequence[Size]) -> list[Size]:
 
 
 def verifies(op: Operation) -> bool:
-    """For a detached op, which may lack its regions."""
+    """Whether a detached op, which may lack its regions, passes the verifier."""
     try:
         op.verify_signature()
         if not op.schema.regions and not op.parents:
@@ -83,14 +87,17 @@ def verifies(op: Operation) -> bool:
     return True
 
 
-def revise(
+def update_if_valid(
     op: Operation,
     rewriter: Rewriter,
     shapes: Sequence[Shape] | None = None,
     operands: Sequence[Value] | None = None,
     **fields: Any,
 ) -> bool:
-    """Give the op new fields or operands, and its results new shapes. False if nothing changed."""
+    """Give the op new fields or operands, and its results new shapes, if it then verifies.
+
+    Returns False, with the IR untouched, if it would not verify or if nothing would change.
+    """
     types: Sequence[Type] = op.result_types
     if shapes is not None:
         types = [r.tensor_type.with_shape(s) for r, s in zip(op.results, shapes, strict=True)]
@@ -110,13 +117,16 @@ def revise(
     # The block of an op that feeds its parent has no room for casts.
     before = rewriter.before(op.parent_op if op.feeds_parent and op.parent_op else op, op)
     op.attributes = trial.attributes
-    op.set_operands(
-        [cast(before, v.source, v.type) if isinstance(v, _PlannedCast) else v for v in operands]
+    rewriter.set_operands(
+        op,
+        [
+            insert_cast(before, v.source, v.type) if isinstance(v, _PlannedCast) else v
+            for v in operands
+        ],
     )
     after = rewriter.after(op)
     for result, type_ in zip(op.results, types, strict=True):
-        retype(result, type_, after, rewriter)
-    rewriter.modified(op)
+        refine_type(result, type_, after, rewriter)
     return True
 
 
@@ -126,18 +136,21 @@ def _may_cast(first: Type, second: Type) -> bool:
     return first is second
 
 
-def cast(builder: Builder, tensor: Value, type_: Type) -> Value:
+def insert_cast(builder: Builder, tensor: Value, type_: Type) -> Value:
+    """Call `cast_to` if the types differ, and name the new value for `--keep-names`."""
     if tensor.type is type_:
         return tensor
-    made = builder.insert(CastOp.create(source=tensor, result=type_))
-    return name_after(made.result, tensor, "cast")
+    assert isinstance(type_, TensorType)
+    return name_after(cast_to(builder, tensor, type_), tensor, "cast")
 
 
-def retype(value: Value, type_: Type, builder: Builder, rewriter: Rewriter) -> None:
+def refine_type(value: Value, type_: Type, builder: Builder, rewriter: Rewriter) -> None:
     """Change the type of a value. Its users get a cast to the old type."""
-    old, value.type = value.type, type_
-    if old is not type_ and value.users:
-        back = cast(builder, value, old)
+    if (old := value.type) is type_:
+        return
+    rewriter.set_type(value, type_)
+    if value.users:
+        back = insert_cast(builder, value, old)
         rewriter.replace_uses(value, back, lambda user: user is not back.op)
 
 
@@ -150,7 +163,7 @@ def replace_by_cast(op: Operation, values: Sequence[Value], rewriter: Rewriter) 
         if value.op is op or not is_alike or not _may_cast(type_, result.type):
             return False
     builder = rewriter.before(op)
-    rewriter.replace(op, [cast(builder, value, result.type) for value, result in pairs])
+    rewriter.replace(op, [insert_cast(builder, value, result.type) for value, result in pairs])
     return True
 
 
@@ -163,5 +176,5 @@ def replace_if_valid(op: Operation, rewriter: Rewriter, *made: Operation) -> boo
     builder = rewriter.before(op)
     for new in made:
         builder.insert(new)
-    rewriter.replace(op, [cast(builder, made[-1].result, op.result.type)])
+    rewriter.replace(op, [insert_cast(builder, made[-1].result, op.result.type)])
     return True

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from math import inf
 from typing import NamedTuple
 
-from padopt.analysis import polynomials as poly
-from padopt.analysis.elimination import Budget, Contradiction, value_range, with_products
-from padopt.analysis.polynomials import Polynomial
-from padopt.analysis.terms import Relation, Term
+from padopt.analysis.bounds import polynomials as poly
+from padopt.analysis.bounds.elimination import Budget, Contradiction, value_range, with_products
+from padopt.analysis.bounds.polynomials import Polynomial
+from padopt.analysis.bounds.terms import Relation, Term
 
 MAX_SPLITS = 16
 """Case splits, one inside the other."""

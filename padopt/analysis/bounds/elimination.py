@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from itertools import combinations_with_replacement
 from math import gcd
 
-from padopt.analysis import polynomials as poly
-from padopt.analysis.polynomials import Monomial, Polynomial
+from padopt.analysis.bounds import polynomials as poly
+from padopt.analysis.bounds.polynomials import Monomial, Polynomial
 
 MAX_WORK = 20_000
 """Rows that one query may handle."""

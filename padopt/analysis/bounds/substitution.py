@@ -4,9 +4,9 @@ from collections.abc import Callable
 from math import gcd
 
 from padopt.affine import constant
-from padopt.analysis import polynomials as poly
-from padopt.analysis.polynomials import Polynomial
-from padopt.analysis.terms import Expansion, Relation, Term
+from padopt.analysis.bounds import polynomials as poly
+from padopt.analysis.bounds.polynomials import Polynomial
+from padopt.analysis.bounds.terms import Expansion, Relation, Term
 from padopt.ir import Formula
 
 MAX_STEPS = 100
