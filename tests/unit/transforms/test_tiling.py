@@ -3,7 +3,10 @@
 import pytest
 
 import padopt
-from tests.support.equivalence import assert_equivalent
+from padopt.ir import Slice, Tileable
+from padopt.rewrite.rewriter import Rewriter
+from padopt.transforms import tiling
+from tests.support.equivalence import assert_equivalent, assert_same
 
 GATHER = """
 func.func @main(%x: tensor<40xi32>, %y: tensor<ROWSx3xi32>) -> tensor<ROWSx3xi32> {
@@ -147,3 +150,23 @@ def test_memrefs_that_may_overlap_keep_their_order(text):
 )
 def test_other_memrefs_are_tiled_twice(source, output):
     assert codes(on_buffers(source, output), "tile{2,2}", "tile{1,1}") == ["tiled", "tiled"]
+
+
+def test_a_tile_can_be_built_outside_any_loop():
+    """Two tiles, one after the other, as peeling would build them."""
+    text = GATHER.replace("SUBSCRIPT", "i * 2 + j").replace("ROWS", "7")
+    text = text.replace(
+        "%s = arith.addi %a, %b : i32",
+        "%i = linalg.index 0 : index\n%n = arith.index_cast %i : index to i32\n"
+        "%s = arith.addi %a, %n : i32",
+    )
+    module, rewriter = padopt.parse(text), Rewriter()
+    (op,) = [inner for inner in module.walk() if isinstance(inner, Tileable)]
+    builder, outputs = rewriter.before(op), op.outputs
+    for box in (Slice.of([0, 0], [4, 3]), Slice.of([4, 0], [3, 3])):
+        tile = tiling.build_tile(op, box, outputs, builder, rewriter)
+        outputs = tiling.insert_results(tile, outputs, builder)
+    rewriter.replace(op, outputs)
+    peeled = padopt.to_text(module)
+    assert peeled.count("linalg.generic") == 2
+    assert_same(text, peeled, [[(40,), (7, 3)]])
