@@ -90,6 +90,7 @@ class OpSyntax:
         self._kinds = reader.tokens.kinds
         # The rules start with different kinds, so they can share one table.
         self._parsed: dict[str, Any] = {}
+        self._with_regions: dict[tuple[str, ...], tuple[GenericForm, int]] = {}
 
     def results(self) -> Sequence[ResultName]:
         names: Sequence[ResultName] = self._parse_once("results")
@@ -100,10 +101,30 @@ class OpSyntax:
         return arguments
 
     def generic_form(self) -> GenericForm:
-        # The kinds of an op with regions take in all that is nested, and would seldom repeat.
-        parse = self._parse if self._reader.has_regions else self._parse_once
-        form: GenericForm = parse("generic_form")
+        if self._reader.region_outlines:
+            return self._generic_form_with_regions()
+        form: GenericForm = self._parse_once("generic_form")
         return form
+
+    def _generic_form_with_regions(self) -> GenericForm:
+        """Reuse the parse of an op that differs only in what its regions hold."""
+        reader = self._reader
+        start = position = reader.position
+        pieces, openings = [], []
+        for opening, _, closing in reader.region_outlines:
+            pieces.append(self._kinds[position:opening])
+            openings.append(opening - start)
+            position = closing
+        key = (*pieces, self._kinds[position : reader.end])
+        if key not in self._with_regions:
+            form: GenericForm = self._parse("generic_form")
+            if form.regions == openings:  # The outline also takes `{}` and `{name}` for regions.
+                self._with_regions[key] = form, position - start
+            return form
+        form, last_closing = self._with_regions[key]
+        shift = position - start - last_closing
+        dictionary = form.dictionary and form.dictionary + shift
+        return GenericForm(*form[:4], openings, dictionary, form.type + shift)
 
     def _parse_once(self, rule: str) -> Any:
         kinds = self._kinds[self._reader.position : self._reader.end]

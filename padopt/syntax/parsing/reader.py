@@ -93,14 +93,10 @@ class Reader:
     def begin(self, outline: OpOutline, position: int) -> None:
         self.position = position
         self.end = outline.end
-        self._outlines = outline.regions
+        self.region_outlines = outline.regions
         self.pending: list[PendingRegion] = []
         # The op cache may keep an op whose tokens read the same with any other value names.
         self.is_repeatable = True
-
-    @property
-    def has_regions(self) -> bool:
-        return bool(self._outlines)
 
     # Tokens
 
@@ -399,8 +395,8 @@ class Reader:
 
     def region(self, arguments: Sequence[Argument] = ()) -> Region:
         """Take the next region. It stays empty until the op has been read: see `after_reading`."""
-        found = bisect_left(self._outlines, self.position, key=lambda each: each.opening)
-        outline = self._outlines[found] if found < len(self._outlines) else None
+        found = bisect_left(self.region_outlines, self.position, key=lambda each: each.opening)
+        outline = self.region_outlines[found] if found < len(self.region_outlines) else None
         if outline is None or outline.opening != self.position:
             if self.accept("{"):
                 raise self.expected("an operation")
