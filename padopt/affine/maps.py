@@ -50,7 +50,7 @@ class AffineMap(NamedTuple):
 
     @property
     def is_identity(self) -> bool:
-        """Unused symbols do not count."""
+        """Whether the results are the dims in order, whatever symbols the map declares."""
         return len(self.results) == self.num_dims and self.is_minor_identity
 
     @property
@@ -67,7 +67,7 @@ class AffineMap(NamedTuple):
 
     @property
     def is_projected_permutation(self) -> bool:
-        """There are no symbols, and the results are distinct dims."""
+        """Whether the map has no symbols, and its results are distinct dims."""
         dims = {result for result in self.results if result.kind == "dim"}
         return self.num_symbols == 0 and len(dims) == len(self.results)
 
@@ -76,7 +76,7 @@ class AffineMap(NamedTuple):
         return all(result.is_well_formed for result in self.results)
 
     def dim_positions(self) -> list[int | None]:
-        """For each result, the dim that it is, or None."""
+        """The position of each result that is a bare dim, and None for any other result."""
         return [result.value if result.kind == "dim" else None for result in self.results]
 
     def used_dims(self) -> list[int]:

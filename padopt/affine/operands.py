@@ -22,15 +22,15 @@ class OperandRules(NamedTuple, Generic[T]):
     constant_of: Callable[[T], int | None]
     is_valid_symbol: Callable[[T], bool]
     is_valid_dim: Callable[[T], bool]
-    """Asked only about operands that are not valid symbols."""
+    """This test is applied only to operands that are not valid symbols."""
     producer_of: Callable[[T], tuple[AffineMap, Sequence[T]] | None]
-    """The map and operands of the affine.apply that defines it."""
+    """The map and operands of the affine.apply that defines an operand, if one does."""
 
 
 def canonicalize_operands(
     map_: AffineMap, operands: Sequence[T], rules: OperandRules[T]
 ) -> tuple[AffineMap, list[T]]:
-    """Make valid symbols symbols and valid dims dims, inline constants, drop unused and repeats."""
+    """Bind each operand as a symbol or a dim, inline constants and drop unused or repeated ones."""
     dims, symbols = list(operands[: map_.num_dims]), list(operands[map_.num_dims :])
 
     moves = [rules.is_valid_symbol(operand) for operand in dims]
