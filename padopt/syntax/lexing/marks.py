@@ -45,12 +45,20 @@ def mark_runs(tokens: Tokens) -> Iterator[Token]:
     # The run of tokens that is being gathered, if any, as its terminal and its first index.
     run: str | None = None
     start = position = 0
+    value, dotted_name = Kind.VALUE, Kind.DOTTED_NAME
     while True:
         pattern = _UP_TO_NAME if run is None else _NEXT_MARK if in_region[-1] else _NEXT_BRACKET
         found = pattern.match(kinds, position)
         assert found is not None
         index, position = found.span(found.lastindex or 0)
-        kind, at_top = kinds[index], len(in_region) == 1
+        kind = kinds[index]
+        # Most marks are `%result = dialect.op`, which needs none of the tests below.
+        if kind == value and kinds[position - 1] == dotted_name:
+            if run is not None:
+                yield Token(run, index, start)
+            run, start = "CUSTOM_HEAD", index
+            continue
+        at_top = len(in_region) == 1
         if run and kind in "([{" and (run == "ALIAS" or not _REGION.match(kinds, index)):
             in_region.append(False)
             continue
