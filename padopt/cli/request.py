@@ -44,7 +44,7 @@ class Request(NamedTuple):
 
 def read_request(words: Sequence[str]) -> Request | None:
     """Read a command line; None if a flag such as `--help` has answered. Raises UsageError."""
-    steps, rest = _take_passes(words)
+    pipeline, rest = _take_passes(words)
     values: dict[str, Any] | None = {"files": rest}
     # Importing click takes a tenth of a small run, so files and passes alone do without it.
     if any(map(_is_flag, rest)):
@@ -55,13 +55,13 @@ def read_request(words: Sequence[str]) -> Request | None:
         return None
     if values.get("compare_with") is not None:
         values["compare_with"] = read_file(values["compare_with"]).source
-    settings = Settings(steps, **{k: v for k, v in values.items() if k in Settings._fields})
+    settings = Settings(pipeline, **{k: v for k, v in values.items() if k in Settings._fields})
     request = Request(settings, **{k: v for k, v in values.items() if k not in Settings._fields})
     request = request._replace(files=request.files or [STDIN])
     _check_flags_agree(request)
     if not request.edits_source:
         return request
-    reformats = not steps or settings.mlir_print_op_generic or settings.mlir_print_debuginfo
+    reformats = not pipeline or settings.mlir_print_op_generic or settings.mlir_print_debuginfo
     return request._replace(
         settings=settings._replace(
             keep_names=True, keep_untouched_lines=not reformats, read_back=request.in_place
@@ -75,13 +75,13 @@ def _is_flag(word: str) -> bool:
 
 def _take_passes(words: Sequence[str]) -> tuple[list[AnchoredPass], list[str]]:
     """The passes in order, which click would forget, and the other words as click reads them."""
-    steps: list[AnchoredPass] = []
+    pipeline: list[AnchoredPass] = []
     rest: list[str] = []
     pending = list(reversed(words))
     while pending:
         word = pending.pop()
         if word == "--":
-            return steps, [*rest, word, *reversed(pending)]
+            return pipeline, [*rest, word, *reversed(pending)]
         if not _is_flag(word):
             rest.append(word)
             continue
@@ -91,9 +91,9 @@ def _take_passes(words: Sequence[str]) -> tuple[list[AnchoredPass], list[str]]:
                 raise UsageError(f"--{name} needs a value")
             value = value if equals else pending.pop()
             if name == "pass":
-                steps.append(AnchoredPass(create_pass(*value.split("=", 1))))
+                pipeline.append(AnchoredPass(create_pass(*value.split("=", 1))))
             else:
-                steps += parse_pipeline(value)
+                pipeline += parse_pipeline(value)
         elif not names_builtin_pass(name, value) and (own := _own_flag(word, name, pending)):
             rest += own
         else:
@@ -102,8 +102,8 @@ def _take_passes(words: Sequence[str]) -> tuple[list[AnchoredPass], list[str]]:
                 raise UsageError(
                     f"a pass takes its options as one word after '=': --{name}='{meant}'"
                 )
-            steps.append(AnchoredPass(create_pass(name, value)))
-    return steps, rest
+            pipeline.append(AnchoredPass(create_pass(name, value)))
+    return pipeline, rest
 
 
 def _own_flag(word: str, name: str, pending: list[str]) -> list[str]:

@@ -12,7 +12,6 @@ from padopt.ir import (
     DialectAttr,
     DialectEnum,
     Extent,
-    FloatAttr,
     Folded,
     Formula,
     IntegerAttr,
@@ -30,8 +29,7 @@ from padopt.ir import (
     with_element,
 )
 from padopt.ir import properties as prop
-
-Scalar = IntegerAttr | FloatAttr
+from padopt.ir.algebra import Number
 
 MOST_FOLDED_ELEMENTS = 1024
 """A larger constant folds only as a splat."""
@@ -127,12 +125,12 @@ class FloatBinaryOp(ElementwiseOp):
     format = " {lhs}, {rhs}" + FLAGS_AND_TYPE
 
 
-def constant_scalar(value: Value) -> Scalar | None:
+def constant_scalar(value: Value) -> Number | None:
     """The number that a constant is, or is filled with."""
     known = constant_of(value)
     if isinstance(known, DenseElementsAttr):
         return known.splat_value
-    return known if isinstance(known, Scalar) else None
+    return known if isinstance(known, Number) else None
 
 
 def operands_of(value: Value, name: str) -> Sequence[Value]:
@@ -140,7 +138,7 @@ def operands_of(value: Value, name: str) -> Sequence[Value]:
     return value.op.operands if value.op is not None and value.op.name == name else ()
 
 
-def _as_constant(scalars: Sequence[Scalar], type_: Type) -> Attribute | None:
+def _as_constant(scalars: Sequence[Number], type_: Type) -> Attribute | None:
     if element_of(type_) is type_:
         return scalars[0]
     if isinstance(type_, ShapedType) and type_.is_static and type_.element_count:
@@ -155,7 +153,7 @@ def fold_to_integer(number: int, type_: Type) -> Folded:
 
 
 def fold_elements(
-    operands: Sequence[Value], type_: Type, compute: Callable[..., Scalar | None]
+    operands: Sequence[Value], type_: Type, compute: Callable[..., Number | None]
 ) -> Folded:
     """Apply `compute` to the scalars of constant operands. It gives None to decline."""
     constants = [constant_of(operand) for operand in operands]
@@ -163,7 +161,7 @@ def fold_elements(
         return None
     columns: list[list[Any]] = []
     for known in constants:
-        if isinstance(known, Scalar):
+        if isinstance(known, Number):
             columns.append([known])
         elif isinstance(known, DenseElementsAttr) and (
             known.is_splat or 0 < known.type.element_count <= MOST_FOLDED_ELEMENTS

@@ -22,15 +22,15 @@ def run(module: Operation, *passes: str | Pass, strict: bool = False) -> list[Di
     A string is a pipeline, such as `hoist-padding{loops=2},cse`. Raises UsageError before
     anything is changed, or InputError.
     """
-    steps = [
-        step
+    pipeline = [
+        anchored
         for given in passes
-        for step in (parse_pipeline(given) if isinstance(given, str) else [AnchoredPass(given)])
+        for anchored in (parse_pipeline(given) if isinstance(given, str) else [AnchoredPass(given)])
     ]
     manager = PassManager(remarks=True, strict=strict)
     context = manager.context
-    for step in steps:
-        manager.run(step, module)
+    for anchored in pipeline:
+        manager.run(anchored, module)
         if context.failed:
             break
     diagnostics = [message for message in context.messages if isinstance(message, Diagnostic)]

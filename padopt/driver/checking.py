@@ -59,7 +59,7 @@ class EquivalenceCheck:
     ) -> list[Diagnostic]:
         settings = self.settings
         # A pass that was told to assume finite numbers is not held to others.
-        finite = any(getattr(step.pass_, "finite_math", False) for step in settings.steps)
+        finite = any(getattr(step.pass_, "finite_math", False) for step in settings.pipeline)
         options = CheckOptions(settings.inputs, finite, progress=settings.progress)
         try:
             return check(original, stages, options, only_changed=only_changed)
@@ -67,7 +67,7 @@ class EquivalenceCheck:
             raise UsageError(f"--inputs: {fault}") from None
 
     def _labels(self) -> list[str]:
-        names = [step.pass_.name for step in self.settings.steps]
+        names = [step.pass_.name for step in self.settings.pipeline]
         return [
             f"after --{name}" + f" (pass {n} of {len(names)})" * (names.count(name) > 1)
             for n, name in enumerate(names, 1)

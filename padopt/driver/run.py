@@ -102,17 +102,17 @@ class _ChunkRun:
             from padopt.driver.checking import EquivalenceCheck
 
             check = EquivalenceCheck(settings, context)
-        for step in settings.steps:
+        for anchored in settings.pipeline:
             if check:
                 self.begin("checking")
                 check.before_pass(root)
-            self.begin(f"--{step.pass_.name}")
-            self.manager.run(step, root)
+            self.begin(f"--{anchored.pass_.name}")
+            self.manager.run(anchored, root)
             if context.failed:
                 return Outcome(Status.BAD_INPUT)
             if settings.mlir_print_ir_after_all:
                 self.begin("printing")
-                title = f"{type(step.pass_).__name__} ({step.pass_.name})"
+                title = f"{type(anchored.pass_).__name__} ({anchored.pass_.name})"
                 text = print_op(root, self.print_options)
                 context.write(f"// -----// IR Dump After {title} //----- //\n{text}\n")
         self.begin("printing")

@@ -10,7 +10,7 @@ from padopt.passes.pipeline import AnchoredPass
 class Settings(NamedTuple):
     """The options of a run. Each field after the first four is set by the flag of its name."""
 
-    steps: Sequence[AnchoredPass] = ()
+    pipeline: Sequence[AnchoredPass] = ()
     read_back: bool = False
     """Fail unless the printed text can be read again."""
     keep_untouched_lines: bool = False

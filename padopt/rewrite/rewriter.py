@@ -6,7 +6,7 @@ from typing import Any
 from padopt.analysis.cache import Analyses
 from padopt.analysis.effects import is_trivially_dead
 from padopt.diagnostics import Location
-from padopt.ir import Block, LoopLike, Operation, Size, Type, Value
+from padopt.ir import Block, LoopLike, Operation, Region, Size, Type, Value
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.listener import Listener
 
@@ -98,6 +98,27 @@ class Rewriter:
         argument = block.add_argument(type_)
         self.modified(argument.owner)
         return argument
+
+    def erase_argument(self, block: Block, index: int) -> None:
+        """Remove a block argument that has no users."""
+        owner = block.arguments[index].owner
+        block.erase_argument(index)
+        self.modified(owner)
+
+    def set_blocks(self, op: Operation, region: Region, blocks: Sequence[Block]) -> None:
+        """Give one of the op's regions these blocks, and erase the ops of those that it loses."""
+        for block in region.blocks:
+            if block not in blocks:
+                for inner in reversed(block.ops):
+                    self.erase(inner)
+        region.blocks = []
+        for block in blocks:
+            region.append(block)
+        self.modified(op)
+
+    def swap_regions(self, op: Operation) -> None:
+        op.regions = op.regions[::-1]
+        self.modified(op)
 
     def add_results(self, op: Operation, types: Sequence[Type]) -> list[Value]:
         """Give an op more results. The caller has its regions yield them."""

@@ -65,6 +65,10 @@ def placeholder(builder: Builder, type_: Type) -> Value:
 
 
 def drop_unused_results(op: Operation, rewriter: Rewriter) -> bool:
+    """Removes the results that nothing uses, and what the op's regions yield for them.
+
+    %a, %unused = scf.if %c { yield %x, %y } else { ... }  =>  %a = scf.if %c { yield %x } ...
+    """
     if unused := {result.index for result in op.results if not result.users}:
         rewriter.drop_results(op, unused)
     return bool(unused)
@@ -87,8 +91,7 @@ def join_with_previous(second: IfOp, rewriter: Rewriter) -> bool:
         if not source.blocks:
             continue
         if not target.blocks:
-            target.append(Block(ops=[YieldOp()]))
-            rewriter.modified(first)
+            rewriter.set_blocks(first, target, [Block(ops=[YieldOp()])])
         ending = target.block.terminator
         for op in source.walk():
             if any(value.op is first for value in op.operands):

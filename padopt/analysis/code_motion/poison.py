@@ -49,7 +49,7 @@ def _makes_poison(op: Operation) -> bool:
     if isinstance(op, IntegerOperator) and op.result.type is INDEX:
         # Index arithmetic is taken not to overflow, which leaves other ways to make poison.
         is_small_shift = op.kind in SHIFTS and integer_of(op.operands[1]) in range(32)
-        flags = getattr(op, "overflow_flags", "")
+        flags = op.poison_flags()
         if (is_small_shift or "nsw" in flags) and "nuw" not in flags:
-            return "isExact" in op.attributes
+            return "exact" in flags
     return op.name == "tensor.empty" or may_create_poison(op)

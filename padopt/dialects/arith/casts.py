@@ -9,7 +9,6 @@ from padopt.dialects._elementwise import (
     FLOATS,
     OVERFLOW,
     ElementwiseOp,
-    Scalar,
     fold_elements,
     verify_same_shape,
 )
@@ -34,7 +33,7 @@ from padopt.ir import (
     shapes_agree,
 )
 from padopt.ir import properties as prop
-from padopt.ir.algebra import Algebra
+from padopt.ir.algebra import Algebra, Number
 from padopt.ir.attributes import scalar_attr
 from padopt.ir.constraints import FLOAT, MEMREF, SIGNLESS, SIGNLESS_OR_INDEX, Constraint, either
 from padopt.ir.operation import add_row
@@ -55,7 +54,7 @@ class _Row(NamedTuple):
     base: "type[CastOp]"
     source: Constraint
     target: Constraint
-    convert: Callable[[Any, Any], Scalar | None] | None
+    convert: Callable[[Any, Any], Number | None] | None
     change: str = ""
     """What must become of the element type: a key of `_CHANGES`."""
     undoes: tuple[str, ...] = ()
@@ -167,22 +166,22 @@ def _keeps_values(source: Type, target: Type) -> bool:
     return _width(source) <= _width(target)
 
 
-def _signed(number: IntegerAttr, type_: Type) -> Scalar | None:
+def _signed(number: IntegerAttr, type_: Type) -> Number | None:
     return _from_integer(number.signed, type_)
 
 
-def _unsigned(number: IntegerAttr, type_: Type) -> Scalar | None:
+def _unsigned(number: IntegerAttr, type_: Type) -> Number | None:
     return _from_integer(number.unsigned, type_)
 
 
-def _from_integer(number: int, type_: Type) -> Scalar | None:
+def _from_integer(number: int, type_: Type) -> Number | None:
     if not isinstance(type_, FloatType):
         return IntegerAttr(number, type_)
     # A larger number would be rounded twice.
     return FloatAttr.of(number, type_) if is_computable(type_) and abs(number) <= 2**53 else None
 
 
-def _exactly(number: FloatAttr, type_: FloatType) -> Scalar | None:
+def _exactly(number: FloatAttr, type_: FloatType) -> Number | None:
     """The constant converted, if that needs no rounding and so no rounding mode matters."""
     if number.type.width > 64 or not is_computable(type_):
         return None
@@ -190,8 +189,8 @@ def _exactly(number: FloatAttr, type_: FloatType) -> Scalar | None:
     return converted if converted.value == number.value else None
 
 
-def _to_integer(reading: str) -> Callable[[FloatAttr, Type], Scalar | None]:
-    def convert(number: FloatAttr, type_: Type) -> Scalar | None:
+def _to_integer(reading: str) -> Callable[[FloatAttr, Type], Number | None]:
+    def convert(number: FloatAttr, type_: Type) -> Number | None:
         if number.type.width > 64 or not math.isfinite(number.value):
             return None
         whole = int(number.value)
@@ -201,7 +200,7 @@ def _to_integer(reading: str) -> Callable[[FloatAttr, Type], Scalar | None]:
     return convert
 
 
-def _same_bits(number: Scalar, type_: Type) -> Scalar:
+def _same_bits(number: Number, type_: Type) -> Number:
     return scalar_attr(number.bits if isinstance(number, FloatAttr) else number.unsigned, type_)
 
 

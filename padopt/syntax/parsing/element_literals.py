@@ -24,21 +24,21 @@ from padopt.ir.types import (
 from padopt.syntax.lexing.grammar import Token
 from padopt.syntax.lexing.literals import BadTerm, Number, unquote
 
-Scalar = Number | Token
+ElementLiteral = Number | Token
 """A Token among the literals is `true`, `false` or a string."""
 
 
 class Complex(NamedTuple):
-    real: Scalar
-    imaginary: Scalar
+    real: ElementLiteral
+    imaginary: ElementLiteral
 
 
 class ElementList(NamedTuple):
     shape: Shape
-    items: list[Scalar | Complex]
+    items: list[ElementLiteral | Complex]
 
 
-Elements = Scalar | Complex | ElementList
+Elements = ElementLiteral | Complex | ElementList
 
 
 def element_list(children: list[Elements]) -> ElementList:
@@ -49,7 +49,7 @@ def element_list(children: list[Elements]) -> ElementList:
     return ElementList((len(rows), *inner), [item for row in rows for item in row.items])
 
 
-def scalar_bits(scalar: Scalar | Complex, type_: Type) -> int:
+def scalar_bits(scalar: ElementLiteral | Complex, type_: Type) -> int:
     if isinstance(scalar, Number):
         return scalar.bits(type_)
     if isinstance(scalar, Complex) or scalar.type == "STRING" or getattr(type_, "width", 0) != 1:

@@ -51,7 +51,7 @@ def swap_negated_branches(op: IfOp, rewriter: Rewriter) -> bool:
     """
     if not op.else_region.blocks or (opposite := negated(op.condition)) is None:
         return False
-    op.regions = op.regions[::-1]
+    rewriter.swap_regions(op)
     rewriter.update(op, condition=opposite)
     return True
 
@@ -113,6 +113,5 @@ def drop_empty_else(op: IfOp, rewriter: Rewriter) -> bool:
     blocks = op.else_region.blocks
     if op.results or not blocks or blocks[0].first is not blocks[0].last:
         return False
-    rewriter.erase(blocks.pop().terminator)
-    rewriter.modified(op)
+    rewriter.set_blocks(op, op.else_region, [])
     return True

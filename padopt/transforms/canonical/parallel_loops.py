@@ -64,7 +64,7 @@ def drop_single_iterations(loop: ForallOp, rewriter: Rewriter) -> bool:
         _run_once(loop, rewriter)
     else:
         for n in reversed(single):
-            loop.loop_body.erase_argument(n)
+            rewriter.erase_argument(loop.loop_body, n)
         _set_ranges(loop, [each for n, each in enumerate(ranges) if n not in single], rewriter)
     return True
 
