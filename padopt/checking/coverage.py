@@ -7,7 +7,7 @@ from padopt.checking.reachability import Reachability
 from padopt.ir import Block, Operation, ShapedType, Value
 
 
-def _steered_blocks(function: Operation) -> list[Block]:
+def steered_blocks(function: Operation) -> list[Block]:
     """The blocks with work in them that run or not according to the arguments."""
     return [
         block
@@ -22,6 +22,7 @@ def _steered_blocks(function: Operation) -> list[Block]:
 
 
 def _steering(op: Operation) -> Sequence[Value]:
+    """The operands that decide whether, and how often, the regions of an op run."""
     if op.name == "scf.for":
         return op.operands[:3]
     if op.name in ("scf.forall", "scf.parallel", "affine.for"):
@@ -49,7 +50,7 @@ def _depends_on_arguments(op: Operation) -> bool:
 
 
 def _outline(block: Block) -> object:
-    """Equal for blocks of the same ops, wired alike, on the same constants."""
+    """A key that is equal for blocks of the same ops, wired alike, on the same constants."""
     ops = [inner for op in block.ops for inner in op.walk()]
     numbers: dict[Value, int] = {}
 
@@ -65,8 +66,10 @@ def _outline(block: Block) -> object:
 
 
 class Coverage:
+    """The blocks of two versions of a function that an input may or may not reach."""
+
     def __init__(self, old: Operation, new: Operation) -> None:
-        self.old, self.new = _steered_blocks(old), _steered_blocks(new)
+        self.old, self.new = steered_blocks(old), steered_blocks(new)
         self._never_runs = cache(Reachability(old).never_runs)
 
     def _missed(self, covered: Collection[Block]) -> list[Block]:
@@ -80,6 +83,7 @@ class Coverage:
         ]
 
     def is_whole(self, covered: Collection[Block]) -> bool:
+        """Whether every block of the original that may be able to run is among some."""
         return not self._missed(covered)
 
     def unchecked(self, covered: Collection[Block]) -> Block | None:

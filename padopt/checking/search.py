@@ -6,10 +6,11 @@ size and scalar past the programs' constants. What effort is left goes to edges 
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import zip_longest
+from itertools import product, zip_longest
 from random import Random
 from typing import NamedTuple
 
+from padopt.checking.coverage import steered_blocks
 from padopt.checking.data import FOR_FLOATS, FURTHER, PLAIN
 from padopt.checking.evidence import Evidence
 from padopt.checking.input_space import InputSpace, Point
@@ -31,7 +32,7 @@ _LIMIT_PAST_A_THRESHOLD = 2_500_000
 _ELEMENTS_PER_UNIT_OF_LIMIT = 4
 _LARGE = 24
 _MOST_RANDOM_POINTS = 400
-_MOST_RANDOM_DATA = 16
+_MOST_RANDOM_DATA = 64
 _KINDS = (*PLAIN, *PLAIN, *FOR_FLOATS, *FURTHER)
 
 
@@ -77,6 +78,7 @@ class Search:
         self._largest_size = 13 if len(space.variables) <= 8 else 5
         self._cost = 0.0
         """The work of the last point that agreed."""
+        self._usual_cost = 0.0
         self._must_finish = True
 
     def run(self, is_covered: Callable[[], bool], *, must_finish: bool = True) -> Difference | None:
@@ -104,7 +106,7 @@ class Search:
         yield from self._first_points()
         if not self.agreed:
             return
-        base = self._richest()
+        base, self._usual_cost = self._richest(), self._cost
         points = self.space.with_obligatory_data(base)
         self.planned_work = self.trials.work + max(self._cost * len(points), _EFFORT_ON_EDGES)
         if self._must_finish and self._cost * (len(points) - 2) > self.trials.work_left:
@@ -113,11 +115,17 @@ class Search:
         for seed, kind in enumerate(("fractions", "positive-fractions", "tiny", "constants") * 2):
             if self.evidence.blindness():
                 yield Attempt(self._richest().with_kind(kind)._replace(seed=seed + 1))
-        yield from self._past_thresholds()
+        for phase in self._into_new_branches, self._past_thresholds:
+            yield from phase(
+                self.trials.work + min(_EFFORT_ON_THRESHOLDS, self.trials.work_left / 3)
+            )
 
     def _further_points(self, is_covered: Callable[[], bool]) -> Iterator[Attempt]:
         end = self.trials.work + self.effort * _EFFORT_ON_EDGES
-        if self.space.variables or self._cost < self.effort * _EFFORT_ON_EDGES:
+        if self.space.variables:
+            # Even a costly function is given the first edges, which are 0 and 1.
+            end = max(end, self.trials.work + min(2 * self._usual_cost, _EFFORT_ON_THRESHOLDS))
+        if self.space.variables or self._usual_cost < self.effort * _EFFORT_ON_EDGES:
             self.planned_work = end
             yield from self._edges(self._richest(), end)
             yield from self._random_points(end, is_covered)
@@ -136,9 +144,20 @@ class Search:
             point = self._fresh(n)
             yield Attempt(self._with_random_data(point) if n >= 8 and n % 2 else point)
 
-    def _past_thresholds(self) -> Iterator[Attempt]:
+    def _into_new_branches(self, end: float) -> Iterator[Attempt]:
+        """Each variable at the constants that are compared with, while new code has not run."""
+        blocks, base = set(steered_blocks(self.new)), self._richest()
+        numbers = [number for number in self.space.constants.compared if number >= 0]
+        for number, n in product(numbers, range(len(self.space.variables))):
+            point = base.with_number(n, number)
+            if self.trials.work < end and not blocks <= self.covered and self.space.holds(point):
+                yield Attempt(point, n, self._limit_of_a_long_run())
+
+    def _limit_of_a_long_run(self) -> float:
+        return min(_LIMIT_PAST_A_THRESHOLD, self.trials.work_left / 4)
+
+    def _past_thresholds(self, end: float) -> Iterator[Attempt]:
         """Each variable at ever larger numbers, while the others stay small."""
-        end = self.trials.work + min(_EFFORT_ON_THRESHOLDS, self.trials.work_left / 2)
         richest = self._richest()
         peers = [p for p, rank in self.agreed.items() if rank[:3] >= self.agreed[richest][:3]]
         peers = [p for p in peers if p.kinds == richest.kinds and 1 not in p.numbers]
@@ -155,8 +174,7 @@ class Search:
                 and self.trials.work < end
                 and not self.has_reached(n, number)
             ):
-                limit = min(_LIMIT_PAST_A_THRESHOLD, self.trials.work_left / 4)
-                yield Attempt(base.with_number(n, number), n, limit)
+                yield Attempt(base.with_number(n, number), n, self._limit_of_a_long_run())
                 failures[n, number < 0] += not self.has_reached(n, number)
 
     def has_reached(self, variable: int, number: int) -> bool:
@@ -171,7 +189,7 @@ class Search:
             [Attempt(base.with_number(n, number), n) for number in space.edges(variable)]
             for n, variable in enumerate(space.variables)
         ]
-        for round_ in zip_longest(data[::2], data[1::2], *edges):
+        for round_ in zip_longest(*edges, data[::2], data[1::2]):
             yield from (attempt for attempt in round_ if attempt and self.trials.work < end)
 
     def _random_points(self, end: float, is_covered: Callable[[], bool]) -> Iterator[Attempt]:

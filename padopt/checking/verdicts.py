@@ -242,6 +242,11 @@ def _doubt(search: Search, coverage: Coverage | None) -> _Doubt | None:
         types = [type_ for _, type_ in observables(search.trials.old)]
         if any(0 not in getattr(type_, "shape", ()) for type_ in types):
             return _Doubt("every valid input that was found gives empty results", notes)
+    noisy, steady = (sum("fractions" in p.kinds for p in x) for x in (search.noisy, search.agreed))
+    if noisy and noisy >= steady:
+        return _Doubt(
+            "on fractions, its rounding is large enough to hide a fault", notes, is_blind=True
+        )
     if blindness := search.evidence.blindness():
         return _Doubt(f"{blindness}, which would hide a fault", notes, is_blind=True)
     flat = ("lowest", "highest", "nan", "zero")
@@ -249,11 +254,6 @@ def _doubt(search: Search, coverage: Coverage | None) -> _Doubt | None:
         any(p.kinds[n] in flat for n in space.float_data) for p in search.agreed
     ):
         return _Doubt("the original is defined and steady only on data that hides faults", notes)
-    noisy, steady = (sum("fractions" in p.kinds for p in x) for x in (search.noisy, search.agreed))
-    if noisy and noisy >= steady:
-        return _Doubt(
-            "on fractions, its rounding is large enough to hide a fault", notes, is_blind=True
-        )
     missed = coverage and coverage.unchecked(search.covered)
     if missed and missed.first:
         place = Note("this never ran", missed.first.location)

@@ -93,7 +93,7 @@ _FLAGS = [
     _valued(
         "--inputs",
         "'[@NAME] WORDS'",
-        "Check on these: a shape, a number, a .npy file or ? for each argument. May repeat.",
+        "Check on these: a shape, number, .npy file or ? for each argument, or %NAME=WORD.",
         multiple=True,
     ),
     _valued("-o --output", "FILE", "Write to FILE instead of stdout.", type=_PATH),

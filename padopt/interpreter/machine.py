@@ -143,7 +143,8 @@ class Machine:
         start = self.work
         for done, item in enumerate(items):
             spent = self.work - start
-            is_measured = spent > _WORK_BEFORE_A_FORECAST and done >= 4
+            # The first few iterations may be unlike the others, so they must show more.
+            is_measured = done and spent > _WORK_BEFORE_A_FORECAST * (1 if done >= 4 else 25)
             if is_measured and spent / done * count > 3 * (self._limit - start):
                 raise OutOfWork
             yield item

@@ -15,7 +15,7 @@ from padopt.interpreter.traps import Trap
 from padopt.interpreter.values import Array, RuntimeValue, as_array, as_scalar, assembled, either
 from padopt.ir import Operation, to_signed
 
-Formula = Callable[[Sequence[Any]], Any]
+CompiledExpr = Callable[[Sequence[Any]], Any]
 """From dims and then symbols, each an int or an array, to the value of an expression."""
 
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
@@ -27,17 +27,17 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-def formula(expr: AffineExpr, num_dims: int) -> Formula:
+def compile_expr(expr: AffineExpr, num_dims: int) -> CompiledExpr:
     if expr.kind == "constant":
         return lambda inputs: expr.value
     if expr.kind in ("dim", "symbol"):
         return operator.itemgetter(expr.value + num_dims * (expr.kind == "symbol"))
-    combine, lhs = _OPERATORS[expr.kind], formula(expr.lhs, num_dims)
+    combine, lhs = _OPERATORS[expr.kind], compile_expr(expr.lhs, num_dims)
     divides = expr.kind not in "+*"
     if expr.rhs.kind == "constant" and (expr.rhs.value > 0 or not divides):
         number = expr.rhs.value
         return lambda inputs: combine(lhs(inputs), number)
-    rhs = formula(expr.rhs, num_dims)
+    rhs = compile_expr(expr.rhs, num_dims)
 
     def evaluate(inputs: Sequence[Any]) -> Any:
         right = rhs(inputs)
@@ -50,11 +50,11 @@ def formula(expr: AffineExpr, num_dims: int) -> Formula:
     return evaluate
 
 
-def formulas(map_: AffineMap) -> list[Formula]:
-    return [formula(result, map_.num_dims) for result in map_.results]
+def compile_map(map_: AffineMap) -> list[CompiledExpr]:
+    return [compile_expr(result, map_.num_dims) for result in map_.results]
 
 
-def _on_indices(op: Operation, machine: Machine, compute: Formula) -> Evaluator:
+def _on_indices(op: Operation, machine: Machine, compute: CompiledExpr) -> Evaluator:
     """Runs `compute`, which gives a list of results, on ints or on lanes."""
 
     def run(*operands: Any) -> Any:
@@ -73,7 +73,7 @@ def _on_indices(op: Operation, machine: Machine, compute: Formula) -> Evaluator:
 
 @implements("affine.apply", "affine.min", "affine.max", vectorizable=True)
 def _apply(op: Operation, machine: Machine) -> Evaluator:
-    results = formulas(attribute(op, "map"))
+    results = compile_map(attribute(op, "map"))
     of_ints, of_lanes = (min, np.minimum) if op.name == "affine.min" else (max, np.maximum)
     in_general = _on_indices(op, machine, lambda x: [reduce(of_lanes, [f(x) for f in results])])
 

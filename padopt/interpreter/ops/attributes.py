@@ -78,5 +78,6 @@ def is_vectorizable(block: Block) -> bool:
     return all(
         op.name in VECTORIZABLE
         and not any(isinstance(type_, ContainerType) for type_ in op.result_types)
+        and all(is_vectorizable(inner) for region in op.regions for inner in region.blocks)
         for op in block.ops[:-1]
     )

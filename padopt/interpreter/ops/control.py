@@ -1,20 +1,23 @@
 """Loops, branches and calls."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from operator import index
 from typing import Any
 
+import numpy as np
+
 from padopt.interpreter.formats import format_of
-from padopt.interpreter.machine import Evaluator, Machine, implements, integers, results_of
-from padopt.interpreter.ops.affine import formula, formulas
+from padopt.interpreter.machine import Evaluator, Machine, Runner, implements, integers, results_of
+from padopt.interpreter.ops.affine import compile_expr, compile_map
 from padopt.interpreter.ops.attributes import attribute, groups, mixed, numbers
 from padopt.interpreter.ops.constants import decoded
 from padopt.interpreter.ops.in_place import may_be_private, share
 from padopt.interpreter.ops.slices import writer
 from padopt.interpreter.traps import Trap, Unsupported
-from padopt.interpreter.values import Array, RuntimeValue, as_array
-from padopt.ir import Operation, SymbolRefAttr, to_signed
+from padopt.interpreter.values import Array, Data, RuntimeValue, as_array
+from padopt.ir import ContainerType, Operation, SymbolRefAttr, to_signed
 
 
 def _range(lower: int, upper: int, step: int) -> range:
@@ -67,7 +70,7 @@ def _for(op: Operation, machine: Machine) -> Evaluator:
 @implements("affine.for")
 def _affine_for(op: Operation, machine: Machine) -> Evaluator:
     body, (lower, upper, initial) = machine.region(op.regions[0]), groups(op)
-    lowers, uppers = (formulas(attribute(op, f"{side}BoundMap")) for side in ("lower", "upper"))
+    lowers, uppers = (compile_map(attribute(op, f"{side}BoundMap")) for side in ("lower", "upper"))
 
     def run(*operands: RuntimeValue) -> Any:
         start = max(bound(integers(operands[lower])) for bound in lowers)
@@ -143,7 +146,45 @@ def _parallel(op: Operation, machine: Machine) -> Evaluator:
     return run
 
 
-@implements("scf.if", "affine.if", "scf.index_switch", "scf.execute_region", "memref.alloca_scope")
+@implements("scf.if", vectorizable=True)
+def _if(op: Operation, machine: Machine) -> Evaluator:
+    branches = [machine.region(region) if region.blocks else None for region in op.regions]
+    on_lanes = cache(lambda: _masked_if(op, machine, branches))
+
+    def run(condition: RuntimeValue) -> Any:
+        if isinstance(condition, Array) and condition.shape:
+            return results_of(op, on_lanes()(condition.defined_data() != 0))
+        branch = branches[0 if index(condition) else 1]
+        return results_of(op, branch(()) if branch else ())
+
+    return run
+
+
+def _masked_if(
+    op: Operation, machine: Machine, branches: Sequence[Runner | None]
+) -> Callable[[Data], list[Array]]:
+    """Runs each branch on only the lanes that take it, since it may trap on the others."""
+    scalars = [x for x in op.captured_values() if not isinstance(x.type, ContainerType)]
+    dtypes = [format_of(type_).dtype for type_ in op.result_types]
+
+    def run(truth: Data) -> list[Array]:
+        frame = machine.frame
+        lanes = {x: frame[x] for x in scalars if isinstance(frame[x], Array) and frame[x].shape}
+        shape = np.broadcast_shapes(truth.shape, *[x.shape for x in lanes.values()])
+        machine.allocate(shape, passes=8 * (len(lanes) + len(dtypes)))
+        results = [Array(np.zeros(shape, dtype)) for dtype in dtypes]
+        for branch, taken in zip(branches, (truth, ~truth), strict=True):
+            if branch and (mask := np.broadcast_to(taken, shape)).any():
+                frame.update({x: array.broadcast_to(shape).at(mask) for x, array in lanes.items()})
+                for result, value in zip(results, branch(()), strict=True):
+                    result.write(mask, as_array(value))
+        frame.update(lanes.items())
+        return results
+
+    return run
+
+
+@implements("affine.if", "scf.index_switch", "scf.execute_region", "memref.alloca_scope")
 def _one_region_of_several(op: Operation, machine: Machine) -> Evaluator:
     regions = [machine.region(region) if region.blocks else None for region in op.regions]
     choose = _chooser(op)
@@ -157,15 +198,13 @@ def _one_region_of_several(op: Operation, machine: Machine) -> Evaluator:
 
 def _chooser(op: Operation) -> Evaluator:
     """From an op's operands to the number of the region that runs."""
-    if op.name == "scf.if":
-        return lambda operands: 0 if operands[0] else 1
     if op.name == "scf.index_switch":
         cases = {case: n for n, case in enumerate(numbers(op, "cases"), 1)}
         return lambda operands: cases.get(operands[0], 0)
     if op.name == "affine.if":
         set_ = attribute(op, "condition")
         tests = [
-            (formula(expr, set_.num_dims), is_equality)
+            (compile_expr(expr, set_.num_dims), is_equality)
             for expr, is_equality in zip(set_.constraints, set_.equalities, strict=True)
         ]
         return lambda x: int(
@@ -204,10 +243,10 @@ def _switch(op: Operation, machine: Machine) -> Evaluator:
     return run
 
 
-@implements("cf.assert")
+@implements("cf.assert", vectorizable=True)
 def _assert(op: Operation, machine: Machine) -> Evaluator:
     def run(condition: RuntimeValue) -> None:
-        if not index(condition):
+        if not (condition.defined_data().all() if isinstance(condition, Array) else condition):
             raise Trap(f"fails: {op.attributes['msg']}")
 
     return run

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from padopt.affine import AffineExpr, AffineMap
-from padopt.interpreter.ops.affine import formulas
+from padopt.interpreter.ops.affine import compile_map
 from padopt.interpreter.traps import Trap, Unsupported
 from padopt.interpreter.values import Array, Data, Shape, require_inside
 
@@ -39,7 +39,7 @@ class Access:
         if map_.num_symbols:
             raise Unsupported("one of its indexing maps has symbols")
         results, loops = map_.results, range(map_.num_dims)
-        self.formulas = formulas(map_)
+        self.results = compile_map(map_)
         self.used_loops = {loop for result in results for loop in _loops_in(result)}
         self.loops = [r.value if r.kind == "dim" else None for r in results]
         """For each dim, the loop that alone indexes it, if one does."""
@@ -52,7 +52,7 @@ class Access:
         """For a linear map: for each dim, how far one step of each loop moves in it."""
         if all(map(_is_linear, results)):
             units = [[int(loop == other) for other in loops] for loop in loops]
-            self._steps = [[f(u) - f([0] * len(loops)) for u in units] for f in self.formulas]
+            self._steps = [[f(u) - f([0] * len(loops)) for u in units] for f in self.results]
         self._to_loop_order = sorted(range(len(self.bare)), key=self.bare.__getitem__)
         self._to_dim_order = [sorted(self.bare).index(loop) for loop in self.bare]
         is_used = [loop in self.bare for loop in loops]
@@ -65,7 +65,7 @@ class Access:
         return self._steps is not None
 
     def positions(self, indices: Sequence[Any]) -> tuple[Any, ...]:
-        return tuple([formula(indices) for formula in self.formulas])
+        return tuple([result(indices) for result in self.results])
 
     def extremes(self, box: Box) -> Sequence[Any]:
         """For each dim, an array that holds the lowest and the highest position in a box."""

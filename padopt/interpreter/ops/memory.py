@@ -3,7 +3,7 @@
 from typing import Any
 
 from padopt.interpreter.machine import Evaluator, Machine, implements, integers
-from padopt.interpreter.ops.affine import formulas
+from padopt.interpreter.ops.affine import compile_map
 from padopt.interpreter.ops.attributes import attribute, groups
 from padopt.interpreter.ops.constants import constant_value
 from padopt.interpreter.ops.tensors import empty, extract, store
@@ -31,7 +31,7 @@ def _free_tensor(op: Operation, machine: Machine) -> Evaluator:
 def _indexer(op: Operation) -> Evaluator:
     if not op.name.startswith("affine."):
         return integers
-    results = formulas(attribute(op, "map"))
+    results = compile_map(attribute(op, "map"))
     return lambda operands: [result(integers(operands)) for result in results]
 
 

@@ -34,6 +34,8 @@ _PRODUCTS_PER_UNIT_OF_WORK = 8000
 
 
 class _Reduction(NamedTuple):
+    """An output that the body combines with a term, as in `%sum = arith.addf %out, %term`."""
+
     combiner: Operation
     term: Value
 
@@ -62,6 +64,8 @@ def _reduction(so_far: Value | None, yielded: Value) -> _Reduction | None:
 
 
 class _Structured:
+    """One op, with the fastest way of running it that its maps and its body allow."""
+
     def __init__(self, op: Any, machine: Machine) -> None:
         self.op, self.machine = op, machine
         self.block = block = op.regions[0].block
@@ -116,8 +120,8 @@ class _Structured:
         pairs = zip(self.block.arguments, self.accesses, strict=True)
         used: dict[Value, set[int]] = {value: access.used_loops for value, access in pairs}
         for op in self.block.ops[:-1]:
-            if not op.is_used:
-                return None  # It would be run on arrays of any size.
+            if op.regions or not op.is_used:
+                return None  # Its arrays might be larger than either factor.
             own = {index(attribute(op, "dim"))} if op.name == "linalg.index" else set()
             used[op.result] = own.union(*[used.get(value, ()) for value in op.operands])
         left, right = (used.get(factor, set()) for factor in product.operands)

@@ -2,10 +2,17 @@
 
 import re
 
+import numpy as np
 import pytest
 
-from padopt.checking import outcomes
+import padopt
+from padopt.checking import outcomes, search
+from padopt.checking.equivalence import check
+from padopt.checking.snapshots import snapshot
+from padopt.checking.trials import Trials
 from padopt.driver import Status
+from padopt.interpreter.functions import functions_of
+from padopt.interpreter.traps import OutOfWork
 from tests.support.equivalence import assert_same, run_checked, said
 from tests.support.programs import linalg_op, tensor_chain, tiled_nest
 
@@ -218,3 +225,98 @@ def test_a_loop_without_end_is_past_the_budget(monkeypatch):
     monkeypatch.setattr(outcomes, "BUDGET", 20_000)
     forever = on_index("cf.br ^again\n^again:\ncf.br ^again\n^never(%r: index):")
     assert "past the budget" in verdict(on_index(SAME), forever, Status.UNDECIDED)
+
+
+def elementwise(line, type_):
+    return function(f"%a: {type_}, %b: {type_}", f"%r = {line} : {type_}", type_)
+
+
+@pytest.mark.parametrize("type_", ["f32", "tensor<700x700xf32>"])
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("math.round %a", "math.roundeven %a"), ("arith.maximumf %a, %b", "arith.maxnumf %a, %b")],
+)
+def test_halves_and_nans_are_always_tried(monkeypatch, type_, before, after):
+    monkeypatch.setattr(search.Search, "_further_points", lambda *arguments: iter(()))
+    verdict(elementwise(before, type_), elementwise(after, type_), Status.DIFFERENT)
+
+
+@pytest.mark.parametrize("narrow", ["i8", "i16", "i32"])
+def test_an_index_goes_past_each_width(narrow):
+    narrowed = f"""%small = arith.index_cast %n : index to {narrow}
+    %r = arith.index_cast %small : {narrow} to index"""
+    verdict(on_index(SAME), on_index(narrowed), Status.DIFFERENT)
+
+
+def test_a_size_goes_past_each_constant():
+    whole = reduction("addi", "i32", "0", tile=1000)
+    capped = whole.replace("%r = scf.for %i = %c0 to %n", "%r = scf.for %i = %c0 to %most").replace(
+        "%r = scf.for", "%most = affine.min affine_map<(n) -> (n, 9000)>(%n)\n%r = scf.for"
+    )
+    verdict(whole, capped, Status.DIFFERENT)
+
+
+def test_the_remark_says_what_was_tried():
+    whole, tiled = reduction("addf"), reduction("addf", padding="0.0", tile=100)
+    message = said(run_checked(whole, "--remarks", other=tiled))
+    assert int(re.search(r"dim 0 of %t from 0 to (\d+)", message)[1]) > 100
+    assert re.search(r"data: fractions, .*halves", message)
+
+
+def test_a_select_on_one_bit_takes_a_tensor_of_any_shape():
+    type_ = "tensor<?xi32>"
+    arguments = f"%a: {type_}, %b: {type_}, %c: i1"
+    branches = f"{{ scf.yield %a : {type_} }} else {{ scf.yield %b : {type_} }}"
+    before = function(arguments, f"%r = scf.if %c -> {type_} {branches}", type_)
+    after = function(arguments, f"%r = arith.select %c, %a, %b : {type_}", type_)
+    assert_same(before, after)
+    verdict(before, after.replace("%a, %b :", "%b, %a :"), Status.DIFFERENT)
+
+
+THIRD = "%three = arith.constant 3.0 : f32\n%third = arith.constant 0.333333343 : f32\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "flags", "after"),
+    [
+        ("%r = arith.mulf %x, %zero {} : f32", "nnan,nsz", "%r = math.absf %zero : f32"),
+        ("%r = arith.divf %x, %three {} : f32", "arcp", "%r = arith.mulf %x, %third : f32"),
+        ("%r = arith.subf %x, %x {} : f32", "fast", "%r = math.absf %zero : f32"),
+    ],
+)
+def test_a_fold_passes_only_with_the_flags_that_allow_it(before, flags, after):
+    folded = on_floats(THIRD + after)
+    assert_same(on_floats(THIRD + before.format(f"fastmath<{flags}>")), folded)
+    verdict(on_floats(THIRD + before.format("")), folded, Status.DIFFERENT)
+
+
+def test_rounding_that_the_program_is_built_on_is_not_excused():
+    rounding = """%big = arith.constant 12582912.0 : f32
+    %s = arith.addf %x, %big : f32
+    %r = arith.subf %s, %big : f32"""
+    assert "rounding" in verdict(
+        on_floats(rounding), on_floats("%r = arith.addf %x, %zero : f32"), Status.UNDECIDED
+    )
+
+
+def test_an_assertion_may_refuse_inputs_only_if_it_is_assumed():
+    guard = """%c8 = arith.constant 8 : index
+    %fits = arith.cmpi sle, %n, %c8 : index
+    cf.assert %fits, "too large"
+    """
+    old, new = (snapshot(padopt.parse(on_index(body))) for body in (SAME, guard + SAME))
+    for assumptions, code in ((), "not-equivalent"), (["too large"], "equivalent"):
+        options = outcomes.CheckOptions(assumptions=assumptions)
+        [found] = check(old, [("after", new)], options, only_changed=True)
+        assert found.code == code
+
+
+def test_a_loop_that_is_far_past_the_budget_is_given_up_early():
+    long = """%end = arith.constant 1000000000 : index
+    %c1 = arith.constant 1 : index
+    %r = scf.for %i = %c0 to %end step %c1 iter_args(%x = %n) -> index { scf.yield %x : index }"""
+    [function_] = functions_of(padopt.parse(on_index(long))).values()
+    trials = Trials(function_, outcomes.BUDGET)
+    with pytest.raises(OutOfWork):
+        trials.run_original([np.array(1), np.array(0)], outcomes.BUDGET)
+    assert trials.work < outcomes.BUDGET / 100

@@ -51,6 +51,9 @@ def test_data_comes_from_a_file(compare):
         ("-3 0", 2, "%t needs a shape"),
         ("3 0.5", 2, "%n needs a number of type index"),
         ("3 99999999999999999999999", 2, "does not fit %n"),
+        ("%tt=3", 2, "has no argument %tt; did you mean %t?"),
+        ("%t=3 %arg0=4", 2, "%arg0 is given twice"),
+        ("%t=3 0", 2, "all must"),
         ("@g 3 0", 2, "no function @g"),
         ("'3 0", 2, "no closing quotation"),
         ("large.npy 0", 2, "does not fit %t"),
@@ -65,6 +68,15 @@ def test_wrong_inputs_are_refused(compare, words, status, says):
     ran = compare(ADD, f"--inputs={words}")
     assert (ran.status, ran.out) == (status, "")
     assert says in ran.err
+
+
+@pytest.mark.parametrize("name", ["%a", "%arg0"])
+def test_one_argument_is_given_by_name_and_the_others_follow(compare, name):
+    text = ADD.replace("%t: tensor<?xi8>", "%a: tensor<?xi8>, %t: tensor<?xi8>")
+    text = text.replace("%t, %t", "%a, %t")
+    ran = compare(text, f"--inputs={name}=197", "--remarks", text=text)
+    assert ran.status == 0
+    assert "dim 0 of %t from 197 to 197" in ran.err
 
 
 def test_flags_that_make_no_sense_are_refused(padopt, compare):

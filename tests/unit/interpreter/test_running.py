@@ -308,3 +308,66 @@ def test_an_op_that_cannot_run_is_found_even_if_it_is_not_reached():
     with pytest.raises(Unsupported) as caught:
         run("", body, "i1")
     assert caught.value.op.name == "some.op"
+
+
+def test_a_branch_in_a_body_runs_only_where_it_is_taken(strategy):
+    body = f"""^bb0(%x: f32, %o: f32):
+    %i = linalg.index 0 : index
+    %j = linalg.index 1 : index
+    %inside = arith.cmpi slt, %i, %c2 : index
+    %e = scf.if %inside -> f32 {{
+      %is_first = arith.cmpi eq, %j, %c0 : index
+      %y = scf.if %is_first -> f32 {{ scf.yield %x : f32 }} else {{
+        %z = tensor.extract %few[%i, %j] : {MATRIX}
+        scf.yield %z : f32
+      }}
+      scf.yield %y : f32
+    }} else {{ scf.yield %zero : f32 }}
+    linalg.yield %e : f32"""
+    op = generic(
+        "i, j -> i, j; i, j", f"%t : {MATRIX}", f"%t : {MATRIX}", body, "parallel parallel"
+    )
+    wanted = np.zeros(GRID.shape)
+    wanted[:2] = -GRID[:2]
+    wanted[:2, 0] = GRID[:2, 0]
+    arguments = f"%t: {MATRIX}, %few: {MATRIX}"
+    np.testing.assert_array_equal(run(arguments, op, MATRIX, GRID, -GRID[:2]), wanted)
+    with pytest.raises(Trap, match="index 1 in dim 0"):
+        run(arguments, op, MATRIX, GRID, GRID[:1])
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("%old = tensor.extract_slice %acc[0] [5] [1] : {0} to {0}", ""),
+        ("%old = tensor.cast %acc : {0} to {0}", ""),
+        ("", "%old = tensor.extract_slice %acc[0] [5] [1] : {0} to {0}"),
+    ],
+)
+def test_inserting_in_place_changes_no_value_that_is_still_in_use(before, after):
+    five = "tensor<5xf32>"
+    body = f"""%c5 = arith.constant 5 : index
+    %l:2 = scf.for %i = %c0 to %c5 step %c1 iter_args(%acc = %t, %sum = %zero) -> ({five}, f32) {{
+      {before.format(five)}
+      %next = tensor.insert %zero into %acc[%i] : {five}
+      {after.format(five)}
+      %x = tensor.extract %old[%i] : {five}
+      %more = arith.addf %sum, %x : f32
+      scf.yield %next, %more : {five}, f32
+    }}
+    %kept = tensor.extract %t[%c2] : {five}
+    %r = arith.addf %l#1, %kept : f32"""
+    assert run(f"%t: {five}", body, "f32", FIVE) == FIVE.sum() + 2
+
+
+def test_poison_spreads_through_a_product_by_rows(strategy):
+    square = "tensor<2x2xf32>"
+    body = f"""%e = tensor.empty() : {square}
+    %row = tensor.extract_slice %t[0, 0] [1, 2] [1, 1] : {square} to tensor<2xf32>
+    %half = tensor.insert_slice %row into %e[0, 0] [1, 2] [1, 1] : tensor<2xf32> into {square}
+    %p = linalg.matmul ins(%half, %t : {square}, {square}) outs(%t : {square}) -> {square}
+    %r = tensor.extract %p[%n, %c1] : {square}"""
+    arguments, matrix = f"%t: {square}, %n: index", [[1, 2], [3, 4]]
+    assert run(arguments, body, "f32", matrix, 0) == 12
+    with pytest.raises(Trap, match="uninitialised"):
+        run(arguments, body, "f32", matrix, 1)
