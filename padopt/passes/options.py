@@ -85,7 +85,8 @@ def options_of(pass_class: Any) -> dict[str, Option]:
     """The options by key, in the order of the fields."""
     hints = get_type_hints(pass_class)
     options = []
-    for field in dataclasses.fields(pass_class):
+    # Options that a pass inherits as keywords, such as roles, come after its own.
+    for field in sorted(dataclasses.fields(pass_class), key=lambda field: bool(field.kw_only)):
         kinds = _alternatives(hints[field.name])
         is_list = get_origin(kinds[0]) is tuple
         if is_list:

@@ -30,7 +30,7 @@ class Pad(Pass):
         maximum=2**64 - 1,
     )
     nofold: tuple[bool, ...] = option((), "For each operand, whether to pad it even if it fits.")
-    op: str | None = option(None, "Pad only ops of this name, such as linalg.matmul.")
+    op: str | None = option(None, "Pad only ops of these names, as in linalg.matmul,linalg.conv*.")
     copy_back: padding.CopyBack = option("none", "The op that copies a result to its destination.")
     finite_math: bool = option(
         False, "Assume that no data is infinite or NaN, to need fewer masks."

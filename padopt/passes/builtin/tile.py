@@ -17,7 +17,7 @@ class Tile(Pass):
         (), "One tile size for each loop of the op; 0 leaves a dim whole.", main=True
     )
     interchange: tuple[int, ...] = option((), "The order of the loops, outermost first.")
-    op: str | None = option(None, "Tile only ops of this name, such as linalg.matmul.")
+    op: str | None = option(None, "Tile only ops of these names, as in linalg.matmul,linalg.conv*.")
 
     def check(self) -> None:
         if not self.sizes:
