@@ -10,7 +10,7 @@ from padopt.script.failures import Payloads
 from padopt.script.state import State
 
 Adapter = Callable[[Any, State], Payloads]
-PatternSet = Callable[[], Patterns]
+PatternSet = Callable[[Any], Patterns]
 A = TypeVar("A", bound=Adapter)
 P = TypeVar("P", bound=PatternSet)
 
@@ -27,6 +27,8 @@ _ADAPTERS.defer(
     lowering="""apply_patterns.linalg.decompose_pad structured.lower_pack
         structured.lower_unpack structured.rewrite_in_destination_passing_style
         tensor.make_loop_independent""",
+    matching="""collect_matching foreach_match match.operation_empty match.operation_name
+        match.param.cmpi""",
     navigation="""cast get_consumers_of_result get_defining_op get_operand get_parent_op
         get_producer_of_operand get_result merge_handles num_associations param.constant select
         split_handle structured.match""",
@@ -41,7 +43,7 @@ def adapter(kind: type[Operation]) -> Callable[[A], A]:
 
 
 def pattern_set(name: str) -> Callable[[P], P]:
-    """Registers the function that gives the patterns of `transform.apply_patterns.<name>`."""
+    """Registers `patterns(op)`, which gives the patterns of `transform.apply_patterns.<name>`."""
     return lambda function: _ADAPTERS.add(f"transform.apply_patterns.{name}", function)
 
 

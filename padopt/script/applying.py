@@ -18,7 +18,7 @@ from padopt.transforms.licm import hoist_invariants
 
 @adapter(ops.ApplyPatternsOp)
 def apply_patterns(op: ops.ApplyPatternsOp, state: State) -> Payloads:
-    patterns = Patterns(*(implementation(named)() for named in op.patterns.walk()))
+    patterns = Patterns(*(implementation(named)(named) for named in op.patterns.walk()))
     rewriter, selected = state.rewriter, state.context.selected
     for key in ("max_iterations", "max_num_rewrites"):
         if getattr(op, key) != -1:

@@ -2,6 +2,7 @@
 
 from padopt.diagnostics import Note
 from padopt.dialects.affine import MaxOp, MinOp
+from padopt.dialects.transform.cleanup import PatternsOp
 from padopt.dialects.transform.rewrites import SimplifyMinMaxAffineOpsOp
 from padopt.rewrite.greedy import Patterns
 from padopt.script.adapters import adapter, pattern_set
@@ -13,7 +14,7 @@ from padopt.transforms.canonical import CanonicalPatterns
 
 @pattern_set("canonicalization")
 @pattern_set("linalg.tiling_canonicalization")
-def canonical_patterns() -> Patterns:
+def canonical_patterns(_: PatternsOp) -> Patterns:
     return CanonicalPatterns()
 
 

@@ -1,8 +1,8 @@
 """Runs blocks of script ops, and the ops that hold or call blocks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from padopt.diagnostics import Note
+from padopt.diagnostics import Diagnostic, Note
 from padopt.dialects.transform.control import ForeachOp, IncludeOp, SequenceOp
 from padopt.dialects.transform.handles import ScriptOp
 from padopt.ir import Block, Operation, Value
@@ -11,11 +11,14 @@ from padopt.script.failures import Payloads, Silenceable, silenceable
 from padopt.script.handles import Payload
 from padopt.script.state import State
 
+Failures = str | Callable[[Sequence[Diagnostic]], None]
+"""What a silenceable failure does: "propagate", "suppress", or go to a function and be ignored."""
+
 
 def run_block(
-    block: Block, arguments: Payloads, failures: str, state: State, since: int | None = None
+    block: Block, arguments: Payloads, failures: Failures, state: State, since: int | None = None
 ) -> Payloads:
-    """Run a block, and return what it yields. `failures` is "propagate" or "suppress"."""
+    """Run a block, and return what it yields."""
     for argument, items in zip(block.arguments, arguments, strict=True):
         state.bind(argument, items, since)
     *ops, terminator = block.ops
@@ -25,6 +28,9 @@ def run_block(
         except Silenceable as failure:
             if failures == "propagate":
                 raise Silenceable(*failure.diagnostics) from None
+            if callable(failures):
+                failures(failure.diagnostics)
+                continue
             for diagnostic in failure.diagnostics if state.context.remarks else ():
                 state.context.emit(diagnostic._replace(severity="remark"))
     _check_operands(terminator, state)
@@ -58,11 +64,11 @@ def _check_operands(op: Operation, state: State) -> None:
             state.context.warn(op, "lost-op", message, Note("replaced op", lost[0].location))
 
 
-def _consume(op: Operation, handle: Value, state: State) -> None:
+def _consume(op: ScriptOp, handle: Value, state: State) -> None:
     position = op.operands.index(handle)
     seen: set[Operation] = set()
     for target in state.ops(handle):
-        if target in seen:
+        if target in seen and not op.allows_repeated_targets:
             message = (
                 f"a handle passed as operand #{position} and consumed by this operation"
                 " points to a payload entity more than once"
@@ -85,7 +91,7 @@ def sequence(op: SequenceOp, state: State) -> Payloads:
 
 @adapter(IncludeOp)
 def include(op: IncludeOp, state: State) -> Payloads:
-    callee, arguments = state.callees[op], _payloads(op.operands, state)
+    (callee,), arguments = state.callees[op], _payloads(op.operands, state)
     for position in range(len(arguments)):
         if callee.is_marked(position, "consumed"):
             state.handles.consume(op, position)
@@ -102,11 +108,14 @@ def foreach(op: ForeachOp, state: State) -> Payloads:
                 f" ({len(column)}) of target {handle}"
             )
             raise silenceable(op, "handle-size", message)
-    results: list[list[Payload]] = [[] for _ in op.results]
-    for row in zip(*columns, strict=False):
-        yielded = run_block(op.body.block, [[item] for item in row], "propagate", state, start)
-        for result, items in zip(results, yielded, strict=True):
-            result += items
+    rows = [
+        run_block(op.body.block, [[item] for item in row], "propagate", state, start)
+        for row in zip(*columns, strict=False)
+    ]
     # A later turn may have replaced what an earlier one yielded.
-    current = state.handles.current
-    return [[new for old in items if (new := current(old, start)) is not None] for items in results]
+    return [state.current(items, start) for items in gather(rows, len(op.results))]
+
+
+def gather(rows: Sequence[Payloads], count: int) -> Payloads:
+    """For each of `count` results, all that several runs of a block yielded for it."""
+    return [[item for row in rows for item in row[position]] for position in range(count)]

@@ -5,6 +5,7 @@ from functools import cache, partial
 from padopt.diagnostics import Note
 from padopt.dialects.linalg.relayout import PackOp, RelayoutOp, UnPackOp
 from padopt.dialects.tensor import EmptyOp, PadOp
+from padopt.dialects.transform.cleanup import PatternsOp
 from padopt.dialects.transform.rewrites import (
     LowerPackOp,
     LowerUnPackOp,
@@ -22,7 +23,7 @@ from padopt.transforms import decompose_pad, destination_style, loop_independent
 
 
 @pattern_set("linalg.decompose_pad")
-def decompose_pads() -> Patterns:
+def decompose_pads(_: PatternsOp) -> Patterns:
     patterns = Patterns()
 
     @patterns.on("tensor.pad")

@@ -39,11 +39,13 @@ def _matches(op: ops.MatchOp, found: Operation) -> bool:
     return True
 
 
-def _inner_first(op: Operation, found: list[Operation]) -> list[Operation]:
+def inner_first(op: Operation, found: list[Operation] | None = None) -> list[Operation]:
+    """The op and all that it holds, each after those inside it, as mlir-opt walks them."""
+    found = [] if found is None else found
     for region in op.regions:
         for block in region.blocks:
             for inner in block.ops:
-                _inner_first(inner, found)
+                inner_first(inner, found)
     if not is_barrier(op):
         found.append(op)
     return found
@@ -55,7 +57,7 @@ def match(op: ops.MatchOp, state: State) -> Payloads:
     if len(targets) != 1:
         message = f"requires exactly one target handle, but {op.target} holds {len(targets)} ops"
         raise definite(op, "handle-size", message)
-    return [[found for found in _inner_first(targets[0], []) if _matches(op, found)]]
+    return [[found for found in inner_first(targets[0]) if _matches(op, found)]]
 
 
 @adapter(ops.SelectOp)

@@ -3,12 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from padopt.diagnostics import Diagnostic, InputError, Note
+from padopt.dialects.transform import control, inspection, matching, navigation
 from padopt.dialects.transform.cleanup import ApplyPatternsOp, PatternsOp
-from padopt.dialects.transform.control import IncludeOp, NamedSequenceOp, SequenceOp, YieldOp
-from padopt.dialects.transform.handles import OPS, outermost_script_ops
+from padopt.dialects.transform.control import NamedSequenceOp, SequenceOp, YieldOp
+from padopt.dialects.transform.handles import OPS, ScriptOp, outermost_script_ops
+from padopt.dialects.transform.matching import CollectMatchingOp, ForeachMatchOp
 from padopt.ir import Operation, SymbolTables
 from padopt.script.adapters import is_implemented
 from padopt.script.failures import definite
+from padopt.script.left_to_mlir_opt import how_to_split, whose_job
 from padopt.script.state import Host
 
 MAIN = "__transform_main"
@@ -26,8 +29,9 @@ class Program:
         self._scripts = [op for holder in (root, *libraries) for op in outermost_script_ops(holder)]
         self._library_ops = [op for holder in libraries for op in outermost_script_ops(holder)]
         self._checked: set[Operation] = set()
+        self._matchers: set[Operation] = set()
         self._errors: list[Diagnostic] = []
-        self.callees: dict[Operation, NamedSequenceOp] = {}
+        self.callees: dict[Operation, list[NamedSequenceOp]] = {}
         self.entry = self._find_entry(root, entry_point)
         self._check([self.entry])
         if self._errors:
@@ -60,16 +64,37 @@ class Program:
             if any(holder.is_unknown for holder in _holders(op, sequence)):
                 continue
             if not isinstance(op, YieldOp) and not is_implemented(op):
-                self._refuse(op, "unsupported-op", f"padopt does not implement '{op.name}'")
+                self._refuse_unsupported(op)
             elif isinstance(op, PatternsOp) and not isinstance(op.parent_op, ApplyPatternsOp):
                 self._refuse(op, "invalid-op", f"'{op.name}' belongs in transform.apply_patterns")
             else:
                 self._warn_of_attributes(op)
-            if isinstance(op, IncludeOp):
-                self._check_include(op, callers)
+            for path in op.sequence_names() if isinstance(op, ScriptOp) else ():
+                self._check_callee(op, path, callers)
+            if isinstance(op, CollectMatchingOp | ForeachMatchOp) and not self._errors:
+                count = len(op.matchers) if isinstance(op, ForeachMatchOp) else 1
+                for matcher in self.callees[op][:count]:
+                    self._check_matcher(matcher)
 
-    def _check_include(self, op: IncludeOp, callers: list[Operation]) -> None:
-        declared = self._symbols.lookup(op, op.target)
+    def _refuse_unsupported(self, op: Operation) -> None:
+        message = f"padopt does not implement '{op.name}'{whose_job(op.name)}"
+        is_first = all(error.code != "unsupported-op" for error in self._errors)
+        self._refuse(op, "unsupported-op", message, *(how_to_split(op) if is_first else ()))
+
+    def _check_matcher(self, matcher: Operation) -> None:
+        """A matcher runs on every op and may fail half-way, so it must change nothing."""
+        if matcher in self._matchers:
+            return
+        self._matchers.add(matcher)
+        for op in list(matcher.walk())[1:]:
+            if not _only_looks(op):
+                message = f"a matcher may hold only ops that change nothing, not '{op.name}'"
+                self._refuse(op, "bad-matcher", message)
+            for callee in self.callees.get(op, ()):
+                self._check_matcher(callee)
+
+    def _check_callee(self, op: Operation, path: tuple[str, ...], callers: list[Operation]) -> None:
+        declared = self._symbols.lookup(op, path)
         assert isinstance(declared, NamedSequenceOp)
         name = declared.sym_name
         found = [declared] if declared.body.blocks else _definitions(self._library_ops, name)
@@ -87,7 +112,7 @@ class Program:
         elif len(callers) > MAX_INCLUDE_DEPTH:
             self._refuse(op, "recursion", f"includes nest more than {MAX_INCLUDE_DEPTH} deep")
         else:
-            self.callees[op] = found[0]
+            self.callees.setdefault(op, []).append(found[0])
             if found[0] not in self._checked:
                 self._check([*callers, found[0]])
 
@@ -100,6 +125,13 @@ class Program:
             notes = [Note(f"hint: its attributes are {', '.join(known)}")] if known else []
             message = f"attribute '{key}' has no effect on {op.name}"
             self._context.warn(op, "ignored-attribute", message, *notes)
+
+
+def _only_looks(op: Operation) -> bool:
+    """Whether the op itself leaves the payload as it is. What it holds or includes may not."""
+    looking = (control, inspection, matching, navigation)
+    is_looking = type(op).__module__ in (module.__name__ for module in looking)
+    return is_looking and not isinstance(op, inspection.AnnotateOp | ForeachMatchOp)
 
 
 def _definitions(ops: Sequence[Operation], name: str) -> list[NamedSequenceOp]:

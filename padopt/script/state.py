@@ -61,13 +61,13 @@ class State:
         self,
         root: Operation,
         context: Host,
-        callees: dict[Operation, NamedSequenceOp],
+        callees: dict[Operation, list[NamedSequenceOp]],
         run_pass: Callable[[Operation, Operation, str, str], None],
     ) -> None:
         self.root = root
         self.context = context
         self.callees = callees
-        """The definition that each `transform.include` runs."""
+        """The definitions of each script op's `sequence_names`."""
         self.run_pass = run_pass
         """Runs a pass, given the script op, the op to run on, and the pass's name and options."""
         self.handles = Handles(root)
@@ -111,13 +111,14 @@ class State:
                 continue
             for result, more in zip(results, made, strict=True):
                 result += [more] if isinstance(more, Operation) else more or ()
-        results = [self._current(result, start) for result in results]
+        results = [self.current(result, start) for result in results]
         if failures:
             raise Silenceable(*failures, results=results)
         return results
 
-    def _current(self, ops: Iterable[Operation], since: int) -> list[Operation]:
-        return [found for op in ops if (found := self.handles.current(op, since)) is not None]
+    def current(self, items: Iterable[Payload], since: int) -> list[Any]:
+        """What stands now for the items that were read at the time `since`."""
+        return [new for old in items if (new := self.handles.current(old, since)) is not None]
 
     def sizes(
         self, op: TargetOp, static: Sequence[int], dynamic: Sequence[Value]

@@ -1,7 +1,7 @@
 """`transform.structured.tile_using_for`."""
 
 from padopt.diagnostics import Note
-from padopt.dialects.transform.rewrites import TileUsingForOp
+from padopt.dialects.transform.tiling import TileUsingForOp
 from padopt.ir import Operation, Tileable
 from padopt.rewrite.declined import Declined
 from padopt.script.adapters import adapter

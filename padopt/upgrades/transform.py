@@ -10,7 +10,7 @@ becomes
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from padopt.dialects.transform import cleanup, navigation, rewrites
+from padopt.dialects.transform import cleanup, navigation, rewrites, tiling
 from padopt.dialects.transform.handles import (
     ANY_OP,
     MOVED_OPS,
@@ -137,7 +137,7 @@ class _Pad(_OldScriptOp, register=False):
 
 
 class _Tile(_OldScriptOp, register=False):
-    today = rewrites.TileUsingForOp
+    today = tiling.TileUsingForOp
     target = Operand()
     dynamic_sizes = Operands()
     static_sizes = prop.dense_integers()
@@ -148,7 +148,7 @@ class _Tile(_OldScriptOp, register=False):
     @classmethod
     def read_sizes(cls, reader: Reader, draft: Draft) -> None:
         reader.accept("tile_sizes")
-        rewrites.TileUsingForOp.read_sizes(reader, draft)
+        tiling.TileUsingForOp.read_sizes(reader, draft)
         if reader.accept("interchange"):
             reader.expect("=")
             order = reader.delimited("[]", reader.integer)

@@ -1,5 +1,21 @@
 """The transform dialect: the ops of scripts. `padopt.script` runs them."""
 
-from padopt.dialects.transform import cleanup, control, inspection, navigation, rewrites
+from padopt.dialects.transform import (
+    cleanup,
+    control,
+    inspection,
+    matching,
+    navigation,
+    rewrites,
+    tiling,
+)
 
-__all__ = ["cleanup", "control", "inspection", "navigation", "rewrites"]
+__all__ = [
+    "cleanup",
+    "control",
+    "inspection",
+    "matching",
+    "navigation",
+    "rewrites",
+    "tiling",
+]

@@ -34,8 +34,15 @@ for _name in (
     "canonicalization",
     "linalg.decompose_pad",
     "linalg.tiling_canonicalization",
+    "scf.for_loop_canonicalization",
+    "tensor.fold_tensor_subset_ops",
 ):
     define_op(PatternsOp, f"transform.apply_patterns.{_name}")
+
+
+class FoldTensorEmptyOp(PatternsOp):
+    name = "transform.apply_patterns.tensor.fold_tensor_empty"
+    fold_single_use_only = prop.boolean().default(False)
 
 
 class ApplyPatternsOp(TargetOp):

@@ -24,7 +24,7 @@ HOLDS_SEQUENCES = "transform.with_named_sequence"
 _FAILURES = prop.keyword("propagate", "suppress", type_=I32, first=1)
 
 
-def _check_kinds(what: str, found: Sequence[Type], wanted: Sequence[Type]) -> None:
+def check_kinds(what: str, found: Sequence[Type], wanted: Sequence[Type]) -> None:
     if len(found) != len(wanted) or not all(map(same_kind, found, wanted)):
         raise Invalid(f"expects {what} to be handles like {list(wanted)}, not {list(found)}")
 
@@ -75,6 +75,14 @@ class NamedSequenceOp(FunctionLike, ScriptOp):
             raise Invalid(f"yields {yielded}, but its results are {wanted}")
 
 
+def find_sequence(user: ScriptOp, path: tuple[str, ...], symbols: SymbolTables) -> NamedSequenceOp:
+    """The named sequence that a symbol reference stands for. Raises Invalid."""
+    found = symbols.lookup(user, path)
+    if not isinstance(found, NamedSequenceOp):
+        raise Invalid(f"does not reference a named transform sequence with @{path[-1]}")
+    return found
+
+
 class SequenceOp(ScriptOp):
     name = "transform.sequence"
     failure_propagation_mode = _FAILURES
@@ -110,7 +118,7 @@ class SequenceOp(ScriptOp):
         if not arguments or not OPS.accepts(arguments[0]):
             raise Invalid("expects the first argument of its block to be a handle to ops")
         if self.root is not None:
-            _check_kinds("its block arguments", arguments, self.operand_types)
+            check_kinds("its block arguments", arguments, self.operand_types)
         elif self.operands or any(isinstance(op, SequenceOp) for op in self.ancestors()):
             raise Invalid("expects operands to be provided for a nested op")
         if (yielded := self.body.block.terminator.operand_types) != self.result_types:
@@ -130,14 +138,15 @@ class IncludeOp(ScriptOp):
         " : {signature(arguments, outputs)}"
     )
 
+    def sequence_names(self) -> Sequence[tuple[str, ...]]:
+        return [self.target]
+
     def verify_symbols(self, symbols: SymbolTables) -> None:
-        callee = symbols.lookup(self, self.target)
-        if not isinstance(callee, NamedSequenceOp):
-            raise Invalid("does not reference a named transform sequence")
+        callee = find_sequence(self, self.target, symbols)
         wanted = list(callee.signature.inputs)
         if self.operand_types != wanted:
             raise Invalid(f"passes {self.operand_types}, but @{callee.sym_name} takes {wanted}")
-        _check_kinds("its results", self.result_types, callee.signature.outputs)
+        check_kinds("its results", self.result_types, callee.signature.outputs)
 
 
 class ForeachOp(ScriptOp):
@@ -157,5 +166,5 @@ class ForeachOp(ScriptOp):
     def verify_structure(self) -> None:
         if not self.targets:
             raise Invalid("needs at least one handle to go through")
-        _check_kinds("its block arguments", _argument_types(self.body), self.operand_types)
-        _check_kinds("what it yields", self.body.block.terminator.operand_types, self.result_types)
+        check_kinds("its block arguments", _argument_types(self.body), self.operand_types)
+        check_kinds("what it yields", self.body.block.terminator.operand_types, self.result_types)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
-from padopt.ir import DialectType, Operand, Operation, Type, Value
+from padopt.ir import DYNAMIC, DialectType, Invalid, Operand, Operation, Type, Value
 from padopt.ir.constraints import Constraint, either
 
 ANY_OP = DialectType("transform.any_op")
@@ -32,6 +32,10 @@ PARAMS = _named(
     "transform.type",
 )
 HANDLE = either(OPS, VALUES, PARAMS)
+SIZE = either(PARAMS, OPS)
+
+TYPES = "{attrs} : {signature(operands, results)}"
+"""How the format of most script ops ends."""
 
 
 def handle_to(op_name: str) -> DialectType:
@@ -49,8 +53,15 @@ def same_kind(first: Type, second: Type) -> bool:
 
 
 class ScriptOp(Operation):
+    allows_repeated_targets: ClassVar[bool] = False
+    """Whether a handle that it consumes may hold an op twice."""
+
     def consumed_handles(self) -> Sequence[Value]:
         """The operands that may not be used after this op."""
+        return ()
+
+    def sequence_names(self) -> Sequence[tuple[str, ...]]:
+        """The references to the named sequences that this op runs."""
         return ()
 
 
@@ -63,6 +74,27 @@ class TargetOp(ScriptOp):
 
     def consumed_handles(self) -> Sequence[Value]:
         return (self.target,) if self.consumes_target else ()
+
+
+class ReplacingOp(TargetOp):
+    """A script op that consumes its target, and returns handles to what took its place."""
+
+    consumes_target = True
+    format = " {target}" + TYPES
+
+    def result_hints(self) -> Sequence[str]:
+        fields = self.schema.results
+        return [field.name for field in fields if field.values(self)] if len(fields) > 1 else ()
+
+
+def check_sizes(name: str, static: Sequence[int], dynamic: Sequence[Value]) -> None:
+    if static.count(DYNAMIC) != len(dynamic):
+        raise Invalid(f"needs one operand for each dynamic entry of '{name}'")
+
+
+def check_permutation(name: str, order: Sequence[int]) -> None:
+    if sorted(order) != list(range(len(order))):
+        raise Invalid(f"expects {name} to be a permutation, found {list(order)}")
 
 
 def is_script_op(op: Operation) -> bool:

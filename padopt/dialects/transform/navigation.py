@@ -5,6 +5,7 @@ from padopt.dialects.transform.handles import (
     MOVED_OPS,
     OPS,
     PARAMS,
+    TYPES,
     VALUES,
     ScriptOp,
     TargetOp,
@@ -14,7 +15,6 @@ from padopt.ir import I32, Attribute, DictionaryAttr, Invalid, Operand, Operands
 from padopt.ir import properties as prop
 from padopt.syntax import Draft, Printer, Reader
 
-_TYPES = "{attrs} : {signature(operands, results)}"
 _INTERFACES = ("LinalgOp", "TilingInterface", "LoopLikeInterface")
 
 
@@ -30,7 +30,7 @@ class MatchOp(TargetOp):
         "{@kinds}{op_attrs? attributes {op_attrs}}"
         "{filter_result_type? filter_result_type = {filter_result_type}}"
         "{filter_operand_types? filter_operand_types = {filter_operand_types}}"
-        " in {target}" + _TYPES
+        " in {target}" + TYPES
     )
     elided = ("ops", "interface")
 
@@ -59,21 +59,21 @@ class SelectOp(TargetOp):
     name = "transform.select"
     op_name = prop.string()
     result = Result(OPS)
-    format = " {op_name} in {target}" + _TYPES
+    format = " {op_name} in {target}" + TYPES
 
 
 class GetProducerOfOperandOp(TargetOp):
     name = "transform.get_producer_of_operand"
     operand_number = prop.integer()
     result = Result(OPS)
-    format = " {target}[{operand_number}]" + _TYPES
+    format = " {target}[{operand_number}]" + TYPES
 
 
 class GetConsumersOfResultOp(TargetOp):
     name = "transform.get_consumers_of_result"
     result_number = prop.integer()
     result = Result(OPS)
-    format = " {target}[{result_number}]" + _TYPES
+    format = " {target}[{result_number}]" + TYPES
 
 
 class GetParentOp(TargetOp):
@@ -84,7 +84,7 @@ class GetParentOp(TargetOp):
     deduplicate = prop.flag()
     nth_parent = prop.integer().default(1)
     result = Result(OPS)
-    format = " {target}" + _TYPES
+    format = " {target}" + TYPES
 
     def verify_signature(self) -> None:
         if self.nth_parent < 1:
@@ -95,7 +95,7 @@ class GetDefiningOp(ScriptOp):
     name = "transform.get_defining_op"
     target = Operand(VALUES)
     result = Result(OPS)
-    format = " {target}" + _TYPES
+    format = " {target}" + TYPES
 
 
 class GetValuesOp(TargetOp):
@@ -105,7 +105,7 @@ class GetValuesOp(TargetOp):
     is_inverted = prop.flag()
     is_all = prop.flag()
     result = Result(VALUES)
-    format = " {target}[{@positions}]" + _TYPES
+    format = " {target}[{@positions}]" + TYPES
     elided = ("raw_position_list", "is_inverted", "is_all")
 
     @classmethod
@@ -144,7 +144,7 @@ class SplitHandleOp(ScriptOp):
     fail_on_payload_too_small = prop.boolean().default(True)
     overflow_result = prop.integer().optional()
     outputs = Results(HANDLE)
-    format = " {handle}" + _TYPES
+    format = " {handle}" + TYPES
 
     def verify_signature(self) -> None:
         if self.overflow_result is not None and not 0 <= self.overflow_result < len(self.results):
@@ -175,7 +175,7 @@ class NumAssociationsOp(ScriptOp):
     name = "transform.num_associations"
     handle = Operand(HANDLE)
     result = Result(PARAMS)
-    format = " {handle}" + _TYPES
+    format = " {handle}" + TYPES
 
 
 class ParamConstantOp(ScriptOp):

@@ -8,6 +8,7 @@ from padopt.passes import Context, Pass, UsageError, option
 from padopt.passes.lookup import create_pass
 from padopt.script.control import run_block
 from padopt.script.failures import Silenceable, definite
+from padopt.script.left_to_mlir_opt import how_to_split, whose_job
 from padopt.script.program import MAIN, Program
 from padopt.script.state import State
 
@@ -28,7 +29,9 @@ class TransformInterpreter(Pass):
             try:
                 created = create_pass(name, options)
             except UsageError as fault:
-                raise definite(op, "bad-pass", f"cannot run the pass: {fault}") from None
+                message = f"cannot run the pass: {fault}{whose_job(name)}"
+                hints = how_to_split(op) if whose_job(name) else ()
+                raise definite(op, "bad-pass", message, *hints) from None
             if created.name in (self.name, "erase-schedule"):
                 raise definite(op, "bad-pass", f"a running script cannot use '{created.name}'")
             context.run_pass(target, name, options)

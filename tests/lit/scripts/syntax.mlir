@@ -100,3 +100,47 @@ module attributes {transform.with_named_sequence} {
 transform.sequence failures(propagate) {
 ^bb0(%root: !pdl.operation):
 }
+module attributes {transform.with_named_sequence} {
+  transform.named_sequence @is_matmul(%a: !op {transform.readonly}) -> !op {
+    transform.match.operation_name %a ["linalg.matmul", "a.b"] : !op
+    transform.yield %a : !op
+  }
+  transform.named_sequence @act(%a: !op {transform.readonly}) {
+    transform.yield
+  }
+  transform.named_sequence @m2(%a: !op {transform.readonly}, %p: !n {transform.readonly}) -> !op {
+    transform.yield %a : !op
+  }
+  transform.named_sequence @act2(%a: !op {transform.readonly}) -> !op {
+    transform.yield %a : !op
+  }
+  transform.named_sequence @restructure(%a: !op {transform.consumed}, %p: !n {transform.readonly}) {
+    %0:2 = transform.structured.tile_using_forall %a num_threads [2, %p] (mapping = [#gpu.thread<x>, #gpu.thread<y>]) : (!op, !n) -> (!op, !op)
+    %1:2 = transform.structured.tile_using_forall %0#0 tile_sizes *(%p) : (!op, !n) -> (!op, !op)
+    %2:2 = transform.structured.tile_using_forall %1#0 tile_sizes [2] num_threads [] {foo} : (!op) -> (!op, !op)
+    %3:3 = transform.structured.fuse %2#0 tile_sizes [2, %p] interchange [1, 0] {apply_cleanup} : (!op, !n) -> (!op, !op, !op)
+    %4:2 = transform.structured.fuse %3#0 tile_sizes [2, 3] {use_forall} : (!op) -> (!op, !op)
+    %f = transform.structured.fuse %4#0 : (!op) -> (!op)
+    %5:2 = transform.structured.fuse_into_containing_op %f into %4#1 : (!op, !op) -> (!op, !op)
+    %6 = transform.structured.split %5#0 after 4 {dimension = 1} : !op
+    %7 = transform.structured.split %6 after %p {dimension = 1} : !op, !n
+    %many = transform.structured.split %7 after %p {dimension = 1, multiway} : !op, !n
+    %8 = transform.structured.interchange %many iterator_interchange = [1, 0] : (!op) -> !op
+    %same = transform.structured.interchange %8 : (!op) -> !op
+    %c = transform.cast %same : !op to !transform.op<"scf.for">
+    %9:2 = transform.loop.peel %c {peel_front = true, fail_if_already_divisible = false} : (!transform.op<"scf.for">) -> (!op, !op)
+    transform.loop.hoist_loop_invariant_subsets %9#0 : !op
+    transform.apply_patterns to %9#0 {
+      transform.apply_patterns.tensor.fold_tensor_empty {fold_single_use_only = true}
+      transform.apply_patterns.tensor.fold_tensor_empty
+      transform.apply_patterns.tensor.fold_tensor_subset_ops
+      transform.apply_patterns.scf.for_loop_canonicalization
+    } : !op
+    %10 = transform.collect_matching @is_matmul in %9#0 : (!op) -> !op
+    %11 = transform.foreach_match in %9#0 @is_matmul -> @act, @act2 -> @act : (!op) -> !op
+    %12:2 = transform.foreach_match restrict_root flatten_results in %11, %p @m2 -> @act2 {foo} : (!op, !n) -> (!op, !op)
+    transform.match.param.cmpi lt %p, %p : !n
+    transform.match.operation_empty %12#0 : !op
+    transform.yield
+  }
+}

@@ -26,8 +26,8 @@ def test_every_unsupported_op_is_named_before_anything_runs():
         }} : !op"""
     outcome = run_script(script, more=sequence("later", VECTORIZE))
     assert [str(message).partition("error: ")[2] for message in outcome.messages] == [
-        "padopt does not implement 'transform.structured.vectorize'",
-        "padopt does not implement 'transform.apply_patterns.vector.lower_contraction'",
+        f"padopt does not implement 'transform.{name}'; vectorization is mlir-opt's job"
+        for name in ("structured.vectorize", "apply_patterns.vector.lower_contraction")
     ]
 
 

@@ -1,0 +1,28 @@
+"""What to tell the author of a script that holds a step which padopt does not take."""
+
+from padopt.diagnostics import Note
+from padopt.dialects.transform.cleanup import ApplyPatternsOp
+from padopt.ir import Operation
+
+
+def whose_job(name: str) -> str:
+    """How an error about an op or a pass goes on, if its job is left to mlir-opt by design."""
+    if "vector" in name:
+        return "; vectorization is mlir-opt's job"
+    is_one_shot = "one-shot-bufferize" in name.replace("_", "-")
+    return "; one-shot bufferization is mlir-opt's job" if is_one_shot else ""
+
+
+def how_to_split(op: Operation) -> list[Note]:
+    """Hints on running the script with padopt up to this op, and with mlir-opt from it on."""
+    step = op.parent_op if isinstance(op.parent_op, ApplyPatternsOp) else op
+    return [
+        Note(
+            f"hint: split the script: move {step.name} and the ops after it into a second"
+            " transform.named_sequence, say @rest, which matches its targets again"
+        ),
+        Note(
+            "hint: then run: padopt FILE --transform-interpreter"
+            " | mlir-opt --transform-interpreter=entry-point=rest"
+        ),
+    ]
