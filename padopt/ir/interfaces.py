@@ -127,8 +127,13 @@ class Tileable(Operation):
 
     @property
     def outputs(self) -> Sequence[Value]:
-        """The last operands: the memrefs that it writes, or a destination for each result."""
+        """The memrefs that it writes, or a destination for each result. A pad has neither."""
         raise NotImplementedError
+
+    @property
+    def output_positions(self) -> Sequence[int]:
+        """Where the outputs stand among the operands."""
+        return range(len(self.operands) - len(self.outputs), len(self.operands))
 
     @property
     def iterators(self) -> tuple[str, ...]:

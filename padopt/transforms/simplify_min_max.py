@@ -7,12 +7,14 @@ A result goes if another is proven to be at most as large (for a max, at least a
 the operands are defined.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from padopt.affine import AffineMap
 from padopt.analysis.bounds import Bounds, Comparison
 from padopt.analysis.cache import Analyses
 from padopt.dialects.affine import MapOp
+from padopt.ir import Quantity
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
 
@@ -22,8 +24,10 @@ class Plan(NamedTuple):
     map: AffineMap
 
 
-def plan(op: MapOp, analyses: Analyses) -> Plan | Declined:
-    bounds, formulas = analyses.get(Bounds).where_defined(*op.operands), op.formulas
+def plan(op: MapOp, analyses: Analyses, nonnegative: Sequence[Quantity] = ()) -> Plan | Declined:
+    """`nonnegative` holds what the caller knows to be >= 0 wherever the op runs."""
+    bounds = analyses.get(Bounds).assuming(*nonnegative).where_defined(*op.operands)
+    formulas = op.formulas
     beats: Comparison = "<=" if op.relation == "min" else ">="
     kept = list(range(len(formulas)))
     for n in reversed(range(len(formulas))):

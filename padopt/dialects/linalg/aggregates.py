@@ -13,6 +13,7 @@ from padopt.dialects.linalg.structured import (
 from padopt.ir import (
     DYNAMIC,
     I32,
+    Extent,
     Formula,
     Invalid,
     Operand,
@@ -20,6 +21,7 @@ from padopt.ir import (
     Results,
     Shape,
     TensorType,
+    Tileable,
     shapes_agree,
 )
 from padopt.ir import properties as prop
@@ -42,7 +44,7 @@ class _Aggregate(DestinationStyleOp):
             raise Invalid(f"the output must fit {fitting}, but is {output}")
 
 
-class SoftmaxOp(_Aggregate):
+class SoftmaxOp(_Aggregate, Tileable):
     name = "linalg.softmax"
     input = Operand(TENSOR_OR_MEMREF)
     output = Operand(TENSOR_OR_MEMREF)
@@ -57,6 +59,14 @@ class SoftmaxOp(_Aggregate):
         super().verify_signature()
         if not 0 <= self.dimension < self.input.shaped_type.rank:
             raise Invalid(f"{self.input.type} has no dim {self.dimension}")
+
+    @property
+    def iterators(self) -> tuple[str, ...]:
+        dims = range(self.input.shaped_type.rank)
+        return tuple("reduction" if dim == self.dimension else "parallel" for dim in dims)
+
+    def iteration_domain(self) -> Sequence[Extent]:
+        return [Extent(self.input, dim) for dim in range(self.input.shaped_type.rank)]
 
     def preconditions(self) -> Sequence[Formula] | None:
         needed: list[Formula] = []

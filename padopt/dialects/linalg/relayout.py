@@ -10,16 +10,17 @@ from padopt.ir import (
     INDEX,
     PURE,
     DenseElementsAttr,
+    Extent,
     Folded,
     Formula,
     Invalid,
     Operand,
     Operands,
-    Operation,
     OptionalOperand,
     Result,
     Shape,
     Size,
+    Tileable,
     Value,
     constant_of,
     integer_of,
@@ -50,7 +51,7 @@ def packed_shape(
     return (*(apply(outer_dims_perm, outer) or outer), *tiles)
 
 
-class RelayoutOp(Operation):
+class RelayoutOp(Tileable):
     source = Operand(RANKED_TENSOR)
     dest = Operand(RANKED_TENSOR)
     outer_dims_perm = prop.dense_integers().implied(())
@@ -103,6 +104,22 @@ class RelayoutOp(Operation):
     @property
     def allows_partial_tiles(self) -> bool:
         return True
+
+    @property
+    def outputs(self) -> Sequence[Value]:
+        return [self.dest]
+
+    @property
+    def output_positions(self) -> Sequence[int]:
+        return (1,)
+
+    @property
+    def iterators(self) -> tuple[str, ...]:
+        return ("parallel",) * self.unpacked.shaped_type.rank
+
+    def iteration_domain(self) -> Sequence[Extent]:
+        """The dims of the result, without a pack's inner tiles."""
+        return [Extent(self.dest, dim) for dim in range(self.unpacked.shaped_type.rank)]
 
     def size_of(self, value: Value, dim: int) -> Formula | None:
         return Formula.extent(self.dest, dim)

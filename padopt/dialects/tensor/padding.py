@@ -22,6 +22,7 @@ from padopt.ir import (
     Result,
     Size,
     TensorType,
+    Tileable,
     Type,
     Value,
     constant_of,
@@ -94,7 +95,7 @@ def _padded(shape: Sequence[int], low: Sequence[int], high: Sequence[int]) -> li
     return [DYNAMIC if DYNAMIC in part else sum(part) for part in parts]
 
 
-class PadOp(_ByPosition):
+class PadOp(_ByPosition, Tileable):
     name = "tensor.pad"
     source = Operand(RANKED_TENSOR)
     low = Operands(INDEX)
@@ -155,6 +156,21 @@ class PadOp(_ByPosition):
         """Whether some amount is a negative constant."""
         return any((integer_of(amount) or 0) < 0 for amount in self.mixed_low + self.mixed_high)
 
+    @property
+    def outputs(self) -> Sequence[Value]:
+        return ()
+
+    @property
+    def iterators(self) -> tuple[str, ...]:
+        return ("parallel",) * len(self.static_low)
+
+    def iteration_domain(self) -> Sequence[Formula]:
+        """The dims of the result."""
+        return [
+            self.size_of(self.result, dim) if size == DYNAMIC else Formula.of(size)
+            for dim, size in enumerate(self.result.tensor_type.shape)
+        ]
+
     def verify_signature(self) -> None:
         source, result = self.source.tensor_type, self.result.tensor_type
         low, high = self.static_low, self.static_high
@@ -179,7 +195,7 @@ class PadOp(_ByPosition):
                 return None
         return [self.source]
 
-    def size_of(self, value: Value, dim: int) -> Formula | None:
+    def size_of(self, value: Value, dim: int) -> Formula:
         return Formula.extent(self.source, dim) + self.mixed_low[dim] + self.mixed_high[dim]
 
     def preconditions(self) -> Sequence[Formula] | None:

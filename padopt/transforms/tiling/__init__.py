@@ -16,26 +16,35 @@ becomes, with a tile size of 8,
 This is legal if every tile reads a box of each operand, and if iterations that depend on each other
 keep their order or belong to a reduction that may be reordered. The op's `TilingModel` judges both.
 
-`plan` and `apply` do the whole rewrite. `build_for_nest`, `tile_at`, `build_tile` and
-`insert_results` are its steps, for rewrites that put tiles into other loops.
+`plan` and `apply` do the whole rewrite. `build_loops`, `build_tile` and `LoopNest.yield_tiles` are
+its steps, for rewrites that put more into the loops.
 """
 
-from padopt.transforms.tiling.engine import Options, Plan, Tiled, apply, plan
-from padopt.transforms.tiling.loop_nest import LoopNest, build_for_nest
+from padopt.transforms.tiling.engine import Options, Plan, Tiled, apply, build_loops, plan
+from padopt.transforms.tiling.loop_nest import LoopNest, build_for_nest, build_forall_nest
 from padopt.transforms.tiling.model import TilingModel, model_of
+from padopt.transforms.tiling.pad import PadModel
+from padopt.transforms.tiling.relayout import PackModel, UnPackModel
+from padopt.transforms.tiling.softmax import SoftmaxModel
 from padopt.transforms.tiling.structured import StructuredModel
 from padopt.transforms.tiling.tile import Tile, build_tile, insert_results, tile_at
 
 __all__ = [
     "LoopNest",
     "Options",
+    "PackModel",
+    "PadModel",
     "Plan",
+    "SoftmaxModel",
     "StructuredModel",
     "Tile",
     "Tiled",
     "TilingModel",
+    "UnPackModel",
     "apply",
     "build_for_nest",
+    "build_forall_nest",
+    "build_loops",
     "build_tile",
     "insert_results",
     "model_of",

@@ -47,6 +47,17 @@ def check_order(op: LinalgOp, sizes: TileSizes, bounds: Bounds) -> Declined | No
     )
 
 
+def is_independent(op: LinalgOp, loop: int, bounds: Bounds) -> bool:
+    """Whether iterations that differ in this loop never meet in an element, and have no effects."""
+    if op.iterators[loop] != "parallel" or not all(map(only_reads, op.region.block.ops[:-1])):
+        return False
+    for map_ in op.maps[len(op.inputs) :]:
+        subscripts = [subscript for subscript in map_.results if loop in subscript.used_dims()]
+        if [subscript.kind for subscript in subscripts] != ["dim"]:
+            return False
+    return op.on_tensors or _find_overlap(op, bounds) is None
+
+
 def _find_overlap(op: LinalgOp, bounds: Bounds) -> tuple[Value, Value | None] | None:
     """An output, and a memref through which another iteration may reach one of its elements.
 

@@ -1,25 +1,31 @@
 """Plans and applies the tiling of any `Tileable` op."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from padopt.analysis.bounds import Bounds
 from padopt.analysis.cache import Analyses
 from padopt.ir import (
-    Extent,
+    Attribute,
+    Formula,
     LoopLike,
     Operation,
     Size,
+    Slice,
     Tileable,
+    Value,
     is_available,
     static_if_constant,
 )
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
-from padopt.transforms.tiling.loop_nest import build_for_nest
+from padopt.transforms.tiling.loop_nest import LoopNest, build_for_nest, build_forall_nest
 from padopt.transforms.tiling.model import TileSizes, model_of
-from padopt.transforms.tiling.tile import build_tile, insert_results, tile_at
+from padopt.transforms.tiling.tile import build_tile, domain_sizes, tile_at
+
+Loops = Literal["for", "forall", "threads"]
+"""A nest of `scf.for`; one `scf.forall`; or one whose sizes are given as numbers of tiles."""
 
 
 class Options(NamedTuple):
@@ -29,6 +35,9 @@ class Options(NamedTuple):
     """The order of the first loops, outermost first."""
     scalable: Sequence[int] = ()
     """The loops whose size is multiplied by `vector.vscale`."""
+    loops: Loops = "for"
+    mapping: Attribute | None = None
+    """The device mapping of the `scf.forall`."""
 
 
 class Plan(NamedTuple):
@@ -37,6 +46,8 @@ class Plan(NamedTuple):
     scalable: Sequence[int] = ()
     guarded: Sequence[int] = ()
     """The untiled loops that may be empty, in which case no tile may be sliced."""
+    loops: Loops = "for"
+    mapping: Attribute | None = None
 
 
 class Tiled(NamedTuple):
@@ -60,10 +71,24 @@ def plan(op: Tileable, options: Options, analyses: Analyses) -> Plan | Declined:
     model, bounds, domain = model_of(op), analyses.get(Bounds), op.iteration_domain()
     if 0 in map(bounds.upper, domain):
         return Declined("empty-op", "not tiled: the op has no iterations", hint="remove the op")
-    if reason := _check_sizes(op, sizes) or model.check(sizes, analyses):
+    if reason := _check_sizes(op, sizes):
         return reason
-    guarded = [n for n in model.must_not_be_empty(sizes) if not bounds.proves(domain[n], ">", 0)]
-    return Plan(op, sizes, options.scalable, guarded)
+    checked = sizes
+    if options.loops == "threads":
+        # A size of 1 stands for tiles that may start anywhere.
+        checked = {n: Formula.of(domain[n]).ceildiv(sizes[n]).constant or 1 for n in sizes}
+    if reason := model.check(checked, analyses):
+        return reason
+    for loop in sizes if options.loops != "for" else ():
+        if not model.is_independent(loop, analyses):
+            message = f"not tiled: the tiles of dim {loop} depend on each other"
+            return Declined("not-parallel", message, hint="tile that dim with scf.for")
+    guarded = [
+        loop
+        for loop in model.must_not_be_empty(sizes)
+        if loop not in sizes and not bounds.proves(domain[loop], ">", 0)
+    ]
+    return Plan(op, sizes, options.scalable, guarded, options.loops, options.mapping)
 
 
 def _check_sizes(op: Tileable, sizes: TileSizes) -> Declined | None:
@@ -79,21 +104,57 @@ def apply(plan: Plan, rewriter: Rewriter) -> Tiled:
     if not plan.sizes:
         return Tiled(op, [])
     builder = rewriter.before(op)
+    extents = domain_sizes(op, builder)
+    nest, box = build_loops(plan, extents, model_of(op).destinations(builder), builder, rewriter)
+    tile = build_tile(op, box, nest.iter_args or op.outputs, nest.body, rewriter)
+    nest.yield_tiles(tile.results, tile.result_slices, rewriter)
+    rewriter.replace(op, nest.results)
+    return Tiled(tile.op, nest.loops)
+
+
+def build_loops(
+    plan: Plan,
+    extents: Sequence[Size],
+    inits: Sequence[Value],
+    builder: Builder,
+    rewriter: Rewriter,
+) -> tuple[LoopNest, Slice]:
+    """The plan's loops, which carry `inits`, and the tile of the domain that the body is for."""
     sizes = {
         loop: _scaled(size, builder) if loop in plan.scalable else size
         for loop, size in plan.sizes.items()
     }
-    extents = [
-        builder.dim(*extent) if isinstance(extent, Extent) else builder.compute(extent)
-        for extent in op.iteration_domain()
-    ]
-    ranges = _loop_ranges(sizes, extents, plan.guarded, builder)
-    nest = build_for_nest(ranges, op.outputs if op.results else (), builder, rewriter)
-    box = tile_at(nest.offsets, sizes, extents, nest.body)
-    tile = build_tile(op, box, nest.iter_args or op.outputs, nest.body, rewriter)
-    nest.set_yielded(insert_results(tile, nest.iter_args, nest.body), rewriter)
-    rewriter.replace(op, nest.results)
-    return Tiled(tile.op, nest.loops)
+    if plan.loops == "for":
+        lowers = [builder.materialize(0) for _ in sizes]
+        uppers = [builder.materialize(extents[loop]) for loop in sizes]
+        steps = [builder.materialize(size) for size in sizes.values()]
+        uppers[0] = builder.materialize(_guard(uppers[0], lowers[0], plan, extents, builder))
+        ranges = dict(zip(sizes, zip(lowers, uppers, steps, strict=True), strict=True))
+        nest = build_for_nest(ranges, inits, builder, rewriter)
+        return nest, tile_at(nest.offsets, sizes, extents, nest.body)
+    counts, overshooting = {}, []
+    for loop, size in sizes.items():
+        extent = Formula.of(extents[loop])
+        if plan.loops == "threads" and loop in model_of(plan.op).must_not_be_empty(sizes):
+            # Threads that would get no work are left out.
+            sizes[loop] = builder.maximum(extent.ceildiv(size), 1)
+        elif plan.loops == "threads":
+            counts[loop], sizes[loop] = size, builder.compute(extent.ceildiv(size))
+            last = (Formula.of(size) - 1) * sizes[loop]
+            if not rewriter.analyses.get(Bounds).proves(last, "<", extent):
+                overshooting.append(loop)
+            continue
+        counts[loop] = builder.compute(extent.ceildiv(sizes[loop]))
+    first = next(iter(counts))
+    counts[first] = _guard(counts[first], 0, plan, extents, builder)
+    nest = build_forall_nest(counts, sizes, inits, builder, rewriter, plan.mapping)
+    box = tile_at(nest.offsets, sizes, extents, nest.body, overshooting)
+    offsets = list(box.offsets)
+    for loop in overshooting:
+        # Even an empty slice must not start past the end.
+        if not rewriter.analyses.get(Bounds).proves(offsets[loop], "<=", extents[loop]):
+            offsets[loop] = nest.body.minimum(offsets[loop], extents[loop])
+    return nest, Slice.of(offsets, box.sizes)
 
 
 def _scaled(size: Size, builder: Builder) -> Size:
@@ -101,17 +162,12 @@ def _scaled(size: Size, builder: Builder) -> Size:
     return builder.value("arith.muli", lhs=factor, rhs=builder.value("vector.vscale"))
 
 
-def _loop_ranges(
-    sizes: TileSizes, extents: Sequence[Size], guarded: Sequence[int], builder: Builder
-) -> dict[int, tuple[Size, Size, Size]]:
-    """The bounds and step of each loop. The outermost does not run if a guarded loop is empty."""
-    lowers = [builder.materialize(0) for _ in sizes]
-    uppers = [builder.materialize(extents[loop]) for loop in sizes]
-    steps = [builder.materialize(size) for size in sizes.values()]
-    for loop in guarded:
-        extent = builder.materialize(extents[loop])
-        runs = builder.value("arith.cmpi", predicate="sgt", lhs=extent, rhs=lowers[0])
-        uppers[0] = builder.value(
-            "arith.select", condition=runs, true_value=uppers[0], false_value=lowers[0]
+def _guard(upper: Size, zero: Size, plan: Plan, extents: Sequence[Size], builder: Builder) -> Size:
+    """The upper bound of the outermost loop, which does not run if a guarded loop is empty."""
+    for loop in plan.guarded:
+        extent, zero = builder.materialize(extents[loop]), builder.materialize(zero)
+        runs = builder.value("arith.cmpi", predicate="sgt", lhs=extent, rhs=zero)
+        upper = builder.value(
+            "arith.select", condition=runs, true_value=builder.materialize(upper), false_value=zero
         )
-    return dict(zip(sizes, zip(lowers, uppers, steps, strict=True), strict=True))
+    return upper

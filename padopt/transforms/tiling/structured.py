@@ -5,60 +5,66 @@ from collections.abc import Iterator, Sequence
 from padopt.affine import AffineExpr, AffineMap, dim
 from padopt.analysis.bounds import Bounds
 from padopt.analysis.cache import Analyses
-from padopt.dialects._memory import STRIDED
 from padopt.dialects.linalg import IndexOp, LinalgOp
-from padopt.ir import Extent, MemRefType, Operation, Slice, Value
+from padopt.ir import Extent, Slice, Value
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.iteration_space import find_obstacle
-from padopt.transforms.tiling.dependences import check_order
-from padopt.transforms.tiling.model import TileSizes, TilingModel, model_of
+from padopt.transforms.tiling.dependences import check_order, is_independent
+from padopt.transforms.tiling.model import Computed, TileSizes, TilingModel, model_of
+from padopt.transforms.tiling.operands import check_sliceable
 from padopt.transforms.tiling.subscripts import check_subscript, read_range
 
 _SUM = AffineMap(2, 0, (dim(0) + dim(1),))
 
 
-class StructuredModel(TilingModel):
-    def __init__(self, op: LinalgOp) -> None:
-        self._op = op
-
+class StructuredModel(TilingModel[LinalgOp]):
     def check(self, sizes: TileSizes, analyses: Analyses) -> Declined | None:
-        op = self._op
+        op = self.op
         if reason := find_obstacle(op, "tiled") or check_order(op, sizes, analyses.get(Bounds)):
             return reason
-        for operand in op.operands:
-            if isinstance(operand.type, MemRefType) and not STRIDED.accepts(operand.type):
-                fault = f"the layout of {operand} is not strided, so it has no subviews"
-                hint = "normalize its layout"
-                return Declined("unsupported-layout", f"not tiled: {fault}", operand, hint=hint)
         reasons = (check_subscript(*pair, sizes) for pair in self._tiled_subscripts(sizes))
-        return next(filter(None, reasons), None)
+        return check_sliceable(op.operands) or next(filter(None, reasons), None)
+
+    def is_independent(self, loop: int, analyses: Analyses) -> bool:
+        return is_independent(self.op, loop, analyses.get(Bounds))
 
     def must_not_be_empty(self, sizes: TileSizes) -> Sequence[int]:
-        """Those that share a window with a tiled loop: without taps, an input may have any size."""
-        subscripts = [subscript for _, subscript in self._tiled_subscripts(sizes)]
-        return sorted({loop for each in subscripts for loop in each.used_dims()} - set(sizes))
+        """Those in a window that is tiled: without taps, an input may have any size."""
+        windows = [each for _, each in self._tiled_subscripts(sizes) if each.kind != "dim"]
+        return sorted({loop for each in windows for loop in each.used_dims()})
+
+    def result_loops(self, position: int) -> Sequence[int | None]:
+        return self.op.maps[len(self.op.inputs) + position].dim_positions()
 
     def _tiled_subscripts(self, sizes: TileSizes) -> Iterator[tuple[Value, AffineExpr]]:
-        for operand, map_ in zip(self._op.operands, self._op.maps, strict=True):
+        for operand, map_ in zip(self.op.operands, self.op.maps, strict=True):
             for subscript in map_.results:
                 if any(loop in sizes for loop in subscript.used_dims()):
                     yield operand, subscript
 
-    def operand_slice(self, position: int, tile: Slice, builder: Builder) -> Slice:
-        operand, subscripts = self._op.operands[position], self._op.maps[position].results
-        ranges = [
-            read_range(subscript, Extent(operand, n), tile, builder)
-            for n, subscript in enumerate(subscripts)
-        ]
-        return Slice.of((offset for offset, _ in ranges), (size for _, size in ranges))
+    def operand_slices(
+        self, tile: Slice, builder: Builder, analyses: Analyses
+    ) -> list[Slice | None]:
+        slices: list[Slice | None] = []
+        for position, (operand, map_) in enumerate(
+            zip(self.op.operands, self.op.maps, strict=True)
+        ):
+            ranges = [
+                read_range(subscript, Extent(operand, n), tile, builder)
+                for n, subscript in enumerate(map_.results)
+            ]
+            slice_ = Slice.of((offset for offset, _ in ranges), (size for _, size in ranges))
+            is_destination = position >= len(self.op.inputs) and bool(self.op.results)
+            slices.append(slice_ if ranges or is_destination else None)
+        return slices
 
     def build(
         self, operands: Sequence[Value], tile: Slice, builder: Builder, rewriter: Rewriter
-    ) -> Operation:
-        inputs = len(self._op.inputs)
-        tiled = self._op.with_operands(operands[:inputs], operands[inputs:])
+    ) -> Computed:
+        inputs = len(self.op.inputs)
+        tiled = self.op.with_operands(operands[:inputs], operands[inputs:])
         if tiled.has_implied_body and _moved_indices(tiled, tile):
             # The body is about to get the tile's offsets, which only a linalg.generic can show.
             named, tiled = tiled, tiled.generalized()
@@ -69,7 +75,7 @@ class StructuredModel(TilingModel):
                 after = rewriter.after(index)
                 moved = after.apply(_SUM, [tile.offsets[index.dim], index.result])
                 rewriter.replace_uses(index.result, after.materialize(moved), users.__contains__)
-        return tiled
+        return Computed(tiled, tiled.results)
 
 
 model_of.register(LinalgOp, StructuredModel)
