@@ -54,7 +54,11 @@ def check(
 
         versions = Versions(old, [(label, found.get(path)) for label, found in stages])
         function_check = FunctionCheck(versions, given.get(old, ()), options, budget)
-        if changed and all(op in verdicts and verdicts[op].code == EQUAL for op in changed):
+        if options.prove:
+            from padopt.checking.proving import proof_verdict
+
+            verdicts[old] = proof_verdict(versions, options, function_check)
+        elif changed and all(op in verdicts and verdicts[op].code == EQUAL for op in changed):
             verdicts[old] = function_check.verdict_by_callees()
         else:
             verdicts[old] = function_check.verdict()

@@ -32,6 +32,8 @@ class CheckOptions(NamedTuple):
     assumptions: Collection[str] = ()
     """The messages of the `cf.assert` ops by which a rewritten function may refuse an input."""
     progress: Progress | None = None
+    prove: bool = False
+    """Whether only a proof counts as `equivalent`."""
 
 
 class Versions(NamedTuple):

@@ -89,6 +89,7 @@ _FLAGS = [
         type=click.Choice(["table", "json"]),
     ),
     _switch("--verify-equivalence", "Run each changed function before and after the passes."),
+    _switch("--prove", "Prove it for all sizes, and --compare-with too; needs padopt[prove]."),
     _valued("--compare-with", "FILE", "Check that FILE computes the same.", type=_PATH),
     _valued(
         "--inputs",

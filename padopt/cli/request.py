@@ -144,7 +144,7 @@ def _check_flags_agree(request: Request) -> None:
             first, second = (field.replace("_", "-") for field in pair)
             raise UsageError(f"--{first} and --{second} cannot be used together")
     settings = request.settings
-    if settings.inputs and not (settings.verify_equivalence or settings.compare_with):
+    if settings.inputs and not settings.has_check:
         raise UsageError("--inputs needs --verify-equivalence or --compare-with=FILE")
     if request.update_golden and request.golden is None:
         raise UsageError("--update-golden needs --golden=FILE")

@@ -1,5 +1,7 @@
 """`--verify-equivalence` and `--compare-with`, for one chunk."""
 
+from importlib import import_module
+
 from padopt.checking.changes import is_same_module
 from padopt.checking.equivalence import check
 from padopt.checking.outcomes import DIFFERENT, UNDECIDED, CheckOptions, WrongInputs
@@ -21,9 +23,15 @@ class EquivalenceCheck:
         self.settings = settings
         self.context = context
         self.history: list[Operation] = []
+        self.checks_passes = settings.verify_equivalence or settings.prove
+        if settings.prove:
+            try:
+                import_module("z3")
+            except ImportError:
+                raise UsageError("--prove needs z3: pip install 'padopt[prove]'") from None
 
     def before_pass(self, root: Operation) -> None:
-        if self.settings.verify_equivalence:
+        if self.checks_passes:
             self.history.append(snapshot(root))
 
     def finish(self, root: Operation, read_back: Operation) -> Status:
@@ -35,7 +43,7 @@ class EquivalenceCheck:
         # Where the two are the same, the IR in memory is used: it has the input's names and lines.
         is_faithful = is_same_module(result, written)
         verdicts = []
-        if settings.verify_equivalence:
+        if self.checks_passes:
             original, *later = *self.history, result
             stages = list(zip(self._labels(), later, strict=True))
             if not is_faithful:
@@ -60,7 +68,9 @@ class EquivalenceCheck:
         settings = self.settings
         # A pass that was told to assume finite numbers is not held to others.
         finite = any(getattr(step.pass_, "finite_math", False) for step in settings.pipeline)
-        options = CheckOptions(settings.inputs, finite, progress=settings.progress)
+        options = CheckOptions(
+            settings.inputs, finite, progress=settings.progress, prove=settings.prove
+        )
         try:
             return check(original, stages, options, only_changed=only_changed)
         except WrongInputs as fault:

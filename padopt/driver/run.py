@@ -98,7 +98,7 @@ class _ChunkRun:
         verify(root)
         before = print_op(root, self.print_options) if settings.keep_untouched_lines else None
         check = None
-        if settings.verify_equivalence or settings.compare_with:
+        if settings.has_check:
             from padopt.driver.checking import EquivalenceCheck
 
             check = EquivalenceCheck(settings, context)

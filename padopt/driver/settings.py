@@ -25,6 +25,7 @@ class Settings(NamedTuple):
     strict: bool = False
     report: str | None = None
     verify_equivalence: bool = False
+    prove: bool = False
     compare_with: Source | None = None
     inputs: Sequence[str] = ()
     keep_names: bool = False
@@ -34,3 +35,8 @@ class Settings(NamedTuple):
     mlir_print_ir_after_all: bool = False
     mlir_timing: bool = False
     debug: bool = False
+
+    @property
+    def has_check(self) -> bool:
+        """Whether the output is compared with the input or with another file."""
+        return self.verify_equivalence or self.prove or self.compare_with is not None

@@ -82,7 +82,7 @@ class Machine:
         """How many ops have finished in this run."""
         self.work = 0.0
         self._report = report
-        self._limit = self._next_look = 0.0
+        self._limit = self._next_look = math.inf
         self._depth = 0
         self._functions: dict[Operation, Runner | None] = {}
 

@@ -47,14 +47,14 @@ _TABLES = (
     kernels.APPROXIMATE_FLOAT,
 )
 _NAMES = ["addf", "subf", "cmpi", "cmpf", "select", "bitcast", *(n for t in _TABLES for n in t)]
-
-
-@implements(
+ELEMENTWISE_OPS = (
     *(f"{dialect}.{name}" for dialect in ("arith", "math") for name in _NAMES),
     *(f"index.{name}" for name in kernels.INDEX_OPS),
     "tensor.bitcast",
-    vectorizable=True,
 )
+
+
+@implements(*ELEMENTWISE_OPS, vectorizable=True)
 def _elementwise(op: Operation, machine: Machine) -> Evaluator:
     dialect, _, name = op.name.partition(".")
     name = kernels.INDEX_OPS[name] if dialect == "index" else name
@@ -75,8 +75,8 @@ def _elementwise(op: Operation, machine: Machine) -> Evaluator:
         return _select_whole
 
     quick = _ON_PYTHON_INTS.get(name)
-    if name == "cmpi" and _predicate(op) < kernels.FIRST_UNSIGNED_PREDICATE:
-        holds = getattr(operator, kernels.INTEGER_PREDICATES[_predicate(op)])
+    if name == "cmpi" and predicate_of(op) < kernels.FIRST_UNSIGNED_PREDICATE:
+        holds = getattr(operator, kernels.INTEGER_PREDICATES[predicate_of(op)])
         quick = lambda a, b: -holds(a, b)  # noqa: E731
     if quick is None or isinstance(target, FloatFormat) or flags(op, "overflowFlags"):
         return on_arrays
@@ -90,7 +90,7 @@ def _elementwise(op: Operation, machine: Machine) -> Evaluator:
     return on_ints
 
 
-def _predicate(op: Operation) -> int:
+def predicate_of(op: Operation) -> int:
     if isinstance(op.attributes.get("predicate"), IntegerAttr):
         return int(attribute(op, "predicate"))
     spelt = str(op.attributes["pred"]).removesuffix(">")
@@ -135,14 +135,14 @@ def _on_data(op: Operation, name: str, source: Format, target: Format, machine: 
 
 def _kernel(op: Operation, name: str, source: Format, target: Format) -> Kernel:
     if name == "cmpf":
-        return kernels.float_predicate(_predicate(op))
+        return kernels.float_predicate(predicate_of(op))
     if name == "bitcast":
         return lambda a: target.from_bits(source.to_bits(a))
     if name in kernels.BIT_COUNTS:
         return lambda a: kernels.BIT_COUNTS[name](source.width, source.to_bits(a))
     if name == "cmpi":
-        kernel: Kernel = getattr(operator, kernels.INTEGER_PREDICATES[_predicate(op)])
-        is_unsigned = _predicate(op) >= kernels.FIRST_UNSIGNED_PREDICATE
+        kernel: Kernel = getattr(operator, kernels.INTEGER_PREDICATES[predicate_of(op)])
+        is_unsigned = predicate_of(op) >= kernels.FIRST_UNSIGNED_PREDICATE
     else:
         kernel = next(table[name] for table in _TABLES if name in table)
         is_unsigned = name in kernels.UNSIGNED

@@ -13,7 +13,7 @@ from padopt.ir import Operation, Value
 _KEYS = ("static_offsets", "static_sizes", "static_strides")
 
 
-def _dropped_dims(sizes: Sequence[int], small: Sequence[int]) -> list[bool]:
+def dropped_dims(sizes: Sequence[int], small: Sequence[int]) -> list[bool]:
     """Which of the written sizes, all of them 1, the type of the slice leaves out."""
     dropped, kept = [], 0
     for dim, size in enumerate(sizes):
@@ -30,7 +30,7 @@ def _window(
     """From the operands and the shape of the whole to a NumPy index, checked to be in bounds."""
     parts = zip(_KEYS, groups(op)[-3:], strict=True)
     offsets, sizes, strides = (mixed(op, key, group) for key, group in parts)
-    dropped = _dropped_dims(numbers(op, "static_sizes"), small.shaped_type.shape)
+    dropped = dropped_dims(numbers(op, "static_sizes"), small.shaped_type.shape)
 
     def locate(operands: Sequence[RuntimeValue], shape: Shape) -> tuple[Any, ...]:
         where: list[Any] = []

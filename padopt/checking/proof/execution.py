@@ -1,0 +1,218 @@
+"""Runs a function on symbolic values, each loop body and branch once, and records its traps."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any, NamedTuple
+
+from padopt.checking.proof import elements, integers
+from padopt.checking.proof.integers import TRUE, both
+from padopt.checking.proof.solver import Solver
+from padopt.checking.proof.tables import Constants
+from padopt.checking.proof.tensors import Tensor, axes, named, substitute
+from padopt.checking.proof.terms import Term, number, variable
+from padopt.interpreter.formats import format_of
+from padopt.interpreter.machine import Machine
+from padopt.interpreter.ops.attributes import numbers
+from padopt.interpreter.traps import Stop, Unsupported
+from padopt.ir import DYNAMIC, Block, ContainerType, Operation, TensorType, Type, Value
+
+_WORK_PER_OP = 300
+
+Symbolic = Term | Tensor
+Meaning = Callable[..., Any]
+"""From the execution, the op and its operands to its one result, or else a list of its results."""
+
+MEANINGS: dict[str, Meaning] = {}
+
+
+def means(*names: str) -> Callable[[Meaning], Meaning]:
+    """Declares what ops compute, and where they trap."""
+
+    def declare(function: Meaning) -> Meaning:
+        MEANINGS.update(dict.fromkeys(names, function))
+        return function
+
+    return declare
+
+
+class Counter(NamedTuple):
+    """The number of an iteration, from 0 up to `trips`."""
+
+    name: Term
+    trips: Term
+
+
+class Obligation(NamedTuple):
+    """An op traps unless `condition` holds in each iteration in which `path` does."""
+
+    op: Operation
+    counters: tuple[Counter, ...]
+    path: Term
+    condition: Term
+    what: str
+    """The condition in words, to follow "it was not shown that"."""
+
+    @property
+    def formula(self) -> Term:
+        return integers.implies(self.path, self.condition)
+
+
+def require_modelled(type_: Type) -> None:
+    if isinstance(type_, ContainerType) and not isinstance(type_, TensorType):
+        raise Unsupported(f"the prover has no type {type_}")
+    if getattr(type_, "encoding", None) is not None:
+        raise Unsupported("the prover does not know what the encoding of a tensor means")
+    format_of(type_)
+
+
+class Execution:
+    """One symbolic run. Raises Unsupported for whatever it has no exact meaning for."""
+
+    def __init__(self, solver: Solver, constants: Constants) -> None:
+        self.solver, self.constants = solver, constants
+        self.machine = Machine()
+        """Does the arithmetic on constants."""
+        self.obligations: list[Obligation] = []
+        self.origins: dict[Tensor, Operation] = {}
+        """The op that computes each named tensor."""
+        self.computed: list[tuple[Type, Tensor]] = []
+        """The tensors that depend on no loop, each with its element type."""
+        self.frame: dict[Value | Block, Any] = {}
+        """The values of the running function; under a linalg body, its loop indices."""
+        self.counters: tuple[Counter, ...] = ()
+        self.path = TRUE
+        """What is known wherever the running op is reached."""
+        self.callers: list[Operation] = []
+        self.op: Operation
+
+    def call(self, function: Operation, arguments: Sequence[Symbolic]) -> list[Any]:
+        if function in self.callers:
+            raise Unsupported("it is recursive")
+        self.callers.append(function)
+        caller, self.frame = self.frame, {}
+        results = self.region(function, 0, arguments)
+        self.frame = caller
+        self.callers.pop()
+        return results
+
+    def region(self, op: Operation, n: int, arguments: Sequence[Symbolic] = ()) -> list[Any]:
+        """What one of an op's regions yields. One without a block yields nothing."""
+        blocks = op.regions[n].blocks
+        if not blocks:
+            return []
+        self.frame.update(zip(blocks[0].arguments, arguments, strict=False))
+        *body, last = blocks[0].ops
+        for inner in body:
+            self._run(inner)
+        if last.name not in _TERMINATORS:
+            stop = Unsupported("the prover does not follow it")
+            stop.op = last
+            raise stop
+        self.op = op
+        return [self.frame[value] for value in last.operands]
+
+    def _run(self, op: Operation) -> None:
+        self.op = op
+        self.solver.charge(_WORK_PER_OP)
+        try:
+            # Each linalg op has a name of its own, and they all mean the same.
+            is_structured = op.name.startswith("linalg.") and hasattr(op, "maps")
+            meaning = MEANINGS.get("linalg.*" if is_structured else op.name)
+            if meaning is None or op.is_unknown:
+                raise Unsupported("the prover does not know what it means")
+            for type_ in op.result_types:
+                require_modelled(type_)
+            outcome = meaning(self, op, *[self.frame[value] for value in op.operands])
+            results = outcome if isinstance(outcome, list) else [outcome]
+            for value, result in zip(op.results, results, strict=True):
+                is_tensor = isinstance(result, Tensor)
+                self.frame[value] = self._finished(op, value, result) if is_tensor else result
+        except Stop as stop:
+            stop.op = stop.op or op
+            raise
+
+    def _finished(self, op: Operation, value: Value, tensor: Tensor) -> Tensor:
+        if not tensor.is_closed:
+            return tensor
+        # A reshape is named too, or a network in another layout would have no tensor in common.
+        if not tensor.is_view or (op.name in _REGROUPING and tensor.body.kind == "element"):
+            self.origins.setdefault(tensor, op)
+            tensor = named(tensor)
+        self.computed.append((value.shaped_type.element, tensor))
+        return tensor
+
+    def require(self, condition: Term, what: str) -> None:
+        """Records that the running op traps unless the condition holds."""
+        for part in integers.conjuncts(condition):
+            self.obligations.append(Obligation(self.op, self.counters, self.path, part, what))
+
+    def require_sizes(self, sizes: Sequence[Term]) -> None:
+        self.require(integers.all_of(map(integers.not_negative, sizes)), "no size is negative")
+
+    def require_shape(self, shape: Sequence[Term], wanted: Sequence[Term]) -> None:
+        if len(shape) != len(wanted):
+            raise Unsupported("the ranks of its operands differ")
+        self.require(integers.all_equal(shape, wanted), "its shapes fit together")
+
+    def typed(self, shape: Sequence[Term], type_: Type) -> tuple[Term, ...]:
+        """The shape, which must fit the type, with the sizes that the type gives."""
+        assert isinstance(type_, TensorType)
+        pairs = zip(shape, type_.shape, strict=True)
+        wanted = tuple(size if static == DYNAMIC else number(static) for size, static in pairs)
+        self.require_shape(shape, wanted)
+        return wanted
+
+    def index(self, value: Term) -> Term:
+        """An integer that serves as an index, a size or a condition, and so must be defined."""
+        if elements.depends_on_state(value):
+            raise Unsupported("one of its indices depends on what a loop carries")
+        self.require(elements.is_defined(value), "its indices are initialised and not poison")
+        return elements.integer_of(value)
+
+    def indices(self, values: Sequence[Term]) -> list[Term]:
+        return [self.index(value) for value in values]
+
+    def mixed(self, static: Sequence[int] | str, dynamic: Sequence[Term]) -> list[Term]:
+        """Numbers, or the attribute of that name, with `dynamic` in their dynamic places."""
+        entries = numbers(self.op, static) if isinstance(static, str) else static
+        values = iter(dynamic)
+        return [self.index(next(values)) if n == DYNAMIC else number(n) for n in entries]
+
+    @contextmanager
+    def where(self, condition: Term) -> Iterator[None]:
+        """Runs code that is only reached if the condition holds."""
+        outer, self.path = self.path, both(self.path, condition)
+        yield
+        self.path = outer
+
+    @contextmanager
+    def iteration(self, trips: Term) -> Iterator[Term]:
+        """Runs code for any one of so many iterations, and gives its number."""
+        counter = variable("counter", len(self.counters))
+        outer, self.counters = self.counters, (*self.counters, Counter(counter, trips))
+        with self.where(integers.in_range(counter, trips)):
+            yield counter
+        self.counters = outer
+
+    def generate(self, shape: Sequence[Term], element: Callable[[list[Term]], Term]) -> Tensor:
+        """The tensor whose elements come from code that runs, and may trap, once for each."""
+        with ExitStack() as nest:
+            counters = [nest.enter_context(self.iteration(size)) for size in shape]
+            body = element(counters)
+        renaming = dict(zip(counters, axes(len(shape)), strict=True))
+        return Tensor(tuple(shape), substitute(body, renaming))
+
+    def new_state(self, n: int) -> Term:
+        """A name for the nth value that the innermost loop carries."""
+        return variable(len(self.counters), n, kind="state")
+
+
+_TERMINATORS = (
+    "func.return",
+    "scf.yield",
+    "scf.forall.in_parallel",
+    "affine.yield",
+    "linalg.yield",
+    "tensor.yield",
+)
+_REGROUPING = ("linalg.unpack", "tensor.collapse_shape", "tensor.expand_shape")

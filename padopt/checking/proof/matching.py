@@ -1,0 +1,102 @@
+"""Guesses which iteration of one reduction does the work of an iteration of another.
+
+The steps `x + a[i, k]` and `x + a[i, 4 * p + q]` read the same element if k = 4 * p + q, and so if
+p = k floordiv 4 and q = k mod 4. Nothing here is trusted: `reductions` checks each guess.
+"""
+
+from collections.abc import Sequence
+
+from padopt.checking.proof import integers
+from padopt.checking.proof.elements import POISON
+from padopt.checking.proof.tensors import substitute, unfolded, update_of
+from padopt.checking.proof.terms import ZERO, Term, linear_in, polynomial, variable
+
+_MOST_PAIRS = 400
+_READS = ("argument", "table", "element", "carried", "int")
+
+
+def equations(first: Term, second: Term, counters: frozenset[Term]) -> list[Term]:
+    """Differences of indices that are 0 where the two steps read the same elements."""
+    inner = variable("inner")
+    found: dict[Term, None] = {}
+    pairs = [(first, second)]
+    for a, b in pairs:
+        if len(pairs) > _MOST_PAIRS:
+            break
+        if counters.isdisjoint(a.free) and counters.isdisjoint(b.free):
+            continue
+        if a.kind in _READS and _may_be_same_read(a, b):
+            indices = zip(a.args, b.args, strict=True)
+            found |= {x - y: None for x, y in indices if x.kind != "state"}
+        else:
+            pairs += [pair for pair in _parts(a, b, inner) if pair not in pairs]
+    return [difference for difference in found if inner not in difference.free]
+
+
+def _may_be_same_read(a: Term, b: Term) -> bool:
+    if a.kind != b.kind or len(a.args) != len(b.args):
+        return False
+    is_alike = a.kind == "element" and a.payload.is_view == b.payload.is_view
+    return bool(is_alike or a.payload == b.payload)
+
+
+def _parts(a: Term, b: Term, inner: Term) -> list[tuple[Term, Term]]:
+    if b.kind == "if":
+        return [(a, side) for side in b.args[1:]]
+    if a.kind == "if":
+        return [(side, b) for side in a.args[1:]]
+    if b.kind == "element" and (a.kind != "element" or b.payload.is_view):
+        return [(a, unfolded(b))]
+    if a.kind == "element":
+        return [(unfolded(a), b)]
+    if a.kind == b.kind == "fold":
+        return [(a.args[1], b.args[1]), (update_of(a, inner, POISON), update_of(b, inner, POISON))]
+    if a.kind == b.kind and a.kind in ("apply", "select") and len(a.args) == len(b.args):
+        pairs = list(zip(a.args, b.args, strict=True))
+        # A commutative op may have its operands the other way round.
+        is_swapped = len(pairs) == 2 and any(_is_running(x) != _is_running(y) for x, y in pairs)
+        return list(zip(a.args, b.args[::-1], strict=True)) if is_swapped else pairs
+    return []
+
+
+def _is_running(term: Term) -> bool:
+    return term.kind == "carried" and len(term.args) == 1
+
+
+def solved(
+    differences: Sequence[Term], unknowns: Sequence[Term], others: Sequence[Term]
+) -> dict[Term, Term]:
+    """The counters of one nest, outermost first, in terms of the `others` of another."""
+    solution: dict[Term, Term] = {}
+    remaining = list(differences)
+    while solutions := [x for x in (_digits(d, unknowns) for d in remaining) if x]:
+        # A tile's offset alone says less than the whole index of an element.
+        longest = max(solutions, key=len)
+        solution.update(longest)
+        remaining = [substitute(difference, solution) for difference in remaining]
+    used = frozenset().union(*[value.free for value in solution.values()])
+    spare = [counter for counter in others if counter not in used]
+    for unknown in unknowns:
+        if unknown not in solution:
+            solution[unknown] = spare.pop(0) if spare else ZERO
+    return solution
+
+
+def _digits(difference: Term, unknowns: Sequence[Term]) -> dict[Term, Term]:
+    """Solves `4 * p + q - k = 0` for `p` and `q` as if they were digits of `k`."""
+    weights = {}
+    for unknown in unknowns:
+        if unknown in difference.free:
+            if (line := linear_in(difference, unknown)) is None or line[0].free:
+                return {}
+            weights[unknown], difference = line
+    digits, rest = {}, -difference
+    if any(
+        factor < 0
+        for weight in list(weights.values())[:1]
+        for factor in polynomial(weight).values()
+    ):
+        weights, rest = {name: -weight for name, weight in weights.items()}, difference
+    for unknown, weight in weights.items():
+        digits[unknown], rest = integers.floordiv(rest, weight), integers.mod(rest, weight)
+    return digits

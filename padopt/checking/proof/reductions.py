@@ -1,0 +1,230 @@
+"""Compares two folds, however each is tiled, peeled or padded.
+
+Each side is flattened to the steps that it takes. The two agree if they start alike, if a map from
+the new steps to the old ones pairs equal steps and keeps their order, and if every step without a
+partner changes nothing. So no law of associativity is needed, unless the order really differs.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import NamedTuple, Protocol
+
+from padopt.checking.proof import integers, laws, matching
+from padopt.checking.proof.elements import carried
+from padopt.checking.proof.integers import FALSE, TRUE, any_of, both, negation
+from padopt.checking.proof.padding import Padding
+from padopt.checking.proof.solver import Solver
+from padopt.checking.proof.tensors import substitute, unfolded, update_of
+from padopt.checking.proof.terms import Term, number
+
+_MOST_PEELED_PARTS = 6
+
+
+class Elements(Protocol):
+    """What the comparison of loops needs from the comparison of elements."""
+
+    solver: Solver
+    padding: Padding
+    assumed: set[str]
+
+    def fresh(self, kind: str = "variable") -> Term: ...
+
+    def refines(self, old: Term, new: Term, known: Term) -> bool: ...
+
+    def shows(self, known: Term, claim: Term) -> bool: ...
+
+    def suspect(self, condition: Term) -> None: ...
+
+
+class _Step(NamedTuple):
+    """An update that is made for each value of `counters` for which `guard` holds."""
+
+    counters: tuple[Term, ...]
+    guard: Term
+    update: Term
+    time: tuple[Term, ...]
+    """The steps of a fold are taken in the lexicographic order of this."""
+
+
+class _Pairing(NamedTuple):
+    """A guess that some iterations of a new step do the work of iterations of an old one."""
+
+    old: _Step
+    new: _Step
+    to_old: dict[Term, Term]
+    to_new: dict[Term, Term]
+
+    @property
+    def holds(self) -> Term:
+        """Which iterations of the new step have a partner."""
+        return both(self.new.guard, substitute(self.old.guard, self.to_old))
+
+    @property
+    def covers(self) -> Term:
+        """Which iterations of the old step are a partner."""
+        back = [substitute(value, self.to_new) for value in self.to_old.values()]
+        is_inverse = integers.all_equal(back, list(self.to_old))
+        return both(substitute(self.new.guard, self.to_new), is_inverse)
+
+
+class FoldComparison:
+    """The comparison of two elements, of which at least one is a fold."""
+
+    def __init__(self, elements: Elements) -> None:
+        self.elements, self.solver = elements, elements.solver
+        self.state = elements.fresh("state")
+        self.so_far = carried(self.state)
+
+    def refines(self, old: Term, new: Term, known: Term) -> bool:
+        return self._continues(*self._split(old, known, 0), *self._split(new, known, 0), known, 1)
+
+    def _split(self, term: Term, known: Term, part: int) -> tuple[Term, list[_Step]]:
+        """The start of a fold and its steps. Any other term is a start without steps."""
+        if term.kind != "fold":
+            return term, []
+        outset = _Step((), TRUE, term, (number(-part),))
+        return term.args[1], self._iterations(outset, known)
+
+    def _continues(
+        self,
+        old_start: Term,
+        old: list[_Step],
+        new_start: Term,
+        new: list[_Step],
+        known: Term,
+        part: int,
+    ) -> bool:
+        """If the starts differ, the new one may be an earlier part of a peeled loop."""
+        if self.elements.refines(old_start, new_start, known) and self._agree(old, new, known):
+            return True
+        if not old or part > _MOST_PEELED_PARTS:
+            return False
+        if new_start.kind == "if":
+            cases = self.solver.cases(known, new_start)
+            return all(self._continues(old_start, old, x, new, there, part) for there, x in cases)
+        if new_start.kind == "element":
+            return self._continues(old_start, old, unfolded(new_start), new, known, part + 1)
+        start, earlier = self._split(new_start, known, part)
+        return start is not new_start and self._continues(
+            old_start, old, start, earlier + new, known, part + 1
+        )
+
+    def _iterations(self, step: _Step, known: Term) -> list[_Step]:
+        """The steps of the fold that is `step.update`, without its start."""
+        counter, fold = self.elements.fresh(), step.update
+        guard = both(step.guard, integers.in_range(counter, fold.args[0]))
+        update = update_of(fold, counter, self.so_far)
+        inner = _Step((*step.counters, counter), guard, update, (*step.time, counter))
+        return self._flattened(inner, known)
+
+    def _flattened(self, step: _Step, known: Term) -> list[_Step]:
+        """The step as a sequence of updates that are no loops or branches."""
+        update = step.update
+
+        def nth(n: int, part: Term, guard: Term = TRUE) -> _Step:
+            return _Step(step.counters, both(step.guard, guard), part, (*step.time, number(n)))
+
+        if update is self.so_far:
+            return []
+        if update.kind == "if":
+            cases = self.solver.cases(both(known, step.guard), update)
+            guards = [TRUE] if len(cases) == 1 else [update.args[0], negation(update.args[0])]
+            sides = [nth(n, cases[n][1], guard) for n, guard in enumerate(guards)]
+            return [inner for side in sides for inner in self._flattened(side, known)]
+        if update.kind == "fold" and self.state not in update.args[0].free | update.args[2].free:
+            start = self._flattened(nth(0, update.args[1]), known)
+            return start + self._iterations(nth(1, update), known)
+        return [step]
+
+    def _agree(self, old: list[_Step], new: list[_Step], known: Term) -> bool:
+        return any(self._check(old, new, pairs, known) for pairs in self._guesses(old, new))
+
+    def _guesses(self, old: list[_Step], new: list[_Step]) -> Iterator[list[_Pairing]]:
+        by_position = None
+        if [len(step.counters) for step in old] == [len(step.counters) for step in new]:
+            by_position = [
+                _Pairing(a, b, _renaming(a.counters, b.counters), _renaming(b.counters, a.counters))
+                for a, b in zip(old, new, strict=True)
+            ]
+            yield by_position
+        by_indices = []
+        for a, b in product(old, new):
+            found = matching.equations(a.update, b.update, frozenset(a.counters + b.counters))
+            to_old = matching.solved(found, a.counters, b.counters)
+            by_indices.append(
+                _Pairing(a, b, to_old, matching.solved(found, b.counters, a.counters))
+            )
+        if by_indices != by_position:
+            yield by_indices
+
+    def _check(
+        self, old: list[_Step], new: list[_Step], pairs: Sequence[_Pairing], known: Term
+    ) -> bool:
+        for pair in pairs:
+            update = substitute(pair.old.update, pair.to_old)
+            if not self.elements.refines(update, pair.new.update, both(known, pair.holds)):
+                return False
+        alone = [(step, [x.holds for x in pairs if x.new is step]) for step in new]
+        alone += [(step, [x.covers for x in pairs if x.old is step]) for step in old]
+        for step, paired in alone:
+            there = both(known, step.guard, negation(any_of(paired)))
+            if not self.elements.padding.leaves_unchanged(step.update, self.so_far, there):
+                self.elements.suspect(there)
+                return False
+        return self._is_one_to_one(pairs, known)
+
+    def _is_one_to_one(self, pairs: Sequence[_Pairing], known: Term) -> bool:
+        """Whether each step has one partner, in the same order or where the order is free."""
+        in_order: list[tuple[Term, Term]] = []
+        distinct: list[tuple[Term, Term]] = []
+        for first, second in product(pairs, repeat=2):
+            others = {counter: self.elements.fresh() for counter in second.new.counters}
+            are_paired = both(first.holds, substitute(second.holds, others))
+            new_times = first.new.time, [substitute(x, others) for x in second.new.time]
+            old_times = (
+                [substitute(x, first.to_old) for x in first.old.time],
+                [substitute(substitute(x, second.to_old), others) for x in second.old.time],
+            )
+            for claims, relation in (in_order, _is_before), (distinct, _is_same):
+                is_alike = integers.either_case(
+                    relation(*new_times), relation(*old_times), negation(relation(*old_times))
+                )
+                claims.append((both(known, are_paired), is_alike))
+        if all(self.solver.proves(*claim) for claim in in_order):
+            return True
+        names = {self._combiner(pair.old.update) for pair in pairs}
+        is_sum = names == {"addf"}
+        if not is_sum and not (len(names) == 1 and names <= laws.EXACTLY_ASSOCIATIVE):
+            self.elements.suspect(any_of(both(there, negation(x)) for there, x in in_order))
+            return False
+        if not all(self.elements.shows(*claim) for claim in distinct):
+            return False
+        if is_sum:
+            self.elements.assumed.add(laws.REORDERED_SUM)
+        return True
+
+    def _combiner(self, update: Term) -> str | None:
+        """The name of the op, if the update is `so_far op term`."""
+        if update.kind != "apply" or update.payload.properties:
+            return None
+        if update.payload.may_give_poison(update.args):
+            return None
+        orders = update.payload.orders(update.args)
+        is_reduction = any(x is self.so_far and self.state not in y.free for x, y in orders)
+        return str(update.payload.name) if is_reduction else None
+
+
+def _renaming(old: Sequence[Term], new: Sequence[Term]) -> dict[Term, Term]:
+    return dict(zip(old, new, strict=True))
+
+
+def _is_before(first: Sequence[Term], second: Sequence[Term]) -> Term:
+    # The times of two different steps differ in a number before the shorter one ends.
+    result = FALSE
+    for a, b in reversed(list(zip(first, second, strict=False))):
+        result = any_of([integers.less(a, b), both(integers.equal(a, b), result)])
+    return result
+
+
+def _is_same(first: Sequence[Term], second: Sequence[Term]) -> Term:
+    return integers.all_equal(first, second) if len(first) == len(second) else FALSE

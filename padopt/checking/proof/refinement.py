@@ -1,0 +1,194 @@
+"""Shows that a new element *refines* an old one: it is the same, unless the old one is poison.
+
+The two terms are walked together, and the solver is only asked about indices. Where both are
+elements of named tensors, it is shown once that the new tensor refines the old one wherever both
+have an element. So a network is proved op by op, whatever its padding holds.
+"""
+
+from collections.abc import Sequence
+
+from padopt.checking.proof import elements, integers, laws
+from padopt.checking.proof.elements import POISON, value_of
+from padopt.checking.proof.induction import loop_refines
+from padopt.checking.proof.integers import both, inside, negation
+from padopt.checking.proof.operators import Operator
+from padopt.checking.proof.padding import Padding
+from padopt.checking.proof.reductions import FoldComparison
+from padopt.checking.proof.solver import Solver
+from padopt.checking.proof.tensors import Tensor, unfolded, update_of
+from padopt.checking.proof.terms import Term, number, variable
+
+_WORK_PER_STEP = 200
+_MOST_UNROLLED_STEPS = 8
+_DEEPEST_UNFOLDING = 2
+_DEEPEST_LEMMA = 6
+
+_Lemma = tuple[Tensor, Tensor, Term]
+"""The second tensor refines the first where both have an element, if the condition holds."""
+
+
+class _Postponed(Exception):
+    """A lemma is needed that would nest too deeply, so it has to be proved first."""
+
+    def __init__(self, lemma: _Lemma) -> None:
+        self.lemma = lemma
+
+
+class Refinement:
+    """The comparisons of one proof. `known` is always a condition on the terms' variables."""
+
+    def __init__(self, solver: Solver, assumed: set[str], *, is_finite: bool) -> None:
+        self.solver, self.assumed = solver, assumed
+        self.padding = Padding(solver, assumed, is_finite=is_finite)
+        self.suspicions: list[Term] = []
+        """The conditions under which a comparison failed, and the functions may differ."""
+        self.lemmas: dict[_Lemma, bool] = {}
+        self._verdicts: dict[tuple[Term, Term, Term], bool] = {}
+        self._variables = self._unfoldings = self._depth = 0
+
+    def tensor_refines(self, old: Tensor, new: Tensor) -> bool:
+        """Whether the new tensor refines the old one wherever both have an element."""
+        pending = [(old, new, integers.TRUE)]
+        while pending:
+            try:
+                self._lemma(pending[-1])
+                pending.pop()
+            except _Postponed as postponed:
+                pending.append(postponed.lemma)
+        return self.lemmas[old, new, integers.TRUE]
+
+    def _lemma(self, lemma: _Lemma) -> bool:
+        if lemma in self.lemmas:
+            return self.lemmas[lemma]
+        if self._depth == _DEEPEST_LEMMA:
+            raise _Postponed(lemma)
+        outer = self._variables, self._unfoldings, self._depth
+        # A lemma shares no variable with its user, and like names let layers share queries.
+        self._variables, self._unfoldings, self._depth = 0, 0, self._depth + 1
+        try:
+            old, new, known = lemma
+            at = [self.fresh() for _ in old.shape]
+            known = both(known, inside(at, old.shape), inside(at, new.shape))
+            self.lemmas[lemma] = self.refines(old.at(at), new.at(at), known)
+        finally:
+            self._variables, self._unfoldings, self._depth = outer
+        return self.lemmas[lemma]
+
+    def fresh(self, kind: str = "variable") -> Term:
+        self._variables += 1
+        return variable("fresh", self._variables, kind=kind)
+
+    def suspect(self, condition: Term) -> None:
+        self.suspicions.append(condition)
+
+    def shows(self, known: Term, claim: Term) -> bool:
+        """Whether a claim holds, without which the functions may differ."""
+        if not (holds := self.solver.proves(known, claim)):
+            self.suspect(both(known, negation(claim)))
+        return holds
+
+    def refines(self, old: Term, new: Term, known: Term) -> bool:
+        if old is new or old is POISON:
+            return True
+        if (key := (old, new, known)) not in self._verdicts:
+            self.solver.charge(_WORK_PER_STEP)
+            self._verdicts[key] = self._compare(*key) or self.solver.is_impossible(known)
+        return self._verdicts[key]
+
+    def _compare(self, old: Term, new: Term, known: Term) -> bool:
+        a, b = elements.exact_integer(old), elements.exact_integer(new)
+        if a is not None and b is not None:
+            return self.shows(known, integers.equal(a, b))
+        if new.kind == "if":
+            return all(self.refines(old, x, there) for there, x in self.solver.cases(known, new))
+        if old.kind == "if":
+            return all(self.refines(x, new, there) for there, x in self.solver.cases(known, old))
+        if old.kind == new.kind == "element":
+            return self._compare_elements(old, new, known)
+        if "fold" in (old.kind, new.kind) and "element" not in (old.kind, new.kind):
+            return FoldComparison(self).refines(old, new, known) or self._unrolled(old, new, known)
+        if old.kind == "element":
+            return self.refines(unfolded(old), new, known)
+        if new.kind == "element":
+            return self.refines(old, unfolded(new), known)
+        if old.kind == new.kind and self._compare_alike(old, new, known):
+            return True
+        if self._is_simplified(old, new, known):
+            return True
+        if old.kind != new.kind or old.kind == "float" or old.payload != new.payload:
+            self.suspect(known)
+        return False
+
+    def _compare_alike(self, old: Term, new: Term, known: Term) -> bool:
+        match old.kind:
+            case "argument" | "table":
+                is_same = old.payload == new.payload
+                return is_same and self.shows(known, integers.all_equal(old.args, new.args))
+            case "carried":
+                is_same = old.args[0] is new.args[0]
+                return is_same and self.shows(known, integers.all_equal(old.args[1:], new.args[1:]))
+            case "select":
+                return self._all_refine(old.args, new.args, known)
+            case "apply" if _allows(old.payload, new.payload):
+                orders = new.payload.orders(new.args) or [new.args]
+                return any(self._all_refine(old.args, args, known) for args in orders)
+            case "loop":
+                return loop_refines(self, old, new, known)
+        return False
+
+    def _all_refine(self, old: Sequence[Term], new: Sequence[Term], known: Term) -> bool:
+        return all(self.refines(a, b, known) for a, b in zip(old, new, strict=True))
+
+    def _compare_elements(self, old: Term, new: Term, known: Term) -> bool:
+        a, b = old.payload, new.payload
+        if a.rank == b.rank and self.solver.proves(known, integers.all_equal(old.args, new.args)):
+            if a == b:
+                return True
+            in_both = both(inside(old.args, a.shape), inside(old.args, b.shape))
+            of_the_call = integers.all_of(x for x in integers.conjuncts(known) if not x.free)
+            if self.solver.proves(known, in_both) and self._lemma((a, b, of_the_call)):
+                return True
+        if b.is_view:
+            return self.refines(old, unfolded(new), known)
+        if a.is_view:
+            return self.refines(unfolded(old), new, known)
+        # The tensors are laid out in another way, or agree only on the part that is read.
+        if self._unfoldings == _DEEPEST_UNFOLDING:
+            return False
+        self._unfoldings += 1
+        try:
+            return self.refines(unfolded(old), unfolded(new), known)
+        finally:
+            self._unfoldings -= 1
+
+    def _unrolled(self, old: Term, new: Term, known: Term) -> bool:
+        """Compares a short fold, step by step, with a term that is no fold."""
+        fold = old if old.kind == "fold" else new
+        trips, result = fold.args[:2]
+        if old.kind == new.kind or trips.kind != "number" or trips.payload > _MOST_UNROLLED_STEPS:
+            return False
+        for n in range(trips.payload):
+            result = update_of(fold, number(n), result)
+        return self.refines(result, new, known) if fold is old else self.refines(old, result, known)
+
+    def _is_simplified(self, old: Term, new: Term, known: Term) -> bool:
+        """Whether the terms are alike but for an op that a law or a constant does away with."""
+        if old.kind == "apply" and not old.payload.properties:
+            operator: Operator = old.payload
+            if (other := operator.other_than_neutral(old.args)) is not None:
+                return self.refines(other, new, known)
+            # With `nnan`, x * 0.0 is poison unless x is finite, and `nsz` frees its sign.
+            is_lenient = "fast" in operator.flags or {"nnan", "nsz"} <= operator.flags
+            if is_lenient and operator.name == laws.ZERO_IF_FINITE and value_of(new) == 0:
+                return 0 in map(value_of, old.args)
+        if old.kind not in ("apply", "select") and new.kind not in ("apply", "select"):
+            return False
+        values = self.padding.values(old, known)
+        if values is None or len(values) > 1:
+            return False
+        return values[0] is POISON or values == self.padding.values(new, known)
+
+
+def _allows(old: Operator, new: Operator) -> bool:
+    """Whether the two are the same op, and the new one takes no liberty that the old does not."""
+    return new.flags <= old.flags and old.without_flags == new.without_flags
