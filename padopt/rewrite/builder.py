@@ -27,7 +27,7 @@ from padopt.ir import (
     op_class,
     static_if_constant,
 )
-from padopt.ir.sizes import Atom
+from padopt.ir.sizes import Atom, split_sizes
 from padopt.rewrite.listener import Listener
 
 Op = TypeVar("Op", bound=Operation)
@@ -184,6 +184,23 @@ class Builder:
         body = self.region([bounds[0].type, *types], "scf.yield", lambda _, given: given[1:])
         loop = self.insert(op_class("scf.for")([*bounds, *inits], types, regions=[body]))
         return loop, Builder(body.block, body.block.last, self.location, self._listeners)
+
+    def forall_loop(
+        self, ranges: Sequence[tuple[Size, Size, Size]], outputs: Sequence[Value] = ()
+    ) -> "tuple[Operation, Builder]":
+        """An `scf.forall` over these lower bounds, upper bounds and steps, which writes nothing
+        into its shared outputs yet, and a builder before its terminator."""
+        fields: dict[str, Any] = {}
+        for n, name in enumerate(("lower_bound", "upper_bound", "step")):
+            sizes = [static_if_constant(range_[n]) for range_ in ranges]
+            fields[f"static_{name}"], fields[f"dynamic_{name}"] = split_sizes(sizes)
+        types = [output.type for output in outputs]
+        end = op_class("scf.forall.in_parallel").create()
+        block = Block([*[INDEX] * len(ranges), *types], ops=[end])
+        loop = self.create(
+            "scf.forall", outputs=outputs, result_tensors=types, body=Region(block), **fields
+        )
+        return loop, Builder(block, end, self.location, self._listeners)
 
     def if_else(
         self,

@@ -27,7 +27,7 @@ def hoist_pad(op: HoistPadOp, state: State) -> Payloads:
             record_refusal(pad, decision, records)
             return decision
         context.applied(pad, *describe(decision))
-        return [apply(decision, state.rewriter, records)]
+        return [apply(decision, state.rewriter, records).pad]
 
     return state.each(op, PadOp, hoist)
 

@@ -81,7 +81,7 @@ class _Merger:
 
     def _find_or_add(self, op: Operation, table: _Table) -> Operation:
         operands = frozenset(op.operands) if op.is_commutative else op.operands
-        key = _signature(op), operands
+        key = signature_of(op), operands
         first = table.setdefault(key, op)
         # Regions are compared only for ops that are alike in all else.
         if first is op or not op.regions or self._body_of(first) == self._body_of(op):
@@ -99,7 +99,8 @@ def _truncate(table: _Table, size: int) -> None:
         table.popitem()
 
 
-def _signature(op: Operation) -> Hashable:
+def signature_of(op: Operation) -> Hashable:
+    """What two ops must have in common, besides operands and regions, to compute the same."""
     return op.name, frozenset(op.attributes.items()), *op.result_types
 
 
@@ -111,7 +112,7 @@ def _structure(holder: Operation) -> Hashable:
         if op is not holder:
             uses = [numbers.get(used, used) for used in (*op.operands, *op.successors)]
             assert op.parent is not None
-            parts.append((numbers[op.parent], _signature(op), *uses))
+            parts.append((numbers[op.parent], signature_of(op), *uses))
         defined: list[Value | Block] = [*op.results]
         for region in op.regions:
             parts.append(tuple(tuple(a.type for a in block.arguments) for block in region.blocks))

@@ -10,8 +10,9 @@ from padopt.passes import Context, Pass, UsageError, option
 from padopt.rewrite.declined import Declined
 from padopt.transforms.hoist_padding import Options, apply, plan
 from padopt.transforms.hoist_padding.planning import NothingToHoist
-from padopt.transforms.hoist_padding.remarks import describe, describe_refusal
-from padopt.transforms.hoist_padding.rewriting import record_refusal
+from padopt.transforms.hoist_padding.remarks import describe, describe_refusal, subject_of
+from padopt.transforms.hoist_padding.rewriting import Hoisted, cost_before, record_refusal
+from padopt.transforms.hoist_padding.sharing import PackedTensors, carrier_of
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class HoistPadding(Pass):
     max_bytes: int | None = option(
         None, "The most that one packed tensor may take. By default auto keeps to 256 MiB."
     )
+    forall: bool = option(False, "Leave scf.forall loops too, and pack the tiles in parallel.")
 
     def check(self) -> None:
         if self.transpose and not is_permutation(self.transpose):
@@ -41,29 +43,80 @@ class HoistPadding(Pass):
     def run(self, root: Operation, context: Context) -> None:
         outputs = self.loops == "auto" if self.outputs is None else self.outputs
         options = Options(
-            self.loops, self.transpose or (), outputs, self.max_bytes, may_drop_pad=True
+            self.loops,
+            self.transpose or (),
+            outputs,
+            self.max_bytes,
+            may_drop_pad=True,
+            forall=self.forall,
         )
-        rewriter = context.rewriter
-        records = context.records if context.wants_records else None
-        ranks = set()
-        for pad in context.ops(root, PadOp):
-            if self.operand is not None and not _feeds(pad.result, self.operand):
+        pads = context.ops(root, PadOp)
+        chosen = [pad for pad in pads if self.operand is None or _feeds(pad.result, self.operand)]
+        ranks = {len(pad.static_low) for pad in chosen}
+        hoister, is_chosen = _Hoister(root, context, options), set(chosen).__contains__
+        riders: dict[PadOp, list[PadOp]] = {}
+        # A pad that is only measured usually dies when the pads that need its sizes have moved.
+        for pad in sorted(chosen, key=_is_only_measured):
+            if not root.contains(pad):
                 continue
-            ranks.add(len(pad.static_low))
-            decision = plan(pad, options, rewriter.analyses)
-            if not isinstance(decision, Declined):
-                context.applied(pad, *describe(decision))
-                apply(decision, rewriter, records)
-                continue
-            record_refusal(pad, decision, records)
-            if isinstance(decision, NothingToHoist):
-                # There was nothing to do, which --strict must not hold against the input.
-                context.remark(pad, decision.code, describe_refusal(pad, decision).message)
+            mine = riders.pop(pad, [])
+            outer = carrier_of(pad, options, context.rewriter.analyses)
+            if outer is not None and is_chosen(outer) and not _is_only_measured(outer):
+                riders.setdefault(outer, []).extend([*mine, pad])
             else:
-                context.declined(pad, describe_refusal(pad, decision))
+                hoister.hoist_with_riders(pad, mine)
         if ranks and self.transpose and len(self.transpose) not in ranks:
             message = f"hoist-padding: no pad has the rank of transpose, {len(self.transpose)}"
             context.warn(None, "no-match", message)
+
+
+class _Hoister:
+    """Hoists pads one by one, and says what became of each."""
+
+    def __init__(self, root: Operation, context: Context, options: Options) -> None:
+        self._root = root
+        self._context = context
+        self._options = options
+        self._records = context.records if context.wants_records else None
+        self._packs = PackedTensors()
+
+    def hoist_with_riders(self, pad: PadOp, riders: list[PadOp]) -> None:
+        """`riders` are padded again by `pad`. They move with it, or else each on its own."""
+        while True:
+            costs = [cost_before(rider, self._records) for rider in riders]
+            subject, hoisted = subject_of(pad), self._hoist(pad)
+            if riders and self._root.contains(riders[-1]):
+                pad, riders = riders[-1], riders[:-1]
+                continue
+            for rider, cost in zip(riders, costs, strict=True):
+                message = f"moved {subject_of(rider)} with {subject}, which pads it again"
+                self._context.applied(rider.location, "moved", message)
+                if cost is not None and self._records is not None:
+                    moved = cost.once_hoisted(hoisted.clone_of(rider))
+                    self._records.append(moved._replace(outcome="moved"))
+            return
+
+    def _hoist(self, pad: PadOp) -> Hoisted:
+        context = self._context
+        decision = plan(pad, self._options, context.rewriter.analyses)
+        if not isinstance(decision, Declined):
+            code, message = describe(decision)
+            hoisted = apply(decision, context.rewriter, self._records, self._packs)
+            if hoisted.shares_with:
+                message += f"; it shares that tensor with {hoisted.shares_with}"
+            context.applied(pad.location, code, message)
+            return hoisted
+        record_refusal(pad, decision, self._records)
+        if isinstance(decision, NothingToHoist):
+            # There was nothing to do, which --strict must not hold against the input.
+            context.remark(pad, decision.code, describe_refusal(pad, decision).message)
+        else:
+            context.declined(pad, describe_refusal(pad, decision))
+        return Hoisted()
+
+
+def _is_only_measured(pad: PadOp) -> bool:
+    return all(isinstance(user, DimOp) for user in pad.result.users) and bool(pad.result.users)
 
 
 def _feeds(tile: Value, position: int) -> bool:

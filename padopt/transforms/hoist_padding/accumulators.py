@@ -9,7 +9,13 @@ from collections.abc import Iterator
 from typing import NamedTuple, TypeGuard
 
 from padopt.analysis.bounds import Bounds
-from padopt.dialects.tensor import CastOp, ExtractSliceOp, InsertSliceOp, PadOp
+from padopt.dialects.tensor import (
+    CastOp,
+    ExtractSliceOp,
+    InsertSliceOp,
+    PadOp,
+    ParallelInsertSliceOp,
+)
 from padopt.ir import (
     Block,
     Extent,
@@ -51,8 +57,10 @@ class Accumulator(NamedTuple):
 
 def is_tiled_output(iter_arg: Value, bounds: Bounds) -> bool:
     """Whether each iteration reads and replaces another slice of the iter_arg, and no more."""
-    yielded = yielded_value(iter_arg)
-    insert = _without_casts(yielded).op if yielded else None
+    if (yielded := yielded_value(iter_arg)) is not None:
+        insert = _without_casts(yielded).op
+    else:
+        insert = next((op for op in iter_arg.users if isinstance(op, ParallelInsertSliceOp)), None)
     extracts = [user for user in iter_arg.users if user is not insert and not measured_by(user)]
     if not extracts or not all(
         isinstance(op, ExtractSliceOp) and _puts_back(insert, op, bounds) for op in extracts
@@ -173,7 +181,9 @@ class _Matcher:
             if isinstance(op, ExtractSliceOp):
                 insert = _without_casts(returned).op
                 bounds = self._at_pad if op.parent is self._pad.parent else self._bounds
-                if not _puts_back(insert, op, bounds) or not _only_feeds(insert.result, returned):
+                if not _puts_back(insert, op, bounds) or not _only_feeds(
+                    insert.results[0], returned
+                ):
                     why = f"{returned} is not {op.source} with the new tile in it"
                     return _not_accumulated(self._chain[-1], why, returned)
                 self._expected_users.add(insert)
@@ -250,8 +260,8 @@ def _only_feeds(origin: Value, value: Value) -> bool:
 
 def _puts_back(
     op: Operation | None, extract: ExtractSliceOp, bounds: Bounds
-) -> TypeGuard[InsertSliceOp]:
-    if not isinstance(op, InsertSliceOp) or op.dest is not extract.source:
+) -> TypeGuard[InsertSliceOp | ParallelInsertSliceOp]:
+    if not isinstance(op, InsertSliceOp | ParallelInsertSliceOp) or op.dest is not extract.source:
         return False
     pairs = zip(
         *([size for sizes in each.slice for size in sizes] for each in (op, extract)), strict=True

@@ -6,21 +6,23 @@ from padopt.analysis.bounds import Bounds
 from padopt.analysis.code_motion import LoopDim, dims_of, is_bounded, is_steered_by_poison
 from padopt.analysis.effects import first_with_effects
 from padopt.analysis.slices import used_values
-from padopt.ir import Block, Extent, Formula, LoopLike, Operation, Quantity, Value
+from padopt.dialects.affine.scopes import is_valid_symbol
+from padopt.ir import INDEX, Block, Extent, Formula, LoopLike, Operation, Quantity, Value
 from padopt.ir.sizes import Atom
 from padopt.rewrite.declined import Declined
 from padopt.transforms.hoist_padding.nest import (
     Dependency,
     KnownSize,
     Level,
+    bounds_of,
     describe_loop,
+    divides_by_a_variable,
     initial_value,
     inputs_of,
     is_harmless,
     key_of,
     measured_by,
-    only_limits,
-    span_of,
+    spans_of,
     value_of,
     yielded_value,
 )
@@ -37,6 +39,7 @@ class BackwardSlice:
         self._unchecked: list[Dependency] = [root]
         """Members that are not yet proven harmless. The proof waits until a level needs it."""
         self._may_harm = False
+        self._affine_user = _first_needing_affine_dims([root])
 
     def leave(self, block: Block, accumulator: Value | None = None) -> list[Level] | Declined:
         """The levels of the next block, outermost first. Only `accumulator` may be loop-carried."""
@@ -47,11 +50,18 @@ class BackwardSlice:
         packing = [dim for dim in dims if dim.variable in arguments]
         iter_args = [argument for argument in arguments if argument.index >= len(dims)]
         changing = [v for v in iter_args if v is not accumulator and yielded_value(v) is not v]
+        if any(divides_by_a_variable(Formula.of(b)) for dim in dims for b in bounds_of(dim)):
+            message = f"a bound of {describe_loop(op)} divides by a value that may be 0 above it"
+            return Declined("enclosing-op", message, op, hint="compute the bound before the loop")
+        self._affine_user = self._affine_user or _first_needing_affine_dims(dependencies)
         if refusal := self._refusal(dependencies, changing, packing):
             return refusal
         self._unchecked += dependencies
         self._need(map(initial_value, iter_args))
-        levels = [self._level(block, dim, dim in packing) for dim in reversed(dims)]
+        # Only a parallel loop has several dims, and their order is free. Those that pack go
+        # innermost, where no guard comes between them, so that one loop can stand for them all.
+        inside_out = sorted(dims, key=packing.__contains__)[::-1]
+        levels = [self._level(block, dim, dim in packing) for dim in inside_out]
         levels = levels or [self._level(block, None, packs=False)]
         levels[0] = levels[0]._replace(dependencies=dependencies, iter_args=iter_args)
         return levels[::-1]
@@ -59,13 +69,13 @@ class BackwardSlice:
     def _level(self, block: Block, dim: LoopDim | None, packs: bool) -> Level:
         level = Level(block, dim, "pack", [], [])
         if dim is not None and packs:
-            self._need([*only_limits(dim), dim.range.step])
+            self._need([*bounds_of(dim), dim.range.step])
             self._may_harm = self._may_harm or not self._may_pack_early(dim)
             return level
         may_not_run = dim is None or not dim.always_runs(self._bounds)
         if not may_not_run or self._is_all_harmless():
             return level._replace(role="unguarded", may_not_run=may_not_run)
-        self._need(level.op.operands if dim is None else only_limits(dim))
+        self._need(level.op.operands if dim is None else bounds_of(dim))
         return level._replace(role="guard", may_not_run=True)
 
     def _may_pack_early(self, dim: LoopDim) -> bool:
@@ -73,7 +83,10 @@ class BackwardSlice:
         return (
             self._bounds.proves(dim.range.step, ">", 0)
             and not is_steered_by_poison(dim.loop)
-            and (dim.constant_trips() is not None or is_bounded(span_of(dim), self._bounds))
+            and (
+                dim.constant_trips() is not None
+                or any(is_bounded(span, self._bounds) for span in spans_of(dim))
+            )
         )
 
     def _need(self, quantities: Iterable[Quantity]) -> None:
@@ -115,6 +128,8 @@ class BackwardSlice:
         for op in (self._root, *dependencies):
             if isinstance(op, Operation) and (culprit := first_with_effects(op)):
                 return _has_effects(culprit)
+        if packing and packing[0].loop.name == "affine.for" and self._affine_user:
+            return _stays_affine(self._affine_user, packing[0].loop)
         for dim in packing:
             if not dim.counts_as_signed(self._bounds):
                 return Declined(
@@ -144,6 +159,27 @@ def _dependency_for(atom: Atom) -> Dependency | None:
 def _position(dependency: Dependency) -> tuple[bool, int]:
     op = value_of(dependency.size).op if isinstance(dependency, KnownSize) else dependency
     return (False, 0) if op is None else (True, op.order)
+
+
+def _first_needing_affine_dims(dependencies: Iterable[Dependency]) -> Operation | None:
+    """An affine loop or branch, in or among these, that is valid only inside an affine loop."""
+    ops = (each for each in dependencies if isinstance(each, Operation) and each.regions)
+    for op in (inner for outer in ops for inner in outer.walk()):
+        if op.regions and op.name.startswith("affine."):
+            indices = [value for value in op.operands if value.type is INDEX]
+            if not all(map(is_valid_symbol, indices)):
+                return op
+    return None
+
+
+def _stays_affine(user: Operation, loop: Operation) -> Declined:
+    return Declined(
+        "enclosing-op",
+        f"the pad depends on an {user.name}, which would not be valid in the scf.for that stands "
+        f"for {describe_loop(loop)} in the packing nest",
+        user,
+        hint="lower it to scf first, with mlir-opt --lower-affine",
+    )
 
 
 def _has_effects(culprit: Operation) -> Declined:

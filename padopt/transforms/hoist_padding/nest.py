@@ -56,51 +56,40 @@ class Level(NamedTuple):
         assert self.block.parent_op is not None
         return self.block.parent_op
 
+    @property
+    def is_parallel(self) -> bool:
+        return isinstance(self.op, LoopLike) and self.op.is_parallel
+
 
 def packing_dims(levels: list[Level]) -> list[LoopDim]:
     return [level.dim for level in levels if level.dim and level.role == "pack"]
 
 
-def is_crossed(op: Operation | None) -> TypeGuard[LoopLike]:
-    """Whether pads are hoisted out of this op: a sequential loop whose bounds are plain values."""
-    return (
-        isinstance(op, LoopLike)
-        and not op.is_parallel
-        and all(
-            isinstance(bound, Value)
-            for lower, upper, _ in op.loop_ranges
-            for bound in (*lower, *upper)
-        )
-    )
+def is_crossed(op: Operation | None, forall: bool = False) -> TypeGuard[LoopLike]:
+    """Whether pads are hoisted out of this op: a counted loop, parallel only if `forall`."""
+    return isinstance(op, LoopLike) and (forall or not op.is_parallel)
 
 
-def blocks_around(pad: Operation) -> list[Block]:
+def blocks_around(pad: Operation, forall: bool) -> list[Block]:
     """The bodies of the loops and branches that the pad could leave, innermost first."""
     blocks = []
     while (
         pad.parent
         and (parent := pad.parent_op)
-        and (is_crossed(parent) or isinstance(parent, IfOp))
+        and (is_crossed(parent, forall) or isinstance(parent, IfOp))
     ):
         blocks.append(pad.parent)
         pad = parent
     return blocks
 
 
-def only_limits(dim: LoopDim) -> tuple[Quantity, Quantity]:
-    """The lower and the upper bound. A loop that is crossed has one of each."""
-    (pair,) = dim.limits
-    return pair
+def bounds_of(dim: LoopDim) -> list[Quantity]:
+    return [*dim.range.lower_bounds, *dim.range.upper_bounds]
 
 
-def span_of(dim: LoopDim) -> Formula:
-    lower, upper = only_limits(dim)
-    return Formula.of(upper) - lower
-
-
-def progress_of(dim: LoopDim) -> Formula:
-    """How far the induction variable is past the lower bound."""
-    return Formula.of(dim.variable) - only_limits(dim)[0]
+def spans_of(dim: LoopDim) -> list[Formula]:
+    """Each upper bound less each lower one. The least of these is the length of the range."""
+    return [Formula.of(upper) - lower for lower, upper in dim.limits]
 
 
 def loop_of(iter_arg: Value) -> LoopLike:

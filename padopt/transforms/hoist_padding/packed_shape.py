@@ -31,9 +31,8 @@ from padopt.transforms.hoist_padding.nest import (
     inputs_of,
     is_harmless,
     packing_dims,
-    progress_of,
     results_of,
-    span_of,
+    spans_of,
     value_of,
 )
 
@@ -168,7 +167,7 @@ class _Sizer:
     def dims(self, pad: PadOp) -> list[PackedDim] | Declined:
         dims = []
         for loop_dim in packing_dims(self._inner):
-            if (trips := self._capped(self._trips(loop_dim), progress_of(loop_dim) + 1)) is None:
+            if (trips := self._capped_trips(loop_dim)) is None:
                 return Declined(
                     "unbounded-loop",
                     f"no bound was found for the trip count of {describe_loop(loop_dim.loop)}",
@@ -217,17 +216,29 @@ class _Sizer:
                     return self._packed_dim(Bound("min", (*spans, extent + excess)), dim.step)
         return None
 
+    def _capped_trips(self, dim: LoopDim) -> PackedDim | None:
+        trips = self._trips(dim)
+        # The loop starts at the largest lower bound, so a cap that holds from any of them will do.
+        reached = (Formula.of(dim.variable) - lower + 1 for lower in dim.range.lower_bounds)
+        return next(filter(None, (self._capped(trips, needed) for needed in reached)), None)
+
     def _trips(self, dim: LoopDim) -> PackedDim | None:
         if (trips := dim.constant_trips()) is not None:
             return PackedDim.fixed(trips)
-        span, step = span_of(dim), Formula.of(dim.range.step)
+        spans, step = spans_of(dim), Formula.of(dim.range.step)
         is_index = dim.variable.type is INDEX
         if not all(map(self._exists, step.atoms)):
             step = Formula.of(max(self._bounds.lower(step) or 1, 1) if is_index else 1)
-        if not all(map(self._exists, span.atoms)):
-            return self._bounded(span, step) if is_index else None
-        fixed = self._bounds.constant(span) if is_index else None
-        return self._packed_dim(Bound("min", (span if fixed is None else Formula.of(fixed),)), step)
+        # The range is as long as the least of its spans, so each of them bounds it.
+        known = [span for span in spans if all(map(self._exists, span.atoms))]
+        if not known:
+            bounded = (self._bounded(span, step) for span in spans if is_index)
+            return next(filter(None, bounded), None)
+        fixed = [self._bounds.constant(span) if is_index else None for span in known]
+        if constants := [n for n in fixed if n is not None and n <= LARGEST_STATIC_BOUND]:
+            return self._packed_dim(Bound("min", (Formula.of(min(constants)),)), step)
+        least = [span if n is None else Formula.of(n) for span, n in zip(known, fixed, strict=True)]
+        return self._packed_dim(Bound("min", tuple(least)), step)
 
     def _bounded(self, span: Formula, step: Formula) -> PackedDim | None:
         most = self._bounds.upper(span)

@@ -10,6 +10,7 @@ from padopt.dialects.tensor import PadOp
 from padopt.ir import AnyLoop, Block, LoopLike, Value
 from padopt.rewrite.declined import Declined
 from padopt.transforms.hoist_padding.backward_slice import BackwardSlice
+from padopt.transforms.hoist_padding.constants import is_made_of_constants
 from padopt.transforms.hoist_padding.nest import (
     Level,
     blocks_around,
@@ -38,6 +39,8 @@ class Options(NamedTuple):
     max_bytes: int | None = None
     may_drop_pad: bool = False
     """An accumulator whose initial value exists in padded form needs no pad at all."""
+    forall: bool = False
+    """The pad may leave parallel loops too."""
 
 
 class NothingToHoist(Declined):
@@ -61,6 +64,11 @@ class Plan(NamedTuple):
         return [level for level in self.levels if level.dim is not None]
 
     @property
+    def is_parallel(self) -> bool:
+        """Whether the pad leaves a parallel loop, so that its packing nest should be parallel."""
+        return any(level.is_parallel for level in self.levels)
+
+    @property
     def is_guarded(self) -> bool:
         if self.accumulator is not None and self.accumulator.start is not None:
             return False
@@ -69,7 +77,7 @@ class Plan(NamedTuple):
 
 def plan(pad: PadOp, options: Options, analyses: Analyses) -> Plan | Declined:
     """The plan that leaves the most loops that the options allow, or why the pad stays."""
-    blocks = _blocks_to_leave(pad, options.loops)
+    blocks = _blocks_to_leave(pad, options)
     if not blocks:
         return _no_loop(pad, options)
     if refusal := negative_amount(pad) or _unfit_transpose(pad, options.transpose):
@@ -95,15 +103,20 @@ def plan(pad: PadOp, options: Options, analyses: Analyses) -> Plan | Declined:
         if isinstance(found, Declined) and is_tiled_output(iter_arg, bounds):
             return _as_output_tile(found, iter_arg)
         return found
-    for nest in _candidates(levels, options):
+    for nest in _candidates(levels):
+        is_wanted = options.loops != "auto" or _outermost_reuses(nest)
+        # Outside all loops, the tiles of a constant can be packed at compile time.
+        if not is_wanted and not (nest[0].block is blocks[-1] and is_made_of_constants(pad.source)):
+            continue
         guards = find_runtime_guards(pad, nest, bounds, aborts)
         if isinstance(guards, Declined):
-            obstacle = guards
+            obstacle = guards if is_wanted else obstacle
             continue
         shape = _shape_within_budget(pad, nest, options, bounds, aborts)
-        if not isinstance(shape, Declined):
+        if isinstance(shape, Declined):
+            obstacle = shape if is_wanted else obstacle
+        elif is_wanted or shape is None or shape.static_bytes is not None:
             return Plan(pad, nest, guards, options.transpose, shape, None, obstacle)
-        obstacle = shape
     return obstacle or Declined(
         "no-reuse",
         "each iteration of the loops pads another tile, so packing would only add a copy",
@@ -149,22 +162,24 @@ def plan_above(
     return found.obstacle or Declined("enclosing-op", f"the pad goes no further than {last}")
 
 
-def _blocks_to_leave(pad: PadOp, loops: int | Literal["auto"]) -> list[Block]:
-    blocks = blocks_around(pad)
-    ends = [n + 1 for n, block in enumerate(blocks) if is_crossed(block.parent_op)]
-    if loops != "auto":
-        ends = ends[:loops]
+def _blocks_to_leave(pad: PadOp, options: Options) -> list[Block]:
+    blocks = blocks_around(pad, options.forall)
+    ends = [n + 1 for n, block in enumerate(blocks) if isinstance(block.parent_op, LoopLike)]
+    if options.loops != "auto":
+        ends = ends[: options.loops]
     return blocks[: max(ends, default=0)]
 
 
-def _candidates(levels: list[Level], options: Options) -> Iterator[list[Level]]:
-    """The nests that the pad may leave, the deepest first."""
+def _candidates(levels: list[Level]) -> Iterator[list[Level]]:
+    """The nests that the pad may leave, the deepest first. Each starts with a whole loop."""
     for n, level in enumerate(levels):
-        if level.dim is not None and level.dim.variable.index == 0:
-            dims = [each.dim for each in levels if each.op is level.op and each.role != "pack"]
-            reuses = any(dim and dim.constant_trips() not in (0, 1) for dim in dims)
-            if reuses or options.loops != "auto":
-                yield levels[n:]
+        if level.dim is not None and (n == 0 or levels[n - 1].op is not level.op):
+            yield levels[n:]
+
+
+def _outermost_reuses(levels: list[Level]) -> bool:
+    dims = [each.dim for each in levels if each.op is levels[0].op and each.role != "pack"]
+    return any(dim and dim.constant_trips() not in (0, 1) for dim in dims)
 
 
 def _shape_within_budget(
@@ -199,17 +214,15 @@ def _shape_within_budget(
 def _no_loop(pad: PadOp, options: Options) -> Declined:
     if options.loops == 0:
         return NothingToHoist("no-loop", "the number of loops to leave is 0")
-    blocks = blocks_around(pad)
+    blocks = blocks_around(pad, options.forall)
     wall = (blocks[-1].parent_op or pad).parent_op if blocks else pad.parent_op
     is_in_a_loop = any(isinstance(op, AnyLoop) for op in pad.ancestors())
     if wall is None or wall.is_isolated or not is_in_a_loop:
         return NothingToHoist("no-loop", "the pad is in no scf.for")
-    return Declined(
-        "enclosing-op",
-        f"a pad is not moved out of {wall.name}",
-        wall,
-        hint="only scf.for and scf.if are crossed; tile inside this op to get such loops",
-    )
+    hint = "only scf.for, affine.for and scf.if are crossed; tile inside this op to get such loops"
+    if isinstance(wall, LoopLike):
+        hint = "forall=true packs the tiles above it, for all of its threads"
+    return Declined("enclosing-op", f"a pad is not moved out of {wall.name}", wall, hint=hint)
 
 
 def _unfit_transpose(pad: PadOp, transpose: tuple[int, ...]) -> Declined | None:

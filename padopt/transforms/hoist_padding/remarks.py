@@ -7,10 +7,13 @@ from padopt.transforms.hoist_padding.nest import Level
 from padopt.transforms.hoist_padding.planning import Plan
 
 
+def subject_of(pad: PadOp) -> str:
+    return repr(pad.result) if pad.result.name else "the pad"
+
+
 def describe(plan: Plan) -> tuple[str, str]:
     """The code and the message of a remark."""
-    loops, pad = plan.loops, plan.pad.result
-    subject = repr(pad) if pad.name else "the pad"
+    loops, subject = plan.loops, subject_of(plan.pad)
     reusing = [level for level in loops if level.role != "pack"]
     if plan.accumulator is not None:
         code, message = "carried", f"{subject} is carried in padded form through {_named(loops)}"
@@ -30,8 +33,7 @@ def describe(plan: Plan) -> tuple[str, str]:
 
 
 def describe_refusal(pad: PadOp, reason: Declined) -> Declined:
-    subject = repr(pad.result) if pad.result.name else "the pad"
-    return reason._replace(message=f"{subject} is not hoisted: {reason.message}")
+    return reason._replace(message=f"{subject_of(pad)} is not hoisted: {reason.message}")
 
 
 def _named(loops: list[Level]) -> str:

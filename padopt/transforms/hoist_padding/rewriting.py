@@ -1,7 +1,7 @@
 """Carries out a plan, and removes what that leaves dead."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from padopt.analysis.slices import used_values
 from padopt.dialects.tensor import PadOp
@@ -11,6 +11,7 @@ from padopt.rewrite.listener import Listener
 from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.hoist_padding.packing import PackingNest
 from padopt.transforms.hoist_padding.planning import Plan
+from padopt.transforms.hoist_padding.sharing import PackedTensors
 
 if TYPE_CHECKING:
     from padopt.transforms.hoist_padding.costs import PadCost
@@ -27,16 +28,43 @@ class _NewValues(Listener):
             self.values += op.results
 
 
-def apply(plan: Plan, rewriter: Rewriter, records: "list[PadCost] | None" = None) -> PadOp | None:
-    """Hoists, and adds the cost to `records`. Returns the hoisted pad, if one is needed."""
+class Hoisted(NamedTuple):
+    pad: PadOp | None = None
+    """The pad in its new place; None if none is needed."""
+    clones: Mapping[Value, Value] = {}
+    """The copy of each value of the backward slice."""
+    shares_with: str | None = None
+    """The earlier pad whose packed tensor this one reads, as a remark names it."""
+
+    def clone_of(self, pad: PadOp) -> PadOp | None:
+        clone = self.clones.get(pad.result)
+        return clone.op if clone is not None and isinstance(clone.op, PadOp) else None
+
+
+def apply(
+    plan: Plan,
+    rewriter: Rewriter,
+    records: "list[PadCost] | None" = None,
+    packs: PackedTensors | None = None,
+) -> Hoisted:
+    """Hoists, and adds the cost to `records`. A tensor in `packs` is not packed a second time."""
+    cost = cost_before(plan.pad, records, plan)
+    hoisted = _hoist(plan, rewriter, packs)
+    if records is not None and cost is not None:
+        cost = cost.once_hoisted(hoisted.pad)
+        records.append(cost._replace(packed_bytes=0) if hoisted.shares_with else cost)
+    return hoisted
+
+
+def cost_before(
+    pad: PadOp, records: "list[PadCost] | None", plan: Plan | None = None
+) -> "PadCost | None":
+    """The pad's row as it stands, if rows are wanted."""
     if records is None:
-        return _hoist(plan, rewriter)
+        return None
     from padopt.transforms.hoist_padding.costs import cost_of
 
-    cost = cost_of(plan.pad, plan)
-    hoisted = _hoist(plan, rewriter)
-    records.append(cost.once_hoisted(hoisted))
-    return hoisted
+    return cost_of(pad, plan)
 
 
 def record_refusal(pad: PadOp, reason: Declined, records: "list[PadCost] | None") -> None:
@@ -46,14 +74,17 @@ def record_refusal(pad: PadOp, reason: Declined, records: "list[PadCost] | None"
         records.append(cost_of(pad, reason))
 
 
-def _hoist(plan: Plan, rewriter: Rewriter) -> PadOp | None:
+def _hoist(plan: Plan, rewriter: Rewriter, packs: PackedTensors | None) -> Hoisted:
     pad, new = plan.pad, _NewValues()
     rewriter = rewriter.with_listener(new)
     unused: Sequence[Value] = ()
-    nest = None
+    nest, twin = None, None
     if plan.accumulator is None:
         nest = PackingNest(plan, rewriter)
-        tile = nest.read_tile(rewriter.before(pad))
+        if packs is not None and plan.packed_shape is not None:
+            twin = packs.find_or_add(nest.packed, plan)
+        unused = [nest.packed]
+        tile = nest.read_tile(rewriter.before(pad), twin.packed if twin else nest.packed)
     else:
         from padopt.transforms.hoist_padding.iter_arg_promotion import carry, carry_from_start
 
@@ -66,7 +97,9 @@ def _hoist(plan: Plan, rewriter: Rewriter) -> PadOp | None:
     inputs = used_values(pad)
     rewriter.replace(pad, [tile])
     rewriter.erase_dead([value for value in (*new.values, *inputs, *unused) if value is not tile])
-    return nest.pad if nest else None
+    if twin is not None:
+        return Hoisted(shares_with=twin.subject)
+    return Hoisted(nest.pad, nest.cloner.clones) if nest else Hoisted()
 
 
 def build_packing_nest(plan: Plan, rewriter: Rewriter) -> Operation:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
 from padopt.affine import AffineMap
+from padopt.analysis.code_motion import LoopDim
 from padopt.ir import DYNAMIC, INDEX, Extent, Formula, Operation, Quantity, Size, Value
 from padopt.ir.sizes import Atom
 from padopt.rewrite.builder import Builder
@@ -78,6 +79,30 @@ class SliceCloner:
         if isinstance(bound, Value):
             return self[bound]
         return as_value(builder, self.formula(builder, Formula.of(bound)))
+
+    def _lower_bound(self, builder: Builder, dim: LoopDim) -> Quantity:
+        """The first value of the induction variable, in terms of the clones."""
+        lowers = [self.formula(builder, Formula.of(each)) for each in dim.range.lower_bounds]
+        return lowers[0] if len(lowers) == 1 else builder.maximum(*lowers)
+
+    def loop_range(self, builder: Builder, dim: LoopDim) -> tuple[Value, Value, Value]:
+        """The lower bound, the upper bound and the step of a copy of the loop."""
+
+        def tightest(bounds: Sequence[Quantity], pick: Callable[..., Size]) -> Value:
+            if len(bounds) == 1:
+                return self.bound(builder, bounds[0])
+            formulas = [self.formula(builder, Formula.of(each)) for each in bounds]
+            return builder.materialize(pick(*formulas))
+
+        lower, upper, step = dim.range
+        limits = tightest(lower, builder.maximum), tightest(upper, builder.minimum)
+        return *limits, self.bound(builder, step)
+
+    def trip(self, builder: Builder, dim: LoopDim) -> Size:
+        """How many iterations of the loop come before the current one."""
+        variable = self.formula(builder, Formula.of(dim.variable))
+        progress = variable - self._lower_bound(builder, dim)
+        return builder.compute(progress.ceildiv(self.formula(builder, Formula.of(dim.range.step))))
 
     def formula(self, builder: Builder, formula: Formula) -> Formula:
         return _substituted(formula, [self._size(builder, atom) for atom in formula.atoms])

@@ -22,9 +22,9 @@ func.func @rank_zero(%v: tensor<3xf32>, %init: tensor<f32>, %zero: f32) -> tenso
 
 // -----
 
-// The second pad reads the first one's packed tensor.
+// The first pad moves with the second, so only the finished tiles are stored.
 // CHECK-LABEL: @pad_of_a_pad
-// CHECK: tensor<2xi8> into tensor<3x2xi8>
+// CHECK-NOT: tensor<3x2xi8>
 // CHECK: tensor<4xi8> into tensor<3x4xi8>
 // CHECK-NOT: tensor.pad
 func.func @pad_of_a_pad(%v: tensor<3xi8>, %init: tensor<4xi8>, %a: i8, %b: i8) -> tensor<4xi8> {

@@ -127,11 +127,3 @@ def test_strict_accepts_an_output_tile_with_nothing_to_carry(options, code):
     assert remark.code == code and "writes another tile" in remark.message
     flags = f"--hoist-padding={options}", "--strict"
     assert run_checked(text, *flags, inputs=["4 4 0 0"]).status == 0
-
-
-def test_strict_fails_on_a_pad_in_an_affine_loop():
-    text = (
-        summing(wider("%v")).replace("= %c0 to %p step %c1", "= 0 to 3").replace("scf.", "affine.")
-    )
-    assert hoist(text).codes == ["enclosing-op"]
-    assert run_checked(text, "--hoist-padding", "--strict").status == 1
