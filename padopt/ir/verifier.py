@@ -14,7 +14,7 @@ _VALID_SIGNATURES: set[tuple[object, ...]] = memo_table(set())
 
 def verify(root: Operation) -> None:
     """Verify `root`, which must use no value from outside, and all in it. Raises InputError."""
-    verifier = _Verifier()
+    verifier = Verifier()
     verifier.check_op(root)
     if not verifier.errors:
         verifier.check_symbols()
@@ -38,7 +38,9 @@ def verify_signature(op: Operation) -> None:
         _VALID_SIGNATURES.add(signature)
 
 
-class _Verifier:
+class Verifier:
+    """Gathers errors. `check_op` leaves the uses of symbols for `check_symbols`."""
+
     def __init__(self) -> None:
         self.errors: list[Diagnostic] = []
         self.visible: set[Value] = set()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from padopt.diagnostics import Diagnostic, Location, Source
@@ -20,9 +21,9 @@ from padopt.syntax.parsing.symbol_mapper import SymbolMapper
 from padopt.syntax.parsing.terms import ALIAS_USE, STRING
 
 # Symbols and aliases also stand inside `<...>`, which is one token, so the text is searched.
-_SYMBOL = rf"@(?:[\w$.]+|{STRING})"
-_SYMBOL_OR_ALIAS = re.compile(
-    rf"{STRING}|//.*|%[\w$.#-]+|(?P<nested>::\s*)?(?P<symbol>{_SYMBOL})|(?P<alias>{ALIAS_USE})"
+SYMBOL = rf"@(?:[\w$.]+|{STRING})"
+SYMBOL_OR_ALIAS = re.compile(
+    rf"{STRING}|//.*|%[\w$.#-]+|(?P<nested>::\s*)?(?P<symbol>{SYMBOL})|(?P<alias>{ALIAS_USE})"
 )
 
 
@@ -33,7 +34,7 @@ def parse_with_source_map(
     warn: Callable[[Diagnostic], None] | None = None,
 ) -> tuple[Operation, SourceMap]:
     """What `parse` returns, and where its parts are written. Raises InputError."""
-    parser = _MappingParser(source, keep_spelling, warn)
+    parser = MappingParser(source, keep_spelling, warn)
     return parser.read_file(implicit_module=True), parser.source_map
 
 
@@ -55,7 +56,7 @@ class _ReadOp(NamedTuple):
         yield from range(start, self.end)
 
 
-class _WatchedMaker(OpMaker):
+class WatchedMaker(OpMaker):
     def __init__(self, reader: Reader, syntax: OpSyntax, scopes: Scopes) -> None:
         super().__init__(reader, syntax, scopes)
         self.read: list[_ReadOp] = []
@@ -68,7 +69,7 @@ class _WatchedMaker(OpMaker):
         return op, state, end
 
 
-class _WatchedScopes(Scopes):
+class WatchedScopes(Scopes):
     """Notes what each token that defines a value, or names a block, stands for."""
 
     def __init__(self, tokens: Tokens) -> None:
@@ -90,11 +91,13 @@ class _WatchedScopes(Scopes):
         return super().define_block(index)
 
 
-class _MappingParser(Parser):
-    maker_class, scopes_class = _WatchedMaker, _WatchedScopes
-    maker: _WatchedMaker
-    scopes: _WatchedScopes
-    source_map: SourceMap
+class MappingParser(Parser):
+    """A parser that keeps what it needs to make the file's `SourceMap` on demand."""
+
+    maker_class, scopes_class = WatchedMaker, WatchedScopes
+    maker: WatchedMaker
+    scopes: WatchedScopes
+    _module: Operation
 
     def __init__(
         self, source: Source, keep_spelling: bool, warn: Callable[[Diagnostic], None] | None
@@ -103,6 +106,7 @@ class _MappingParser(Parser):
         self._names: dict[Target, Name] = {}
         self._found: list[Occurrence] = []
         self._aliases: dict[str, Name] = {}
+        self._upgraded: dict[Operation, Operation] | None = None
 
     def read_alias(self, start: int, end: int) -> None:
         super().read_alias(start, end)
@@ -112,25 +116,39 @@ class _MappingParser(Parser):
         )
 
     def upgrade(self, module: Operation) -> None:
+        self._module = module
+        maker = self.maker
+        old_text = maker.old_names or self.terms.old_spellings or maker.may_need_repairs
+        if not (self.old or self.explicit_bodies or old_text):
+            return super().upgrade(module)
         # Names are matched while the ops still have the operands that their text gave them.
+        before = {each.op: list(each.op.results) for each in maker.read}
         self._map_values()
         self._map_blocks()
-        before = {each.op: list(each.op.results) for each in self.maker.read}
         super().upgrade(module)
-        current = self._follow_upgrades(module, before)
+        self._upgraded = self._follow_upgrades(module, before)
+
+    @cached_property
+    def source_map(self) -> SourceMap:
+        """The map of the file that has been read. Ask for it before a pass changes the ops."""
+        if self._upgraded is None:
+            self._map_values()
+            self._map_blocks()
         tokens, ranges, operands = self.tokens, {}, {}
-        symbols = SymbolMapper(tokens, module)
+        symbols = SymbolMapper(tokens, self._module)
         for each in self.maker.read:
-            if (op := current.get(each.op)) is not None:
+            op = each.op if self._upgraded is None else self._upgraded.get(each.op)
+            if op is not None:
                 end = tokens.end_offset(each.end - 1)
                 ranges[op] = Location(tokens.source, tokens.offsets[each.start], end)
                 if (location := symbols.define(op, each.own_tokens())) is not None:
                     self._define(Name("symbol", location), [op])
             if op is each.op:
                 operands[op] = [tokens.location(use) for use in each.state.uses]
-        self.source_map = SourceMap(ranges, operands)
-        self._map_symbols_and_aliases(symbols)
-        self.source_map.add(self._found, self._names)
+        source_map = SourceMap(ranges, operands)
+        self.map_symbol_and_alias_uses(symbols, source_map)
+        source_map.add(self._found, self._names)
+        return source_map
 
     def _define(self, name: Name, targets: Sequence[Target]) -> Name:
         self._found.append(Occurrence(name.definition, name, targets[0]))
@@ -139,7 +157,9 @@ class _MappingParser(Parser):
         return name
 
     def _use(self, location: Location, target: Target, name: Name | None = None) -> None:
-        name = name or self._names[target]
+        name = name or self._names.get(target)
+        if name is None:  # A parser that recovers lets undefined names through.
+            return
         length = len(location.text.partition("#")[0]) if name.kind == "value" else None
         end = location.offset + length if length else location.end
         name.uses.append(Location(location.source, location.offset, end))
@@ -158,7 +178,7 @@ class _MappingParser(Parser):
                 if index not in defined and tokens.texts[index] in named:
                     used.setdefault(index, named[tokens.texts[index]])
         for index in sorted(defined):
-            if index in used:
+            if index in used and used[index] in self._names:
                 # An unknown op's argument that may just be its operand shares that one's name.
                 self._names.update(dict.fromkeys(defined[index], self._names[used[index]]))
             else:
@@ -195,12 +215,12 @@ class _MappingParser(Parser):
         ]
         return current
 
-    def _map_symbols_and_aliases(self, symbols: SymbolMapper) -> None:
+    def map_symbol_and_alias_uses(self, symbols: SymbolMapper, source_map: SourceMap) -> None:
         source = self.tokens.source
         definitions = {name.definition.offset for name in self._names.values()}
         definitions |= {name.definition.offset for name in self._aliases.values()}
         target: Operation | None = None
-        for found in _SYMBOL_OR_ALIAS.finditer(source.text):
+        for found in SYMBOL_OR_ALIAS.finditer(source.text):
             if found.lastgroup is None or found.start(found.lastgroup) in definitions:
                 continue
             location = Location(source, *found.span(found.lastgroup))
@@ -211,6 +231,6 @@ class _MappingParser(Parser):
                 if found["nested"]:
                     target = target and symbols.find_in(target, location)
                 else:
-                    target = symbols.find_from(self.source_map.op_at(location.offset), location)
+                    target = symbols.find_from(source_map.op_at(location.offset), location)
                 if target is not None:
                     self._use(location, target)

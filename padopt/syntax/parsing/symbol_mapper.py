@@ -11,7 +11,7 @@ from padopt.syntax.lexing.literals import BadTerm, unquote
 from padopt.syntax.parsing.terms import STRING
 from padopt.syntax.preserving.trivia import is_foreign
 
-_SYM_NAME = re.compile(rf'\bsym_name"?\s*=\s*({STRING})')
+SYM_NAME = re.compile(rf'\bsym_name"?\s*=\s*({STRING})')
 _VISIBILITIES = ("public", "private", "nested")
 
 
@@ -30,11 +30,11 @@ class SymbolMapper:
         location = self._foreign_name(op, indices) if is_foreign(op) else self._name(op, indices)
         if location is None:
             return None
-        first = self._symbols.setdefault((op.parent_op, _symbol(location)), op)
+        first = self._symbols.setdefault((op.parent_op, symbol_name(location.text)), op)
         return location if first is op else None
 
     def find_in(self, table: Operation, use: Location) -> Operation | None:
-        return self._symbols.get((table, _symbol(use)))
+        return self._symbols.get((table, symbol_name(use.text)))
 
     def find_from(self, user: Operation | None, use: Location) -> Operation | None:
         """The nearest definition around an op, or around an alias, which has no op."""
@@ -53,7 +53,7 @@ class SymbolMapper:
                     return tokens.location(index)
             elif "sym_name" in tokens.texts[index]:
                 end = tokens.end_offset(index if tokens.kinds[index] == Kind.ANGLES else index + 2)
-                if found := _SYM_NAME.search(tokens.source.text, tokens.offsets[index], end):
+                if found := SYM_NAME.search(tokens.source.text, tokens.offsets[index], end):
                     return Location(tokens.source, *found.span(1))
         return None
 
@@ -74,8 +74,9 @@ class SymbolMapper:
         return self._tokens.location(index)
 
 
-def _symbol(location: Location) -> str:
-    text = location.text.removeprefix("@")
+def symbol_name(spelling: str) -> str:
+    """The name that `@name`, `@"name"` or `"name"` spells."""
+    text = spelling.removeprefix("@")
     try:
         return unquote(text)
     except BadTerm:  # The text of an unknown op is not checked.

@@ -1,0 +1,91 @@
+"""Finds the functions of a text without parsing it, even if its braces do not match.
+
+A function is an op named `func`, `DIALECT.func` or `transform.named_sequence` that starts a line.
+Such an op uses no value from outside, so it can be read on its own.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from padopt.memo import memoized
+from padopt.syntax.parsing.terms import STRING
+
+_NAME = r"(?:(?:\w+\.)*func|transform\.named_sequence)"
+_HEAD = re.compile(rf'\n([ \t]*+)(?={_NAME}[ \t]+(?:\w+[ \t]+)*+@|"{_NAME}"\()')
+_RESULTS = r"%[\w$.-]+(?::\d+)?(?:\s*,\s*%[\w$.-]+(?::\d+)?)*+\s*="
+_NEXT_ITEM = rf'\n[ \t]*+(?:{_RESULTS}|[#!][\w$-]+\s*=|\{{-#|"\w+\.|\w+\.\w|module\b|\^)'
+# Weights are long strings without escapes, which the first branch passes over far sooner.
+_BRACES = rf'"0x[^"]*+"|{STRING}|//.*|[{{}}]'
+_BRACE = re.compile(_BRACES)
+_BRACE_OR_ITEM = re.compile(f"{_BRACES}|{_NEXT_ITEM}")
+
+
+class Span(NamedTuple):
+    """The characters of a text from `start` up to `end`."""
+
+    start: int
+    end: int
+
+
+class _Braces(NamedTuple):
+    """What the braces say about a text that starts with a function."""
+
+    end: int | None
+    """Where the function ends; None if it is still open at the end of the text."""
+    left_open: int
+    """How many more braces the whole text opens than it closes."""
+
+
+def function_spans(text: str) -> Iterator[Span]:
+    """The span of each function that is not inside another, in order."""
+    heads = [(found.end() - 1, found[1]) for found in _HEAD.finditer("\n" + text)]
+    if not heads:
+        return
+    starts = [start for start, _ in heads]
+    segments = [text[start:stop] for start, stop in pairwise([*starts, len(text)])]
+    braces = [_follow_braces(segment) for segment in segments]
+    is_balanced = _left_open(text[: starts[0]], 0) + sum(each.left_open for each in braces) == 0
+    done = 0
+    for (start, indent), segment, (end, _) in zip(heads, segments, braces, strict=True):
+        if start < done:
+            continue
+        if not is_balanced:
+            end = _end_by_indent(segment, indent) or end or len(segment.rstrip())
+        elif end is None:  # Another function is nested in this one.
+            end = _function_end(text, start)[0]
+            end = len(segment.rstrip()) if end is None else end - start
+        done = start + end
+        yield Span(start, done)
+
+
+@memoized
+def _follow_braces(segment: str) -> _Braces:
+    end, depth = _function_end(segment, 0)
+    return _Braces(end, depth if end is None else _left_open(segment, end))
+
+
+def _function_end(text: str, start: int) -> tuple[int | None, int]:
+    """Where the function at `start` ends, or else how many braces are open at the text's end."""
+    depth, stop, position = 0, len(text), start
+    while found := (_BRACE if depth else _BRACE_OR_ITEM).search(text, position):
+        first, position = text[found.start()], found.end()
+        if not depth and first in "}\n":
+            stop = found.start()
+            break
+        depth += (first == "{") - (first == "}")
+    while stop > start and text[stop - 1].isspace():
+        stop -= 1
+    return None if depth else stop, depth
+
+
+def _left_open(text: str, start: int) -> int:
+    marks = [text[found.start()] for found in _BRACE.finditer(text, start)]
+    return marks.count("{") - marks.count("}")
+
+
+def _end_by_indent(segment: str, indent: str) -> int | None:
+    """The end of the first line that closes a brace under the function's head, and opens none."""
+    found = re.search(rf"\n{indent}\}}(?:.*[^{{(\s])?(?=[ \t]*(?:\n|\Z))", segment)
+    return found.end() if found else None
