@@ -12,6 +12,7 @@ from padopt.diagnostics import Note, error
 from padopt.diagnostics.saved_text import read_file
 from padopt.driver import Status, failure, worst
 from padopt.driver.chunks import MARKER
+from padopt.passes import UsageError
 
 
 def run(words: Sequence[str]) -> int:
@@ -22,6 +23,8 @@ def run(words: Sequence[str]) -> int:
 
             return complete(instruction)
         request = read_request(words)
+        if request is not None and request.lsp:
+            return _be_language_server()
         return Status.DONE if request is None else _serve(request)
     except BrokenPipeError:
         raise
@@ -32,6 +35,16 @@ def run(words: Sequence[str]) -> int:
         form = "json" if "diagnostics=json" in "=".join(flags) else "text"
         show(rendered(outcome.messages, form), sys.stderr)
         return outcome.status
+
+
+def _be_language_server() -> int:
+    from importlib.util import find_spec
+
+    if find_spec("pygls") is None:
+        raise UsageError("--lsp needs pygls; install it with: pip install 'padopt[lsp]'")
+    from padopt.lsp.server import serve
+
+    return serve()
 
 
 def _serve(request: Request) -> Status:

@@ -125,6 +125,7 @@ _FLAGS = [
     _switch("--mlir-timing", "Print the time of each stage on stderr."),
     _switch("--allow-unregistered-dialect", "Always the case.", expose_value=False),
     _switch("--mlir-disable-threading", "Always the case.", expose_value=False),
+    _switch("--lsp", "Be a language server on stdin and stdout. It takes no other flag."),
     _switch("--debug", "Print a traceback if padopt itself fails."),
     _switch("--list-passes", "List the passes.", callback=_list_passes, expose_value=False),
     _valued(

@@ -35,6 +35,7 @@ class Request(NamedTuple):
     jobs: int = 1
     stdin_filename: str | None = None
     diagnostics: str = "text"
+    lsp: bool = False
 
     @property
     def edits_source(self) -> bool:
@@ -53,6 +54,8 @@ def read_request(words: Sequence[str]) -> Request | None:
         values = read_flags(rest)
     if values is None:
         return None
+    if values.get("lsp") and len(words) > 1:
+        raise UsageError("--lsp takes no file, pass or other flag")
     if values.get("compare_with") is not None:
         values["compare_with"] = read_file(values["compare_with"]).source
     settings = Settings(pipeline, **{k: v for k, v in values.items() if k in Settings._fields})

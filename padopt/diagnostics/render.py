@@ -40,12 +40,12 @@ def render_json(messages: Iterable[Diagnostic | str]) -> Iterator[Span]:
         if isinstance(message, str):
             yield message, ""
             continue
-        notes = [{**_place(n.location), "message": _shortened(n.message)} for n in message.notes]
+        notes = [{**_place(n.location), "message": shortened(n.message)} for n in message.notes]
         fields = {
             **_place(message.location),
             "severity": message.severity,
             "code": message.code,
-            "message": _shortened(message.message),
+            "message": shortened(message.message),
             "notes": notes,
         }
         yield json.dumps(fields) + "\n", ""
@@ -63,7 +63,7 @@ def _entry(label: str, message: str, location: Location | None) -> Iterator[Span
     elif label != "note":
         yield "padopt: ", "bold"
     yield f"{label}: ", f"bold {_COLOURS[label]}"
-    yield "\n".join(map(printable, _shortened(message).split("\n"))) + "\n", ""
+    yield "\n".join(map(printable, shortened(message).split("\n"))) + "\n", ""
     if location is not None:
         before, after = _excerpt(location)
         if (before + after).strip():
@@ -71,7 +71,8 @@ def _entry(label: str, message: str, location: Location | None) -> Iterator[Span
             yield f"{''.join(map(_blank, before))}^\n", "bold green"
 
 
-def _shortened(message: str) -> str:
+def shortened(message: str) -> str:
+    """The message, or its two ends if it is very long."""
     if len(message) <= _MAX_MESSAGE:
         return message
     return f"{message[: _MAX_MESSAGE // 2]} ... {message[-_MAX_MESSAGE // 2 :]}"

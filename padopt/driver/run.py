@@ -88,12 +88,20 @@ class _ChunkRun:
 
     def rewrite(self) -> Outcome:
         settings, context = self.settings, self.context
-        root = parse(
-            self.source,
-            implicit_module=not settings.no_implicit_module,
-            keep_spelling=settings.keep_names,
-            warn=context.emit,
-        )
+        try:
+            root = parse(
+                self.source,
+                implicit_module=not settings.no_implicit_module,
+                keep_spelling=settings.keep_names,
+                warn=context.emit,
+            )
+        except InputError as first:
+            # A test that was written for mlir-opt expects only the first syntax error.
+            if settings.verify_diagnostics:
+                raise
+            from padopt.syntax.parsing.parts import with_other_errors
+
+            raise with_other_errors(self.source, first) from None
         self.begin("verifying")
         verify(root)
         before = print_op(root, self.print_options) if settings.keep_untouched_lines else None

@@ -1,7 +1,7 @@
 """Reads on after a syntax error, to find the next one and to give an editor the ops around it.
 
 An op that does not read is taken for an unknown op, so the names that it defines still exist. A
-stray bracket or an open string is blanked out. Errors that may only follow from another are dropped.
+stray bracket or an open string is blanked out. An error that another may cause is dropped.
 """
 
 import re
@@ -13,7 +13,6 @@ from padopt.diagnostics import Diagnostic, InputError, Location, Note, Source
 from padopt.ir import Block, Operation, Region, UnknownOp, Value
 from padopt.syntax.lexing.kinds import Kind
 from padopt.syntax.lexing.lexer import Tokens, abbreviate
-from padopt.syntax.parsing.function_spans import Span
 from padopt.syntax.parsing.op_maker import Made, OpMaker
 from padopt.syntax.parsing.outline import OpOutline
 from padopt.syntax.parsing.reader import PendingRegion
@@ -44,6 +43,7 @@ class Part:
 
     def __init__(self, source: Source, surroundings: Surroundings) -> None:
         self.text = source.text
+        self.surroundings = surroundings
         self.module: Operation | None = None
         """The module that was made for its ops; None if it could not be read at all."""
         self.parser: RecoveringParser | None = None
@@ -64,6 +64,12 @@ class Part:
         self.errors = [self._relocated(damage[0])] if damage else found
         self.is_broken = bool(damage or (self.parser and self.parser.is_broken))
         self.warnings = self.parser.warnings if self.parser else []
+
+    @property
+    def is_only_missing_names(self) -> bool:
+        """Whether every op has been read, so that the source map has all uses of each name."""
+        has_others = any(found.code != "undeclared" for found in self.errors)
+        return not has_others and self.parser is not None and not self.parser.scopes.excused
 
     @cached_property
     def source_map(self) -> SourceMap:
@@ -184,7 +190,7 @@ class RecoveringParser(MappingParser):
         self.errors: list[Diagnostic] = []
         self.is_broken = False
         """Whether something did not read, even if the error belongs to another part."""
-        self.regions: list[tuple[Region, Span]] = []
+        self.regions: list[tuple[Region, Location]] = []
         """Each region that is written, from its `{` to after its `}`, outer ones first."""
         self.broken_aliases = {name for name, alias in surroundings.aliases.items() if not alias}
         self.assumed_another_tool: bool | None = None
@@ -221,7 +227,8 @@ class RecoveringParser(MappingParser):
 
     def read_region(self, pending: PendingRegion, holder: Operation) -> None:
         offsets, (opening, _, closing) = self.tokens.offsets, pending.outline
-        self.regions.append((pending.region, Span(offsets[opening], offsets[closing] + 1)))
+        place = Location(self.tokens.source, offsets[opening], offsets[closing] + 1)
+        self.regions.append((pending.region, place))
         super().read_region(pending, holder)
 
     def report_tolerated(self) -> None:
@@ -249,7 +256,9 @@ class RecoveringParser(MappingParser):
 
     def _excuse(self, outline: OpOutline) -> None:
         kinds, texts = self.tokens.kinds, self.tokens.texts
-        named = (n for n in range(outline.start, outline.end) if kinds[n] in Kind.VALUE + Kind.BLOCK)
+        named = (
+            n for n in range(outline.start, outline.end) if kinds[n] in Kind.VALUE + Kind.BLOCK
+        )
         self.scopes.excused.update(texts[n].partition("#")[0] for n in named)
 
     def _report(self, fault: InputError) -> None:

@@ -120,7 +120,8 @@ class MappingParser(Parser):
         maker = self.maker
         old_text = maker.old_names or self.terms.old_spellings or maker.may_need_repairs
         if not (self.old or self.explicit_bodies or old_text):
-            return super().upgrade(module)
+            super().upgrade(module)
+            return
         # Names are matched while the ops still have the operands that their text gave them.
         before = {each.op: list(each.op.results) for each in maker.read}
         self._map_values()
