@@ -19,6 +19,10 @@ class _FrameVerifier(Verifier):
         if op not in self._functions:
             super().check_op(op)
 
+    def report_hidden_operand(self, op: Operation) -> None:
+        if op not in self._functions:
+            super().report_hidden_operand(op)
+
 
 class Verification:
     """The verifier's errors in each part that has no syntax error."""

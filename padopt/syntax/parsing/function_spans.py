@@ -51,7 +51,7 @@ def function_spans(text: str) -> Iterator[Span]:
     for (start, indent), segment, (end, _) in zip(heads, segments, braces, strict=True):
         if start < done:
             continue
-        if not is_balanced:
+        if not is_balanced and (end is None or not _is_closed_under_head(segment[:end], indent)):
             end = _end_by_indent(segment, indent) or end or len(segment.rstrip())
         elif end is None:  # Another function is nested in this one.
             end = _function_end(text, start)[0]
@@ -83,6 +83,12 @@ def _function_end(text: str, start: int) -> tuple[int | None, int]:
 def _left_open(text: str, start: int) -> int:
     marks = [text[found.start()] for found in _BRACE.finditer(text, start)]
     return marks.count("{") - marks.count("}")
+
+
+def _is_closed_under_head(function: str, indent: str) -> bool:
+    """Whether the function's last brace is on its first line, or stands under its head."""
+    line_start = function.rfind("\n", 0, max(function.rfind("}"), 0))
+    return line_start < 0 or function.startswith(f"{indent}}}", line_start + 1)
 
 
 def _end_by_indent(segment: str, indent: str) -> int | None:
