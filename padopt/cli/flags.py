@@ -99,6 +99,13 @@ _FLAGS = [
     ),
     _valued("-o --output", "FILE", "Write to FILE instead of stdout.", type=_PATH),
     _switch("--keep-names", "Keep the input's names, comments and spelling."),
+    _valued(
+        "--llvm",
+        "22|24",
+        "Write this LLVM's spelling. The default is the input's.",
+        type=click.Choice(["22", "24"]),
+        callback=lambda _context, _flag, version: version and int(version),
+    ),
     _switch("-i --in-place", "Replace each file with its result."),
     _switch("--check", "Exit with 3 if -i would change a file."),
     _switch("--diff", "Print what -i would change; exit with 3 if anything."),

@@ -6,6 +6,7 @@ from typing import Any
 from padopt.ir import (
     DYNAMIC,
     I1,
+    I32,
     PURE,
     Attribute,
     DenseElementsAttr,
@@ -48,6 +49,14 @@ FASTMATH = prop.enum(
 )
 OVERFLOW = prop.enum(DialectEnum("arith.overflow", ("nsw", "nuw"), separator=", "))
 _POISON_FLAGS = frozenset(("nnan", "ninf", "nsw", "nuw", "exact"))
+ROUNDING_MODE = prop.keyword(
+    "to_nearest_even",
+    "downward",
+    "upward",
+    "toward_zero",
+    "to_nearest_away",
+    type_=I32,
+).optional()
 
 REDUCTIONS = (
     *("addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxs", "maxu"),

@@ -133,13 +133,16 @@ class SwitchOp(_Branch):
         if values:
             draft.set(case_values=DenseElementsAttr.of(VectorType((len(values),), type_), values))
 
+    def case_label(self, value: IntegerAttr) -> int:
+        return value.unsigned
+
     def write_cases(self, printer: Printer) -> str:
         def write(label: object, block: Block, operands: Sequence[Value]) -> str:
             passed = f"({printer.typed_values(operands)})" if operands else ""
             return f"\n{printer.indent}  {label}: {printer.block_name(block)}{passed}"
 
         values = self.case_values.integers() if self.case_values else []
-        labels = ["default", *(IntegerAttr(value, self.flag.type).unsigned for value in values)]
+        labels = ["default", *(self.case_label(IntegerAttr(n, self.flag.type)) for n in values)]
         text = ",".join(map(write, labels, self.successors, self.successor_operands()))
         return f"{text}\n{printer.indent}" if values else text
 

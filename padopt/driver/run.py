@@ -10,6 +10,7 @@ from padopt.driver.settings import Settings
 from padopt.ir import Operation, verify
 from padopt.passes.manager import BrokenIRError, PassManager
 from padopt.syntax import PrintOptions, parse, print_op, print_pieces
+from padopt.syntax.preserving.trivia import llvm_of
 
 if TYPE_CHECKING:
     from padopt.transforms.hoist_padding.costs import PadCost
@@ -24,10 +25,14 @@ def process(source: Source, settings: Settings) -> Outcome:
         others = counterparts(settings.compare_with, len(chunks), settings.split_input_file)
     except InputError as fault:
         return failure(fault, debug=settings.debug)
-    outcomes = [
-        _ChunkRun(chunk, settings._replace(compare_with=other), seconds, costs).outcome()
+    runs = [
+        _ChunkRun(chunk, settings._replace(compare_with=other), seconds, costs)
         for (_, chunk), other in zip(chunks, others, strict=True)
     ]
+    outcomes = [run.outcome() for run in runs]
+    if settings.llvm is None and len(versions := {run.input_llvm for run in runs} - {0}) > 1:
+        # All chunks go back to one tool, though only some show which it is.
+        return process(source, settings._replace(llvm=max(versions)))
     messages = [message for outcome in outcomes for message in outcome.messages]
     if settings.report and any(outcome.status is Status.DONE for outcome in outcomes):
         from padopt.driver.report import render
@@ -60,6 +65,7 @@ class _ChunkRun:
         self.context.wants_records = settings.report is not None
         self.costs = costs
         self.seconds = seconds
+        self.input_llvm = 0
         self.stage = "parsing"
         self.stage_start = perf_counter()
 
@@ -102,9 +108,11 @@ class _ChunkRun:
             from padopt.syntax.parsing.parts import with_other_errors
 
             raise with_other_errors(self.source, first) from None
+        self.input_llvm = llvm_of(root)
         self.begin("verifying")
         verify(root)
-        before = print_op(root, self.print_options) if settings.keep_untouched_lines else None
+        as_read = self.print_options._replace(llvm=None)
+        before = print_op(root, as_read) if settings.keep_untouched_lines else None
         check = None
         if settings.has_check:
             from padopt.driver.checking import EquivalenceCheck
@@ -151,6 +159,7 @@ class _ChunkRun:
             debug_info=self.settings.mlir_print_debuginfo,
             local_scope=self.settings.mlir_print_local_scope,
             keep_names=self.settings.keep_names,
+            llvm=self.settings.llvm,
         )
 
     def read_back(self, text: str) -> Operation:

@@ -29,6 +29,7 @@ class Settings(NamedTuple):
     compare_with: Source | None = None
     inputs: Sequence[str] = ()
     keep_names: bool = False
+    llvm: int | None = None
     mlir_print_op_generic: bool = False
     mlir_print_debuginfo: bool = False
     mlir_print_local_scope: bool = False

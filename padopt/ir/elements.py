@@ -82,9 +82,12 @@ class DenseElementsAttr(TypedAttr):
         is_real = not isinstance(self.type.element, ComplexType)
         return self.scalars()[0] if self.is_splat and is_real else None
 
-    def literal(self, allow_hex: bool = True, show_hex: Callable[[str], str] = str) -> str:
+    def literal(
+        self, allow_hex: bool = True, show_hex: Callable[[str], str] = str, packs_bits: bool = True
+    ) -> str:
+        """The text in `dense<...>`. Without `packs_bits`, a hexadecimal i1 takes a byte."""
         if allow_hex and not self.is_splat and self.type.element_count > MOST_ELEMENTS_AS_TEXT:
-            digits = self._packed_bits() if self.type.element is I1 else self.digits
+            digits = self._packed_bits() if packs_bits and self.type.element is I1 else self.digits
             return f'"0x{show_hex(digits)}"'
         items = [scalar.literal for scalar in self.scalars()]
         if isinstance(self.type.element, ComplexType):
@@ -95,8 +98,10 @@ class DenseElementsAttr(TypedAttr):
         bits = self.digits[1::2]
         return int(bits[::-1], 2).to_bytes((len(bits) + 7) // 8, "little").hex().upper()
 
-    def spell(self, nested: Speller, show_hex: Callable[[str], str] = str) -> str:
-        return f"dense<{self.literal(show_hex=show_hex)}> : {nested(self.type)}"
+    def spell(
+        self, nested: Speller, show_hex: Callable[[str], str] = str, packs_bits: bool = True
+    ) -> str:
+        return f"dense<{self.literal(True, show_hex, packs_bits)}> : {nested(self.type)}"
 
 
 class DenseStringsAttr(TypedAttr):
@@ -127,9 +132,14 @@ class SparseElementsAttr(TypedAttr):
         self.indices = indices
         self.values = values
 
-    def spell(self, nested: Speller) -> str:
-        indices = self.indices.literal(allow_hex=False)
-        body = f"{indices}, {self.values.literal()}" if indices else ""
+    def spell(self, nested: Speller, packs_bits: bool = True) -> str:
+        indices, values = self.indices.literal(allow_hex=False), self.values
+        listed = (
+            values.literal(packs_bits=packs_bits)
+            if isinstance(values, DenseElementsAttr)
+            else values.literal()
+        )
+        body = f"{indices}, {listed}" if indices else ""
         return f"sparse<{body}> : {nested(self.type)}"
 
 

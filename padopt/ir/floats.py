@@ -43,8 +43,10 @@ class FloatFormat(NamedTuple):
             return self._sign_bit
         return self._assemble(negative, self._largest_finite() + (self.specials != "none"))
 
-    def _round(self, negative: bool, numerator: int, denominator: int) -> int:
-        """The bits nearest to a non-negative ratio, ties to even."""
+    def round(
+        self, negative: bool, numerator: int, denominator: int, mode: str = "to_nearest_even"
+    ) -> int:
+        """The bits for a sign and a non-negative ratio, in one of arith's rounding modes."""
         if numerator == 0:
             return self._assemble(negative, 0)
         exponent = numerator.bit_length() - denominator.bit_length()
@@ -54,11 +56,15 @@ class FloatFormat(NamedTuple):
         shift = self.fraction_bits - exponent
         denominator <<= max(-shift, 0)
         whole, rest = divmod(numerator << max(shift, 0), denominator)
-        whole += 2 * rest > denominator or (2 * rest == denominator and whole & 1)
+        truncates = mode in ("toward_zero", "upward" if negative else "downward")
+        if mode == "to_nearest_even":
+            whole += 2 * rest > denominator or (2 * rest == denominator and whole & 1)
+        elif not truncates:
+            whole += 2 * rest >= denominator if mode == "to_nearest_away" else rest > 0
         magnitude = max(((exponent + self.bias - 1) << self.fraction_bits) + whole, 0)
-        if magnitude > self._largest_finite():
+        if magnitude > self._largest_finite() and not truncates:
             return self._overflow(negative)
-        return self._assemble(negative, magnitude)
+        return self._assemble(negative, min(magnitude, self._largest_finite()))
 
     def encode(self, value: float) -> int:
         negative = math.copysign(1.0, value) < 0
@@ -66,7 +72,7 @@ class FloatFormat(NamedTuple):
             return self._overflow(negative) | 1 << (self.fraction_bits - 1)
         if not math.isfinite(value):
             return self._overflow(negative)
-        return self._round(negative, *abs(value).as_integer_ratio())
+        return self.round(negative, *abs(value).as_integer_ratio())
 
     def _split(self, bits: int) -> tuple[int, int] | float:
         """The magnitude as significand and power of two, or else infinity or NaN."""
@@ -101,7 +107,7 @@ class FloatFormat(NamedTuple):
         sign = "-" * negative
         digits, power = _decimal(*parts, precision=6)
         ratio = int(digits) * 10 ** max(power, 0), 10 ** max(-power, 0)
-        if self._round(negative, *ratio) == bits:
+        if self.round(negative, *ratio) == bits:
             return f"{sign}{digits[0]}.{digits[1:]:0<6}e{power + len(digits) - 1:+03}"
         text = _spell_fully(*parts, precision=2 + (self.fraction_bits + 1) * 59 // 196)
         return sign + text if "." in text else f"0x{bits:X}"

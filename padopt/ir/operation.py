@@ -105,6 +105,11 @@ class Operation(OpRules):
         self.operands = tuple([new if value is old else value for value in self.operands])
 
     @property
+    def mlir_name(self) -> str:
+        """The name that the op is written with. `name` may say more: `arith.addf<downward>`."""
+        return self.name.partition("<")[0]
+
+    @property
     def operand_types(self) -> list[Type]:
         return [value.type for value in self.operands]
 
@@ -221,6 +226,10 @@ class UnknownOp(Operation):
 
     `name` is then `"arith.addi" <{mode}>` or the like, so that no test of names takes it for ours.
     """
+
+    @property
+    def mlir_name(self) -> str:
+        return self.namesake or self.name
 
     def clone(self, mapping: dict[Value, Value] | None = None) -> Self:
         twin = super().clone(mapping)

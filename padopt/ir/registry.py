@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+BASE_LLVM = 22
+"""The version of LLVM whose ops the dialects declare."""
+
 
 class DuplicateDefinition(ValueError):
     """A dialect, an op or another entry was declared under a name that is taken."""
@@ -154,6 +157,8 @@ class Registry:
     def __init__(self) -> None:
         self.dialects: dict[str, Dialect] = {}
         self.upgraders: list[Upgrader] = []
+        self.newer_versions: dict[int, str] = {}
+        """For each LLVM after the base version, the module with its table of `DIFFERENCES`."""
 
     def add(self, dialect: Dialect) -> Dialect:
         """Add a dialect. Raises DuplicateDefinition if its name is taken."""

@@ -2,6 +2,7 @@
 
 An older meaning is tried only where today's op of that name is missing, or does not read or verify.
 repairs.py has the exceptions: ops that read as today's, but meant something else.
+llvm24/ holds the newer spellings, which are written as well as read.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -69,3 +70,4 @@ class OlderVersions:
 
 
 REGISTRY.upgraders.append(OlderVersions())
+REGISTRY.newer_versions[24] = f"{__name__}.llvm24"

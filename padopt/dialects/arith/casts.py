@@ -8,13 +8,13 @@ from padopt.dialects._elementwise import (
     FASTMATH,
     FLOATS,
     OVERFLOW,
+    ROUNDING_MODE,
     ElementwiseOp,
     fold_elements,
     verify_same_shape,
 )
 from padopt.dialects.arith.floats import is_computable
 from padopt.ir import (
-    I32,
     INDEX,
     Fact,
     FloatAttr,
@@ -32,7 +32,6 @@ from padopt.ir import (
     element_of,
     shapes_agree,
 )
-from padopt.ir import properties as prop
 from padopt.ir.algebra import Algebra, Number
 from padopt.ir.attributes import scalar_attr
 from padopt.ir.constraints import FLOAT, MEMREF, SIGNLESS, SIGNLESS_OR_INDEX, Constraint, either
@@ -40,14 +39,6 @@ from padopt.ir.operation import add_row
 
 _TYPES = "{attrs} : {type(operand)} to {type(result)}"
 _FLAGS = "{fastmath? fastmath{fastmath}}"
-_ROUNDING = prop.keyword(
-    "to_nearest_even",
-    "downward",
-    "upward",
-    "toward_zero",
-    "to_nearest_away",
-    type_=I32,
-).optional()
 
 
 class _Row(NamedTuple):
@@ -123,7 +114,7 @@ class _ExtF(CastOp):
 
 
 class _TruncF(_ExtF):
-    roundingmode = _ROUNDING
+    roundingmode = ROUNDING_MODE
     format = " {operand}{roundingmode? {roundingmode}}" + _FLAGS + _TYPES
 
 
@@ -145,7 +136,7 @@ class _ScalingExtF(_ExtF):
 
 
 class _ScalingTruncF(_ScalingExtF):
-    roundingmode = _ROUNDING
+    roundingmode = ROUNDING_MODE
     format = " {operand}, {scale}{roundingmode? {roundingmode}}" + _FLAGS + _SCALED_TYPES
 
 

@@ -22,7 +22,9 @@ def _identities(types: Sequence[Type]) -> tuple[AffineMap, ...]:
 
 class ElementwiseOp(WithGivenMaps):
     name = "linalg.elementwise"
-    kind = _KIND.changed(style="attribute")
+    kind = _KIND.changed(
+        style="attribute", accepts=lambda kind: _KIND.accepts(kind) and _KIND.decode(kind) in ARITY
+    )
     format = " kind={kind}{@maps}{@whole}"
     elided = ("indexing_maps", "kind")
 
@@ -36,7 +38,7 @@ class ElementwiseOp(WithGivenMaps):
         if not _KIND.accepts(attributes.get("kind")):
             raise Invalid(f"'kind' must be {_KIND.description}")
         function = _KIND.decode(attributes["kind"])
-        return ARITY[function], bodies.applied(function)
+        return ARITY.get(function, 1), bodies.applied(function)
 
     @property
     def has_default_maps(self) -> bool:

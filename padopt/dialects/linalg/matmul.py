@@ -48,7 +48,7 @@ class ContractionOp(PlainNamedOp):
         product = terms[terms[0] is out].op
         return (
             product is not None
-            and (product.name, total.name) in bodies.MULTIPLY_ADD_PAIRS
+            and (product.mlir_name, total.mlir_name) in bodies.MULTIPLY_ADD_PAIRS
             and [_before_casts(value) for value in product.operands] in ([lhs, rhs], [rhs, lhs])
         )
 

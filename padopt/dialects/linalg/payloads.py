@@ -65,6 +65,8 @@ class _PayloadOp(LinalgOp):
         draft.types |= {"values": inputs + outputs, "result_tensors": tensors_among(outputs)}
         if name:
             kind = find_op(name)
+            if kind is None or attributes.keys() - kind.schema.inherent:
+                kind = reader.newer_short_form(name, attributes) or kind
             if kind is None and ("." not in name or name.startswith(("arith.", "math."))):
                 raise Invalid(f"cannot apply the unknown operation '{name}'")
             block = Block(map(scalar_of, inputs + outputs))
@@ -82,7 +84,7 @@ class _PayloadOp(LinalgOp):
         if (op := self.payload) is not None:
             usual = op.schema.usual.get("fastmath")
             entries = sorted((k, v) for k, v in op.attributes.items() if v is not usual)
-            text = f" {{ {op.name}{printer.dictionary(entries)} }}"
+            text = f" {{ {op.mlir_name}{printer.dictionary(entries)} }}"
         return text + self.write_operands(printer)
 
     @classmethod

@@ -186,6 +186,8 @@ def _with_poison(op: Operation, name: str, compute: OnArrays) -> OnArrays:
         for flag in flags(op, "overflowFlags"):
             broken = kernels.overflows(name, flag, source, target)
             tests.append(lambda _, *operands, broken=broken: broken(*operands))
+    if "nonNeg" in op.attributes:
+        tests.append(lambda _, a: a < 0)
     if "isExact" in op.attributes:
         undo = np.left_shift if name in kernels.SHIFTS else np.multiply
         tests.append(lambda result, a, b: source.fit(undo(result, b)) != a)

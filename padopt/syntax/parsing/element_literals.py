@@ -28,6 +28,10 @@ ElementLiteral = Number | Token
 """A Token among the literals is `true`, `false` or a string."""
 
 
+class UnpackedBits(BadTerm):
+    """Hexadecimal i1 elements that take a byte each, as they do from LLVM 24 on."""
+
+
 class Complex(NamedTuple):
     real: ElementLiteral
     imaginary: ElementLiteral
@@ -67,7 +71,9 @@ def _is_string(literal: object) -> bool:
     return isinstance(literal, Token) and literal.type == "STRING"
 
 
-def dense(literal: Elements | None, type_: ShapedType) -> DenseElementsAttr | DenseStringsAttr:
+def dense(
+    literal: Elements | None, type_: ShapedType, packs_bits: bool = True
+) -> DenseElementsAttr | DenseStringsAttr:
     if isinstance(literal, ElementList) and literal.shape != type_.shape:
         raise BadTerm(f"this literal has the shape {list(literal.shape)}, but its type is {type_}")
     if literal is None and type_.element_count:
@@ -80,7 +86,7 @@ def dense(literal: Elements | None, type_: ShapedType) -> DenseElementsAttr | De
             raise BadTerm(f"elements of type {element} must be strings")
         return DenseStringsAttr(type_, tuple(unquote(s.value, s.offset) for s in strings))
     if isinstance(literal, Token) and _is_string(literal):
-        return _from_hex(literal, type_)
+        return _from_hex(literal, type_, packs_bits)
     if isinstance(element, ComplexType):
         if not all(isinstance(item, Complex) for item in items):
             raise BadTerm("expected complex elements, as in (1.0, 0.0)")
@@ -89,7 +95,7 @@ def dense(literal: Elements | None, type_: ShapedType) -> DenseElementsAttr | De
     return DenseElementsAttr.of_bits(type_, [scalar_bits(item, element) for item in items])
 
 
-def _from_hex(literal: Token, type_: ShapedType) -> DenseElementsAttr:
+def _from_hex(literal: Token, type_: ShapedType, packs_bits: bool) -> DenseElementsAttr:
     digits: str = literal.value[3:-1]
     try:
         data = a2b_hex(digits if literal.value.startswith('"0x') else "?")
@@ -105,6 +111,10 @@ def _from_hex(literal: Token, type_: ShapedType) -> DenseElementsAttr:
             return DenseElementsAttr.of_bits(
                 type_, [data[n >> 3] >> n % 8 & 1 for n in range(count)]
             )
+        if len(data) in (1, count):
+            if packs_bits:
+                raise UnpackedBits("these i1 elements take a byte each", literal.offset)
+            return DenseElementsAttr.of_bits(type_, [byte != 0 for byte in data])
     else:
         _, size, parts = scalar_layout(type_.element)
         if len(digits) in (2 * size * parts, 2 * size * parts * count):
@@ -113,7 +123,7 @@ def _from_hex(literal: Token, type_: ShapedType) -> DenseElementsAttr:
 
 
 def sparse(
-    indices: Elements | None, values: Elements | None, type_: ShapedType
+    indices: Elements | None, values: Elements | None, type_: ShapedType, packs_bits: bool = True
 ) -> SparseElementsAttr:
     lone = (int(indices is not None), type_.rank)
     shape = indices.shape if isinstance(indices, ElementList) else lone
@@ -123,4 +133,6 @@ def sparse(
     assert isinstance(places, DenseElementsAttr)
     if any(not 0 <= n < type_.shape[at % type_.rank] for at, n in enumerate(places.integers())):
         raise BadTerm(f"an index of this sparse literal is outside {type_}")
-    return SparseElementsAttr(type_, places, dense(values, TensorType(shape[:1], type_.element)))
+    return SparseElementsAttr(
+        type_, places, dense(values, TensorType(shape[:1], type_.element), packs_bits)
+    )

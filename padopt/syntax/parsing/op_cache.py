@@ -54,6 +54,7 @@ class OpCache:
         twin = OperationState(
             state.kind, uses, state.operand_types, state.result_types, state.attributes
         )
+        twin.llvm = state.llvm
         if state.regions:
             regions = {region: Region() for region in state.regions}
             twin.regions = list(regions.values())

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from padopt.diagnostics import InputError, Location, error
+from padopt.diagnostics import InputError, Location, Note, error
 from padopt.ir import DialectAttr, Invalid, MemRefType, Operation, UnknownOp, find_op
-from padopt.ir.registry import REGISTRY
+from padopt.ir.fields import SEGMENT_SIZES
+from padopt.ir.registry import BASE_LLVM, REGISTRY
 from padopt.ir.verifier import verify_signature
 from padopt.syntax.lexing.kinds import NAMES, Kind
 from padopt.syntax.lexing.lexer import abbreviate
@@ -13,11 +14,14 @@ from padopt.syntax.parsing.foreign_dialects import REWRITTEN_DIALECTS, is_for_an
 from padopt.syntax.parsing.op_cache import Key, OpCache
 from padopt.syntax.parsing.op_names import (
     OldOp,
+    OtherSpelling,
     current_op,
     is_in_whole_dialect,
     is_renamed,
     near_miss,
+    newer_ops,
     old_ops,
+    opaque_since,
     unknown_properties,
 )
 from padopt.syntax.parsing.op_syntax import OpSyntax
@@ -70,8 +74,17 @@ class OpMaker:
         may_be_foreign = is_foreign(holder) and not is_generic and "." not in name
         is_sure = not may_be_foreign or current_op(name, "") is not None or name == "func"
         kinds = _meanings(name, is_generic, holder)
-        made = self._make_known(kinds, outline, index, key, is_sure)
+        try:
+            made = self._make_known(kinds, outline, index, key, is_sure)
+        except InputError:
+            if opaque := self._make_opaque(name, outline, index, key):
+                return opaque
+            raise
+        if made and is_generic and _has_stray_properties(made) and not opaque_since(name, key):
+            made = self._prefer_newer(made, outline, index, key)
         if made is None:
+            if opaque := self._make_opaque(name, outline, index, key):
+                return opaque
             self._check_may_be_unknown(name, index, holder)
             if is_in_whole_dialect(name) and not self._is_for_another_tool:
                 self.strays.setdefault(name, self._tokens.location(index))
@@ -79,6 +92,7 @@ class OpMaker:
             made[0].erase()
             self._cache.forget(key)
             made = self._make_unknown(f'"{name}" <{{{", ".join(keys)}}}>', outline, index, name)
+            made[1].llvm = opaque_since(name, key) or made[1].llvm
         elif self.may_need_repairs and _fails_on_foreign_layout(made[0]):
             made[0].erase()
             made = self._make_unknown(f'"{name}" with an unknown layout', outline, index, name)
@@ -90,7 +104,29 @@ class OpMaker:
             else:
                 self.old_names.add(name)
         self.may_need_repairs |= name in self._lookalikes
-        return made or self._make_unknown(name, outline, index)
+        made = made or self._make_unknown(name, outline, index)
+        reader.llvm = max(reader.llvm, made[1].llvm)
+        return made
+
+    def _prefer_newer(self, made: Made, outline: OpOutline, index: int, key: Key) -> Made:
+        """Read a generic op as a newer LLVM's, if that accounts for all of its properties."""
+        newer = self._make_known(iter(newer_ops(made[0].name)), outline, index, key, False)
+        if newer is None:
+            return made
+        if _has_stray_properties(newer):
+            made, newer = newer, made
+            self._cache.forget(key)
+        made[0].erase()
+        return newer
+
+    def _make_opaque(self, name: str, outline: OpOutline, index: int, key: Key) -> Made | None:
+        """Build an unknown op, if the tokens are a newer LLVM's form that has no meaning here."""
+        if (llvm := opaque_since(name, key)) is None:
+            return None
+        self._reader.llvm = max(self._reader.llvm, llvm)
+        if find_op(name) is None:
+            return self._make_unknown(name, outline, index)
+        return self._make_unknown(f'"{name}" in a form of LLVM {llvm}', outline, index, name)
 
     def _check_may_be_unknown(self, name: str, index: int, holder: Operation) -> None:
         meant = near_miss(name)
@@ -139,10 +175,16 @@ class OpMaker:
                 op, state, end = self._read_as(kind, outline, index)
                 verify_signature(op)
             except InputError as fault:
+                is_mismatch = fault is self._reader.mismatch
+                is_custom = self._tokens.kinds[index] != Kind.STRING
+                if is_mismatch and is_custom and find_op(kind.name) is not None:
+                    fault = _with_newer_hint(fault, kind.name)
                 faults.append((self._reader.position, fault))
             except Invalid as fault:
                 op.erase()
-                invalid.append((kind, fault))
+                # An op with something that only a newer LLVM has is held to that version's rules.
+                is_newer = state.llvm > BASE_LLVM and type(op) is kind
+                invalid.insert(0 if is_newer else len(invalid), (kind, fault))
             else:
                 if self._reader.is_repeatable and end == outline.end:
                     self._cache.remember(key, state, outline, index)
@@ -171,7 +213,7 @@ class OpMaker:
         location = reader.location(index)
         if reader.position < reader.end and not _is_at_bare_op(reader):
             raise reader.expected(f"the end of '{kind.name or 'the op'}'")
-        if issubclass(kind, OldOp):
+        if issubclass(kind, OtherSpelling):
             kind.revise(state, reader, index)
         return self._build(state, location), state, reader.position
 
@@ -186,15 +228,34 @@ class OpMaker:
 
 
 def _meanings(name: str, is_generic: bool, holder: Operation) -> Iterator[type[Operation]]:
-    """The op classes that a name may mean. The older ones are loaded only if today's fails."""
+    """The op classes that a name may mean. The others are loaded only if today's fails."""
     if name in ("return", "yield", "call") and is_foreign(holder):
         return
     kind = find_op(name) if is_generic else current_op(name, holder.default_dialect)
     if kind is not None:
         yield kind
+    yield from newer_ops(kind.name if kind else name)
     # The generic form always had the standard dialect's prefix; only builtin ops went without.
     if not is_generic or "." in name or name in _BARE_BUILTINS:
         yield from old_ops(name)
+
+
+def _has_stray_properties(made: Made) -> bool:
+    """Whether a known op's generic form has something that its class does not declare."""
+    op, state, _ = made
+    if isinstance(op, OldOp):
+        return False
+    has_stray_sizes = SEGMENT_SIZES in op.attributes and not op.schema.has_segments
+    return has_stray_sizes or bool(unknown_properties(op, state.unknown_properties))
+
+
+def _with_newer_hint(fault: InputError, name: str) -> InputError:
+    (found,) = fault.diagnostics
+    hint = Note(
+        f"if this spelling of '{name}' is from a newer LLVM than {max(REGISTRY.newer_versions)},"
+        " the way round is the generic form: print the file with --mlir-print-op-generic"
+    )
+    return InputError(found._replace(notes=(*found.notes, hint)))
 
 
 def _fails_on_foreign_layout(op: Operation) -> bool:

@@ -13,7 +13,15 @@ if TYPE_CHECKING:
     from padopt.syntax.parsing.reader import Reader
 
 
-class OldOp(Operation, register=False):
+class OtherSpelling(Operation, register=False):
+    """A class that reads an op as another version than LLVM 22 writes it."""
+
+    @classmethod
+    def revise(cls, state: "OperationState", reader: "Reader", index: int) -> None:
+        """May change what was read, before the op is built. `index` is that of its name."""
+
+
+class OldOp(OtherSpelling, register=False):
     """An op as an older LLVM spelt it. Declare one like any op, with `register=False`.
 
     It is tried when today's op of that name is missing, or does not read or verify. Once the whole
@@ -21,10 +29,6 @@ class OldOp(Operation, register=False):
     """
 
     needs_terminator: ClassVar[bool] = False
-
-    @classmethod
-    def revise(cls, state: "OperationState", reader: "Reader", index: int) -> None:
-        """May change what was read, before the op is built. `index` is that of its name."""
 
     def verify_regions(self) -> None:
         verify_regions_and_successors(self)
@@ -43,8 +47,8 @@ def current_op(name: str, default_dialect: str) -> type[Operation] | None:
 def is_renamed(word: str, op: Operation, holder: Operation) -> bool:
     """Whether the token that named a known op is a name that it no longer has."""
     if word[0] == '"':
-        return word[1:-1] != op.name
-    return op.name not in (word, f"{holder.default_dialect}.{word}", f"builtin.{word}")
+        return word[1:-1] != op.mlir_name
+    return op.mlir_name not in (word, f"{holder.default_dialect}.{word}", f"builtin.{word}")
 
 
 def unknown_properties(op: Operation, properties: Attribute | None) -> list[str]:
@@ -58,6 +62,24 @@ def unknown_properties(op: Operation, properties: Attribute | None) -> list[str]
         return []
     others = op.discardable_attributes
     return [key for key, _ in properties.entries if key in others]
+
+
+def newer_ops(name: str) -> Sequence[type[Operation]]:
+    """The meanings that versions after LLVM 22 give to an op's full name."""
+    if REGISTRY.find(name) is None:
+        return ()
+    from padopt.syntax.versions import newer_classes
+
+    return newer_classes(name)
+
+
+def opaque_since(name: str, tokens: Sequence[str]) -> int | None:
+    """The newer LLVM that an op's tokens are from, if padopt has no meaning for that form."""
+    if REGISTRY.find(name) is None:
+        return None
+    from padopt.syntax import versions
+
+    return versions.opaque_since(name, " ".join(tokens))
 
 
 @memoized

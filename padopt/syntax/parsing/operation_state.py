@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from padopt.ir import Attribute, Block, DictionaryAttr, Invalid, Operation, Region, Type
 from padopt.ir.fields import SEGMENT_SIZES, segment_sizes
+from padopt.ir.registry import BASE_LLVM
 from padopt.syntax.formats import compiled_format
 from padopt.syntax.parsing.op_syntax import OpSyntax
 from padopt.syntax.parsing.reader import Draft, PendingRegion, Reader, Use
@@ -25,6 +26,8 @@ class OperationState:
     successors: Sequence[Block] = ()
     unknown_properties: Attribute | None = None
     """What stood in `<...>` in the generic form."""
+    llvm: int = BASE_LLVM
+    """The version of LLVM whose spelling was read, if it is a newer one."""
 
 
 def read_custom(kind: type[Operation], reader: Reader) -> OperationState:

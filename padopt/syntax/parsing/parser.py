@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from padopt.diagnostics import Diagnostic, InputError, Note, Source, error
 from padopt.ir import Block, Operation, Region, op_class
 from padopt.ir.locations import AnnotatedLocation, FileLoc
-from padopt.ir.registry import REGISTRY
+from padopt.ir.registry import BASE_LLVM, REGISTRY
 from padopt.syntax.lexing.grammar import Token
 from padopt.syntax.lexing.kinds import Kind
 from padopt.syntax.lexing.lexer import abbreviate
@@ -84,6 +84,9 @@ class Parser:
         self.report_tolerated()
         self.recorder.aliased_bodies()
         file = self.recorder.anchor(self.recorder.file, self.tokens.kinds.index(Kind.END))
+        file.llvm = max(self.reader.llvm, self.terms.llvm)
+        if file.llvm > BASE_LLVM:
+            self.terms.refuse_ambiguous_bits()
         self.upgrade(module)
         root, ops = module, body.ops
         if len(ops) == 1 and (type(ops[0]) is type(module) or not implicit_module):
@@ -171,6 +174,7 @@ class Parser:
         elif isinstance(op, OldOp):
             self.old.append(op)
         if written is not None:
+            written.llvm = state.llvm
             self.recorder.op(op, written, (start, name, end), state.uses, state.written)
             if not op.is_unknown and is_renamed(self.tokens.texts[name], op, holder):
                 self.recorder.rename(written, name, op.name)

@@ -1,5 +1,6 @@
 """The cursor over an op's tokens that formats and hand-written directives read with."""
 
+import builtins
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self, TypeVar
@@ -17,6 +18,7 @@ from padopt.ir import (
     Type,
 )
 from padopt.ir.locations import AnnotatedLocation, LocationAttr
+from padopt.ir.registry import BASE_LLVM
 from padopt.syntax.lexing.kinds import NAMES, Kind
 from padopt.syntax.lexing.lexer import Tokens, abbreviate
 from padopt.syntax.lexing.literals import BadTerm, size, unquote
@@ -86,6 +88,10 @@ class Reader:
         self._texts = tokens.texts
         self._kinds = tokens.kinds
         self._block_named = block_named
+        self.llvm = BASE_LLVM
+        """The newest version of LLVM whose spelling of an op has been read so far."""
+        self.mismatch: InputError | None = None
+        """The last error that `expected` made."""
         self.named_results = 0
         """How many results the op's text names. An op that relies on this is not cacheable."""
         self.begin(OpOutline(0, 0, []), 0)
@@ -136,9 +142,11 @@ class Reader:
 
     def expected(self, what: str) -> InputError:
         if self.position < self.end:
-            return self.error(f"expected {what}, found '{abbreviate(self.peek())}'")
-        place = Location(self.tokens.source, self.tokens.end_offset(self.end - 1))
-        return error("syntax", f"expected {what}", place)
+            self.mismatch = self.error(f"expected {what}, found '{abbreviate(self.peek())}'")
+        else:
+            place = Location(self.tokens.source, self.tokens.end_offset(self.end - 1))
+            self.mismatch = error("syntax", f"expected {what}", place)
+        return self.mismatch
 
     def _take(self, what: str, *kinds: str) -> str:
         index = self.position
@@ -386,6 +394,16 @@ class Reader:
         return AnnotatedLocation(place, annotation)
 
     # Regions and blocks
+
+    def newer_short_form(
+        self, name: str, attributes: dict[str, Attribute]
+    ) -> "builtins.type[Operation] | None":
+        """The class for a body written as `{ name {attributes} }`, if only a newer LLVM has it."""
+        from padopt.syntax.versions import short_form_class
+
+        if (kind := short_form_class(name, attributes)) is not None:
+            self.llvm = max(self.llvm, kind.llvm)
+        return kind
 
     def argument(self) -> Argument:
         """`%name: type`, with an optional location."""

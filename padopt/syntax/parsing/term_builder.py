@@ -25,6 +25,9 @@ def _text(token: Token) -> str:
 class TermBuilder(TypeBuilder, AffineBuilder):
     resources = dict
 
+    def __init__(self, packs_bits: bool = True) -> None:
+        self._packs_bits = packs_bits
+
     def first(self, children: list[Any]) -> Any:
         return children[0]
 
@@ -97,11 +100,15 @@ class TermBuilder(TypeBuilder, AffineBuilder):
     element_list = staticmethod(element_literals.element_list)
 
     def dense(self, children: list[Any]) -> Attribute:
-        return element_literals.dense(children[0], element_literals.static_type(children[1]))
+        return element_literals.dense(
+            children[0], element_literals.static_type(children[1]), self._packs_bits
+        )
 
     def sparse(self, children: list[Any]) -> Attribute:
         indices, values, type_ = children
-        return element_literals.sparse(indices, values, element_literals.static_type(type_))
+        return element_literals.sparse(
+            indices, values, element_literals.static_type(type_), self._packs_bits
+        )
 
     def dense_resource(self, children: list[Any]) -> Attribute:
         key, type_ = children

@@ -1,5 +1,6 @@
 """Reads the types and attributes of one file (grammars/terms.lark), and holds its aliases."""
 
+import math
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -8,11 +9,12 @@ from typing import Any, NamedTuple, cast
 from padopt.diagnostics import Diagnostic, Location, Source, error
 from padopt.ir.interning import Attribute, Term, Type
 from padopt.ir.locations import LocationAttr
-from padopt.ir.registry import REGISTRY, dialect_names
+from padopt.ir.registry import BASE_LLVM, REGISTRY, dialect_names
 from padopt.syntax.lexing.grammar import END, Grammar, Token, Unexpected, master_pattern
 from padopt.syntax.lexing.lexer import abbreviate
 from padopt.syntax.lexing.literals import BadTerm
 from padopt.syntax.limits import MAX_ALIAS_EXPANSION, MAX_NESTING, TOO_DEEP
+from padopt.syntax.parsing.element_literals import UnpackedBits
 from padopt.syntax.parsing.term_builder import TermBuilder
 
 STRING = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"'
@@ -20,6 +22,7 @@ ALIAS_USE = r"[#!][\w$-]++(?![.<])"
 _OPENERS = {"TENSOR", "MEMREF", "VECTOR"}
 _MOST_MENDS = 16
 _LONGEST_REMEMBERED = 10_000
+_UNPACKS_BITS = 24
 _STARTS = ["type", "attribute", "expressions", "resources"]
 
 
@@ -32,8 +35,8 @@ class Alias(NamedTuple):
 
 
 @cache
-def _grammar() -> tuple[Grammar, re.Pattern[str]]:
-    grammar = Grammar("terms", _STARTS, TermBuilder())
+def _grammar(packs_bits: bool = True) -> tuple[Grammar, re.Pattern[str]]:
+    grammar = Grammar("terms", _STARTS, TermBuilder(packs_bits))
     return grammar, master_pattern(grammar.patterns)
 
 
@@ -82,6 +85,8 @@ class Terms:
         """The spellings that were read as an older LLVM's."""
         self.aliased_bodies: dict[tuple[str, str], list[str]] = {}
         """For the name and body of another dialect's term, that body cut around its aliases."""
+        self.llvm = BASE_LLVM
+        """The newest version of LLVM whose spelling of a term has been read so far."""
         # These describe the spelling that is being parsed.
         self._offset = self._expansion = self._depth = 0
 
@@ -105,7 +110,11 @@ class Terms:
         """Parse a spelling, which is at `offset` in the file, by the grammar's rule `start`."""
         self._offset, self._expansion, self._depth = offset, 0, 0
         try:
-            return _grammar()[0].parse(self._lex(spelling), start)
+            try:
+                return _grammar()[0].parse(self._lex(spelling), start)
+            except UnpackedBits:
+                self.llvm, self._expansion = _UNPACKS_BITS, 0
+                return _grammar(False)[0].parse(self._lex(spelling), start)
         except Unexpected as unexpected:
             fault = _explain(unexpected, spelling)
         except BadTerm as bad:
@@ -120,6 +129,17 @@ class Terms:
         self.tolerated += failure.diagnostics
         rest = re.sub("[0-9]+", r"\g<0>.", spelling[fault.offset :], count=1)
         return self.parse(spelling[: fault.offset] + rest, offset, start, mends + 1)
+
+    def refuse_ambiguous_bits(self) -> None:
+        """In a file from LLVM 24, refuse one byte for up to eight i1: 22 reads it otherwise."""
+        one_byte = r'dense<"0x(?!00|[fF]{2})\w\w">\s*:\s*\w+<((?:\dx)+)i1>'
+        for found in re.finditer(one_byte, self._source.text):
+            if 1 < math.prod(map(int, found[1][:-1].split("x"))) <= 8:
+                message = (
+                    "LLVM 22 reads this byte as eight i1 elements, and LLVM 24 as one for all;"
+                    " write them as true and false"
+                )
+                raise error("ambiguous", message, Location(self._source, found.start()))
 
     def _lex(self, text: str) -> Iterator[Token]:
         grammar, pattern = _grammar()

@@ -37,12 +37,6 @@ def print_kept(root: Operation, file: WrittenFile, options: PrintOptions, names:
     )
 
 
-def _is_untouched(op: Operation, written: WrittenOp) -> bool:
-    return bool(written.text) and (
-        written.is_foreign or written.fingerprint == fingerprint(op, written.text)
-    )
-
-
 def _is_made_with(op: Operation, other: Operation | None) -> bool:
     return other is not None and other.written is None and other.location is op.location
 
@@ -100,12 +94,17 @@ class _KeepingPrinter(Printer):
                 self.made_from[op.location] = op
             return self._before(op), self.indent, self._anew(op), "\n"
         is_reprinted = self.options.generic or self.options.debug_info and not written.is_foreign
-        if is_reprinted or not _is_untouched(op, written):
+        if is_reprinted or not self._is_untouched(op, written):
             before = self._before(written, [comment for _, comment in written.inside])
             return before, self.indent, self._anew(op), written.after, "\n"
         before = self._before(written)
         results = self._kept_results(op, written) or (self._results(op) if op.is_used else "")
         return before, self.indent, results, self._fill(written.text, op), written.after, "\n"
+
+    def _is_untouched(self, op: Operation, written: WrittenOp) -> bool:
+        if not written.text or op in self._names.respelling.outdated:
+            return False
+        return written.is_foreign or written.fingerprint == fingerprint(op, written.text)
 
     def _kept_results(self, op: Operation, written: WrittenOp) -> str:
         # A rewrite that renames one result of `%r:2` splits the group.
@@ -136,7 +135,7 @@ class _KeepingPrinter(Printer):
         if op is None or op.next is None or op.next.written is not None:
             return None
         written = written_of(op)
-        if written is None or written.results or not _is_untouched(op, written):
+        if written is None or written.results or not self._is_untouched(op, written):
             return None
         if has_comments(written) or has_comments(source):
             return None

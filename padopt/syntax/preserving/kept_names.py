@@ -6,7 +6,7 @@ from itertools import count, islice
 
 from padopt.ir import INDEX, Operation, Region, Value, static_if_constant
 from padopt.syntax.preserving.trivia import is_foreign
-from padopt.syntax.printing.names import Names, sanitize
+from padopt.syntax.printing.names import Names, Respelling, sanitize
 
 _VALID = re.compile(r"[0-9]+|[a-zA-Z_$.-][\w$.-]*", re.ASCII)
 _ROLES = {
@@ -69,8 +69,8 @@ def _purpose(op: Operation) -> str | None:
 class KeptNames(Names):
     """The names for `--keep-names`. A source name changes only if a rewrite made it ambiguous."""
 
-    def __init__(self, root: Operation) -> None:
-        super().__init__()
+    def __init__(self, root: Operation, respelling: Respelling | None = None) -> None:
+        super().__init__(respelling)
         self._visible: dict[str, None] = {}
         self._used_ahead: set[str] = set()
         """The names of the values that have been used, but whose definitions are further down."""
@@ -100,6 +100,7 @@ class KeptNames(Names):
             self._name_results(value.op, value.block.parent, is_ahead=True)
 
     def _name_results(self, op: Operation, home: Region | None, *, is_ahead: bool = False) -> None:
+        op = self._stand_ins.get(op, op)
         hint = (*op.result_hints(), None)[0] or op.name.rpartition(".")[2]
         if len(op.results) == 1 and op.result.name is None and op.result.type is INDEX:
             hint = _purpose(op) or hint

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from padopt.diagnostics import Location
 from padopt.ir import Operation
 from padopt.ir.interning import Term
+from padopt.ir.registry import BASE_LLVM
 
 Resources = dict[str, dict[str, dict[str, str]]]
 """A file's resources as they were spelt, by section, group and key."""
@@ -50,6 +51,8 @@ class WrittenOp(Anchor):
         self.fingerprint: object = None
         self.is_foreign = is_foreign
         """An unknown op in custom syntax, which only its text can print."""
+        self.llvm = BASE_LLVM
+        """The newer version of LLVM that the text is from, if LLVM 22 cannot read it."""
         self.named_regions: set[int] = set()
         """The positions of the regions whose arguments the op's own text names."""
         self.twins: dict[tuple[int, int], int] = {}
@@ -90,6 +93,8 @@ class WrittenFile(Anchor):
         """For the name and body of such a type or attribute, that body with its aliases."""
         self.has_implicit_module = False
         self.keeps_spelling = False
+        self.llvm = BASE_LLVM
+        """The newest version of LLVM whose spelling the file has."""
 
 
 def fingerprint(op: Operation, text: Template) -> object:
@@ -111,6 +116,12 @@ def fingerprint(op: Operation, text: Template) -> object:
 
 def written_of(op: Operation) -> WrittenOp | None:
     return op.written if isinstance(op.written, WrittenOp) else None
+
+
+def llvm_of(root: Operation) -> int:
+    """The version of LLVM that a parsed file came from, as far as its spelling shows."""
+    written = written_of(root)
+    return written.file.llvm if written and written.file else BASE_LLVM
 
 
 def is_foreign(op: Operation) -> bool:

@@ -13,12 +13,14 @@ from padopt.ir import (
     Type,
 )
 from padopt.ir.attributes import DistinctAttr
-from padopt.ir.interning import Term
+from padopt.ir.elements import SparseElementsAttr
+from padopt.ir.interning import Speller, Term
 from padopt.ir.locations import LocationAttr
 from padopt.ir.types import TupleType
 from padopt.syntax.parsing.terms import STRING
 
 _MOST_TUPLE_MEMBERS_INLINE = 16
+_ELEMENTS = (DenseElementsAttr, SparseElementsAttr)
 
 
 def _alias_stem(term: Term) -> str | None:
@@ -53,9 +55,17 @@ def renumber_distinct(text: str) -> str:
 class Spellings(dict[Term, str]):
     """The text of each type and attribute: in full, unless an alias has been entered for it."""
 
+    packs_bits = True
+    """Whether hexadecimal i1 elements take a bit each, and not a byte."""
+
     def __missing__(self, term: Term) -> str:
-        text = self[term] = term.spell(self.__getitem__)
+        text = self[term] = self._spell(term, self.__getitem__)
         return text
+
+    def _spell(self, term: Term, nested: Speller) -> str:
+        if isinstance(term, _ELEMENTS):
+            return term.spell(nested, packs_bits=self.packs_bits)
+        return term.spell(nested)
 
 
 class AliasingSpellings(Spellings):
@@ -102,9 +112,9 @@ class AliasingSpellings(Spellings):
             return text
 
         if isinstance(term, DenseElementsAttr):
-            text = term.spell(nested, self._set_aside)
+            text = term.spell(nested, self._set_aside, self.packs_bits)
         else:
-            text = term.spell(nested)
+            text = self._spell(term, nested)
         if isinstance(term, DialectAttr | DialectType) and (term.name, term.body) in self._bodies:
             parts = self._bodies[term.name, term.body]
             body = "".join(part if isinstance(part, str) else nested(part) for part in parts)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from padopt.ir import Operation
 from padopt.ir.interning import Term
 from padopt.ir.locations import LocationAttr, debug_location
+from padopt.ir.registry import BASE_LLVM
 from padopt.syntax.limits import allow_deep_recursion
 from padopt.syntax.preserving.trivia import WrittenFile, written_of
 from padopt.syntax.printing.aliases import AliasingSpellings, Spellings, renumber_distinct
@@ -25,12 +26,20 @@ def print_pieces(root: Operation, options: PrintOptions) -> list[str]:
     top = [root, *root.ancestors()][-1]
     written = written_of(top)
     file = (written and written.file) or WrittenFile()
-    if options.keep_names and file.keeps_spelling and root is top:
+    llvm, respelling = options.llvm or file.llvm, None
+    is_kept = options.keep_names and file.keeps_spelling and root is top
+    if max(llvm, file.llvm) > BASE_LLVM:
+        from padopt.syntax.printing.respelling import check_kept_aliases, respell
+
+        respelling = respell(root, file, llvm, options.generic)
+        if is_kept:
+            check_kept_aliases(file, llvm)
+    if is_kept:
         from padopt.syntax.preserving.keeping_printer import print_kept
         from padopt.syntax.preserving.kept_names import KeptNames
 
-        return [print_kept(root, file, options, KeptNames(root))]
-    names = CanonicalNames(top, options.generic)
+        return [print_kept(root, file, options, KeptNames(root, respelling))]
+    names = CanonicalNames(top, options.generic, respelling)
     if options.local_scope or root is not top:
         return [renumber_distinct("".join(Printer(options, names, Spellings()).lines(root)))]
     text, spellings = _print_with_aliases(root, options, names, file, file.foreign_aliases)

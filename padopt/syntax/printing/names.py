@@ -2,15 +2,30 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from padopt.ir import Block, Operation, Region, Value
 from padopt.syntax.preserving.trivia import WrittenOp
 
 
+class Respelling(NamedTuple):
+    """What it takes to print ops for the chosen version of LLVM."""
+
+    stand_ins: dict[Operation, Operation]
+    """The op to print in the place of each op that this version writes differently."""
+    outdated: set[Operation]
+    """The ops whose source text is in another version's spelling."""
+    packs_bits: bool = True
+    """Whether hexadecimal i1 elements take a bit each, and not a byte."""
+
+
 class Names:
     """The printed name of every value and block under one op."""
 
-    def __init__(self) -> None:
+    def __init__(self, respelling: Respelling | None = None) -> None:
+        self.respelling = respelling or Respelling({}, set())
+        """A stand-in may have other results than its op, so names depend on the version too."""
+        self._stand_ins = self.respelling.stand_ins
         self.values: dict[Value, str] = {}
         self.blocks: dict[Block, str] = {}
 
@@ -33,7 +48,7 @@ class Names:
     def results(self, op: Operation) -> str:
         """The op's result list, which stands before `=`."""
         groups: dict[str, int] = {}
-        for result in op.results:
+        for result in self._stand_ins.get(op, op).results:
             name = self.values[result].partition("#")[0]
             groups[name] = groups.get(name, 0) + 1
         return ", ".join(name if n == 1 else f"{name}:{n}" for name, n in groups.items())
@@ -53,8 +68,10 @@ class CanonicalNames(Names):
     In generic form there are no hints, and no number is used twice.
     """
 
-    def __init__(self, root: Operation, generic: bool) -> None:
-        super().__init__()
+    def __init__(
+        self, root: Operation, generic: bool, respelling: Respelling | None = None
+    ) -> None:
+        super().__init__(respelling)
         self._generic = generic
         self._number = self._argument = self._conflict = 0
         self._taken: dict[str, None] = {}
@@ -103,6 +120,7 @@ class CanonicalNames(Names):
             self._name_regions(inner)
 
     def _name_results(self, op: Operation) -> None:
+        op = self._stand_ins.get(op, op)
         results = op.results
         hints = () if self._generic else op.result_hints()
         if len(results) == 1:

@@ -34,10 +34,13 @@ class PrintOptions(NamedTuple):
     debug_info: bool = False
     local_scope: bool = False
     keep_names: bool = False
+    llvm: int | None = None
+    """The version of LLVM to write for. By default it is the one that the input came from."""
 
 
 @cache
 def _printed_name(name: str, default_dialect: str) -> str:
+    name = name.partition("<")[0]  # See `Operation.mlir_name`.
     dialect, _, short = name.partition(".")
     return short if dialect == default_dialect and "." not in short else name
 
@@ -48,6 +51,8 @@ class Printer:
     def __init__(self, options: PrintOptions, names: Names, spellings: Spellings) -> None:
         self.options = options
         self._names = names
+        self._stand_ins = names.respelling.stand_ins
+        spellings.packs_bits = names.respelling.packs_bits
         self.value = names.values.__getitem__
         """The name of a value."""
         self.term = spellings.__getitem__
@@ -196,6 +201,7 @@ class Printer:
         return self._names.results(op) + " = " if op.results else ""
 
     def _body(self, op: Operation) -> str:
+        op = self._stand_ins.get(op, op)
         if op.format is not None and not self.options.generic:
             name = _printed_name(op.name, self._default_dialect)
             return name + compiled_format(type(op)).write(op, self)
@@ -244,13 +250,12 @@ class Printer:
             self.term(attribute)
         inherent = op.schema.inherent
         properties = self.dictionary(e for e in entries if e[0] in inherent)[1:]
-        name = op.name
         if isinstance(op, UnknownOp) and op.properties is not None:
-            name, properties = op.namesake or name, self.term(op.properties)
+            properties = self.term(op.properties)
         successors = ", ".join(map(self.block_name, op.successors))
         return "".join(
             [
-                f"{quote(name)}({self.values(op.operands)})",
+                f"{quote(op.mlir_name)}({self.values(op.operands)})",
                 f"[{successors}]" if successors else "",
                 f" <{properties}>" if properties else "",
                 f" ({regions})" if regions else "",
