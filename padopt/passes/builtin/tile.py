@@ -2,38 +2,98 @@
 
 from dataclasses import dataclass
 
-from padopt.ir import Operation
+from padopt.analysis.loop_roles import roles_of
+from padopt.diagnostics import Diagnostic
+from padopt.dialects.linalg import LinalgOp
+from padopt.ir import Operation, Tileable
 from padopt.passes import Context, Pass, UsageError, option
-from padopt.passes.builtin._linalg_targets import find_targets
+from padopt.passes.builtin._linalg_targets import Needs, RoleOptions, find_targets
 from padopt.rewrite.declined import Declined
 from padopt.transforms import tiling
+from padopt.transforms.tiling import schedule
+from padopt.transforms.tiling.fusion import Fusion
 
 
 @dataclass(frozen=True)
-class Tile(Pass):
-    """Tile linalg ops into nests of scf.for loops."""
+class Tile(RoleOptions, Pass):
+    """Tile linalg ops into loops, with the elementwise ops around them if asked."""
 
     sizes: tuple[int, ...] = option(
         (), "One tile size for each loop of the op; 0 leaves a dim whole.", main=True
     )
     interchange: tuple[int, ...] = option((), "The order of the loops, outermost first.")
     op: str | None = option(None, "Tile only ops of these names, as in linalg.matmul,linalg.conv*.")
+    fuse: bool = option(False, "Compute producers and elementwise consumers on each tile.")
+    parallel: bool = option(False, "Make the parallel loops one scf.forall.")
+    peel: bool = option(False, "Split off the last, partial tile of each loop.")
 
     def check(self) -> None:
-        if not self.sizes:
-            raise UsageError("needs sizes, as in --tile=8,32,4")
+        if not (self.sizes or self.by_role):
+            raise UsageError("needs sizes, as in --tile=8,32,4 or --tile='m=8 n=32'")
+        if self.by_role and (self.sizes or self.interchange):
+            other = "sizes" if self.sizes else "interchange"
+            raise UsageError(f"'{other}' counts an op's loops, so it cannot be given with roles")
         if self.interchange and sorted(self.interchange) != list(range(len(self.sizes))):
             raise UsageError(f"'interchange' must name each of 0 to {len(self.sizes) - 1} once")
 
     def run(self, root: Operation, context: Context) -> None:
-        count, rewriter = len(self.sizes), context.rewriter
-        options = tiling.Options(self.sizes, self.interchange)
-        needs = {f"{count} loop{'s' * (count != 1)}": lambda op: len(op.iterators) == count}
-        for op in find_targets(root, context, "--tile", self.op, needs):
-            plan = tiling.plan(op, options, rewriter.analyses)
+        rewriter = context.rewriter
+        for op in self._targets(root, context):
+            if not root.contains(op):
+                continue  # It was fused into the loops of an earlier target.
+            levels = self._levels(op)
+            wanted = schedule.Schedule(levels, self.fuse, self.parallel, self.peel)
+            plan = schedule.plan(op, wanted, rewriter.analyses)
             if isinstance(plan, Declined):
                 context.declined(op, plan)
-            elif plan.sizes:
-                sizes = "x".join(map(str, self.sizes))
+            elif plan.bands:
+                sizes = ", then ".join("x".join(map(str, level.sizes)) for level in levels)
                 context.applied(op, "tiled", f"tiled {op.name} by {sizes}")
-                tiling.apply(plan, rewriter)
+                if self.parallel and plan.bands[0].options.loops == "for":
+                    message = "made no scf.forall: the tiles of each tiled dim depend on each other"
+                    context.remark(op, "not-parallel", message)
+                _explain(op, schedule.apply(plan, rewriter, context.selected), context)
+
+    def _levels(self, op: Tileable) -> list[tiling.Options]:
+        """The tile sizes and loop order for the op, outermost level first."""
+        if self.by_role and (roles := roles_of(op)):
+            sizes = roles.by_loop(self.by_role)
+            return [tiling.Options([sizes.get(loop, 0) for loop in range(len(op.iterators))])]
+        return [tiling.Options(self.sizes, self.interchange)]
+
+    def _needs(self) -> Needs[Tileable]:
+        count = len(self.sizes)
+        by_count: Needs[Tileable] = {
+            f"{count} loop{'s' * (count != 1)}": lambda op: len(op.iterators) == count
+        }
+        return self.role_needs() or by_count
+
+    def _targets(self, root: Operation, context: Context) -> list[Tileable]:
+        needs, kind = self._needs(), Tileable
+        if self.op is None:
+            # A pad or a pack is not tiled along with structured ops that happen to have its rank.
+            ops = context.ops([root, *root.ancestors()][-1], Tileable)
+            fitting = [op for op in ops if all(is_met(op) for is_met in needs.values())]
+            if not fitting or any(isinstance(op, LinalgOp) for op in fitting):
+                kind = LinalgOp
+        targets = find_targets(root, context, "--tile", self.op, needs, kind)
+        if self.fuse:
+            # Reductions go first, since they take in elementwise ops and are never taken in.
+            targets.sort(key=lambda op: (-_nesting(op), "reduction" not in op.iterators))
+        return targets
+
+
+def _nesting(op: Operation) -> int:
+    return sum(isinstance(outer, Tileable) for outer in op.ancestors())
+
+
+def _explain(op: Tileable, fusion: Fusion, context: Context) -> None:
+    """What stays unfused is only ever a remark: the op itself was tiled."""
+    if not context.remarks:
+        return
+    for fused in fusion.fused:
+        context.remark(fused, "fused", f"fused {fused.name} into the tiles of {op.name}")
+    for other, reason in fusion.unfused.items():
+        context.emit(
+            Diagnostic("remark", reason.code, reason.message, other.location, reason.notes)
+        )

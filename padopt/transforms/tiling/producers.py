@@ -22,7 +22,7 @@ from padopt.ir import Extent, Slice, Tileable, Value, integer_of, static_if_cons
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms import slicing
-from padopt.transforms.tiling.model import model_of
+from padopt.transforms.tiling.model import TileSizes, model_of
 from padopt.transforms.tiling.tile import Tile, build_tile, domain_sizes
 
 
@@ -62,15 +62,23 @@ def plan(
             message = f"not fused: {op.name} cannot compute a part of dim {dim} of its result"
             return Declined("needs-whole-dim", message, op, hint="leave that dim whole")
         cuts[loop] = dim
-    # A size of 1 stands for tiles that may start anywhere.
-    anywhere, domain = dict.fromkeys(cuts, 1), op.iteration_domain()
+    sizes = {loop: box.sizes[dim] for loop, dim in cuts.items()}
+    return check_tiles_anywhere(op, sizes, analyses, bounds) or Plan(slice_, produced, cuts)
+
+
+def check_tiles_anywhere(
+    op: Tileable, sizes: TileSizes, analyses: Analyses, bounds: Bounds | None = None
+) -> Declined | None:
+    """Decline unless the op can compute a tile of these sizes, wherever that starts."""
+    model, anywhere, domain = model_of(op), dict.fromkeys(sizes, 1), op.iteration_domain()
     if reason := model.check(anywhere, analyses):
         return reason._replace(message=reason.message.replace("not tiled", "not fused"))
+    bounds = bounds or analyses.get(Bounds)
     for loop in model.must_not_be_empty(anywhere):
-        if not bounds.proves(box.sizes[cuts[loop]] if loop in cuts else domain[loop], ">", 0):
+        if not bounds.proves(sizes.get(loop, domain[loop]), ">", 0):
             message = f"not fused: loop {loop} of {op.name} may be empty in a tile"
             return Declined("may-be-empty", message, op, hint="give that dim a static size")
-    return Plan(slice_, produced, cuts)
+    return None
 
 
 def check_movable(op: Tileable) -> Declined | None:

@@ -1,0 +1,57 @@
+"""The record of a fusion, and the rules that it applies to producers and consumers alike."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from padopt.dialects.linalg import LinalgOp
+from padopt.ir import Operation, Tileable
+from padopt.rewrite.declined import Declined
+
+_VIEWS = ("tensor.cast", "tensor.collapse_shape", "tensor.expand_shape", "tensor.extract_slice")
+
+
+@dataclass
+class Fusion:
+    """The limits on one fusion, and the record of what it has done."""
+
+    recompute: bool = True
+    """An input's producer may be computed again for each tile that reads the same part of it."""
+    selected: Callable[[Operation], bool] = lambda op: True
+    """Only these ops may be fused."""
+    fused: list[Operation] = field(default_factory=list)
+    """The original ops, which may have been erased since."""
+    unfused: dict[Operation, Declined] = field(default_factory=dict)
+
+
+def is_elementwise(op: Operation | None) -> bool:
+    """Whether the op is structured and has no reduction, like a fill or a broadcast."""
+    return isinstance(op, LinalgOp) and "reduction" not in op.iterators
+
+
+def is_view(op: Operation) -> bool:
+    """Whether the op only gives its source another shape, or takes a part of it."""
+    return op.name in _VIEWS
+
+
+def not_elementwise(op: Tileable) -> Declined:
+    message = f"not fused: {op.name} is not elementwise"
+    return Declined("not-elementwise", message, hint="tile it by itself")
+
+
+def behind_view(op: Operation, view: Operation) -> Declined:
+    message = f"not fused: a {view.name} stands between {op.name} and the tiled op"
+    return Declined("behind-reshape", message, view, hint="apply both ops to the same shape")
+
+
+def unfinished_tile(op: Operation) -> Declined:
+    return Declined(
+        "reduction-outermost",
+        f"not fused: {op.name} must run once for each element, but the outermost new loop is a"
+        " reduction",
+        hint="tile a parallel loop first",
+    )
+
+
+def may_be_skipped(op: Operation) -> Declined:
+    message = f"not fused: {op.name} must run even if the window is empty, and then no tile does"
+    return Declined("may-be-empty", message, hint="give the window a static size")
