@@ -10,6 +10,7 @@ from padopt.dialects.affine.maps import (
     write_dims_and_symbols,
 )
 from padopt.dialects.affine.scopes import verify_dims_and_symbols
+from padopt.dialects.scf.flow import SequentialLoop
 from padopt.ir import (
     INDEX,
     PURE,
@@ -20,7 +21,6 @@ from padopt.ir import (
     Formula,
     IntegerSetAttr,
     Invalid,
-    LoopLike,
     LoopRange,
     Operands,
     Operation,
@@ -109,7 +109,7 @@ class AffineLoop(AnyLoop):
             verify_dims_and_symbols(self, operands, map_.num_dims)
 
 
-class ForOp(AffineLoop, LoopLike):
+class ForOp(AffineLoop, SequentialLoop):
     name = "affine.for"
     lower_bound_operands = Operands(INDEX)
     upper_bound_operands = Operands(INDEX)

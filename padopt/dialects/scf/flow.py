@@ -9,6 +9,7 @@ from padopt.ir import (
     Fact,
     Formula,
     Invalid,
+    LoopLike,
     Operands,
     Operation,
     Quantity,
@@ -101,6 +102,29 @@ class ControlFlow(Operation):
                 if isinstance(producer, ControlFlow) or steps_outside > MAX_STEPS_OUTSIDE:
                     return
             formula = _definition(producer, atom)
+
+
+class SequentialLoop(ControlFlow, LoopLike):
+    """A loop over one induction variable that yields its iter_args: scf.for or affine.for."""
+
+    def _carried(self, value: Value) -> tuple[Value, Value, Value]:
+        """The initial value, the argument and the yielded value for a result or an argument."""
+        position = value.index - (value.op is None)
+        argument = self.loop_body.arguments[1 + position]
+        return self.initial_values[position], argument, self.yielded[position]
+
+    def _is_kept(self, initial: Atom, argument: Atom, yielded: Atom) -> bool:
+        """Whether a carried size is fixed: each iteration yields its own or the initial one."""
+        passed: set[Atom | int] = set()
+        for item in self.equal_to(yielded):
+            if item == argument:
+                return True
+            passed.add(item)
+        return not passed.isdisjoint(self.equal_to(initial))
+
+    def size_of(self, value: Value, dim: int) -> Formula | None:
+        initial, argument, yielded = (Extent(v, dim) for v in self._carried(value))
+        return Formula.of(initial) if self._is_kept(initial, argument, yielded) else None
 
 
 def _definition(producer: Operation, atom: Atom) -> Formula | None:

@@ -5,7 +5,7 @@ from typing import Self
 
 from padopt.dialects.scf.flow import (
     Branching,
-    ControlFlow,
+    SequentialLoop,
     YieldOp,
     read_assignments,
     typed_arguments,
@@ -18,11 +18,9 @@ from padopt.ir import (
     Block,
     BlockArgument,
     Body,
-    Extent,
     Fact,
     Formula,
     Invalid,
-    LoopLike,
     LoopRange,
     Operand,
     Operands,
@@ -34,11 +32,10 @@ from padopt.ir import (
 )
 from padopt.ir import properties as prop
 from padopt.ir.constraints import SIGNLESS_OR_INDEX
-from padopt.ir.sizes import Atom
 from padopt.syntax import Argument, Draft, Printer, Reader
 
 
-class ForOp(ControlFlow, LoopLike):
+class ForOp(SequentialLoop):
     name = "scf.for"
     lower_bound = Operand(SIGNLESS_OR_INDEX)
     upper_bound = Operand(like="lower_bound")
@@ -112,25 +109,6 @@ class ForOp(ControlFlow, LoopLike):
         types = self.result_types
         verify_types("the body's arguments", self.body.block.arguments, [self.step.type, *types])
         verify_types("the yielded values", self.yielded, types)
-
-    def _carried(self, value: Value) -> tuple[Value, Value, Value]:
-        """The initial value, the argument and the yielded value for a result or an argument."""
-        position = value.index - (value.op is None)
-        argument = self.body.block.arguments[1 + position]
-        return self.operands[3 + position], argument, self.yielded[position]
-
-    def _is_kept(self, initial: Atom, argument: Atom, yielded: Atom) -> bool:
-        """Whether a carried size is fixed: each iteration yields its own or the initial one."""
-        passed: set[Atom | int] = set()
-        for item in self.equal_to(yielded):
-            if item == argument:
-                return True
-            passed.add(item)
-        return not passed.isdisjoint(self.equal_to(initial))
-
-    def size_of(self, value: Value, dim: int) -> Formula | None:
-        initial, argument, yielded = (Extent(v, dim) for v in self._carried(value))
-        return Formula.of(initial) if self._is_kept(initial, argument, yielded) else None
 
     def facts_about(self, value: Value) -> Sequence[Fact]:
         if value.type is not INDEX:

@@ -1,6 +1,7 @@
 """The `--tile` pass."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from padopt.analysis.loop_roles import roles_of
 from padopt.diagnostics import Diagnostic
@@ -8,6 +9,7 @@ from padopt.dialects.linalg import LinalgOp
 from padopt.ir import Operation, Tileable
 from padopt.passes import Context, Pass, UsageError, option
 from padopt.passes.builtin._linalg_targets import Needs, RoleOptions, find_targets
+from padopt.passes.builtin._target_options import TargetOptions
 from padopt.rewrite.declined import Declined
 from padopt.transforms import tiling
 from padopt.transforms.tiling import schedule
@@ -15,11 +17,13 @@ from padopt.transforms.tiling.fusion import Fusion
 
 
 @dataclass(frozen=True)
-class Tile(RoleOptions, Pass):
+class Tile(TargetOptions, RoleOptions, Pass):
     """Tile linalg ops into loops, with the elementwise ops around them if asked."""
 
-    sizes: tuple[int, ...] = option(
-        (), "One tile size for each loop of the op; 0 leaves a dim whole.", main=True
+    sizes: tuple[int | Literal["auto"], ...] = option(
+        (),
+        "One tile size for each loop of the op; 0 leaves a dim whole. auto chooses them all.",
+        main=True,
     )
     interchange: tuple[int, ...] = option((), "The order of the loops, outermost first.")
     op: str | None = option(None, "Tile only ops of these names, as in linalg.matmul,linalg.conv*.")
@@ -30,9 +34,16 @@ class Tile(RoleOptions, Pass):
     def check(self) -> None:
         if not (self.sizes or self.by_role):
             raise UsageError("needs sizes, as in --tile=8,32,4 or --tile='m=8 n=32'")
+        if self.by_role and "auto" in self.sizes:
+            raise UsageError("auto chooses every size, so it cannot be given with roles")
         if self.by_role and (self.sizes or self.interchange):
             other = "sizes" if self.sizes else "interchange"
             raise UsageError(f"'{other}' counts an op's loops, so it cannot be given with roles")
+        if "auto" in self.sizes and (len(self.sizes) > 1 or self.interchange):
+            raise UsageError(
+                "auto chooses every size and the order, so it cannot be given with any"
+            )
+        self.check_target(is_used="auto" in self.sizes)
         if self.interchange and sorted(self.interchange) != list(range(len(self.sizes))):
             raise UsageError(f"'interchange' must name each of 0 to {len(self.sizes) - 1} once")
 
@@ -41,8 +52,9 @@ class Tile(RoleOptions, Pass):
         for op in self._targets(root, context):
             if not root.contains(op):
                 continue  # It was fused into the loops of an earlier target.
-            levels = self._levels(op)
+            levels = self._levels(op, context)
             wanted = schedule.Schedule(levels, self.fuse, self.parallel, self.peel)
+            wanted = wanted._replace(recompute="auto" not in self.sizes)
             plan = schedule.plan(op, wanted, rewriter.analyses)
             if isinstance(plan, Declined):
                 context.declined(op, plan)
@@ -54,14 +66,18 @@ class Tile(RoleOptions, Pass):
                     context.remark(op, "not-parallel", message)
                 _explain(op, schedule.apply(plan, rewriter, context.selected), context)
 
-    def _levels(self, op: Tileable) -> list[tiling.Options]:
+    def _levels(self, op: Tileable, context: Context) -> list[tiling.Options]:
         """The tile sizes and loop order for the op, outermost level first."""
         if self.by_role and (roles := roles_of(op)):
             sizes = roles.by_loop(self.by_role)
             return [tiling.Options([sizes.get(loop, 0) for loop in range(len(op.iterators))])]
-        return [tiling.Options(self.sizes, self.interchange)]
+        if "auto" in self.sizes:
+            return self.choose_levels(op, context, fuse=self.fuse, parallel=self.parallel)
+        return [tiling.Options([size for size in self.sizes if size != "auto"], self.interchange)]
 
     def _needs(self) -> Needs[Tileable]:
+        if "auto" in self.sizes:
+            return {"the loops of a contraction or a convolution": lambda op: bool(roles_of(op))}
         count = len(self.sizes)
         by_count: Needs[Tileable] = {
             f"{count} loop{'s' * (count != 1)}": lambda op: len(op.iterators) == count

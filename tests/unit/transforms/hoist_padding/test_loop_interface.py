@@ -94,6 +94,23 @@ def test_an_affine_loop_carries_an_accumulator():
     assert len(compare_runs(text, hoisted.text, inputs)) == 3
 
 
+def test_a_size_that_an_affine_loop_keeps_does_not_hold_the_pad():
+    loop = f"""%last = affine.for %k = 0 to %p iter_args(%acc = %v) -> tensor<?xf32> {{
+      %size = tensor.dim %acc, %c0 : tensor<?xf32>
+      %gap = arith.subi %c4, %size : index
+      {pad("%v")}
+      %end = tensor.extract %box[%k] : {TILE}
+      %next = tensor.insert %end into %acc[%c0] : tensor<?xf32>
+      affine.yield %next : tensor<?xf32>
+    }}
+    %result = tensor.cast %last : tensor<?xf32> to tensor<?xf32>"""
+    text = function(ARGUMENTS, loop, "tensor<?xf32>")
+    hoisted = hoist(text)
+    assert hoisted.codes == ["moved"]
+    inputs = [(np.arange(float(n)), np.ones(4), p, 0) for n, p in ((3, 4), (3, 2), (9, 0))]
+    assert len(compare_runs(text, hoisted.text, inputs)) == 3
+
+
 def test_an_affine_op_on_a_packing_variable_keeps_the_pad_in():
     choice = f"""{tile()}
       %fill = affine.if affine_set<(d) : (d - 4 >= 0)>(%k) -> f32 {{

@@ -1,0 +1,71 @@
+"""The options that describe the processor to `--tile=auto`."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
+
+from padopt.analysis.bounds import Bounds
+from padopt.analysis.loop_roles import roles_of
+from padopt.dialects.linalg import LinalgOp
+from padopt.ir import Operation
+from padopt.passes import Context, UsageError, option
+from padopt.transforms import tiling
+
+if TYPE_CHECKING:
+    from padopt.transforms.tile_sizes import Target
+
+
+@dataclass(frozen=True, kw_only=True)
+class TargetOptions:
+    """A named target, and the facts about it that the user overrides."""
+
+    target: Literal["avx2", "avx512", "neon", "native"] | None = option(
+        None, "The processor that auto tiles for: avx2 by default; native is this machine."
+    )
+    vector_bytes: int | None = option(
+        None, "The size of a vector register, a power of two.", minimum=1, maximum=1024
+    )
+    registers: int | None = option(None, "The number of vector registers.", minimum=1, maximum=256)
+    l1_bytes: int | None = option(None, "The size of one core's L1 data cache.", minimum=1)
+    l2_bytes: int | None = option(None, "The size of one core's L2 cache.", minimum=1)
+
+    def _given(self) -> dict[str, object]:
+        values = {field.name: getattr(self, field.name) for field in fields(TargetOptions)}
+        return {name: value for name, value in values.items() if value is not None}
+
+    def check_target(self, is_used: bool) -> None:
+        if not is_used and (given := list(self._given())):
+            raise UsageError(f"'{given[0].replace('_', '-')}' is used only with --tile=auto")
+        if self.vector_bytes and self.vector_bytes.bit_count() != 1:
+            raise UsageError(f"'vector-bytes' must be a power of two, not {self.vector_bytes}")
+        if is_used and self._processor is None:
+            raise UsageError(
+                "cannot tell this machine's vector unit; name a target instead of native"
+            )
+
+    @cached_property
+    def _processor(self) -> "Target | None":
+        from padopt.transforms.tile_sizes import TARGETS, Target, native_target
+
+        named = native_target() if self.target == "native" else TARGETS[self.target or "avx2"]
+        return named and Target(
+            named.name,
+            self.vector_bytes or named.vector_bytes,
+            self.registers or named.registers,
+            self.l1_bytes or named.l1_bytes,
+            self.l2_bytes or named.l2_bytes,
+        )
+
+    def choose_levels(
+        self, op: Operation, context: Context, *, fuse: bool, parallel: bool
+    ) -> list[tiling.Options]:
+        """The model's choice for an op that has roles. A remark gives the reason."""
+        from padopt.transforms.tile_sizes import choose
+
+        roles, bounds = roles_of(op), context.rewriter.analyses.get(Bounds)
+        assert isinstance(op, LinalgOp)
+        assert roles is not None
+        assert self._processor is not None
+        choice = choose(op, roles, self._processor, bounds, fuse=fuse, parallel=parallel)
+        context.remark(op, "tile-choice", choice.reason)
+        return choice.levels

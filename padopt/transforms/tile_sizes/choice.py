@@ -1,0 +1,172 @@
+"""Applies the model to the loops of one op, and says why it chose as it did."""
+
+from math import prod
+from typing import NamedTuple
+
+from padopt.analysis.bounds import Bounds
+from padopt.analysis.loop_roles import LoopRoles
+from padopt.dialects.linalg import LinalgOp
+from padopt.ir import Value
+from padopt.transforms import tiling
+from padopt.transforms.hoist_padding.packed_shape import element_bytes
+from padopt.transforms.tile_sizes import model
+from padopt.transforms.tile_sizes.model import Extent
+from padopt.transforms.tile_sizes.targets import Target
+
+MAX_WINDOW = 7
+"""A window dim up to this size stays whole in a tile. A longer one is tiled by 1."""
+MIN_TASKS = 16
+"""A parallel loop gets at least this many blocks, if the op has the tiles for it."""
+
+
+class Choice(NamedTuple):
+    levels: list[tiling.Options]
+    """Outermost first. There are none if the op is no larger than a register tile."""
+    reason: str
+
+
+def choose(
+    op: LinalgOp,
+    roles: LoopRoles,
+    target: Target,
+    bounds: Bounds,
+    *,
+    fuse: bool = False,
+    parallel: bool = False,
+) -> Choice:
+    """The levels of tiling. `fuse` and `parallel` say how they will be used."""
+    chooser = _Chooser(op, roles, target, bounds)
+    # A consumer or a thread needs a finished tile, so then the reduction is not cut into blocks.
+    blocks = chooser.cache_blocks(split_reduction=not (fuse or parallel))
+    if parallel and blocks:
+        blocks = chooser.with_enough_tasks(blocks)
+    tiles = chooser.register_tiles(has_blocks=bool(blocks))
+    levels = [chooser.level(sizes) for sizes in (blocks, tiles) if sizes]
+    if not levels:
+        return Choice([], f"for {target.name}, the op is no larger than one register tile")
+    return Choice(levels, chooser.explain(blocks))
+
+
+def _bytes_of(operand: Value) -> int:
+    return element_bytes(operand.shaped_type.element) or 8
+
+
+class _Chooser:
+    """Sizes are dicts from a loop to its tile size, in the order of the nest."""
+
+    def __init__(self, op: LinalgOp, roles: LoopRoles, target: Target, bounds: Bounds) -> None:
+        self._roles, self._target = roles, target
+        # An op that is already a tile has a bound in place of a static size.
+        limits = map(bounds.upper, op.iteration_domain())
+        self._extents = [None if limit is None else max(limit, 1) for limit in limits]
+        # Vectors lie along whichever of m and n comes later in the result.
+        kept = [loop for loop in op.maps[-1].dim_positions() if loop is not None]
+        matrix = [loop for loop in kept if roles.of_loop[loop] in ("m", "n")]
+        self._rows, self._columns = [None, None, *matrix][-2:]
+        self._depth = next(iter(roles.loops("k")), None)
+        self._others = [n for n, role in enumerate(roles.of_loop) if role is None]
+        uses = {n: op.maps[n].used_dims() for n in roles.factors}
+        streamed, loaded = sorted(roles.factors, key=lambda n: self._columns in uses[n])
+        self._loaded_bytes = _bytes_of(op.operands[loaded])
+        self._streamed_bytes = _bytes_of(op.operands[streamed])
+        batch = [loop for loop in kept if roles.of_loop[loop] == "batch"]
+        self._batch = [loop for loop in batch if loop in uses[loaded]]
+        self._outer_rows = [loop for loop in batch if loop not in uses[loaded]]
+        """These reuse the operand that is loaded as vectors, as the rows do."""
+        self._tile = model.register_tile(
+            self._extent(self._rows), self._extent(self._columns), _bytes_of(op.outputs[0]), target
+        )
+        self._steps = model.unrolled_steps(self._extent(self._depth))
+
+    def _extent(self, loop: int | None) -> Extent:
+        return 1 if loop is None else self._extents[loop]
+
+    def _cutting(self, *sizes: tuple[int | None, int | None]) -> dict[int, int]:
+        """Those of the sizes that cut a loop into more than one tile."""
+        return {
+            loop: size
+            for loop, size in sizes
+            if loop is not None and size and size < (self._extents[loop] or size + 1)
+        }
+
+    def level(self, sizes: dict[int, int]) -> tiling.Options:
+        loops = range(len(self._extents))
+        order = [*sizes, *(loop for loop in loops if loop not in sizes)]
+        return tiling.Options([sizes.get(loop, 0) for loop in loops], order)
+
+    def _batch_tiles(self) -> dict[int, int]:
+        return self._cutting(*((loop, 1) for loop in self._batch))
+
+    def _row_tiles(self) -> list[tuple[int | None, int]]:
+        return [*((loop, 1) for loop in self._outer_rows), (self._rows, self._tile.rows)]
+
+    def register_tiles(self, has_blocks: bool) -> dict[int, int]:
+        windows = self._roles.windows
+        long = [
+            loop
+            for loop in self._others
+            if loop not in windows or (self._extents[loop] or MAX_WINDOW + 1) > MAX_WINDOW
+        ]
+        sums = self._cutting(*((loop, 1) for loop in long), (self._depth, self._steps))
+        return {
+            **({} if has_blocks else self._batch_tiles()),
+            **self._cutting(*self._row_tiles(), (self._columns, self._tile.width)),
+            **dict(sorted(sums.items())),
+        }
+
+    def cache_blocks(self, split_reduction: bool) -> dict[int, int]:
+        """Blocks that keep a part of the loaded operand in half of L2 while it is reused."""
+        others = [self._extents[loop] for loop in self._others]
+        if not self._cutting(*self._row_tiles()) or None in others:
+            return {}
+        per_step = prod(filter(None, others))
+        room, depth = self._target.l2_bytes // 2, self._extent(self._depth)
+        columns, column_bytes = self._extent(self._columns), per_step * self._loaded_bytes
+        if depth and columns and depth * columns * column_bytes <= room:
+            return {}
+        depth_block = None
+        if split_reduction and self._depth is not None and per_step == 1:
+            # The strips of both operands that one register tile reads fit in L1 together.
+            strips = self._tile.rows * self._streamed_bytes + self._tile.width * self._loaded_bytes
+            depth_block = model.even_block(depth, self._target.l1_bytes // strips, self._steps)
+        if (depth := depth_block or depth) is None:
+            return {}
+        column_block = model.even_block(columns, room // (depth * column_bytes), self._tile.width)
+        blocks = self._cutting((self._depth, depth_block), (self._columns, column_block))
+        return blocks and {**self._batch_tiles(), **blocks}
+
+    def with_enough_tasks(self, blocks: dict[int, int]) -> dict[int, int]:
+        """The blocks, with the rows cut too if there would be too few to share among threads."""
+        extents = [self._extents[loop] for loop in blocks]
+        if None in extents:
+            return blocks
+        tasks = prod(map(model.tiles_in, filter(None, extents), blocks.values()))
+        missing = model.tiles_in(MIN_TASKS, tasks)
+        for loop, tile in self._row_tiles():
+            if missing > 1 and (extent := self._extent(loop)) is not None:
+                size = model.even_block(extent, extent // missing, tile)
+                blocks = blocks | self._cutting((loop, size))
+                missing = model.tiles_in(missing, model.tiles_in(extent, size or extent))
+        return blocks
+
+    def explain(self, blocks: dict[int, int]) -> str:
+        tile, target = self._tile, self._target
+        sizes = {self._rows: tile.rows, self._columns: tile.width, self._depth: self._steps}
+        padded = prod(model.padding_factor(self._extent(n), size) for n, size in sizes.items())
+        reason = (
+            f"for {target.name}, a tile of {self._named(sizes)} keeps its sums in "
+            f"{tile.accumulators} of {target.registers} registers of {target.vector_bytes} bytes"
+        )
+        if all(self._extent(loop) for loop in sizes):
+            reason += f", and {float(1 - 1 / padded):.1%} of the work is padding"
+        cached = {n: size for n, size in blocks.items() if n in (self._depth, self._columns)}
+        if not cached:
+            return f"{reason}; no cache block is needed or known to help"
+        caches = f"half of L2 ({target.l2_bytes} bytes)"
+        if self._depth in cached:
+            caches += f", and what one tile reads of it in L1 ({target.l1_bytes} bytes)"
+        return f"{reason}; a block of {self._named(cached)} stays in {caches}"
+
+    def _named(self, sizes: "dict[int | None, int] | dict[int, int]") -> str:
+        named = {self._roles.of_loop[n]: size for n, size in sizes.items() if n is not None}
+        return " ".join(f"{role}={named[role]}" for role in ("m", "n", "k") if role in named)
