@@ -14,7 +14,7 @@ from padopt.driver import Outcome, Settings, Status, process
 from padopt.ir import Operation
 from padopt.lsp.document import Chunk, Cursor, Document, Refusal
 from padopt.lsp.facts import hoisting_of
-from padopt.passes.lookup import create_pass
+from padopt.passes.lookup import create_pass, pass_names
 from padopt.passes.pipeline import AnchoredPass
 from padopt.rewrite.declined import Declined
 from padopt.syntax.parsing.function_spans import Span
@@ -64,7 +64,7 @@ def _op_actions(op: Operation, name: Span) -> Iterator[Action]:
     elif isinstance(op, LinalgOp) and op.iterators:
         sizes = op.static_loop_sizes
         if roles_of(op):
-            yield Action("Tile this op", "tile=auto", name)
+            yield Action("Tile this op", "tile=m=8 n=32 k=4", name)
         else:
             tiles = ",".join(str(MULTIPLE * (kind == "parallel")) for kind in op.iterators)
             if str(MULTIPLE) in tiles:
@@ -77,7 +77,7 @@ def _op_actions(op: Operation, name: Span) -> Iterator[Action]:
 
 def _function_actions(function: Operation | None, cursor: Cursor) -> Iterator[Action]:
     whole = function and cursor.part.source_map.range_of(function)
-    if function and whole and any(map(roles_of, function.walk())):
+    if "align" in pass_names() and function and whole and any(map(roles_of, function.walk())):
         title = f"Align this function to multiples of {MULTIPLE}"
         yield Action(title, f"align={MULTIPLE}", cursor.chunk.span(whole))
 

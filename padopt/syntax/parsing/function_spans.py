@@ -1,7 +1,8 @@
 """Finds the functions of a text without parsing it, even if its braces do not match.
 
 A function is an op named `func`, `DIALECT.func` or `transform.named_sequence` that starts a line.
-Such an op uses no value from outside, so it can be read on its own.
+Such an op uses no value from outside, so it can be read on its own. In a dialect that is not known
+to keep that rule, it counts as a function only if there is no value outside for it to use.
 """
 
 import re
@@ -14,6 +15,9 @@ from padopt.syntax.parsing.terms import STRING
 
 _NAME = r"(?:(?:\w+\.)*func|transform\.named_sequence)"
 _HEAD = re.compile(rf'\n([ \t]*+)(?={_NAME}[ \t]+(?:\w+[ \t]+)*+@|"{_NAME}"\()')
+_ISOLATED = re.compile(
+    r'"?(?:func\b|(?:async|builtin|emitc|gpu|llvm|ml_program|spirv|transform|tt|util)\.)'
+)
 _RESULTS = r"%[\w$.-]+(?::\d+)?(?:\s*,\s*%[\w$.-]+(?::\d+)?)*+\s*="
 _NEXT_ITEM = rf'\n[ \t]*+(?:{_RESULTS}|[#!][\w$-]+\s*=|\{{-#|"\w+\.|\w+\.\w|module\b|\^)'
 # Weights are long strings without escapes, which the first branch passes over far sooner.
@@ -38,8 +42,22 @@ class _Braces(NamedTuple):
     """How many more braces the whole text opens than it closes."""
 
 
-def function_spans(text: str) -> Iterator[Span]:
+def function_spans(text: str) -> list[Span]:
     """The span of each function that is not inside another, in order."""
+    spans = list(_spans(text))
+    isolated = [span for span in spans if _ISOLATED.match(text, span.start)]
+    if len(isolated) < len(spans) and any("%" in text[a:b] for a, b in gaps_between(spans, text)):
+        return isolated
+    return spans
+
+
+def gaps_between(spans: list[Span], text: str) -> list[Span]:
+    """What is left of the text: one gap before each span, and one after the last."""
+    starts, ends = [0, *(span.end for span in spans)], [*(span.start for span in spans), len(text)]
+    return list(map(Span, starts, ends))
+
+
+def _spans(text: str) -> Iterator[Span]:
     heads = [(found.end() - 1, found[1]) for found in _HEAD.finditer("\n" + text)]
     if not heads:
         return

@@ -22,7 +22,7 @@ from padopt.ir import Operation
 from padopt.ir.locations import LocationAttr
 from padopt.memo import memoized
 from padopt.syntax.parsing.foreign_dialects import is_for_another_tool
-from padopt.syntax.parsing.function_spans import Span, function_spans
+from padopt.syntax.parsing.function_spans import Span, function_spans, gaps_between
 from padopt.syntax.parsing.outline import tokenize
 from padopt.syntax.parsing.recovery import Part, Surroundings
 from padopt.syntax.parsing.terms import Alias
@@ -49,11 +49,10 @@ class PartedFile:
     def __init__(self, source: Source, earlier: "PartedFile | None" = None) -> None:
         """Take over the unchanged parts of an `earlier` version, which is of no use afterwards."""
         self.source = source
-        spans = list(function_spans(source.text))
+        spans = function_spans(source.text)
         texts = [source.text[start:end] for start, end in spans]
-        edges = [0, *(edge for span in spans for edge in span), len(source.text)]
-        gaps = [source.text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
-        self._gap_starts = edges[::2]
+        gaps = [source.text[start:end] for start, end in gaps_between(spans, source.text)]
+        self._gap_starts = [0, *(span.end for span in spans)]
         self._frame_starts = [0, *accumulate(len(gap) + len(PLACEHOLDER) for gap in gaps[:-1])]
         frame_text = PLACEHOLDER.join(gaps)
         self._is_for_another_tool = _asker([frame_text, *texts])

@@ -16,13 +16,15 @@ from tests.support.command import BROKEN, PROGRAM
 
 MATMUL = (ROOT / "docs/examples/matmul.mlir").read_text()
 PAD_OF_A, _, PAD_OF_C = (n for n, line in enumerate(MATMUL.split("\n"), 1) if "tensor.pad" in line)
+TWO_CHUNKS = f"{MATMUL}// -----\n{MATMUL}"
 UNTIDY = PROGRAM.replace("  return", "return")
 needs_vim = pytest.mark.skipif(not shutil.which("vim"), reason="Vim is not installed")
 
 
 def recipe(language):
+    """The last block in that language. Those for the language server come first."""
     page = (ROOT / "docs/recipes.md").read_text()
-    return re.search(rf"```{language}\n(.*?)```", page, re.S)[1]
+    return re.findall(rf"```{language}\n(.*?)```", page, re.S)[-1]
 
 
 def in_vim(text, command):
@@ -64,6 +66,14 @@ def test_vim_keeps_the_buffer_and_lists_the_error(padopt):
     assert in_vim(BROKEN, "Padopt --hoist-padding") == (BROKEN, [["my kernel.mlir", 2, 10, "e"]])
 
 
+@needs_vim
+def test_vim_rewrites_one_chunk_of_a_split_file(padopt):
+    line = MATMUL.count("\n") + 1 + PAD_OF_A
+    buffer, _ = in_vim(TWO_CHUNKS, f"{line}Padopt --hoist-padding=2")
+    first, second = buffer.split("// -----\n")
+    assert first == MATMUL and "tensor<?x2x4xf32>" in second
+
+
 def test_the_helix_formatter(padopt):
     formatter = tomllib.loads(recipe("toml"))["language"][0]["formatter"]
     assert padopt(*formatter["args"], text=UNTIDY) == (0, PROGRAM, "")
@@ -71,14 +81,14 @@ def test_the_helix_formatter(padopt):
 
 def test_the_emacs_command(padopt):
     line = re.search(r'\(format "padopt (.*?)"', recipe("elisp"))[1]
-    Path("a.mlir").write_text(MATMUL)
+    Path("a.mlir").write_text(TWO_CHUNKS)
     assert padopt(*(line % ("--hoist-padding", "a.mlir")).split()).status == 0
     assert "tensor<?x2x4xf32>" in Path("a.mlir").read_text()
 
 
 def test_the_vs_code_task(padopt):
     (task,) = json.loads(recipe("json"))["tasks"]
-    Path("a.mlir").write_text(MATMUL)
+    Path("a.mlir").write_text(TWO_CHUNKS)
 
     def run_at(line):
         return padopt(
