@@ -151,8 +151,7 @@ def _is_constant(op: Operation | None) -> bool:
 def _is_function_argument(value: Value) -> bool:
     if value.op is not None or value.block.parent is None:
         return False
-    # The name also covers the functions of dialects that padopt does not know.
-    return value.owner.name.endswith(".func") and value.block is value.block.parent.blocks[0]
+    return value.owner.is_function and value.block is value.block.parent.blocks[0]
 
 
 def _is_allocation(op: Operation | None) -> bool:

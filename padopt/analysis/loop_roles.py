@@ -39,6 +39,11 @@ class LoopRoles(NamedTuple):
         """Sizes that are given for roles, as sizes for the loops that have those roles."""
         return {n: by_role[role] for n, role in enumerate(self.of_loop) if role and role in by_role}
 
+    def multiples(self, plain: int | None, by_role: Mapping[Role, int]) -> dict[int, int]:
+        """The multiple of each loop. A plain number is for m, n and k, but not for an image."""
+        covered: Sequence[Role] = ("m", "n", "k") if self.kind == "contraction" else ("n", "k")
+        return self.by_loop({**(dict.fromkeys(covered, plain) if plain else {}), **by_role})
+
 
 def roles_of(op: Operation) -> LoopRoles | None:
     """The roles of the op's loops, or None unless it sums the products of two operands."""

@@ -68,8 +68,10 @@ class EquivalenceCheck:
         settings = self.settings
         # A pass that was told to assume finite numbers is not held to others.
         finite = any(getattr(step.pass_, "finite_math", False) for step in settings.pipeline)
+        passes = [anchored.pass_ for anchored in settings.pipeline] if only_changed else []
+        assumptions = [text for pass_ in passes for text in getattr(pass_, "assumptions", ())]
         options = CheckOptions(
-            settings.inputs, finite, progress=settings.progress, prove=settings.prove
+            settings.inputs, finite, assumptions, progress=settings.progress, prove=settings.prove
         )
         try:
             return check(original, stages, options, only_changed=only_changed)

@@ -123,6 +123,11 @@ class Operation(OpRules):
         return {k: v for k, v in self.attributes.items() if k not in self.schema.inherent}
 
     @property
+    def is_function(self) -> bool:
+        """Whether the op is `func.func`, or by its name another project's, such as `util.func`."""
+        return self.name.endswith(".func") and len(self.regions) == 1
+
+    @property
     def is_used(self) -> bool:
         return any(result.users for result in self.results)
 

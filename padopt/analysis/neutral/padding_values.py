@@ -6,7 +6,7 @@ neutral too: it must yield the accumulator as it is.
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain, islice, product
 from typing import NamedTuple
 
@@ -81,18 +81,21 @@ class AddedIterations:
         self._outside = self._find_outside()
 
     def _find_kinds(self, grown: Sequence[int]) -> list[_IterationKind] | None:
-        read = [op.dim for op in self._ops if isinstance(op, IndexOp)]
         kinds: dict[_IterationKind, None] = {}
-        for loop in grown:
-            alone = _IterationKind(
-                sum((loop in m.dim_positions()) << n for n, m in enumerate(self._op.maps)),
-                sum((loop in m.used_dims()) << n for n, m in enumerate(self._op.maps)),
-                (loop in read) << loop,
-            )
+        for alone in (self._kind_of([loop]) for loop in grown):
             kinds |= dict.fromkeys([alone, *(alone | kind for kind in kinds)])
             if len(kinds) > MAX_KINDS:
                 return None
         return list(kinds)
+
+    def _kind_of(self, past: Collection[int]) -> _IterationKind:
+        """The kind of the iterations that are past the end of these loops."""
+        maps = list(enumerate(self._op.maps))
+        return _IterationKind(
+            sum(any(loop in past for loop in m.dim_positions()) << n for n, m in maps),
+            sum(any(loop in past for loop in m.used_dims()) << n for n, m in maps),
+            sum({1 << op.dim for op in self._ops if isinstance(op, IndexOp) and op.dim in past}),
+        )
 
     def _find_outside(self) -> dict[Value, AbstractScalar]:
         """The scalars that are the same in every iteration."""
@@ -130,14 +133,45 @@ class AddedIterations:
         if self._kinds is None or not self._is_pure:
             return False
         padding = [self._abstract(value) for value in values]
-        return all(self._run(kind, padding, masked) for kind in self._kinds)
+        return all(self._is_accepted(kind, padding, masked) for kind in self._kinds)
 
-    def _run(self, kind: _IterationKind, padding: Sequence[AbstractScalar], masked: bool) -> bool:
+    def accept_iteration(
+        self, past: Collection[int], padding: Sequence[AbstractScalar], *, masked: bool = False
+    ) -> bool:
+        """Like `accept`, for only those iterations that are past the end of these loops."""
+        return self._is_pure and self._is_accepted(self._kind_of(past), padding, masked)
+
+    def run(
+        self,
+        past: Collection[int],
+        padding: Sequence[AbstractScalar],
+        *,
+        rereads_outputs: bool = False,
+    ) -> list[AbstractScalar] | None:
+        """What an iteration past the end of these loops yields, or None if it may trap.
+
+        `rereads_outputs` says that `padding` also covers whatever the body yields into an output.
+        """
+        return self._run(self._kind_of(past), padding, rereads_outputs)
+
+    def _is_accepted(
+        self, kind: _IterationKind, padding: Sequence[AbstractScalar], masked: bool
+    ) -> bool:
         """Whether an iteration of this kind is harmless and, where it must be, neutral."""
-        known, inputs = dict(self._outside), len(self._op.inputs)
+        yielded = self._run(kind, padding)
+        return yielded is not None and all(
+            masked or kind.in_padding >> n & 1 or scalar.identity == ("accumulator", n)
+            for n, scalar in enumerate(yielded, len(self._op.inputs))
+        )
+
+    def _run(
+        self, kind: _IterationKind, padding: Sequence[AbstractScalar], rereads_outputs: bool = False
+    ) -> list[AbstractScalar] | None:
+        known = dict(self._outside)
         for n, argument in enumerate(self._body.arguments):
             if argument not in known:
-                known[argument] = self._read(n, kind, padding[n])
+                is_given = rereads_outputs and kind.in_padding >> n & 1
+                known[argument] = padding[n] if is_given else self._read(n, kind, padding[n])
         for op in self._ops:
             if isinstance(op, IndexOp):
                 is_real = not kind.indices >> op.dim & 1
@@ -145,14 +179,11 @@ class AddedIterations:
                 continue
             operands = [known[value] for value in used_values(op)]
             if not is_harmless(op, operands, self._original_runs):
-                return False
+                return None
             known |= dict.fromkeys(
                 op.results, evaluate(op, operands, finite_math=self._finite_math)
             )
-        return masked or all(
-            kind.in_padding >> n & 1 or known[value].identity == ("accumulator", n)
-            for n, value in enumerate(self._body.terminator.operands, inputs)
-        )
+        return [known[value] for value in self._body.terminator.operands]
 
     def _read(self, operand: int, kind: _IterationKind, padding: AbstractScalar) -> AbstractScalar:
         """What an iteration of this kind reads from an operand."""

@@ -1,22 +1,23 @@
 """The `--pad` pass."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast
 
+from padopt.analysis.loop_roles import roles_of
 from padopt.analysis.neutral import PaddingValue, zero_of
 from padopt.diagnostics import Note
-from padopt.dialects.linalg import LinalgOp
+from padopt.dialects.linalg import LinalgOp, SoftmaxOp
 from padopt.ir import ArrayAttr, ComplexType, IntegerAttr, Operation, Value, element_of, number_attr
 from padopt.passes import Context, Pass, UsageError, option
-from padopt.passes.builtin._linalg_targets import find_targets
+from padopt.passes.builtin._linalg_targets import RoleOptions, find_targets
 from padopt.rewrite.declined import Declined
 from padopt.transforms import padding
 
 
 @dataclass(frozen=True)
-class Pad(Pass):
+class Pad(RoleOptions, Pass):
     """Pad linalg ops to static sizes, with values that keep their results."""
 
     multiple_of: tuple[int, ...] = option(
@@ -37,6 +38,8 @@ class Pad(Pass):
     )
 
     def check(self) -> None:
+        if self.by_role and (self.dims or len(self.multiple_of) > 1):
+            raise UsageError("give loops either by role, or by 'dims' and a list of multiples")
         if len(set(self.dims)) < len(self.dims):
             raise UsageError("'dims' names a dim twice")
         if self.dims and len(self.multiple_of) not in (0, 1, len(self.dims)):
@@ -46,36 +49,59 @@ class Pad(Pass):
             raise UsageError("'values' and 'nofold' must both have one item for each operand")
 
     def run(self, root: Operation, context: Context) -> None:
-        rewriter = context.rewriter
-        for op in find_targets(root, context, "--pad", self.op, self._needs()):
-            options = self._options(op)
-            if isinstance(options, Declined):
-                context.declined(op, options)
-                continue
-            plan = padding.plan(op, options, rewriter.analyses)
-            if isinstance(plan, Declined):
-                context.declined(op, plan)
-            elif not plan.padded:
-                context.remark(op, "already-fits", f"left {op.name} alone: its operands fit")
-            else:
-                for code, message, hint in plan.caveats:
-                    context.warn(op, code, message, Note(f"hint: {hint}"))
-                context.applied(op, "padded", plan.summary())
-                padding.apply(plan, rewriter)
+        needs = {**self._needs(), **self.role_needs()}
+        kinds = cast(type[Operation], LinalgOp | SoftmaxOp)
+        for op in find_targets(root, context, "--pad", self.op, needs, kinds):
+            if isinstance(op, LinalgOp):
+                self._pad_structured(op, context)
+            elif not (self.values or self.nofold):
+                self._pad_softmax(op, context)
 
-    def _needs(self) -> dict[str, Callable[[LinalgOp], bool]]:
-        needs: dict[str, Callable[[LinalgOp], bool]] = {}
+    def _pad_structured(self, op: LinalgOp, context: Context) -> None:
+        options, analyses = self._options(op), context.rewriter.analyses
+        plan = options if isinstance(options, Declined) else padding.plan(op, options, analyses)
+        if isinstance(plan, Declined):
+            context.declined(op, plan)
+        elif not plan.padded:
+            context.remark(op, "already-fits", f"left {op.name} alone: its operands fit")
+        else:
+            is_plain = not (self.dims or self.by_role) and len(self.multiple_of) == 1
+            for code, message, hint in [*plan.caveats, *(plan.grown_windows() if is_plain else ())]:
+                context.warn(op, code, message, Note(f"hint: {hint}"))
+            context.applied(op, "padded", plan.summary())
+            padding.apply(plan, context.rewriter)
+
+    def _pad_softmax(self, op: Operation, context: Context) -> None:
+        from padopt.analysis.bounds import Bounds
+        from padopt.transforms.alignment import engine, softmax
+
+        plan = softmax.plan(op, self._multiples(op), context.rewriter.analyses.get(Bounds))
+        if isinstance(plan, Declined):
+            context.declined(op, plan)
+        elif not plan.links:
+            context.remark(op, "already-fits", f"left {op.name} alone: its operands fit")
+        else:
+            context.applied(op, "padded", f"padded {op.name} as one op")
+            engine.apply(plan, context.rewriter)
+
+    def _needs(self) -> dict[str, Callable[[Operation], bool]]:
+        needs: dict[str, Callable[[Operation], bool]] = {}
         if self.dims:
-            needs[f"a dim {max(self.dims)}"] = lambda op: len(op.iterators) > max(self.dims)
+            needs[f"a dim {max(self.dims)}"] = lambda op: _loop_count(op) > max(self.dims)
         elif (loops := len(self.multiple_of)) > 1:
-            needs[f"{loops} loops"] = lambda op: len(op.iterators) == loops
+            needs[f"{loops} loops"] = lambda op: _loop_count(op) == loops
         if count := len(self.values or self.nofold):
             needs[f"{count} operand{'s' * (count != 1)}"] = lambda op: len(op.operands) == count
         return needs
 
+    def _multiples(self, op: Operation) -> Mapping[int, int | None]:
+        """The loops to pad, each with its multiple if it has one."""
+        if self.by_role and (roles := roles_of(op)):
+            return roles.multiples(next(iter(self.multiple_of), None), self.by_role)
+        dims, multiples = self.dims or range(_loop_count(op)), self.multiple_of or (None,)
+        return {loop: multiples[n % len(multiples)] for n, loop in enumerate(dims)}
+
     def _options(self, op: LinalgOp) -> padding.Options | Declined:
-        dims = self.dims or range(len(op.iterators))
-        multiples = self.multiple_of or (None,)
         values = {}
         for n, (number, operand) in enumerate(zip(self.values, op.operands, strict=False)):
             if op.maps[n].results:
@@ -86,13 +112,17 @@ class Pad(Pass):
                         "value-does-not-fit", message, operand, hint="choose ops by op="
                     )
         return padding.Options(
-            {loop: multiples[n % len(multiples)] for n, loop in enumerate(dims)},
+            self._multiples(op),
             values=values,
             nofold=self.nofold,
             copy_back=self.copy_back,
             finite_math=self.finite_math,
             grows_empties=True,
         )
+
+
+def _loop_count(op: Operation) -> int:
+    return len(op.iterators) if isinstance(op, LinalgOp) else op.operands[0].shaped_type.rank
 
 
 def _as_padding_value(number: float, operand: Value) -> PaddingValue:

@@ -93,7 +93,7 @@ class _Sizer:
 def _pad(plan: Plan, position: int, sizer: _Sizer, builder: Builder) -> Value:
     operand, shape = plan.op.operands[position], plan.shapes[position]
     type_ = operand.tensor_type
-    value = _materialize(plan.values[position], type_.element, builder)
+    value = materialize_padding(plan.values[position], type_.element, builder)
     source = operand
     for n, target in enumerate(shape):
         if target and target.excess == "trim":
@@ -133,7 +133,8 @@ def _grow(plan: Plan, position: int, sizer: _Sizer, builder: Builder) -> Value:
     return name_after(empty.result, operand, "padded")
 
 
-def _materialize(given: PaddingValue, type_: Type, builder: Builder) -> Value:
+def materialize_padding(given: PaddingValue, type_: Type, builder: Builder) -> Value:
+    """A padding value as an SSA value of that type: a constant, or poison for None."""
     if isinstance(given, Value):
         return given
     if given is None:

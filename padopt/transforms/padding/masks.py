@@ -56,6 +56,22 @@ def branch_around_body(op: LinalgOp, limits: Mapping[int, Value], rewriter: Rewr
     rewriter.set_operands(body.terminator, branch.results)
 
 
+def select_padding_value(
+    op: LinalgOp, result: int, limits: Mapping[int, Value], value: Value, rewriter: Rewriter
+) -> None:
+    """Past a loop's limit, yield `value` for one result of an op that has no reduction."""
+    ending = op.region.block.terminator
+    builder = rewriter.before(ending, op)
+    chosen = builder.create(
+        "arith.select",
+        condition=_is_within(builder, limits),
+        true_value=ending.operands[result],
+        false_value=value,
+    ).result
+    chosen.name = "masked"
+    rewriter.set_operand(ending, result, chosen)
+
+
 def _is_within(builder: Builder, limits: Mapping[int, Value]) -> Value:
     condition = None
     for loop, limit in limits.items():

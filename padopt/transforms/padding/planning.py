@@ -6,13 +6,14 @@ from typing import Literal, NamedTuple
 from padopt.analysis.bounds import Bounds
 from padopt.analysis.cache import Analyses
 from padopt.analysis.neutral import AbstractScalar, AddedIterations, PaddingValue, zero_of
+from padopt.analysis.padding_contents import PaddingContents
 from padopt.dialects.linalg import LinalgOp
 from padopt.dialects.tensor import EmptyOp
 from padopt.ir import Value, element_of
 from padopt.rewrite.declined import Declined
-from padopt.transforms.iteration_space import find_obstacle
+from padopt.transforms.iteration_space import find_obstacle, static_size
 from padopt.transforms.padding.options import Options
-from padopt.transforms.padding.reuse import padded_source, padding_contents
+from padopt.transforms.padding.reuse import padded_source
 from padopt.transforms.padding.shapes import PaddedDim, PaddedLoop, plan_loops, plan_operands
 
 Masking = Literal["none", "select", "branch"]
@@ -53,6 +54,17 @@ class Plan(NamedTuple):
         if self.masking != "none":
             parts.append("and masked the added iterations, since no value is right for them")
         return ", ".join(parts)
+
+    def grown_windows(self) -> list[Caveat]:
+        """A warning if the padding more than doubles a window, which multiplies the work."""
+        indices = [index for map_ in self.op.maps for index in map_.results if index.kind != "dim"]
+        for n in sorted({loop for index in indices for loop in index.used_dims()}):
+            real, padded = static_size(self.loops[n].extent), self.loops[n].size
+            if self.op.iterators[n] == "reduction" and real and padded and padded > 2 * real:
+                message = f"the window of {self.op.name} grows from {real} to {padded} in dim {n}"
+                hint = "choose loops by role, as in --pad='n=16 k=16', or use --align"
+                return [Caveat("window-grows", message, hint)]
+        return []
 
 
 def plan(op: LinalgOp, options: Options, analyses: Analyses) -> Plan | Declined:
@@ -97,7 +109,7 @@ def plan(op: LinalgOp, options: Options, analyses: Analyses) -> Plan | Declined:
                 contents[n] = values[n]
         if (whole := padded_source(op.operands[n], shapes[n], bounds)) is None:
             continue
-        contents[n] = held = padding_contents(whole, op.operands[n], bounds)
+        contents[n] = held = analyses.get(PaddingContents).outside(whole, op.operands[n]).everywhere
         is_same = held.number is not None and held.number is values[n]
         is_unread = masking == "branch"
         if is_same or is_unread or (is_safe and added.accept(contents, masked=masking == "select")):

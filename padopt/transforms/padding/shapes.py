@@ -53,14 +53,14 @@ def plan_loops(op: LinalgOp, options: Options, bounds: Bounds) -> list[PaddedLoo
     for position, extents in enumerate(op.extents_by_loop()):
         loop: PaddedLoop | Declined = PaddedLoop(extents[0])
         if position in options.sizes:
-            loop = _plan_loop(position, extents, options, bounds)
+            loop = plan_loop(position, extents, options, bounds)
         if isinstance(loop, Declined):
             return loop
         loops.append(loop)
     return loops
 
 
-def _plan_loop(
+def plan_loop(
     position: int, extents: list[Extent], options: Options, bounds: Bounds
 ) -> PaddedLoop | Declined:
     extent, wanted = extents[0], options.sizes[position]

@@ -1,0 +1,63 @@
+"""Traces each dynamic size back to the arguments and index values that it comes from."""
+
+from padopt.analysis.bounds import Bounds
+from padopt.dialects._dims import DimLike
+from padopt.ir import Extent, Formula, Quantity
+from padopt.ir.sizes import Atom
+
+MAX_NODES = 32
+"""A larger formula is not followed, so that a chain of concats takes linear time."""
+
+
+class SymbolicSizes:
+    """Follows the ops' shape rules to the end of a chain of any length, once for each size.
+
+    A traced size mentions only tensors that have no shape rule, so it keeps its meaning when the
+    ops on the way are replaced.
+    """
+
+    def __init__(self) -> None:
+        self._traced: dict[Atom, Formula] = {}
+
+    def of(self, quantity: Quantity) -> Formula:
+        """The quantity in terms of sizes that no rule explains further."""
+        formula = Formula.of(quantity)
+        pending: list[tuple[Atom, Formula | None]] = [(atom, None) for atom in formula.atoms]
+        while pending:
+            atom, rule = pending.pop()
+            if rule is not None:
+                if (traced := self._substituted(rule)).expr.size <= MAX_NODES:
+                    self._traced[atom] = traced
+            elif atom not in self._traced:
+                # Until its rule is traced an atom stands for itself, which also ends a cycle.
+                self._traced[atom] = Formula.of(atom)
+                if (rule := _rule(atom)) is not None:
+                    pending += [(atom, rule), *((each, None) for each in rule.atoms)]
+        return self._substituted(formula)
+
+    def _substituted(self, formula: Formula) -> Formula:
+        atoms: list[Atom] = []
+        parts = [self._traced[atom].over(atoms) for atom in formula.atoms]
+        return Formula(formula.expr.replace((), parts), tuple(atoms)) if parts else formula
+
+    def are_equal(self, first: Quantity, second: Quantity, bounds: Bounds | None = None) -> bool:
+        """Whether two sizes trace to the same formula, or `bounds` proves them equal."""
+        left, right = self.of(first), self.of(second)
+        if (left.expr, left.atoms) == (right.expr, right.atoms):
+            return True
+        return bounds is not None and bounds.proves(left, "==", right)
+
+    def is_multiple(self, size: Quantity, factor: int, bounds: Bounds) -> bool:
+        """Whether the size is proven to be a multiple of the factor."""
+        traced = self.of(size)
+        if traced.constant is not None:
+            return traced.constant % factor == 0
+        return factor == 1 or bounds.is_multiple(traced, factor)
+
+
+def _rule(atom: Atom) -> Formula | None:
+    if isinstance(atom, Extent):
+        return atom.value.owner.size_of(atom.value, atom.dim)
+    if isinstance(atom.op, DimLike) and (dim := atom.op.constant_index) is not None:
+        return Formula.extent(atom.op.source, dim)
+    return None
