@@ -19,8 +19,11 @@ _ADAPTERS.defer(
     __package__,
     applying="""apply_cse apply_dce apply_licm apply_patterns apply_registered_pass
         structured.generalize""",
+    buffers="""bufferization.eliminate_empty_tensors bufferization.empty_tensor_to_alloc_tensor
+        structured.bufferize_to_allocation""",
     cleanup="""affine.simplify_min_max_affine_ops apply_patterns.canonicalization
         apply_patterns.linalg.tiling_canonicalization""",
+    constants="apply_patterns.tensor.rewrite_as_constant",
     control="foreach include sequence",
     hoisting="structured.hoist_pad structured.hoist_pad.build_packing_loop_nest",
     inspection="annotate debug.emit_param_as_remark debug.emit_remark_at print verify",
@@ -32,6 +35,9 @@ _ADAPTERS.defer(
     navigation="""cast get_consumers_of_result get_defining_op get_operand get_parent_op
         get_producer_of_operand get_result merge_handles num_associations param.constant select
         split_handle structured.match""",
+    packing="""apply_patterns.linalg.decompose_pack_unpack
+        apply_patterns.tensor.fold_into_pack_and_unpack structured.pack structured.pack_greedily
+        structured.pack_transpose""",
     padding="structured.pad structured.pad_tiling_interface",
     tiling="structured.tile_using_for",
 )

@@ -94,15 +94,21 @@ def build_empty(builder: Builder, like: Value, sizes: Sequence[Size]) -> Value:
     return name_after(empty.result, like, "empty")
 
 
+def build_padding_value(builder: Builder, pad: PadOp) -> Value:
+    """The pad's one padding value, built outside the pad if its region defines it."""
+    value = pad.yielded
+    if not pad.defines(value):
+        return value
+    copies: dict[Value, Value] = {}
+    is_constant = pad.padding_value is not None
+    for op in [value.owner] if is_constant else pad.region.block.ops[:-1]:
+        builder.clone(op, copies)
+    return copies[value]
+
+
 def build_fill(builder: Builder, pad: PadOp, sizes: Sequence[Size]) -> Value:
     """Build a tensor of these sizes that is filled with the pad's one padding value."""
-    value = pad.yielded
-    if pad.defines(value):
-        copies: dict[Value, Value] = {}
-        is_constant = pad.padding_value is not None
-        for op in [value.owner] if is_constant else pad.region.block.ops[:-1]:
-            builder.clone(op, copies)
-        value = copies[value]
+    value = build_padding_value(builder, pad)
     fill = builder.insert(FillOp.build(value, build_empty(builder, pad.result, sizes)))
     return name_after(fill.result, pad.result, "background")
 

@@ -76,16 +76,29 @@ def _pad(builder: Builder, plan: decompose_pad.Plan) -> Value:
 
 
 def _by_position(builder: Builder, like: Value, sizes: Sequence[Size], region: Region) -> Value:
-    rank = len(sizes)
+    return fill_by_position(builder, decompose_pad.build_empty(builder, like, sizes), region).result
+
+
+def fill_by_position(
+    builder: Builder, dest: Value, region: Region, offsets: Sequence[Size] = ()
+) -> GenericOp:
+    """Build a generic that fills a tensor or a memref from a detached pad or generate region.
+
+    With `offsets`, the destination is a part of what the region describes, and starts there.
+    """
+    type_ = dest.shaped_type
 
     def body(inside: Builder, _: Sequence[Value]) -> list[Value]:
-        position = [inside.create("linalg.index", dim=dim).result for dim in range(rank)]
+        position = [inside.create("linalg.index", dim=dim).result for dim in range(type_.rank)]
+        for dim, offset in enumerate(offsets):
+            if integer_of(offset) != 0:
+                start = inside.materialize(offset)
+                position[dim] = inside.create("arith.addi", lhs=position[dim], rhs=start).result
         return [decompose_pad.inline(inside, region, position)]
 
-    empty = decompose_pad.build_empty(builder, like, sizes)
-    payload = builder.region([like.tensor_type.element], "linalg.yield", body)
-    generic = GenericOp.build([], [empty], [AffineMap.identity(rank)], ["parallel"] * rank, payload)
-    return builder.insert(generic).result
+    payload = builder.region([type_.element], "linalg.yield", body)
+    maps, iterators = [AffineMap.identity(type_.rank)], ["parallel"] * type_.rank
+    return builder.insert(GenericOp.build([], [dest], maps, iterators, payload))
 
 
 def _element_by_element(builder: Builder, op: Operation) -> Value:

@@ -40,3 +40,17 @@ def effect_in_region(pad: PadOp) -> Declined | None:
         return None
     message = f"the pad's region holds {culprit.name}, which may use memory or have an effect"
     return Declined("region-has-effects", message, culprit, hint="move it out of the region")
+
+
+def has_encoding(pad: PadOp) -> Declined | None:
+    """The refusal of a rewrite that lays the padded tensor out in memory."""
+    for tensor in (pad.source, pad.result):
+        if tensor.tensor_type.encoding is not None:
+            message = f"{tensor} has an encoding, which may give it another layout in memory"
+            return Declined("has-encoding", message, tensor, hint="set the encoding afterwards")
+    return None
+
+
+def pads_around(pad: PadOp) -> int:
+    """How many pads hold this one. The deepest go first, because a pad's region may be copied."""
+    return sum(isinstance(op, PadOp) for op in pad.ancestors())

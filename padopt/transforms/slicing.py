@@ -83,13 +83,21 @@ def insert(builder: Builder, part: Value, whole: Value, slice_: Slice) -> Insert
     return builder.insert(InsertSliceOp.build(part, whole, *_verifiable(builder, whole, slice_)))
 
 
+def subview(builder: Builder, whole: Value, slice_: Slice) -> Value:
+    """Build a view of a memref that drops no dim. The slice must have unit strides."""
+    from padopt.dialects.memref.views import SubViewOp
+
+    offsets, sizes, _ = _verifiable(builder, whole, slice_)
+    return builder.insert(SubViewOp.build(whole, offsets, sizes)).result
+
+
 def _verifiable(builder: Builder, whole: Value, slice_: Slice) -> Slice:
     """The slice, with a value for each offset that the verifier would reject as a number.
 
     An empty slice may start at the end of a tensor, but not at a static offset.
     """
     offsets: list[Size] = []
-    dims = zip(slice_.offsets, slice_.sizes, whole.tensor_type.shape, strict=True)
+    dims = zip(slice_.offsets, slice_.sizes, whole.shaped_type.shape, strict=True)
     for offset, size, extent in dims:
         start = static_if_constant(offset)
         length = max(size, 1) if isinstance(size, int) else 1

@@ -7,6 +7,7 @@ from padopt.ir import Operation
 from padopt.passes import Context, Pass
 from padopt.rewrite.declined import Declined
 from padopt.transforms import decompose_pad
+from padopt.transforms.pads import pads_around
 
 _BACKGROUNDS = {
     "fill": "tensor.empty, linalg.fill",
@@ -21,8 +22,7 @@ class DecomposePad(Pass):
 
     def run(self, root: Operation, context: Context) -> None:
         rewriter = context.rewriter
-        # A pad in the region of another goes first, because that region may be copied.
-        for pad in sorted(context.ops(root, PadOp), key=_pads_around, reverse=True):
+        for pad in sorted(context.ops(root, PadOp), key=pads_around, reverse=True):
             plan = decompose_pad.plan(pad, rewriter.analyses)
             if isinstance(plan, Declined):
                 context.declined(pad, plan)
@@ -30,7 +30,3 @@ class DecomposePad(Pass):
             message = f"rewrote the pad as {_BACKGROUNDS[plan.form]} and tensor.insert_slice"
             context.applied(pad, "decomposed", message)
             decompose_pad.apply(plan, rewriter)
-
-
-def _pads_around(pad: PadOp) -> int:
-    return sum(isinstance(op, PadOp) for op in pad.ancestors())

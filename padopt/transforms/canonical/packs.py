@@ -119,19 +119,28 @@ def unpack_only_the_slice(op: UnPackOp, rewriter: Rewriter) -> bool:
     no dim, and be proven to cut off only part of the last tiles.
     """
     cut = next(iter(op.result.users), None)
-    if not isinstance(cut, ExtractSliceOp) or len(op.result.users) > 1 or cut.dropped_dims:
+    if not isinstance(cut, ExtractSliceOp) or len(op.result.users) > 1:
         return False
-    if cut.parent is not op.parent or not (cut.has_zero_offsets and cut.has_unit_strides):
+    if cut.parent is not op.parent:
         return False
-    tiles = dict(zip(op.inner_dims_pos, map(integer_of, op.mixed_tiles), strict=True))
-    for position, dim in enumerate(op.outer_order):
-        count, tile = Formula.extent(op.source, position), tiles.get(dim, 1)
-        needed = Formula.of(cut.slice.sizes[dim]).ceildiv(tile or 1)
-        if not tile or not rewriter.analyses.get(Bounds).proves(needed, "==", count):
-            return False
+    if not cuts_only_the_last_tiles(cut, op, rewriter.analyses.get(Bounds)):
+        return False
     dest = cut.clone({op.result: op.dest})
     smaller = op.clone()
     smaller.set_operand(1, dest.result)
     rewriter.set_type(smaller.result, cut.result.type)
     dest.result.name = None
     return replace_if_valid(cut, rewriter, dest, smaller)
+
+
+def cuts_only_the_last_tiles(cut: ExtractSliceOp, unpack: UnPackOp, bounds: Bounds) -> bool:
+    """Whether a slice of an unpack is a leading corner that is proven to reach into every tile."""
+    if cut.dropped_dims or not (cut.has_zero_offsets and cut.has_unit_strides):
+        return False
+    tiles = dict(zip(unpack.inner_dims_pos, map(integer_of, unpack.mixed_tiles), strict=True))
+    for position, dim in enumerate(unpack.outer_order):
+        count, tile = Formula.extent(unpack.source, position), tiles.get(dim, 1)
+        needed = Formula.of(cut.slice.sizes[dim]).ceildiv(tile or 1)
+        if not tile or not bounds.proves(needed, "==", count):
+            return False
+    return True

@@ -1,0 +1,62 @@
+"""The `--pack` pass."""
+
+from dataclasses import dataclass
+
+from padopt.analysis.loop_roles import roles_of
+from padopt.dialects.linalg import LinalgOp
+from padopt.dialects.linalg.relayout import PackOp, UnPackOp
+from padopt.ir import Operation
+from padopt.passes import Context, Pass, UsageError, option
+from padopt.passes.builtin._linalg_targets import RoleOptions, find_targets
+from padopt.rewrite.declined import Declined
+from padopt.transforms import packing
+from padopt.transforms.packing import contractions
+from padopt.transforms.packing.cancelling import Canceller
+
+
+@dataclass(frozen=True)
+class Pack(RoleOptions, Pass):
+    """Pack the operands of contractions into tiles, for linalg.mmt4d."""
+
+    op: str | None = option(None, "Pack only ops of these names; `*` stands for any text.")
+
+    def check(self) -> None:
+        if not self.by_role:
+            raise UsageError("needs a tile size for some role, as in --pack='m=8 n=32 k=4'")
+
+    def run(self, root: Operation, context: Context) -> None:
+        canceller = Canceller(context.rewriter, context.selected)
+        packs = list(context.ops(root, PackOp))
+        for unpack in context.ops(root, UnPackOp):
+            if canceller.fold_slices(unpack):
+                context.applied(unpack, "folded", "folded a slice into the unpack")
+        needs = dict(self.role_needs())
+        if self.op is None:
+            needs["no window"] = lambda op: (
+                (roles := roles_of(op)) is not None and not roles.windows
+            )
+        for op in find_targets(root, context, "--pack", self.op, needs, LinalgOp):
+            self._pack(op, canceller, context)
+        for pack in packs:
+            if root.contains(pack) and canceller.simplify(pack):
+                context.applied(pack, "folded", "folded the pack with the op that feeds it")
+
+    def _pack(self, op: LinalgOp, canceller: Canceller, context: Context) -> None:
+        # An op whose result nothing reads any more is erased along with an earlier one's pack.
+        if op.parent is None or (roles := roles_of(op)) is None:
+            return
+        options = contractions.options_by_role(op, roles, self.by_role)
+        if not options.tiles:
+            message = "not packed: only image dims have a tile size, and a window slides over those"
+            context.declined(op, Declined("unsupported-map", message, hint="give n= or k="))
+            return
+        plan = packing.plan(op, options, context.rewriter.analyses)
+        if isinstance(plan, Declined):
+            context.declined(op, plan)
+            return
+        summary, before = plan.summary(), canceller.cancelled
+        packed = contractions.name_as_mmt4d(canceller.pack(plan), context.rewriter)
+        message = f"{summary}; it is now a {packed.name}"
+        if cancelled := canceller.cancelled - before:
+            message += f"; packs that cancelled against an unpack: {cancelled}"
+        context.applied(op, "packed", message)
