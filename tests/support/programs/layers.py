@@ -74,7 +74,8 @@ class Layers(Writer):
         used = ("ij", "ij" if has_residual else "j", order)
         maps = join(f"affine_map<(i, j) -> {MAPS[each]}>" for each in used)
         name = self.emit(
-            f'linalg.generic {{indexing_maps = [{maps}], iterator_types = ["parallel", "parallel"]}}'
+            f"linalg.generic {{indexing_maps = [{maps}],"
+            ' iterator_types = ["parallel", "parallel"]}'
             f" ins({self.typed(x, other)}) outs({self.typed(out)}) {{"
         )
         a, b, c = (next(self.names) for _ in range(3))

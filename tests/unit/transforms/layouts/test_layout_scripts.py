@@ -98,8 +98,8 @@ def greedily(sizes, order, multiples=""):
 def transpose(found, permutations):
     return (
         f"%target = {found} : (!op) -> !op\n"
-        f"%t:3 = transform.structured.pack_transpose %target with_compute_op(%packed) {permutations}"
-        " : (!op, !op) -> (!op, !op, !op)"
+        f"%t:3 = transform.structured.pack_transpose %target with_compute_op(%packed)"
+        f" {permutations} : (!op, !op) -> (!op, !op, !op)"
     )
 
 
@@ -263,7 +263,8 @@ func.func @main(%t: tensor<?xf32>, %v: f32, %i: index) -> tensor<?xf32> {
   return %p : tensor<?xf32>
 }"""
 INPUT = [(6,), 9, 2]
-WRITERS = "linalg.fill tensor.insert_slice tensor.insert bufferization.alloc_tensor linalg.negf tensor.pad"
+WRITERS = """linalg.fill tensor.insert_slice tensor.insert bufferization.alloc_tensor linalg.negf
+    tensor.pad"""
 
 
 def to_allocation(names, attributes=""):

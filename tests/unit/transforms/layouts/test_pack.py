@@ -105,7 +105,8 @@ def contraction(
     result, returned = (f"-> {c}", f"%r : {c}") if kind == "tensor" else ("", "")
     return f"""
     func.func @main(%A: {a}, %B: {b}, %C: {c}) {result} {{
-      {"%r =" * bool(result)} linalg.generic {{indexing_maps = [{listed}], iterator_types = [{iterators}]}}
+      {"%r =" * bool(result)} linalg.generic {{indexing_maps = [{listed}],
+          iterator_types = [{iterators}]}}
           ins(%A, %B : {a}, {b}) outs(%C : {c}) {{
       ^bb0(%a: f32, %b: f32, %c: f32):
         {body}
@@ -159,7 +160,8 @@ def padded_and_sliced(high=1, value="0.0"):
         tensor.yield %v : f32
       }} : tensor<3x4xf32> to {rows}
       %e = tensor.empty() : tensor<4x4xf32>
-      %t = linalg.transpose ins(%w : tensor<4x4xf32>) outs(%e : tensor<4x4xf32>) permutation = [1, 0]
+      %t = linalg.transpose ins(%w : tensor<4x4xf32>) outs(%e : tensor<4x4xf32>)
+          permutation = [1, 0]
       %r = linalg.matmul ins(%p, %t : {rows}, tensor<4x4xf32>) outs(%y : {rows}) -> {rows}
       %s = tensor.extract_slice %r[0, 0] [3, 4] [1, 1] : {rows} to tensor<3x4xf32>
       return %s : tensor<3x4xf32>

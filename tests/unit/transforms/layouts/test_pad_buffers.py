@@ -65,7 +65,8 @@ def program(producer=SQUARE, first="", before="", after="", returned="%p, %y", s
 TILED = """scf.for %k = %c0 to %c4 step %c2 iter_args(%t = %e) -> !t {
         %rows = tensor.extract_slice %x[%k, 0] [2, 4] [1, 1] : !t to tensor<2x4xf32>
         %room = tensor.extract_slice %t[%k, 0] [2, 4] [1, 1] : !t to tensor<2x4xf32>
-        %tile = linalg.negf ins(%rows : tensor<2x4xf32>) outs(%room : tensor<2x4xf32>) -> tensor<2x4xf32>
+        %tile = linalg.negf ins(%rows : tensor<2x4xf32>) outs(%room : tensor<2x4xf32>)
+            -> tensor<2x4xf32>
         %next = tensor.insert_slice %tile into %t[%k, 0] [2, 4] [1, 1] : tensor<2x4xf32> into !t
         scf.yield %next : !t
       }"""
