@@ -88,9 +88,12 @@ class FunctionLike(Operation):
             )
 
         if self.body.blocks:
-            arguments = self.body.block.arguments
+            given = self.arg_attrs
             inputs = ", ".join(
-                printer.argument(a, attributes(self.arg_attrs, a.index)) for a in arguments
+                printer.argument(
+                    a, printer.argument_attributes(given[a.index].entries) if given else ""
+                )
+                for a in self.body.block.arguments
             )
         else:
             inputs = listed(self.signature.inputs, self.arg_attrs)

@@ -115,7 +115,12 @@ def check_dynamic_sizes(result: Value, sizes: Sized) -> None:
         raise Invalid(f"needs {wanted} dynamic sizes for {result.type}, but has {len(sizes)}")
 
 
+def has_identity_layout(type_: MemRefType) -> bool:
+    """Whether the layout is the identity map. `strided<[1]>` is, though the type keeps it."""
+    return type_.layout is None or type_.layout is StridedLayoutAttr((1,), 0)
+
+
 def check_plain_layout(*values: Value) -> None:
     for value in values:
-        if isinstance(value.type, MemRefType) and value.type.layout is not None:
+        if isinstance(value.type, MemRefType) and not has_identity_layout(value.type):
             raise Invalid(f"needs the identity layout, but has {value.type}")

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.support import path_with_scripts
 from tests.support.caller import ENTRY, RUN_MARK, read_results, write_caller
 from tests.support.data import DATA, assert_same_arrays, make_arguments
 from tests.support.instrument import PAD_MARK, instrument
@@ -133,3 +134,15 @@ def execute(module):
     options = ["-e", ENTRY, "--entry-point-result=void", f"--shared-libs={runtime}"]
     # A failed check aborts, which would lose its message in the buffer of stdout.
     return launch(["stdbuf", "-oL", RUNNER, *options], lowered)
+
+
+IREE_OPT = os.environ.get("IREE_OPT") or shutil.which("iree-opt", path=path_with_scripts())
+needs_iree = pytest.mark.skipif(not IREE_OPT, reason="iree-opt (iree-base-compiler) is missing")
+
+
+def iree_opt(text, *flags):
+    """What LLVM 24 prints for `text`, as IREE's release has it. Raises `LLVMError` likewise."""
+    done = launch([IREE_OPT, "--mlir-disable-threading", *flags], text)
+    if done.returncode:
+        raise LLVMError(f"iree-opt exited with {done.returncode}:\n{done.stderr[:3000]}")
+    return done.stdout

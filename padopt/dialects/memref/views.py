@@ -10,6 +10,7 @@ from padopt.dialects._memory import (
     check_plain_layout,
     check_same,
     find_layout,
+    has_identity_layout,
     layout_of,
     memref_type,
     plus,
@@ -221,6 +222,9 @@ class ReinterpretCastOp(SliceLike, _Subject):
 def _reshaped(op: Operation, strides: Sequence[int]) -> MemRefType:
     source = memref_type(op.operands[0])
     layout = source.layout and StridedLayoutAttr(tuple(strides), layout_of(op.operands[0]).offset)
+    # mlir-opt refuses a strided result here, but earlier releases of padopt demanded one.
+    if has_identity_layout(source) and memref_type(op.result).layout is not layout:
+        layout = None
     return MemRefType(op.result.shaped_type.shape, source.element, layout, source.space)
 
 

@@ -174,7 +174,10 @@ class ContractionOp(_Combination):
     iterator_types = prop.array_of(prop.enum(ITERATOR_TYPE))
     kind = prop.enum(KIND).default("add")
     result = Result()
-    format = "{@traits} {lhs}, {rhs}, {acc}{attrs} : {type(lhs)}, {type(rhs)} into {type(result)}"
+    format = (
+        "{@traits} {lhs}, {rhs}, {acc}{attrs} : {type(lhs)}, {type(rhs)}{@more_types}"
+        " into {type(result)}"
+    )
     elided = ("indexing_maps", "iterator_types", "kind")
 
     @classmethod
@@ -192,6 +195,15 @@ class ContractionOp(_Combination):
         traits = {key: self.attributes[key] for key in self.elided}
         traits["iterator_types"] = ArrayAttr(tuple(map(StringAttr, self.iterator_types)))
         return printer.dictionary(traits.items())
+
+    @classmethod
+    def read_more_types(cls, reader: Reader, draft: Draft) -> None:
+        """Skip any further types, such as the accumulator's. mlir-opt ignores them too."""
+        while reader.accept(","):
+            reader.type()
+
+    def write_more_types(self, printer: Printer) -> str:
+        return ""
 
     def _loops(self) -> dict[int, Dim]:
         """The extent of each iterator."""

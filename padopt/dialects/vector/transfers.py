@@ -154,6 +154,8 @@ class TransferReadOp(_Transfer):
     vector = Result(VECTOR)
     format = " {base}[{indices}], {padding}{mask?, {mask}}{@attributes} : {@types}"
 
+    takes_passthru = True
+
     @property
     def vector_type(self) -> VectorType:
         return vector_type(self.vector)

@@ -32,6 +32,8 @@ def _alias_stem(term: Term) -> str | None:
         return "#loc"
     if isinstance(term, DistinctAttr) and term.value is not UNIT:
         return "#distinct"
+    if isinstance(term, DialectAttr) and term.name == "sparse_tensor.encoding":
+        return "#sparse"
     is_long = isinstance(term, TupleType) and len(term.members) > _MOST_TUPLE_MEMBERS_INLINE
     return "!tuple" if is_long else None
 
@@ -62,6 +64,10 @@ class Spellings(dict[Term, str]):
         text = self[term] = self._spell(term, self.__getitem__)
         return text
 
+    def without_new_alias(self, term: Term) -> str:
+        """The term's text in a place that may use aliases, but gives rise to none."""
+        return self[term]
+
     def _spell(self, term: Term, nested: Speller) -> str:
         if isinstance(term, _ELEMENTS):
             return term.spell(nested, packs_bits=self.packs_bits)
@@ -71,11 +77,16 @@ class Spellings(dict[Term, str]):
 class AliasingSpellings(Spellings):
     """Makes an alias for a term when it is first spelt. `chosen` names some terms beforehand.
 
+    With `is_final`, `chosen` is the result of `final_names`, and the definitions keep its order.
+
     `bodies` has the aliases that were written inside other dialects' types and attributes.
     """
 
     def __init__(
-        self, chosen: Mapping[Term, str], bodies: Mapping[tuple[str, str], Sequence[str | Term]]
+        self,
+        chosen: Mapping[Term, str],
+        bodies: Mapping[tuple[str, str], Sequence[str | Term]],
+        is_final: bool = False,
     ) -> None:
         super().__init__()
         self._bodies = bodies
@@ -87,6 +98,18 @@ class AliasingSpellings(Spellings):
         self._definitions: dict[Term, str] = {}
         self._met: list[Term] = []
         self._weights: list[str] = []
+        self._is_final = is_final
+        self._inline: set[Term] = set()
+        """The terms that `without_new_alias` has spelt in full."""
+
+    def without_new_alias(self, term: Term) -> str:
+        has_aliases = (
+            isinstance(term, DialectAttr | DialectType) and (term.name, term.body) in self._bodies
+        )
+        if has_aliases or term in self or term in self._chosen:
+            return self[term]
+        self._inline.add(term)
+        return self._spell(term, self.without_new_alias)
 
     def _set_aside(self, digits: str) -> str:
         """A placeholder for weights, which each enclosing op would copy. IR holds no raw CR."""
@@ -136,11 +159,14 @@ class AliasingSpellings(Spellings):
         def key(term: Term) -> tuple[int, bool, str]:
             return self._depths[term], not isinstance(term, Type), _alias_stem(term) or ""
 
+        if self._is_final:
+            return [term for term in self._chosen if term in self._definitions]
         return sorted(self._met, key=key)
 
     def final_names(self) -> dict[Term, str] | None:
         """The aliases' names in mlir-opt's order, which is by depth; None if they have those."""
-        if all(self._depths[term] == 1 or term in self._chosen for term in self._met):
+        is_right = all(self._depths[term] == 1 or term in self._chosen for term in self._met)
+        if self._is_final or (is_right and self._inline.isdisjoint(self._met)):
             return None
         self._counts.clear()
         return {

@@ -53,12 +53,13 @@ def _print_with_aliases(
     names: Names,
     file: WrittenFile,
     chosen: Mapping[Term, str],
+    is_final: bool = False,
 ) -> tuple[str, AliasingSpellings]:
-    spellings = AliasingSpellings(chosen, file.aliased_bodies)
+    spellings = AliasingSpellings(chosen, file.aliased_bodies, is_final)
     printer = Printer(options, names, spellings)
     body = printer.lines(root)
     if (final := spellings.final_names()) is not None:
-        return _print_with_aliases(root, options, names, file, final)
+        return _print_with_aliases(root, options, names, file, final, is_final=True)
     definitions = spellings.definitions()
     late = _late_aliases(root, printer, definitions) if options.debug_info else set()
     before = [line for term, line in definitions.items() if term not in late]

@@ -57,6 +57,7 @@ class Printer:
         """The name of a value."""
         self.term = spellings.__getitem__
         """A type or an attribute, or its alias."""
+        self._without_new_alias = spellings.without_new_alias
         self.indent = ""
         """The indent of the op that is being printed."""
         self._default_dialect = "builtin"
@@ -91,6 +92,11 @@ class Printer:
     def dictionary(self, entries: Iterable[tuple[str, Attribute]]) -> str:
         """` {key = value}` in the order given, or nothing."""
         text = spell_entries(entries, self.term)
+        return "" if text == "{}" else " " + text
+
+    def argument_attributes(self, entries: Iterable[tuple[str, Attribute]]) -> str:
+        """The dictionary of a named argument. As in mlir-opt, it makes no alias of its own."""
+        text = spell_entries(entries, self._without_new_alias)
         return "" if text == "{}" else " " + text
 
     def attributes(self, op: Operation, elided: Collection[str], *, keyword: bool = False) -> str:
