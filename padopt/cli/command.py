@@ -8,8 +8,6 @@ from padopt.cli.files import expand_folders, write_file, write_stdout
 from padopt.cli.request import Request, read_request
 from padopt.cli.terminal import rendered, show
 from padopt.cli.work import FileResult, work_on_files
-from padopt.diagnostics import Note, error
-from padopt.diagnostics.saved_text import read_file
 from padopt.driver import Status, failure, worst
 from padopt.driver.chunks import MARKER
 from padopt.passes import UsageError
@@ -48,9 +46,22 @@ def _be_language_server() -> int:
 
 
 def _serve(request: Request) -> Status:
-    results = work_on_files(expand_folders(request.files), request)
+    folder = None
+    if request.golden is not None:
+        from padopt.cli.golden import GoldenFolder, names_folder
+
+        if names_folder(request.golden, request.files):
+            folder = GoldenFolder(request.golden, request)
+    results = work_on_files(folder.inputs if folder else expand_folders(request.files), request)
     show([span for result in results for span in result.stderr], sys.stderr)
     status = worst(result.status for result in results)
+    if folder is not None:
+        compared = folder.compare(results)
+        _print_diff(compared.text)
+        # One at a time, since each is about another file and none may be cut off.
+        for message in compared.messages:
+            show(rendered([message], request.diagnostics), sys.stderr)
+        return worst([status, compared.status])
     if request.edits_source:
         _print_diff("".join(piece for result in results for piece in result.pieces))
         return status
@@ -67,31 +78,14 @@ def _deliver(results: list[FileResult], status: Status, request: Request) -> Sta
             write_stdout(printed, *pieces)
         return status
     if request.golden is not None:
-        return _compare_with_golden(
-            request.golden, printed + "".join(pieces), request.update_golden
-        )
+        from padopt.cli.golden import compare_file
+
+        diff = compare_file(request.golden, printed + "".join(pieces), request.update_golden)
+        _print_diff(diff)
+        return Status.DIFFERENT if diff else Status.DONE
     write_stdout(printed)
     write_file("-" if request.output is None else request.output, *pieces)
     return status
-
-
-def _compare_with_golden(path: str, text: str, update: bool) -> Status:
-    if not os.path.exists(path):
-        if not update:
-            advice = Note("add --update-golden to write it")
-            raise error("cannot-read", f"the golden file {path} does not exist", None, advice)
-        write_file(path, text)
-        return Status.DONE
-    golden = read_file(path)
-    if golden.source.text == text:
-        return Status.DONE
-    if update:
-        write_file(path, golden.saved_alike(text))
-        return Status.DONE
-    from padopt.cli.diffs import unified_diff
-
-    _print_diff(unified_diff(path, golden.original, golden.saved_alike(text)))
-    return Status.DIFFERENT
 
 
 def _print_diff(diff: str) -> None:

@@ -1,12 +1,23 @@
-"""Unified diffs that `patch` applies."""
+"""Unified diffs that `patch -p0` and `git apply -p0` apply."""
 
 import difflib
 import io
 import json
+import os
 
 from padopt.diagnostics.render import Span, printable
 
 _STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def path_in_diff(path: str) -> str:
+    """A file's path from the current folder, or from the root if the file is not below that.
+
+    Both tools refuse an absolute path, a `..` and a symbolic link, and git refuses a `./`.
+    """
+    real = os.path.realpath(path)
+    relative = os.path.relpath(real)
+    return real.lstrip(os.sep) if relative.split(os.sep)[0] == os.pardir else relative
 
 
 def unified_diff(name: str, old: str, new: str) -> str:

@@ -5,12 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from padopt.driver.chunks import USUAL_MARKER
 from padopt.passes import UsageError
-from padopt.passes.lookup import pass_names
+from padopt.passes.lookup import find_pass, pass_names, usual_spelling
 from padopt.passes.usage import did_you_mean
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
+
+_TRUTH = {"true": True, "1": True, "false": False, "0": False}
+_OFF = "--turn-off-"
+"""The start of a switch's hidden twin, which click gets for `--switch=false`."""
 
 
 class _Command(click.Command):
@@ -27,6 +32,15 @@ class _Command(click.Command):
         flags = [f"--{name}" for name in pass_names()]
         passes = [CompletionItem(flag) for flag in flags if flag.startswith(incomplete)]
         return passes + super().shell_complete(ctx, incomplete)
+
+
+class _Switch(click.Option):
+    """A flag without a value, with a twin that turns it off and that help does not show."""
+
+    def add_to_parser(self, parser: Any, ctx: click.Context) -> None:
+        super().add_to_parser(parser, ctx)
+        twins = [_OFF + flag.lstrip("-") for flag in self.opts]
+        parser.add_option(obj=self, opts=twins, dest=self.name, action="store_const", const=False)
 
 
 def _line_range(_context: click.Context, _flag: click.Parameter, given: list[str]) -> range | None:
@@ -47,6 +61,28 @@ def _job_count(_context: click.Context, _flag: click.Parameter, count: int) -> i
     return count
 
 
+def _pass_list(_context: click.Context, _flag: click.Parameter, given: list[str]) -> list[str]:
+    names = [usual_spelling(name.strip(), "")[0] for text in given for name in text.split(",")]
+    return [find_pass(name).name for name in names]
+
+
+def _marker(_context: click.Context, _flag: click.Parameter, given: str | None) -> str | None:
+    if given is not None and given.lower() in _TRUTH:
+        return USUAL_MARKER if _TRUTH[given.lower()] else None
+    if given is not None and ("\n" in given or not given.strip()):
+        raise click.BadParameter("a marker is some text on one line.")
+    return given and given.strip()
+
+
+def _expectation_level(_context: click.Context, _flag: click.Parameter, given: str) -> str | None:
+    if given is None or given in ("all", "only-expected"):
+        return given
+    if given.lower() not in _TRUTH:
+        hint = did_you_mean(given, ["all", "only-expected"])
+        raise click.BadParameter(f"'{given}' is neither 'all' nor 'only-expected'{hint}")
+    return "all" if _TRUTH[given.lower()] else None
+
+
 def _list_passes(context: click.Context, _flag: click.Parameter, given: bool) -> None:
     if given and not context.resilient_parsing:
         from padopt.cli.pass_help import pass_list
@@ -61,7 +97,7 @@ def _print_completion(context: click.Context, _flag: click.Parameter, shell: str
 
 
 def _switch(flags: str, help: str, **details: Any) -> click.Option:
-    return click.Option(flags.split(), is_flag=True, help=help, **details)
+    return _Switch(flags.split(), is_flag=True, flag_value=True, help=help, **details)
 
 
 def _valued(flags: str, metavar: str, help: str, **details: Any) -> click.Option:
@@ -72,7 +108,7 @@ _PATH = click.Path(readable=False)
 _FLAGS = [
     # These two are taken out before click reads the line, and are here for help and completion.
     _valued("--pass", "NAME[=OPTIONS]", "Run a pass.", expose_value=False),
-    _valued("--pass-pipeline", "TEXT", "Run passes, in mlir-opt's syntax.", expose_value=False),
+    _valued("-p --pass-pipeline", "TEXT", "Run passes, in mlir-opt's syntax.", expose_value=False),
     _valued(
         "--lines",
         "A:B",
@@ -110,9 +146,12 @@ _FLAGS = [
     _switch("--check", "Exit with 3 if -i would change a file."),
     _switch("--diff", "Print what -i would change; exit with 3 if anything."),
     _valued(
-        "--golden", "FILE", "Print a diff and exit with 3 unless FILE is the output.", type=_PATH
+        "--golden",
+        "FILE|FOLDER",
+        "Print a diff and exit with 3 unless FILE is the output. A FOLDER mirrors the inputs.",
+        type=_PATH,
     ),
-    _switch("--update-golden", "Write the output to the --golden file."),
+    _switch("--update-golden", "Write the output to the --golden file or folder."),
     _valued("-j --jobs", "N", "Work on N files at once.", callback=_job_count, default=1),
     _valued("--stdin-filename", "NAME", "What messages and diffs call stdin.", type=_PATH),
     _valued(
@@ -122,15 +161,52 @@ _FLAGS = [
         type=click.Choice(["text", "json"]),
         default="text",
     ),
-    _switch("--split-input-file", "Treat the parts between '// -----' lines separately."),
-    _switch("--verify-diagnostics", "Hold diagnostics to the expected-error comments."),
+    _valued(
+        "--split-input-file",
+        "[=MARKER]",
+        "Treat the parts between '// -----' lines separately.",
+        callback=_marker,
+    ),
+    _valued(
+        "--verify-diagnostics",
+        "[=all|only-expected]",
+        "Hold diagnostics to the expected-error comments.",
+        callback=_expectation_level,
+    ),
+    _switch("--verify-each", "Verify after each pass; =false, only after the last.", default=True),
+    _switch("--verify-roundtrip", "Check that the printed IR reads back the same."),
     _switch("--no-implicit-module", "Do not wrap the input in a module."),
     _switch("--mlir-print-op-generic", "Print every op in the generic form."),
     _switch("--mlir-print-debuginfo", "Print locations."),
     _switch("--mlir-print-local-scope", "Print maps and locations in place, without aliases."),
+    _valued(
+        "--mlir-elide-elementsattrs-if-larger",
+        "N",
+        "Leave out constants of more than N elements.",
+        type=click.IntRange(min=0),
+    ),
+    _valued(
+        "--mlir-elide-resource-strings-if-larger",
+        "N",
+        "Leave out resources of more than N characters.",
+        type=click.IntRange(min=0),
+    ),
+    _switch("--mlir-print-ir-before-all", "Print the IR on stderr before each pass."),
     _switch("--mlir-print-ir-after-all", "Print the IR on stderr after each pass."),
+    *[
+        _valued(
+            f"--mlir-print-ir-{when}",
+            "PASS,...",
+            f"Print the IR on stderr {when} these passes.",
+            callback=_pass_list,
+            multiple=True,
+        )
+        for when in ("before", "after")
+    ],
+    _switch("--mlir-pass-statistics", "Print the ops that each pass added and erased on stderr."),
     _switch("--mlir-timing", "Print the time of each stage on stderr."),
-    _switch("--allow-unregistered-dialect", "Always the case.", expose_value=False),
+    _switch("--allow-unregistered-dialect", "The default; =false refuses them.", default=True),
+    _switch("--mlir-print-ir-module-scope", "Always the case.", expose_value=False),
     _switch("--mlir-disable-threading", "Always the case.", expose_value=False),
     _switch("--lsp", "Be a language server on stdin and stdout. It takes no other flag."),
     _switch("--debug", "Print a traceback if padopt itself fails."),
@@ -165,6 +241,20 @@ TAKES_VALUE = {
     if isinstance(parameter, click.Option)
     for flag in parameter.opts
 }
+OPTIONAL_VALUES = {"--report": "table", "--split-input-file": "true", "--verify-diagnostics": "all"}
+"""What each of these flags means without `=`."""
+
+
+def switch_words(flag: str, value: str) -> list[str]:
+    """What click reads for `--switch=value`. Raises UsageError."""
+    is_on = _TRUTH.get(value.lower())
+    if is_on is None:
+        raise UsageError(
+            f"{flag} does not take a value other than true or false, but got '{value}'"
+        )
+    if not is_on and flag in ("-h", "--help", "--version", "--mlir-print-ir-module-scope"):
+        raise UsageError(f"{flag} cannot be turned off")
+    return [flag if is_on else _OFF + flag.lstrip("-")]
 
 
 def read_flags(words: list[str]) -> dict[str, Any] | None:

@@ -89,9 +89,9 @@ def _take_passes(words: Sequence[str]) -> tuple[list[AnchoredPass], list[str]]:
             rest.append(word)
             continue
         name, equals, value = word.removeprefix("-").removeprefix("-").partition("=")
-        if name in ("pass", "pass-pipeline"):
+        if name in ("pass", "pass-pipeline", "p"):
             if not equals and not pending:
-                raise UsageError(f"--{name} needs a value")
+                raise UsageError(f"{word} needs a value")
             value = value if equals else pending.pop()
             if name == "pass":
                 pipeline.append(AnchoredPass(create_pass(*value.split("=", 1))))
@@ -112,33 +112,59 @@ def _take_passes(words: Sequence[str]) -> tuple[list[AnchoredPass], list[str]]:
 def _own_flag(word: str, name: str, pending: list[str]) -> list[str]:
     """The words that click gets for a flag of padopt's own; none for the flag of a plugin's pass.
 
-    Unlike click, mlir-opt takes a long flag with one dash, and `=` after a short one.
+    Unlike click, mlir-opt takes a long flag with one dash, and `=` after a short one or a switch.
     """
-    from padopt.cli.flags import TAKES_VALUE
+    from padopt.cli.flags import OPTIONAL_VALUES, TAKES_VALUE, switch_words
+    from padopt.passes.mlir_opt_flags import advice, is_mlir_opt_flag
 
     flag = f"-{name}" if len(name) == 1 else f"--{name}"
+    _, equals, value = word.partition("=")
+    if flag in OPTIONAL_VALUES:
+        # It must not take the next word.
+        return [flag, value or OPTIONAL_VALUES[flag]]
     if flag in TAKES_VALUE:
-        _, equals, value = word.partition("=")
-        if equals:
-            return [flag, value] if TAKES_VALUE[flag] else [f"{flag}={value}"]
-        if flag == "--report":
-            # Its value is optional, so it must not take the next word.
-            return [flag, "table"]
-        return [flag, pending.pop()] if TAKES_VALUE[flag] and pending else [flag]
+        if not TAKES_VALUE[flag]:
+            return switch_words(flag, value) if equals else [flag]
+        return [flag, value] if equals else [flag, pending.pop()] if pending else [flag]
     passes = pass_names()
     if name in passes:
         return []
-    hint = did_you_mean(flag, [*TAKES_VALUE, *(f"--{known}" for known in passes)])
-    # `-oFILE` and `-ij 2` are click's to read, but `-one-shot-bufferize` must not name a file.
-    is_long = re.fullmatch(r"[a-z]+(-[a-z0-9]+)+", name) or (hint and name.isalpha())
-    if re.fullmatch(r"-[ijh0-9]+", word) or (word.startswith("-o") and not is_long):
+    if is_mlir_opt_flag(name):
+        raise UsageError(advice(name, value))
+    known = [*TAKES_VALUE, *(f"--{known}" for known in passes)]
+    # Joined short flags, as in `-ij 2` and `-oFILE`, are click's to read.
+    if re.fullmatch(r"-[ih]*([ih]|j[0-9]*|o.*)", word, re.DOTALL) and not _is_typo(word, known):
         return [word]
+    hint = did_you_mean(flag, known)
     raise UsageError(f"unknown flag '{word.partition('=')[0]}'{hint or '; see padopt --help'}")
+
+
+def _is_typo(word: str, known: Sequence[str]) -> bool:
+    """Whether a word that reads as `-oFILE` is nearly a long flag, as `-one-shot-bufferise` is."""
+    from difflib import get_close_matches
+
+    from padopt.passes.mlir_opt_flags import known_names
+
+    name = word[1:].partition("=")[0]
+    names = [*(flag.lstrip("-") for flag in known), *known_names()]
+    # In `-ooutput`, the file is what resembles a flag.
+    rivals = [rival for rival in names if rival[:2] == name[:2] or rival[1:3] == name[2:0:-1]]
+    return "." not in name and bool(get_close_matches(name, rivals, cutoff=0.8))
 
 
 def _looks_like_options(word: str) -> bool:
     is_options = re.fullmatch(r"([0-9,]+|auto|\w[\w-]*=.*)( .*)?", word)
     return bool(is_options) and not os.path.exists(word)
+
+
+def _check_eliding_loses_nothing(request: Request) -> None:
+    """Text without its weights must neither replace a file nor be said to compute anything."""
+    given = request._asdict() | request.settings._asdict()
+    eliding = [key for key in given if key.startswith("mlir_elide") and given[key] is not None]
+    exact = ("in_place", "check", "diff", "verify_equivalence", "compare_with", "prove")
+    if eliding and (other := next(filter(given.get, exact), None)):
+        first, second = (field.replace("_", "-") for field in (eliding[0], other))
+        raise UsageError(f"--{first} drops data, so it cannot be used with --{second}")
 
 
 def _check_flags_agree(request: Request) -> None:
@@ -149,8 +175,9 @@ def _check_flags_agree(request: Request) -> None:
     settings = request.settings
     if settings.inputs and not settings.has_check:
         raise UsageError("--inputs needs --verify-equivalence or --compare-with=FILE")
+    _check_eliding_loses_nothing(request)
     if request.update_golden and request.golden is None:
-        raise UsageError("--update-golden needs --golden=FILE")
+        raise UsageError("--update-golden needs --golden=FILE or --golden=FOLDER")
     if request.in_place and STDIN in request.files:
         raise UsageError("--in-place needs a file or a folder, not stdin")
     if request.stdin_filename is not None and STDIN not in request.files:

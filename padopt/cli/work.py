@@ -16,6 +16,8 @@ from padopt.driver import Outcome, Status, failure, process
 if TYPE_CHECKING:
     from padopt.diagnostics.render import Span
 
+_LARGEST_BATCH = 8
+
 
 class FileResult(NamedTuple):
     """The outcome for one file, as plain data that can come back from a worker process."""
@@ -42,8 +44,11 @@ def work_on_files(paths: Sequence[str], request: Request) -> list[FileResult]:
     from concurrent.futures import ProcessPoolExecutor
 
     pool = ProcessPoolExecutor(min(request.jobs, len(paths)), initializer=_start_worker)
+    # Handing a small file to a worker costs about as much as the work on it.
+    batch = min(_LARGEST_BATCH, len(paths) // (8 * request.jobs) + 1)
     try:
-        return with_progress(map(write, paths, pool.map(work, paths)), len(paths))
+        results = pool.map(work, paths, chunksize=batch)
+        return with_progress(map(write, paths, results), len(paths))
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -114,9 +119,9 @@ def _report_edit(saved: SavedText, outcome: Outcome, new: str | None, request: R
     if new is None:
         return Outcome(outcome.status, messages)
     if request.diff:
-        from padopt.cli.diffs import unified_diff
+        from padopt.cli.diffs import path_in_diff, unified_diff
 
-        diff = unified_diff(saved.source.name, saved.original, new)
+        diff = unified_diff(path_in_diff(saved.source.name), saved.original, new)
         return Outcome(Status.DIFFERENT, messages, [diff])
     pairs = enumerate(zip(saved.source.text, outcome.text, strict=False))
     shorter = min(len(saved.source.text), len(outcome.text))

@@ -5,26 +5,35 @@ from collections.abc import Iterator
 
 from padopt.diagnostics import Source, error
 
-MARKER = "// -----\n"
-# A comment may follow, as in the headings of `--mlir-print-ir-after-all`.
-_MARKER_LINE = r"(?m)^[ \t]*// -----[ \t]*(?://.*)?$\n?"
+USUAL_MARKER = "// -----"
+MARKER = f"{USUAL_MARKER}\n"
+# Code, in which no comment starts and no string is left open.
+_CODE = r'(?:[^"/]++|"(?:[^"\\]++|\\.)*+"|/(?!/))*+'
 
 
-def split(source: Source) -> Iterator[tuple[str, Source]]:
-    """Each chunk, with the marker line before it as written; the first has none."""
-    marker, start, line = "", 0, source.first_line
-    for found in re.finditer(_MARKER_LINE, source.text):
-        text = source.text[start : found.start()]
-        yield marker, Source(source.name, text, line)
-        marker, start, line = found[0], found.end(), line + text.count("\n") + 1
-    yield marker, Source(source.name, source.text[start:], line)
+def split(source: Source, marker: str = USUAL_MARKER) -> Iterator[tuple[str, Source]]:
+    """Each chunk, with the marker before it as written, to its line's end; the first has none."""
+    text, written, start, line = source.text, "", 0, source.first_line
+    # A comment may follow, as in the headings of `--mlir-print-ir-after-all`.
+    for found in re.finditer(rf"(?m){re.escape(marker)}[ \t]*(?://.*)?$\n?", text):
+        line_start = text.rfind("\n", 0, found.start()) + 1
+        code = text[line_start : found.start()].rstrip(" \t")
+        if re.fullmatch(_CODE, code):
+            end = line_start + len(code)
+            yield written, Source(source.name, text[start:end], line)
+            line += text.count("\n", start, end) + 1
+            written, start = text[end : found.end()], found.end()
+    yield written, Source(source.name, text[start:], line)
 
 
-def counterparts(other: Source | None, count: int, is_split: bool) -> list[Source | None]:
+def counterparts(other: Source | None, count: int, marker: str | None) -> list[Source | None]:
     """What each of `count` chunks is compared with. Raises InputError."""
-    if other is None or not is_split:
+    if other is None or marker is None:
         return [other] * count
-    chunks: list[Source | None] = [chunk for _, chunk in split(other)]
+    chunks: list[Source | None] = [chunk for _, chunk in split(other, marker)]
+    if len(chunks) == 1:
+        # It may be output, which has the usual marker whatever the input had.
+        chunks = [chunk for _, chunk in split(other)]
     if len(chunks) != count:
         message = f"{other.name} has {len(chunks)} chunk(s), but the input has {count}"
         raise error("chunks-differ", message, None)

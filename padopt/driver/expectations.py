@@ -21,8 +21,10 @@ class _Expectation(NamedTuple):
     written_at: Location
 
 
-def mismatches(source: Source, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
-    """An error for each diagnostic that is not expected, and each expectation that is not met."""
+def mismatches(
+    source: Source, diagnostics: Iterable[Diagnostic], *, only_expected: bool = False
+) -> list[Diagnostic]:
+    """An error for each unmet expectation and, unless `only_expected`, each other diagnostic."""
     try:
         expectations = list(_expectations(source))
     except InputError as fault:
@@ -42,7 +44,7 @@ def mismatches(source: Source, diagnostics: Iterable[Diagnostic]) -> list[Diagno
     for found in diagnostics:
         is_met = meet(found.severity, f"{found.message} [{found.code}]", found.location)
         # A test of a decline need not expect the reminder that --remarks exists.
-        if not is_met and found.code != ALL_DECLINED:
+        if not (is_met or only_expected) and found.code != ALL_DECLINED:
             message = f"unexpected {found.severity}: {found.message}"
             errors.append(found._replace(severity="error", message=message))
         for note in found.notes:

@@ -1,5 +1,6 @@
 """Parse, verify, run the passes and print, for each chunk of a text."""
 
+from collections import Counter
 from time import perf_counter
 from typing import TYPE_CHECKING
 
@@ -8,6 +9,7 @@ from padopt.driver.chunks import MARKER, counterparts, split
 from padopt.driver.outcome import Outcome, Status, failure, worst
 from padopt.driver.settings import Settings
 from padopt.ir import Operation, verify
+from padopt.passes import Pass
 from padopt.passes.manager import BrokenIRError, PassManager
 from padopt.syntax import PrintOptions, parse, print_op, print_pieces
 from padopt.syntax.preserving.trivia import llvm_of
@@ -18,15 +20,17 @@ if TYPE_CHECKING:
 
 def process(source: Source, settings: Settings) -> Outcome:
     """Parse, rewrite and print a source. This never raises: each failure is in the outcome."""
-    chunks = list(split(source)) if settings.split_input_file else [("", source)]
+    marker = settings.split_input_file
+    chunks = list(split(source, marker)) if marker else [("", source)]
+    statistics: list[Counter[str]] = [Counter() for _ in settings.pipeline]
     seconds: dict[str, float] = {}
     costs: list[PadCost] = []
     try:
-        others = counterparts(settings.compare_with, len(chunks), settings.split_input_file)
+        others = counterparts(settings.compare_with, len(chunks), marker)
     except InputError as fault:
         return failure(fault, debug=settings.debug)
     runs = [
-        _ChunkRun(chunk, settings._replace(compare_with=other), seconds, costs)
+        _ChunkRun(chunk, settings._replace(compare_with=other), seconds, costs, statistics)
         for (_, chunk), other in zip(chunks, others, strict=True)
     ]
     outcomes = [run.outcome() for run in runs]
@@ -38,12 +42,17 @@ def process(source: Source, settings: Settings) -> Outcome:
         from padopt.driver.report import render
 
         messages.append(render(costs, settings.report))
+    if settings.mlir_pass_statistics:
+        from padopt.driver.statistics import render as render_statistics
+
+        titles = [_title(anchored.pass_) for anchored in settings.pipeline]
+        messages.append(render_statistics(titles, statistics))
     if settings.mlir_timing:
         messages.append(_timing_table(source, seconds))
     pieces = []
-    for (marker, _), outcome in zip(chunks, outcomes, strict=True):
-        if marker:
-            pieces.append(marker if settings.keep_names else MARKER)
+    for (written, _), outcome in zip(chunks, outcomes, strict=True):
+        if written:
+            pieces.append(written if settings.keep_names else MARKER)
         pieces += outcome.pieces
     status = worst(outcome.status for outcome in outcomes)
     # Markers alone are no result.
@@ -54,7 +63,12 @@ def process(source: Source, settings: Settings) -> Outcome:
 
 class _ChunkRun:
     def __init__(
-        self, source: Source, settings: Settings, seconds: dict[str, float], costs: "list[PadCost]"
+        self,
+        source: Source,
+        settings: Settings,
+        seconds: dict[str, float],
+        costs: "list[PadCost]",
+        statistics: list[Counter[str]],
     ) -> None:
         self.source = source
         self.settings = settings
@@ -64,6 +78,7 @@ class _ChunkRun:
         self.context = self.manager.context
         self.context.wants_records = settings.report is not None
         self.costs = costs
+        self.statistics = statistics
         self.seconds = seconds
         self.input_llvm = 0
         self.stage = "parsing"
@@ -111,6 +126,11 @@ class _ChunkRun:
         self.input_llvm = llvm_of(root)
         self.begin("verifying")
         verify(root)
+        if not settings.allow_unregistered_dialect:
+            from padopt.driver.verifying import verify_dialects_are_known
+
+            verify_dialects_are_known(root)
+        self.check_round_trip(root)
         as_read = self.print_options._replace(llvm=None)
         before = print_op(root, as_read) if settings.keep_untouched_lines else None
         check = None
@@ -118,21 +138,17 @@ class _ChunkRun:
             from padopt.driver.checking import EquivalenceCheck
 
             check = EquivalenceCheck(settings, context)
-        for anchored in settings.pipeline:
+        for position in range(len(settings.pipeline)):
             if check:
                 self.begin("checking")
                 check.before_pass(root)
-            self.begin(f"--{anchored.pass_.name}")
-            self.manager.run(anchored, root)
+            self.run_pass(position, root)
             if context.failed:
                 return Outcome(Status.BAD_INPUT)
-            if settings.mlir_print_ir_after_all:
-                self.begin("printing")
-                title = f"{type(anchored.pass_).__name__} ({anchored.pass_.name})"
-                text = print_op(root, self.print_options)
-                context.write(f"// -----// IR Dump After {title} //----- //\n{text}\n")
+        if settings.pipeline:
+            self.check_round_trip(root)
         self.begin("printing")
-        outcome = Outcome(Status.DONE, pieces=print_pieces(root, self.print_options))
+        outcome = Outcome(Status.DONE, pieces=self.elided(print_pieces(root, self.print_options)))
         if before is not None:
             from padopt.driver.untouched_lines import keep_untouched_lines
 
@@ -151,6 +167,46 @@ class _ChunkRun:
             self.begin("reporting")
             self.costs += costs_of_run(root, context)
         return outcome
+
+    def run_pass(self, position: int, root: Operation) -> None:
+        settings = self.settings
+        anchored = settings.pipeline[position]
+        pass_ = anchored.pass_
+        if settings.mlir_print_ir_before_all or pass_.name in settings.mlir_print_ir_before:
+            self.dump(f"Before {_title(pass_)}", root)
+        self.begin(f"--{pass_.name}")
+        before = set(root.walk()) if settings.mlir_pass_statistics else None
+        is_last = position == len(settings.pipeline) - 1
+        self.manager.run(anchored, root, verifies=settings.verify_each or is_last)
+        if before is not None:
+            from padopt.driver.statistics import count_changes
+
+            self.statistics[position].update(count_changes(before, root))
+        is_dumped = settings.mlir_print_ir_after_all or pass_.name in settings.mlir_print_ir_after
+        if is_dumped and not self.context.failed:
+            self.dump(f"After {_title(pass_)}", root)
+
+    def dump(self, title: str, root: Operation) -> None:
+        self.begin("printing")
+        text = "".join(self.elided(print_pieces(root, self.print_options)))
+        self.context.write(f"// -----// IR Dump {title} //----- //\n{text}\n")
+
+    def elided(self, pieces: list[str]) -> list[str]:
+        most = self.settings.mlir_elide_elementsattrs_if_larger
+        longest = self.settings.mlir_elide_resource_strings_if_larger
+        if most is None and longest is None:
+            return pieces
+        from padopt.driver.eliding import elide_elements, elide_resources
+
+        text = "".join(pieces) if most is None else elide_elements("".join(pieces), most)
+        return [text if longest is None else elide_resources(text, longest)]
+
+    def check_round_trip(self, root: Operation) -> None:
+        if self.settings.verify_roundtrip:
+            from padopt.driver.verifying import verify_round_trip
+
+            self.begin("reading the output back")
+            verify_round_trip(root)
 
     @property
     def print_options(self) -> PrintOptions:
@@ -179,13 +235,19 @@ class _ChunkRun:
     def held_to_expectations(self, outcome: Outcome) -> Outcome:
         from padopt.driver.expectations import mismatches
 
-        errors = mismatches(self.source, [m for m in outcome.messages if isinstance(m, Diagnostic)])
+        diagnostics = [m for m in outcome.messages if isinstance(m, Diagnostic)]
+        only_expected = self.settings.verify_diagnostics == "only-expected"
+        errors = mismatches(self.source, diagnostics, only_expected=only_expected)
         texts = [message for message in outcome.messages if isinstance(message, str)]
         if errors:
             return Outcome(Status.BAD_INPUT, [*texts, *errors])
         # A chunk that is meant to fail must not vanish from a file that is edited in place.
         is_kept = outcome.status is not Status.DONE and self.settings.keep_names
         return Outcome(Status.DONE, texts, [self.source.text] if is_kept else outcome.pieces)
+
+
+def _title(pass_: Pass) -> str:
+    return f"{type(pass_).__name__} ({pass_.name})"
 
 
 def _timing_table(source: Source, seconds: dict[str, float]) -> str:

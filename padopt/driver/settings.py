@@ -17,8 +17,13 @@ class Settings(NamedTuple):
     """Leave each line that no pass changed byte for byte as it is. Needs `keep_names`."""
     progress: Callable[[str, float], None] | None = None
     """A callback that gets the function being checked, and the share of the check done."""
-    split_input_file: bool = False
-    verify_diagnostics: bool = False
+    split_input_file: str | None = None
+    """The marker between chunks."""
+    verify_diagnostics: str | None = None
+    """Either "all" or "only-expected"."""
+    verify_each: bool = True
+    verify_roundtrip: bool = False
+    allow_unregistered_dialect: bool = True
     no_implicit_module: bool = False
     lines: range | None = None
     remarks: bool = False
@@ -33,7 +38,13 @@ class Settings(NamedTuple):
     mlir_print_op_generic: bool = False
     mlir_print_debuginfo: bool = False
     mlir_print_local_scope: bool = False
+    mlir_elide_elementsattrs_if_larger: int | None = None
+    mlir_elide_resource_strings_if_larger: int | None = None
+    mlir_print_ir_before_all: bool = False
     mlir_print_ir_after_all: bool = False
+    mlir_print_ir_before: Sequence[str] = ()
+    mlir_print_ir_after: Sequence[str] = ()
+    mlir_pass_statistics: bool = False
     mlir_timing: bool = False
     debug: bool = False
 

@@ -83,11 +83,17 @@ class AnnotatedLocation(Location):
         self.annotation = annotation
 
 
+class StrippedLocation(Location):
+    """A place that diagnostics still point to, but that is printed as `loc(unknown)`."""
+
+    __slots__ = ()
+
+
 def debug_location(location: Location) -> LocationAttr:
     """What `--mlir-print-debuginfo` shows."""
     if isinstance(location, AnnotatedLocation):
         return location.annotation
-    if location is NOWHERE:
+    if location is NOWHERE or isinstance(location, StrippedLocation):
         return UnknownLoc()
     place = (location.line, location.column)
     return FileLoc(location.source.name, place, place)

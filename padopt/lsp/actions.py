@@ -11,6 +11,7 @@ from padopt.diagnostics import Diagnostic, Source
 from padopt.dialects.linalg import LinalgOp
 from padopt.dialects.tensor import EmptyOp, PadOp
 from padopt.driver import Outcome, Settings, Status, process
+from padopt.driver.chunks import USUAL_MARKER
 from padopt.ir import Operation
 from padopt.lsp.document import Chunk, Cursor, Document, Refusal
 from padopt.lsp.facts import hoisting_of
@@ -138,7 +139,9 @@ def _reason(outcome: Outcome) -> str:
 def formatting(document: Document) -> list[types.TextEdit] | None:
     """The edits that `--keep-names` makes; None if the file has an error."""
     source = document.text.source
-    outcome = process(source, Settings(keep_names=True, split_input_file=True, read_back=True))
+    outcome = process(
+        source, Settings(keep_names=True, split_input_file=USUAL_MARKER, read_back=True)
+    )
     if outcome.status is not Status.DONE:
         return None
     return document.text.edits(Span(0, len(source.text)), outcome.text)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from padopt.passes import builtin
 from padopt.passes.base import Pass
+from padopt.passes.frozen import has_fields
 from padopt.passes.usage import UsageError, did_you_mean
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ def pass_names() -> list[str]:
 
 
 def names_builtin_pass(name: str, options: str) -> bool:
-    return _usual_spelling(name, options)[0] in _builtin_modules()
+    return usual_spelling(name, options)[0] in _builtin_modules()
 
 
 def find_pass(name: str) -> type[Pass]:
@@ -50,6 +51,10 @@ def find_pass(name: str) -> type[Pass]:
         return next(kind for kind in passes if getattr(kind, "name", None) == name)
     installed = _entry_points()
     if name not in installed.names:
+        from padopt.passes.mlir_opt_flags import advice, is_mlir_opt_flag
+
+        if is_mlir_opt_flag(name):
+            raise UsageError(advice(name, ""))
         raise UsageError(f"unknown pass '{name}'{did_you_mean(name, pass_names())}")
     entry = installed[name]
     try:
@@ -63,19 +68,16 @@ def find_pass(name: str) -> type[Pass]:
 
 def create_pass(name: str, options: str = "") -> Pass:
     """The pass that `--name=options` asks for. Raises UsageError."""
-    name, options = _usual_spelling(name, options)
+    name, options = usual_spelling(name, options)
     return find_pass(name).from_options(options)
 
 
-def _usual_spelling(name: str, options: str) -> tuple[str, str]:
+def usual_spelling(name: str, options: str) -> tuple[str, str]:
+    """padopt's name and options for a pass that may be spelt as in mlir-opt."""
     if usual := MLIR_OPT_SPELLINGS.get(f"{name}={options}"):
         return usual, ""
     return MLIR_OPT_SPELLINGS.get(name, name), options
 
 
 def _is_pass(candidate: object) -> bool:
-    return (
-        isinstance(candidate, type)
-        and hasattr(candidate, "__dataclass_fields__")
-        and issubclass(candidate, Pass)
-    )
+    return isinstance(candidate, type) and has_fields(candidate) and issubclass(candidate, Pass)

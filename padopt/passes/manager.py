@@ -22,21 +22,29 @@ class PassManager:
         self.context = Context(
             remarks=remarks, strict=strict, lines=lines, run_nested=self._run_nested
         )
+        self._unverified: list[Pass] = []
 
-    def run(self, anchored: AnchoredPass, root: Operation) -> None:
+    def run(self, anchored: AnchoredPass, root: Operation, *, verifies: bool = True) -> None:
         """Run a pass and verify the result. Raises InputError; see also `context.failed`."""
         pass_, context = anchored.pass_, self.context
         self._run_on(pass_, root, self._targets(anchored, root))
         context.end_pass(pass_.name)
         if context.failed:
             return
+        self._unverified.append(pass_)
+        if verifies:
+            self._verify(root)
+        self._generalize_edited_ops(root)
+
+    def _verify(self, root: Operation) -> None:
+        suspects, self._unverified = self._unverified, []
         try:
             verify(root)
         except InputError as fault:
-            blame = Note(f"the IR was valid before the pass '{pass_.name}' ran")
+            blame = Note(f"the IR was valid before the pass '{suspects[0].name}' ran")
             errors = [found._replace(notes=(*found.notes, blame)) for found in fault.diagnostics]
-            raise (BrokenIRError if _is_builtin(pass_) else InputError)(*errors) from None
-        self._generalize_edited_ops(root)
+            is_ours = all(map(_is_builtin, suspects))
+            raise (BrokenIRError if is_ours else InputError)(*errors) from None
 
     def _generalize_edited_ops(self, root: Operation) -> None:
         """Replace each named op whose body the pass changed, since the name no longer fits."""

@@ -1,16 +1,27 @@
-"""A pass's options: declared as dataclass fields, and read from `key=value` words."""
+"""A pass's options: declared as fields of its class, and read from `key=value` words."""
 
-import dataclasses
 import re
 from functools import cache
 from types import NoneType, UnionType
-from typing import Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import (
+    Any,
+    Literal,
+    NamedTuple,
+    TypeVar,
+    Union,
+    cast,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
+from padopt.passes.frozen import REQUIRED, fields_of
 from padopt.passes.usage import UsageError, did_you_mean
 
 T = TypeVar("T")
 
 _LARGEST = 2**63 - 1
+_DETAILS = "_details_of_"
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 _PLACEHOLDERS = {int: "N", float: "X", bool: "true|false", str: "TEXT"}
 _WORD = r"""(?:[^\s'"{}]+|'[^']*'|"[^"]*"|\{[^{}]*\})++|(\S)"""
@@ -21,7 +32,19 @@ def option(
 ) -> T:
     """Declare a field of a pass. The `main` one needs no key; the range binds every integer."""
     details = {"help": help, "main": main, "minimum": minimum, "maximum": maximum}
-    return dataclasses.field(default=default, metadata=details)
+    return cast(T, _Declaration(default, details))
+
+
+class _Declaration:
+    """What `option` returns. It leaves the plain default in the class, where a dataclass looks."""
+
+    def __init__(self, default: object, details: dict[str, Any]) -> None:
+        self._default = default
+        self._details = details
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        setattr(owner, _DETAILS + name, self._details)
+        setattr(owner, name, self._default)
 
 
 class Option(NamedTuple):
@@ -85,15 +108,15 @@ def options_of(pass_class: Any) -> dict[str, Option]:
     """The options by key, in the order of the fields."""
     hints = get_type_hints(pass_class)
     options = []
-    # Options that a pass inherits as keywords, such as roles, come after its own.
-    for field in sorted(dataclasses.fields(pass_class), key=lambda field: bool(field.kw_only)):
+    for field in fields_of(pass_class):
         kinds = _alternatives(hints[field.name])
         is_list = get_origin(kinds[0]) is tuple
         if is_list:
             kinds = _alternatives(get_args(kinds[0])[0])
         if not all(isinstance(kind, str) or kind in _PLACEHOLDERS for kind in kinds):
             raise TypeError(f"an option cannot have the type {hints[field.name]}")
-        options.append(Option(field.name, tuple(kinds), is_list, field.default, **field.metadata))
+        details = getattr(pass_class, _DETAILS + field.name, {})
+        options.append(Option(field.name, tuple(kinds), is_list, field.default, **details))
     return {option.key: option for option in options}
 
 
@@ -115,7 +138,7 @@ def read_options(options: dict[str, Option], text: str) -> dict[str, object]:
             raise UsageError(f"'{option.key}' is given twice, the second time by '{word[0]}'")
         values[option.field] = option.read(value)
     for option in options.values():
-        if option.default is dataclasses.MISSING and option.field not in values:
+        if option.default is REQUIRED and option.field not in values:
             raise UsageError(f"needs {option.key}={option.placeholder}")
     return values
 

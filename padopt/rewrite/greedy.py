@@ -1,7 +1,8 @@
 """Folds, removes dead ops and applies patterns until nothing changes, or a cap is reached."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from itertools import count
+from typing import Any, NamedTuple, TypeVar
 
 from padopt.analysis.effects import holds_unknown_op, is_trivially_dead
 from padopt.ir import Attribute, Block, Operation, Value, constant_of
@@ -14,6 +15,16 @@ P = TypeVar("P", bound=Pattern)
 
 MAX_SWEEPS = 10
 MAX_REWRITES_PER_OP = 50
+
+
+class GreedyOptions(NamedTuple):
+    """How the driver goes through the ops. None means no limit but `MAX_REWRITES_PER_OP`."""
+
+    max_sweeps: int | None = MAX_SWEEPS
+    max_rewrites_per_sweep: int | None = None
+    top_down: bool = True
+    after_sweep: Callable[[Operation, Rewriter, Callable[[Operation], bool]], bool] | None = None
+    """A rewrite of the whole root, which returns whether it changed anything."""
 
 
 class Patterns:
@@ -42,10 +53,17 @@ def apply_greedily(
     patterns: Patterns,
     rewriter: Rewriter,
     selected: Callable[[Operation], bool] = lambda op: True,
+    options: GreedyOptions = GreedyOptions(),  # noqa: B008
 ) -> bool:
     """Rewrites the selected ops inside `root`. Returns whether a fixed point was reached."""
     driver = _Driver(root, patterns, rewriter, selected)
-    return any(not driver.sweep() for _ in range(MAX_SWEEPS)) and driver.budget != 0
+    for _ in count() if options.max_sweeps is None else range(options.max_sweeps):
+        has_changed = driver.sweep(options)
+        if options.after_sweep is not None:
+            has_changed |= options.after_sweep(root, rewriter, selected)
+        if not has_changed:
+            return driver.has_finished
+    return False
 
 
 class _Driver(Listener):
@@ -89,14 +107,19 @@ class _Driver(Listener):
             if value.op is not None and len(value.users) <= 2:
                 self._worklist[value.op] = None
 
-    def sweep(self) -> bool:
-        """Visits every op from the top down. Returns whether anything changed."""
+    @property
+    def has_finished(self) -> bool:
+        return self.budget != 0 and not self._worklist
+
+    def sweep(self, options: GreedyOptions) -> bool:
+        """Visits every op. Returns whether anything changed."""
         ops = _rewritable(self._root)[1:]
         self._inside = set(ops)
         self._gather_constants(ops)
-        self._worklist = dict.fromkeys(reversed(ops))
-        allowed = self.budget
-        while self._worklist and self.budget:
+        self._worklist = dict.fromkeys(reversed(ops) if options.top_down else ops)
+        allowed, most = self.budget, options.max_rewrites_per_sweep
+        floor = 0 if most is None else max(allowed - most, 0)
+        while self._worklist and self.budget > floor:
             op, _ = self._worklist.popitem()
             if op in self._inside and not op.is_unknown and self._selected(op):
                 operands = op.operands

@@ -10,10 +10,10 @@ must be free of effects, or else only read memory and stand in one block with no
 """
 
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 
 from padopt.analysis.effects import first_with_effects, is_effect_free, is_trivially_dead
-from padopt.ir import Block, Operation, Region, Value
+from padopt.ir import Block, Operation, Region
 from padopt.ir.dominance import immediate_dominators
 from padopt.rewrite.rewriter import Rewriter
 
@@ -105,19 +105,27 @@ def signature_of(op: Operation) -> Hashable:
 
 
 def _structure(holder: Operation) -> Hashable:
-    """What the op's regions hold, with their own values and blocks numbered."""
+    shape = tuple(len(region.blocks) for region in holder.regions)
+    return shape, structure_of([block for region in holder.regions for block in region.blocks])
+
+
+def structure_of(blocks: Sequence[Block]) -> Hashable:
+    """What the blocks hold, with their own values and blocks numbered."""
     numbers: dict[object, int] = {}
     parts: list[Hashable] = []
-    for op in holder.walk():
-        if op is not holder:
-            uses = [numbers.get(used, used) for used in (*op.operands, *op.successors)]
-            assert op.parent is not None
-            parts.append((numbers[op.parent], signature_of(op), *uses))
-        defined: list[Value | Block] = [*op.results]
+
+    def define(group: Sequence[Block]) -> None:
+        parts.append(tuple(tuple(a.type for a in block.arguments) for block in group))
+        for block in group:
+            for item in (block, *block.arguments):
+                numbers[item] = len(numbers)
+
+    define(blocks)
+    for op in (inner for block in blocks for outer in block.ops for inner in outer.walk()):
+        uses = [numbers.get(used, used) for used in (*op.operands, *op.successors)]
+        parts.append((numbers[op.parent], signature_of(op), *uses))
+        for result in op.results:
+            numbers[result] = len(numbers)
         for region in op.regions:
-            parts.append(tuple(tuple(a.type for a in block.arguments) for block in region.blocks))
-            for block in region.blocks:
-                defined += [block, *block.arguments]
-        for item in defined:
-            numbers[item] = len(numbers)
+            define(region.blocks)
     return tuple(parts)

@@ -1,13 +1,11 @@
 """`--cse`."""
 
-from dataclasses import dataclass
-
 from padopt.ir import Operation
-from padopt.passes import Context, Pass
+from padopt.passes import Context, Pass, frozen
 from padopt.transforms.cse import eliminate_common_subexpressions
 
 
-@dataclass(frozen=True)
+@frozen
 class Cse(Pass):
     """Merge ops that compute the same, and erase unused ones."""
 

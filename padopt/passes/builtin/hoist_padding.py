@@ -1,12 +1,11 @@
 """`--hoist-padding`."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from padopt.affine.permutation import is_permutation
 from padopt.dialects.tensor import CastOp, DimOp, PadOp
 from padopt.ir import Operation, Value
-from padopt.passes import Context, Pass, UsageError, option
+from padopt.passes import Context, Pass, UsageError, frozen, option
 from padopt.rewrite.declined import Declined
 from padopt.transforms.hoist_padding import Options, apply, plan
 from padopt.transforms.hoist_padding.planning import NothingToHoist
@@ -15,7 +14,7 @@ from padopt.transforms.hoist_padding.rewriting import Hoisted, cost_before, reco
 from padopt.transforms.hoist_padding.sharing import PackedTensors, carrier_of
 
 
-@dataclass(frozen=True)
+@frozen
 class HoistPadding(Pass):
     """Move pads out of loops, so that each tile is padded once."""
 

@@ -1,10 +1,8 @@
 """`--swap-slice-of-pad`."""
 
-from dataclasses import dataclass
-
 from padopt.dialects.tensor import ExtractSliceOp, PadOp
 from padopt.ir import Operation
-from padopt.passes import Context, Pass
+from padopt.passes import Context, Pass, frozen
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms import swap_slice_of_pad
@@ -24,7 +22,7 @@ _TOO_DEEP = Declined(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class SwapSliceOfPad(Pass):
     """Turn a slice of a pad into a pad of a slice."""
 

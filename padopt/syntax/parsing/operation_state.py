@@ -1,7 +1,6 @@
 """Reads one op, in generic form or by its format, into the state that it is built from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from padopt.ir import Attribute, Block, DictionaryAttr, Invalid, Operation, Region, Type
 from padopt.ir.fields import SEGMENT_SIZES, segment_sizes
@@ -11,23 +10,35 @@ from padopt.syntax.parsing.op_syntax import OpSyntax
 from padopt.syntax.parsing.reader import Draft, PendingRegion, Reader, Use
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class OperationState:
     """All that an op is built from, with its operands still as names."""
 
-    kind: type[Operation]
-    uses: Sequence[Use]
-    operand_types: Sequence[Type]
-    result_types: Sequence[Type]
-    attributes: dict[str, Attribute]
-    regions: Sequence[Region] = ()
-    written: Sequence[PendingRegion] = ()
-    """Those of the regions that have text, which is still to be read."""
-    successors: Sequence[Block] = ()
-    unknown_properties: Attribute | None = None
-    """What stood in `<...>` in the generic form."""
-    llvm: int = BASE_LLVM
-    """The version of LLVM whose spelling was read, if it is a newer one."""
+    def __init__(
+        self,
+        kind: type[Operation],
+        uses: Sequence[Use],
+        operand_types: Sequence[Type],
+        result_types: Sequence[Type],
+        attributes: dict[str, Attribute],
+        regions: Sequence[Region] = (),
+        written: Sequence[PendingRegion] = (),
+        successors: Sequence[Block] = (),
+        unknown_properties: Attribute | None = None,
+        llvm: int = BASE_LLVM,
+    ) -> None:
+        self.kind = kind
+        self.uses = uses
+        self.operand_types = operand_types
+        self.result_types = result_types
+        self.attributes = attributes
+        self.regions = regions
+        self.written = written
+        """Those of the regions that have text, which is still to be read."""
+        self.successors = successors
+        self.unknown_properties = unknown_properties
+        """What stood in `<...>` in the generic form."""
+        self.llvm = llvm
+        """The version of LLVM whose spelling was read, if it is a newer one."""
 
 
 def read_custom(kind: type[Operation], reader: Reader) -> OperationState:

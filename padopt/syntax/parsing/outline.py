@@ -1,7 +1,6 @@
 """Finds the ops, regions and blocks of a file (grammars/structure.lark), without knowing any op."""
 
 import re
-from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -20,11 +19,13 @@ class RegionOutline(NamedTuple):
 
 
 # One is made for each op, and slots are quicker to fill and to read than a NamedTuple.
-@dataclass(slots=True, eq=False, repr=False)
 class OpOutline:
-    start: int
-    end: int
-    regions: list[RegionOutline]
+    __slots__ = ("end", "regions", "start")
+
+    def __init__(self, start: int, end: int, regions: list[RegionOutline]) -> None:
+        self.start = start
+        self.end = end
+        self.regions = regions
 
 
 class _Builder:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from padopt.ir import Operation
 from padopt.ir.registry import REGISTRY
-from padopt.rewrite.greedy import Pattern, Patterns, apply_greedily
+from padopt.rewrite.greedy import GreedyOptions, Pattern, Patterns, apply_greedily
 from padopt.rewrite.rewriter import Rewriter
 
 # An op's patterns are tried in the order of these modules.
@@ -39,7 +39,10 @@ class CanonicalPatterns(Patterns):
 
 
 def canonicalize(
-    root: Operation, rewriter: Rewriter, selected: Callable[[Operation], bool] = lambda op: True
+    root: Operation,
+    rewriter: Rewriter,
+    selected: Callable[[Operation], bool] = lambda op: True,
+    options: GreedyOptions = GreedyOptions(),  # noqa: B008
 ) -> bool:
     """Simplifies the selected ops inside `root`. Returns whether a fixed point was reached."""
-    return apply_greedily(root, CanonicalPatterns(), rewriter, selected)
+    return apply_greedily(root, CanonicalPatterns(), rewriter, selected, options)

@@ -53,7 +53,8 @@ def test_an_anchor_that_matches_nothing_warns(padopt):
 def test_every_builtin_pass_is_named_as_its_file_and_has_help():
     for name in pass_names():
         found = find_pass(name)
-        assert found.__dataclass_params__.frozen, name
+        with pytest.raises(AttributeError):
+            object.__new__(found).name = name
         assert not found.__doc__.startswith(f"{found.__name__}("), name
         assert all(option.help for option in options_of(found).values()), name
 

@@ -1,0 +1,15 @@
+"""`--strip-debuginfo`."""
+
+from padopt.ir import Operation
+from padopt.passes import Context, Pass, frozen
+from padopt.syntax.preserving.stripping import strip_locations
+
+
+@frozen
+class StripDebuginfo(Pass):
+    """Make the location of every op and block argument unknown."""
+
+    def run(self, root: Operation, context: Context) -> None:
+        ops = list(context.ops(root, Operation))
+        strip_locations(ops, [root, *root.ancestors()][-1])
+        context.applied(root, "stripped", f"ops whose location is now unknown: {len(ops)}")

@@ -1,0 +1,27 @@
+"""`--symbol-dce`."""
+
+from collections.abc import Callable
+
+from padopt.ir import Operation
+from padopt.ir.symbols import symbol_of
+from padopt.passes import Context, Pass, frozen
+from padopt.transforms.symbol_dce import plan
+
+
+@frozen
+class SymbolDce(Pass):
+    """Erase the private functions and globals that nothing names."""
+
+    def run(self, root: Operation, context: Context) -> None:
+        erase_dead_symbols(root, context, lambda op: True, explains=True)
+
+
+def erase_dead_symbols(
+    root: Operation, context: Context, may_go: Callable[[Operation], bool], *, explains: bool
+) -> None:
+    for symbol, refusal in plan(root, lambda op: may_go(op) and context.selected(op)):
+        if refusal is None:
+            context.applied(symbol, "erased-symbol", f"erased the unused @{symbol_of(symbol)}")
+            context.rewriter.erase(symbol)
+        elif explains:
+            context.declined(symbol, refusal)
