@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from padopt.analysis.loop_roles import roles_of
-from padopt.diagnostics import Diagnostic
+from padopt.diagnostics import Diagnostic, Note
 from padopt.dialects.linalg import LinalgOp
 from padopt.ir import Operation, Tileable
 from padopt.passes import Context, Pass, UsageError, option
@@ -85,13 +85,17 @@ class Tile(TargetOptions, RoleOptions, Pass):
         return self.role_needs() or by_count
 
     def _targets(self, root: Operation, context: Context) -> list[Tileable]:
-        needs, kind = self._needs(), Tileable
-        if self.op is None:
-            # A pad or a pack is not tiled along with structured ops that happen to have its rank.
-            ops = context.ops([root, *root.ancestors()][-1], Tileable)
-            fitting = [op for op in ops if all(is_met(op) for is_met in needs.values())]
-            if not fitting or any(isinstance(op, LinalgOp) for op in fitting):
-                kind = LinalgOp
+        needs = self._needs()
+
+        def fitting(holder: Operation) -> set[bool]:
+            """For each op that meets the needs, whether it is structured."""
+            ops = context.ops(holder, Tileable)
+            return {isinstance(op, LinalgOp) for op in ops if all(m(op) for m in needs.values())}
+
+        # A pad or a pack is not tiled along with structured ops that happen to have its rank.
+        top = [root, *root.ancestors()][-1]
+        takes_any = self.op is not None or (fitting(root) == {False} and True not in fitting(top))
+        kind = Tileable if takes_any else LinalgOp
         targets = find_targets(root, context, "--tile", self.op, needs, kind)
         if self.fuse:
             # Reductions go first, since they take in elementwise ops and are never taken in.
@@ -109,7 +113,7 @@ def _explain(op: Tileable, fusion: Fusion, context: Context) -> None:
         return
     for fused in fusion.fused:
         context.remark(fused, "fused", f"fused {fused.name} into the tiles of {op.name}")
+    tiled = Note(f"while tiling this {op.name}", op.location)
     for other, reason in fusion.unfused.items():
-        context.emit(
-            Diagnostic("remark", reason.code, reason.message, other.location, reason.notes)
-        )
+        notes = reason.notes if other is op else (tiled, *reason.notes)
+        context.emit(Diagnostic("remark", reason.code, reason.message, other.location, notes))

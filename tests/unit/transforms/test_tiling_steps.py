@@ -175,3 +175,8 @@ def test_peeling_keeps_each_iteration_even_of_a_reversed_range(step, front):
 def test_loops_that_are_not_peeled(header, code):
     text = LOOP.replace("%i = %lower to %upper step STEP", header).replace("STEP", "%c4")
     assert peeling.plan(first(padopt.parse(text), "scf.for"), Rewriter().analyses).code == code
+
+
+def test_a_slice_of_an_argument_has_no_producer():
+    text = sliced("linalg.exp", False)[0].replace("extract_slice %r", "extract_slice %x")
+    assert plan_slice(padopt.parse(text), Rewriter()).code == "not-tileable"

@@ -66,7 +66,7 @@ def _never_fused(op: Operation, members: set[Tileable]) -> dict[Operation, Decli
     """The users that a reader might expect in the loops, but that are no candidates."""
     reasons: dict[Operation, Declined] = {}
     for user in (user for result in op.results for user in result.users if user not in members):
-        if rules.is_view(user):
+        if rules.is_view(user) and user.parent is op.parent:
             behind = filter(rules.is_elementwise, user.result.users)
             reasons |= {each: rules.behind_view(each, user) for each in behind}
         # A pad is fused as a producer of what follows it.
