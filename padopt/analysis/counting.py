@@ -1,9 +1,11 @@
 """How often an op runs: a number where the loops' ranges are known, and else a formula."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from math import prod
 from typing import NamedTuple
 
+from padopt.affine import AffineMap
 from padopt.analysis.bounds import FactCache
 from padopt.ir import Extent, Formula, Operation, Quantity, Value
 from padopt.ir.sizes import Atom
@@ -37,13 +39,51 @@ def product(factors: Sequence[Count]) -> Count:
     return " * ".join([str(number)] * (number != 1) + [_grouped(text) for text in texts])
 
 
+def _condition(inside: Operation, branch: Operation) -> str:
+    """A name, in brackets, for the case that the region which holds `inside` runs."""
+    region = next(n for n, each in enumerate(branch.regions) if inside.parent in each.blocks)
+    if branch.name == "scf.if" and branch.operands[0].name:
+        return f"[{'not ' * region}{branch.operands[0]}]"
+    return f"[region {region} of the {branch.name} on line {branch.location.line}]"
+
+
 def _grouped(text: str) -> str:
     depth = 0
     for character in text:
-        depth += (character == "(") - (character == ")")
+        depth += (character in "([") - (character in ")]")
         if character == " " and depth == 0:
             return f"({text})"
     return text
+
+
+class Sum:
+    """A sum of products of sizes, in which like terms are gathered."""
+
+    def __init__(self, terms: Mapping[tuple[str, ...], int] = {}) -> None:
+        self._terms = {factors: number for factors, number in terms.items() if number}
+
+    @classmethod
+    def of(cls, factors: Sequence[Count]) -> "Sum":
+        texts = tuple(sorted(factor for factor in factors if isinstance(factor, str)))
+        return cls({texts: prod(factor for factor in factors if isinstance(factor, int))})
+
+    def __add__(self, other: "Sum") -> "Sum":
+        added = {key: self._terms.get(key, 0) + number for key, number in other._terms.items()}
+        return Sum(self._terms | added)
+
+    def __sub__(self, other: "Sum") -> "Sum":
+        return self + Sum({factors: -number for factors, number in other._terms.items()})
+
+    @property
+    def count(self) -> Count:
+        """The sum as a number, or else as a formula with its constant last."""
+        if not any(self._terms):
+            return self._terms.get((), 0)
+        terms = sorted(self._terms.items(), key=lambda term: (term[1] < 0, not term[0]))
+        signed = (
+            f"{'-' if n < 0 else '+'} {product([abs(n), *map(_grouped, f)])}" for f, n in terms
+        )
+        return " ".join(signed).removeprefix("+ ")
 
 
 class Counter:
@@ -55,14 +95,15 @@ class Counter:
         self._points_left = 0
         self._ranges: list[Range] = []
         self._opaque: list[Count] = []
-        self._is_conditional = False
-        for parent in op.ancestors():
-            if parent.is_isolated:
+        self._conditions: list[str] = []
+        """For each branch around the op, a factor that is 1 if it is taken and else 0."""
+        for child, parent in pairwise([op, *op.ancestors()]):
+            if parent.is_isolated or parent.is_function:
                 break
             ranges = self._ranges_of(parent)
             self._ranges[:0] = ranges
             if parent.name in ("scf.if", "affine.if", "scf.index_switch"):
-                self._is_conditional = True
+                self._conditions.append(_condition(child, parent))
             elif not ranges:
                 self._opaque.append(f"runs({parent.name})")
 
@@ -82,7 +123,22 @@ class Counter:
     def runs(self) -> Count:
         groups = self._independent_groups([])
         count = product([*self._opaque, *(self._trips(ranges) for ranges, _ in groups)])
-        return f"at most {count}" if self._is_conditional and count else count
+        return f"at most {count}" if self._conditions and count else count
+
+    def total(self, factors: Sequence[Formula]) -> Sum:
+        """A product of sizes, summed over all runs. A formula takes each size as it is spelled."""
+        parts: list[Count] = [*self._opaque, *self._conditions]
+        for ranges, group in self._independent_groups(list(factors)):
+            try:
+                parts.append(self._sum(ranges, group))
+            except _UnknownError:
+                parts += [*map(self.number_or_formula, group)]
+                parts += [self._trips(ranges)] if ranges else []
+        return Sum.of(parts)
+
+    def once(self, factors: Sequence[Formula]) -> Sum:
+        """A product of sizes in one run."""
+        return Sum.of([*self._conditions, *map(self.number_or_formula, factors)])
 
     def _trips(self, ranges: list[Range]) -> Count:
         try:
@@ -178,13 +234,26 @@ class Counter:
 
     def spell(self, quantity: Quantity, depth: int = 0) -> str:
         """In the names of the source, where the values have them."""
-        formula = Formula.of(quantity)
+        formula = self._simplified(Formula.of(quantity), depth)
 
         def name(position: int) -> str:
             text = self._spell_atom(formula.atoms[position], depth)
             return text if formula.expr.kind == "symbol" else _grouped(text)
 
         return formula.expr.format(name, name)
+
+    def _simplified(self, formula: Formula, depth: int) -> Formula:
+        """The formula with its unnamed sizes put in, so that a pad's amount cancels its source."""
+        atoms: list[Atom] = []
+        parts = []
+        for atom in formula.atoms:
+            relation, formulas = self._definition(atom)
+            is_named = isinstance(atom, Value) and atom.name
+            is_put_in = relation == "equal" and not is_named and depth < _MAX_SPELLED_DEPTH
+            part = self._simplified(formulas[0], depth + 1) if is_put_in else Formula.of(atom)
+            parts.append(part.over(atoms))
+        map_ = AffineMap(0, len(atoms), (formula.expr.replace((), parts),))
+        return Formula(map_.simplified().results[0], tuple(atoms))
 
     def _spell_atom(self, atom: Atom, depth: int) -> str:
         if isinstance(atom, Value) and atom.name:

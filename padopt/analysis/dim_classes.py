@@ -99,9 +99,17 @@ def obstacle(op: Operation) -> str | None:
         return "its body has effects, or holds an op that padopt does not know"
     if isinstance(op, ElementwiseOp) and op.element_conditions() != ():
         return "it could trap on the padding"
+    if isinstance(op, ElementwiseOp) and _chooses_a_shape(op):
+        return "it chooses between tensors whose sizes may differ"
     if isinstance(op, PadOp) and op.padding_value is None:
         return "its padding value depends on the position"
     return None
+
+
+def _chooses_a_shape(op: Operation) -> bool:
+    """Whether the op is a select, on one scalar condition, between dynamic tensors."""
+    types = [type_ for type_ in op.operand_types if isinstance(type_, TensorType)]
+    return 0 < len(types) < len(op.operands) and not types[0].is_static
 
 
 def _has_infinity(type_: Type) -> bool:
@@ -134,7 +142,7 @@ class DimClasses:
         self.links: dict[Operation, list[Link]] = {}
         for op in ops:
             is_made_to_size = len(op.results) == 1 and is_uniform(op.result)
-            if not op.results or is_made_to_size or obstacle(op):
+            if not (op.results and op.operands) or is_made_to_size or obstacle(op):
                 continue
             self.links[op] = [link for link in self._links_of(op) if may_link(op, link)]
             for link in self.links[op]:

@@ -15,7 +15,7 @@ from padopt.syntax import PrintOptions, parse, print_op, print_pieces
 from padopt.syntax.preserving.trivia import llvm_of
 
 if TYPE_CHECKING:
-    from padopt.transforms.hoist_padding.costs import PadCost
+    from padopt.driver.report import Report
 
 
 def process(source: Source, settings: Settings) -> Outcome:
@@ -24,13 +24,17 @@ def process(source: Source, settings: Settings) -> Outcome:
     chunks = list(split(source, marker)) if marker else [("", source)]
     statistics: list[Counter[str]] = [Counter() for _ in settings.pipeline]
     seconds: dict[str, float] = {}
-    costs: list[PadCost] = []
+    report = None
+    if settings.report:
+        from padopt.driver.report import Report
+
+        report = Report()
     try:
         others = counterparts(settings.compare_with, len(chunks), marker)
     except InputError as fault:
         return failure(fault, debug=settings.debug)
     runs = [
-        _ChunkRun(chunk, settings._replace(compare_with=other), seconds, costs, statistics)
+        _ChunkRun(chunk, settings._replace(compare_with=other), seconds, report, statistics)
         for (_, chunk), other in zip(chunks, others, strict=True)
     ]
     outcomes = [run.outcome() for run in runs]
@@ -38,10 +42,8 @@ def process(source: Source, settings: Settings) -> Outcome:
         # All chunks go back to one tool, though only some show which it is.
         return process(source, settings._replace(llvm=max(versions)))
     messages = [message for outcome in outcomes for message in outcome.messages]
-    if settings.report and any(outcome.status is Status.DONE for outcome in outcomes):
-        from padopt.driver.report import render
-
-        messages.append(render(costs, settings.report))
+    if report and any(outcome.status is Status.DONE for outcome in outcomes):
+        messages.append(report.render(as_json=settings.report == "json"))
     if settings.mlir_pass_statistics:
         from padopt.driver.statistics import render as render_statistics
 
@@ -67,7 +69,7 @@ class _ChunkRun:
         source: Source,
         settings: Settings,
         seconds: dict[str, float],
-        costs: "list[PadCost]",
+        report: "Report | None",
         statistics: list[Counter[str]],
     ) -> None:
         self.source = source
@@ -77,7 +79,7 @@ class _ChunkRun:
         )
         self.context = self.manager.context
         self.context.wants_records = settings.report is not None
-        self.costs = costs
+        self.report = report
         self.statistics = statistics
         self.seconds = seconds
         self.input_llvm = 0
@@ -133,6 +135,8 @@ class _ChunkRun:
         self.check_round_trip(root)
         as_read = self.print_options._replace(llvm=None)
         before = print_op(root, as_read) if settings.keep_untouched_lines else None
+        if self.report:
+            self.report.note_input(root)
         check = None
         if settings.has_check:
             from padopt.driver.checking import EquivalenceCheck
@@ -161,11 +165,9 @@ class _ChunkRun:
         elif settings.read_back and outcome.text != self.source.text:
             self.begin("reading the output back")
             self.read_back(outcome.text)
-        if settings.report:
-            from padopt.driver.report import costs_of_run
-
+        if self.report:
             self.begin("reporting")
-            self.costs += costs_of_run(root, context)
+            self.report.add_output(root, context)
         return outcome
 
     def run_pass(self, position: int, root: Operation) -> None:

@@ -1,6 +1,7 @@
 """Attributes that hold the elements of a tensor or a vector."""
 
 from collections.abc import Callable, Sequence
+from math import prod
 
 from padopt.ir.attributes import (
     FloatAttr,
@@ -11,7 +12,15 @@ from padopt.ir.attributes import (
     scalar_attr,
 )
 from padopt.ir.interning import Speller, Type
-from padopt.ir.types import I1, ComplexType, FloatType, IndexType, IntegerType, ShapedType
+from padopt.ir.types import (
+    I1,
+    ComplexType,
+    FloatType,
+    IndexType,
+    IntegerType,
+    ShapedType,
+    VectorType,
+)
 
 MOST_ELEMENTS_AS_TEXT = 100
 
@@ -21,6 +30,16 @@ def scalar_layout(element: Type) -> tuple[Type, int, int]:
     scalar = element.element if isinstance(element, ComplexType) else element
     assert isinstance(scalar, IntegerType | IndexType | FloatType)
     return scalar, max((scalar.width + 7) // 8, 1), 1 if scalar is element else 2
+
+
+def element_bytes(element: Type) -> int | None:
+    """The bytes that one element takes in memory, or None for another dialect's type."""
+    if isinstance(element, IntegerType | FloatType | IndexType):
+        return -(-element.width // 8)
+    if isinstance(element, ComplexType | VectorType):
+        count = 2 if isinstance(element, ComplexType) else prod(element.shape)
+        return count * (element_bytes(element.element) or 0) or None
+    return None
 
 
 def _nest(items: list[str], shape: Sequence[int]) -> str:

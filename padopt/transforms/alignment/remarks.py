@@ -37,7 +37,7 @@ def barriers(outcome: Outcome) -> list[tuple[Operation, str]]:
         (op, f"padding stops at {op.name}: {obstacle(op) or _reason(op)}")
         for op in outcome.barriers
         if op.next is not None or op.parent is None
-        if op.constant_value() is None
+        if op.operands or op.is_unknown
     ]
 
 

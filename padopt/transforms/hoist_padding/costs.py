@@ -6,8 +6,9 @@ from padopt.analysis.counting import Count, Counter, product
 from padopt.diagnostics import Location
 from padopt.dialects.tensor import PadOp
 from padopt.ir import Formula, TensorType
+from padopt.ir.elements import element_bytes
 from padopt.rewrite.declined import Declined
-from padopt.transforms.hoist_padding.packed_shape import PackedDim, element_bytes
+from padopt.transforms.hoist_padding.packed_shape import PackedDim
 from padopt.transforms.hoist_padding.planning import Plan
 from padopt.transforms.hoist_padding.remarks import describe
 

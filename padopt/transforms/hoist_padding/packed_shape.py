@@ -11,15 +11,11 @@ from padopt.dialects.tensor import ExtractSliceOp, PadOp
 from padopt.ir import (
     DYNAMIC,
     INDEX,
-    ComplexType,
-    FloatType,
     Formula,
-    IndexType,
-    IntegerType,
     Operation,
     Type,
-    VectorType,
 )
+from padopt.ir.elements import element_bytes
 from padopt.ir.sizes import Atom
 from padopt.rewrite.declined import Declined
 from padopt.transforms.hoist_padding.nest import (
@@ -90,15 +86,6 @@ class PackedShape(NamedTuple):
     @property
     def static_bytes(self) -> int | None:
         return self.bytes_for([dim.static for dim in self.dims])
-
-
-def element_bytes(element: Type) -> int | None:
-    if isinstance(element, IntegerType | FloatType | IndexType):
-        return -(-element.width // 8)
-    if isinstance(element, ComplexType | VectorType):
-        count = 2 if isinstance(element, ComplexType) else prod(element.shape)
-        return count * (element_bytes(element.element) or 0) or None
-    return None
 
 
 def find_packed_shape(

@@ -7,8 +7,8 @@ from padopt.analysis.bounds import Bounds
 from padopt.analysis.loop_roles import LoopRoles
 from padopt.dialects.linalg import LinalgOp
 from padopt.ir import Value
+from padopt.ir.elements import element_bytes
 from padopt.transforms import tiling
-from padopt.transforms.hoist_padding.packed_shape import element_bytes
 from padopt.transforms.tile_sizes import model
 from padopt.transforms.tile_sizes.model import Extent
 from padopt.transforms.tile_sizes.targets import Target

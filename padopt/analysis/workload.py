@@ -1,0 +1,88 @@
+"""The multiply-adds, copies and memory of a program, as numbers or as formulas in its sizes."""
+
+from typing import NamedTuple
+
+from padopt.analysis.counting import Count, Counter, Sum
+from padopt.analysis.dim_classes import is_uniform, tensor_ops
+from padopt.analysis.loop_roles import roles_of
+from padopt.analysis.symbolic_sizes import SymbolicSizes
+from padopt.diagnostics import Location
+from padopt.dialects.linalg import LinalgOp, PackOp, UnPackOp
+from padopt.dialects.linalg.structured import DestinationStyleOp
+from padopt.dialects.tensor import (
+    ConcatOp,
+    ExtractSliceOp,
+    GenerateOp,
+    InsertSliceOp,
+    PadOp,
+    ParallelInsertSliceOp,
+)
+from padopt.ir import Extent, Formula, LoopLike, Operation, TensorType, Value
+from padopt.ir.elements import element_bytes
+
+
+class Product(NamedTuple):
+    """One matmul or convolution."""
+
+    location: Location
+    op: str
+    name: str | None
+    sizes: dict[str, Count]
+    """The size of the loop in each of the roles m, n and k."""
+    multiply_adds: Sum
+
+
+class Workload(NamedTuple):
+    """What one call of each function does, all together."""
+
+    products: list[Product]
+    bytes_copied: Sum
+    """By pads, slices, concats and packs."""
+    bytes_allocated: Sum
+    """If each tensor that starts a buffer got one of its own, once."""
+
+
+def measure(root: Operation) -> Workload:
+    """The workload of all that is in `root`."""
+    sizes, products = SymbolicSizes(), []
+    copied, allocated = Sum(), Sum()
+
+    def shape(value: Value) -> list[Formula]:
+        element = Formula.of(element_bytes(value.tensor_type.element) or 0)
+        return [element, *(sizes.of(Extent(value, n)) for n in range(value.tensor_type.rank))]
+
+    for op in tensor_ops([root]):
+        if isinstance(op, LinalgOp) and (roles := roles_of(op)):
+            counter, loops = Counter(op), list(map(sizes.of, op.iteration_domain()))
+            by_role = {
+                r: counter.number_or_formula(loops[n]) for n, r in enumerate(roles.of_loop) if r
+            }
+            name = repr(op.result) if op.results and op.result.name else None
+            shown: dict[str, Count] = {
+                role: by_role[role] for role in ("m", "n", "k") if role in by_role
+            }
+            products.append(Product(op.location, op.name, name, shown, counter.total(loops)))
+        if moved := _copied(op):
+            copied += Counter(op).total(shape(moved))
+        for buffer in _buffers(op):
+            allocated += Counter(op).once(shape(buffer))
+    return Workload(products, copied, allocated)
+
+
+def _copied(op: Operation) -> Value | None:
+    if isinstance(op, InsertSliceOp | ParallelInsertSliceOp):
+        return op.source
+    is_copy = isinstance(op, PadOp | ExtractSliceOp | ConcatOp | PackOp | UnPackOp)
+    return op.result if is_copy else None
+
+
+def _buffers(op: Operation) -> list[Value]:
+    """The results that need memory of their own, whether or not CSE has shared their fills."""
+    results = [result for result in op.results if isinstance(result.type, TensorType)]
+    if isinstance(op, PadOp | ConcatOp | GenerateOp) or op.constant_value() is not None:
+        return [result for result in results if not is_uniform(result)]
+    if isinstance(op, DestinationStyleOp | PackOp | UnPackOp):
+        return [r for r in results if is_uniform(op.outputs[r.index]) and not is_uniform(r)]
+    if isinstance(op, LoopLike):
+        return [result for result in results if is_uniform(op.initial_value_of(result))]
+    return []

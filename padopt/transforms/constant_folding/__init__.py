@@ -1,0 +1,12 @@
+"""Computes pads, packs, transposes, reshapes and packing nests of constants at compile time.
+
+    %w = arith.constant dense<[1, 2, 3]> : tensor<3xi8>
+    %p = tensor.pad %w low[0] high[1] {0}          =>   %p = arith.constant dense<[1, 2, 3, 0]>
+
+Only ops that move elements are folded, so the new constant has the very bits that a call would have
+computed, whatever the element type. Elements that nothing writes become zeros.
+"""
+
+from padopt.transforms.constant_folding.folding import fold_constants
+
+__all__ = ["fold_constants"]
