@@ -12,7 +12,7 @@ from padopt.dialects.linalg import LinalgOp
 from padopt.dialects.tensor import EmptyOp, PadOp
 from padopt.driver import Outcome, Settings, Status, process
 from padopt.driver.chunks import USUAL_MARKER
-from padopt.ir import Operation
+from padopt.ir import DYNAMIC, Operation
 from padopt.lsp.document import Chunk, Cursor, Document, Refusal
 from padopt.lsp.facts import hoisting_of
 from padopt.passes.lookup import create_pass, pass_names
@@ -59,7 +59,7 @@ def _op_actions(op: Operation, name: Span) -> Iterator[Action]:
         yield Action("Hoist this pad", "hoist-padding", name, obstacle)
         yield Action("Decompose this pad", "decompose-pad", name)
     if isinstance(op, PadOp | EmptyOp) and enclosing_loops(op):
-        if None in op.result.tensor_type.shape:
+        if DYNAMIC in op.result.tensor_type.shape:
             noun = "pad" if isinstance(op, PadOp) else "tensor"
             yield Action(f"Make this {noun} loop-independent", "make-loop-independent", name)
     elif isinstance(op, LinalgOp) and op.iterators:
@@ -70,9 +70,9 @@ def _op_actions(op: Operation, name: Span) -> Iterator[Action]:
             tiles = ",".join(str(MULTIPLE * (kind == "parallel")) for kind in op.iterators)
             if str(MULTIPLE) in tiles:
                 yield Action(f"Tile this op by {tiles}", f"tile={tiles}", name)
-        if op.on_tensors and None in sizes:
+        if op.on_tensors and DYNAMIC in sizes:
             yield Action("Pad this op to static sizes", "pad", name)
-        if op.on_tensors and any(size is None or size % MULTIPLE for size in sizes):
+        if op.on_tensors and any(size == DYNAMIC or size % MULTIPLE for size in sizes):
             yield Action(f"Pad this op to multiples of {MULTIPLE}", f"pad={MULTIPLE}", name)
 
 

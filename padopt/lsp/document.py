@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from padopt.diagnostics import Diagnostic, Location, Source
 from padopt.driver import failure
-from padopt.driver.chunks import split
+from padopt.driver.chunks import MARKER, split
 from padopt.ir import Operation
 from padopt.lsp.text import Text
 from padopt.lsp.verifying import Verification
@@ -54,10 +54,8 @@ class Chunk:
 
     def ops_of(self, part: Part) -> Iterator[Operation]:
         """The ops that are written in the part, outer ones first."""
-        if part is self.file.frame:
-            roots = [part.module] if part.module else []
-        else:
-            roots = next(each.ops for each in self.file.functions if each.part is part)
+        function = self.file.function_of(part)
+        roots = function.ops if function else [part.module] if part.module else []
         return (op for root in roots for op in root.walk() if op.location.source is part.source)
 
 
@@ -105,7 +103,8 @@ class Document:
 
 
 def _read_chunks(source: Source, earlier: list[Chunk]) -> list[Chunk]:
-    pieces = list(split(source))
+    # A plain search passes over weights ten times as fast as the pattern of a marker line.
+    pieces = list(split(source)) if MARKER.strip() in source.text else [("", source)]
     by_text: dict[str, list[Chunk]] = {}
     for chunk in earlier:
         by_text.setdefault(chunk.text, []).append(chunk)

@@ -100,9 +100,8 @@ def inlay_hints(document: Document, wanted: Span) -> list[types.InlayHint]:
     """Bounds after the name of an index, and a summary after that of a pad or a linalg op."""
     hints = []
     for chunk in document.chunks:
-        spans = {function.part: function.span for function in chunk.file.functions}
         for part in chunk.file.parts:
-            start, end = (chunk.start + edge for edge in spans.get(part, (0, len(chunk.text))))
+            start, end = chunk.span(Location(part.source, 0, len(part.text)))
             if end < wanted.start or wanted.end < start or part not in chunk.verification.valid:
                 continue
             labels, bounds = _LABELS.setdefault(part, {}), Bounds()

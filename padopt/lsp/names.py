@@ -79,7 +79,7 @@ class Symbols:
 
     @cached_property
     def all(self) -> list[Symbol]:
-        """Those of the frame, and the functions. A symbol inside a function is rare; see `find`."""
+        """Those of the frame, the functions, and those of any module inside a function."""
         found = list(self._defined_in(self._file.frame))
         for function in self._file.functions:
             part, place = function.part, self._places[function.part]
@@ -88,6 +88,8 @@ class Symbols:
                 definition = Location(part.source, *named.span(1))
                 op = function.ops[0] if function.ops else None
                 found.append(Symbol(symbol_name(named[1]), definition, op, self._holder(place)))
+            if _may_hold_a_module(part):
+                found += (each for each in self._defined_in(part) if each.op not in function.ops)
         return found
 
     @cached_property
@@ -106,7 +108,8 @@ class Symbols:
         """The ops whose symbols are visible at a place, innermost first."""
         module = self._file.frame.module
         if part is not self._file.frame:
-            place = self._places[part]
+            inner = part.source_map.op_at(offset) if _may_hold_a_module(part) else None
+            place = inner or self._places[part]
             return [*(place.ancestors() if place else ()), module]
         if (user := part.source_map.op_at(offset)) is not None:
             return [*user.ancestors(), user]
@@ -122,6 +125,11 @@ class Symbols:
         for location, name, op in part.source_map.occurrences:
             if name.kind == "symbol" and isinstance(op, Operation):
                 yield Symbol(symbol_name(location.text), location, op, op.parent_op)
+
+
+def _may_hold_a_module(part: Part) -> bool:
+    """A cheap test, since mapping every function of a large file would make a request slow."""
+    return "module" in part.text
 
 
 def name_at(document: Document, offset: int) -> Name | None:

@@ -176,7 +176,9 @@ def _format(
 _REWRITE = types.CodeActionKind.RefactorRewrite
 
 
-@_answers(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions([_REWRITE]))
+@_answers(
+    types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions([_REWRITE], resolve_provider=True)
+)
 def _code_actions(
     server: Server, document: Document, params: types.CodeActionParams
 ) -> list[types.CodeAction]:

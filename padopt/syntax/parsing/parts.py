@@ -96,6 +96,10 @@ class PartedFile:
             return self.functions[gap].part, offset - self.functions[gap].span.start
         return self.frame, self._frame_starts[gap] + offset - self._gap_starts[gap]
 
+    def function_of(self, part: Part) -> Function | None:
+        """None for the frame."""
+        return self._by_source.get(part.source)
+
     def in_file(self, place: Location | None) -> Location | None:
         """A location in one of the parts, as a location in the file; None for any other."""
         if place is None:

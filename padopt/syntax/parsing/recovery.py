@@ -43,7 +43,6 @@ class Part:
 
     def __init__(self, source: Source, surroundings: Surroundings) -> None:
         self.text = source.text
-        self.surroundings = surroundings
         self.module: Operation | None = None
         """The module that was made for its ops; None if it could not be read at all."""
         self.parser: RecoveringParser | None = None
@@ -64,6 +63,11 @@ class Part:
         self.errors = [self._relocated(damage[0])] if damage else found
         self.is_broken = bool(damage or (self.parser and self.parser.is_broken))
         self.warnings = self.parser.warnings if self.parser else []
+        assumed = bool(self.parser and self.parser.assumed_another_tool)
+        self.surroundings = surroundings._replace(is_for_another_tool=lambda: assumed)
+        """What it was read with, less the question, which holds on to a whole version's text."""
+        if self.parser is not None:
+            self.parser.surroundings = self.surroundings
 
     @property
     def is_only_missing_names(self) -> bool:
@@ -195,7 +199,7 @@ class RecoveringParser(MappingParser):
         self.broken_aliases = {name for name, alias in surroundings.aliases.items() if not alias}
         self.assumed_another_tool: bool | None = None
         """What the surroundings answered, if the reading depended on it."""
-        self._surroundings = surroundings
+        self.surroundings = surroundings
         self._reported: set[object] = set()
         self._failures = 0
         self.terms.aliases.update({n: alias for n, alias in surroundings.aliases.items() if alias})
@@ -247,7 +251,7 @@ class RecoveringParser(MappingParser):
         """Leave them out, since they may be defined in another part."""
 
     def _ask_about_tool(self) -> bool:
-        self.assumed_another_tool = self._surroundings.is_for_another_tool()
+        self.assumed_another_tool = self.surroundings.is_for_another_tool()
         return self.assumed_another_tool
 
     def _give_up(self, fault: InputError, outline: OpOutline) -> None:
