@@ -15,7 +15,7 @@ from padopt.driver.chunks import USUAL_MARKER
 from padopt.ir import DYNAMIC, Operation
 from padopt.lsp.document import Chunk, Cursor, Document, Refusal
 from padopt.lsp.facts import hoisting_of
-from padopt.passes.lookup import create_pass, pass_names
+from padopt.passes.lookup import create_pass
 from padopt.passes.pipeline import AnchoredPass
 from padopt.rewrite.declined import Declined
 from padopt.syntax.parsing.function_spans import Span
@@ -48,7 +48,7 @@ def actions_at(document: Document, offset: int) -> list[Action]:
         return []
     around = [cursor.op, *cursor.op.ancestors()]
     op = next((each for each in around if isinstance(each, PadOp | LinalgOp)), cursor.op)
-    function = next((each for each in around if each.name.endswith("func")), None)
+    function = next((each for each in around if each.is_function), None)
     return [*_op_actions(op, cursor.chunk.span(op.location)), *_function_actions(function, cursor)]
 
 
@@ -65,7 +65,7 @@ def _op_actions(op: Operation, name: Span) -> Iterator[Action]:
     elif isinstance(op, LinalgOp) and op.iterators:
         sizes = op.static_loop_sizes
         if roles_of(op):
-            yield Action("Tile this op", "tile=m=8 n=32 k=4", name)
+            yield Action("Tile this op", "tile=auto", name)
         else:
             tiles = ",".join(str(MULTIPLE * (kind == "parallel")) for kind in op.iterators)
             if str(MULTIPLE) in tiles:
@@ -78,7 +78,7 @@ def _op_actions(op: Operation, name: Span) -> Iterator[Action]:
 
 def _function_actions(function: Operation | None, cursor: Cursor) -> Iterator[Action]:
     whole = function and cursor.part.source_map.range_of(function)
-    if "align" in pass_names() and function and whole and any(map(roles_of, function.walk())):
+    if function and whole and any(map(roles_of, function.walk())):
         title = f"Align this function to multiples of {MULTIPLE}"
         yield Action(title, f"align={MULTIPLE}", cursor.chunk.span(whole))
 

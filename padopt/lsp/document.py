@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from padopt.diagnostics import Diagnostic, Location, Source
 from padopt.driver import failure
-from padopt.driver.chunks import MARKER, split
+from padopt.driver.chunks import split
 from padopt.ir import Operation
 from padopt.lsp.text import Text
 from padopt.lsp.verifying import Verification
@@ -103,8 +103,7 @@ class Document:
 
 
 def _read_chunks(source: Source, earlier: list[Chunk]) -> list[Chunk]:
-    # A plain search passes over weights ten times as fast as the pattern of a marker line.
-    pieces = list(split(source)) if MARKER.strip() in source.text else [("", source)]
+    pieces = list(split(source))
     by_text: dict[str, list[Chunk]] = {}
     for chunk in earlier:
         by_text.setdefault(chunk.text, []).append(chunk)

@@ -103,7 +103,7 @@ def line_of(text, needle):
         (MATMUL, "tensor.pad %a", "Hoist this pad", "--hoist-padding"),
         (MATMUL, "tensor.pad %b", "Decompose this pad", "--decompose-pad"),
         (CARRIED, "tensor.pad", "Make this pad loop-independent", "--make-loop-independent"),
-        (PLAIN, "linalg.matmul", "Tile this op", "--tile=m=8 n=32 k=4"),
+        (PLAIN, "linalg.matmul", "Tile this op", "--tile=auto"),
         (STATIC, "linalg.exp", "Tile this op by 8,8", "--tile=8,8"),
         (STATIC, "linalg.matmul", "Pad this op to multiples of 8", "--pad=8"),
     ],
@@ -116,6 +116,14 @@ async def test_an_action_does_what_the_flag_does(
     (path := tmp_path / "a.mlir").write_text(text)
     assert padopt("-i", path.name, flag, f"--lines={line_of(text, place)}").status == 0
     assert await buffer.after_action(place, title) == path.read_text() != text
+
+
+async def test_only_the_function_under_the_cursor_is_aligned(buffer):
+    other = STATIC[STATIC.index("func.func") :].replace("@static", "@other")
+    await buffer.show(STATIC + other)
+    after = await buffer.after_action("@static", "Align this function to multiples of 8")
+    assert "tensor<8x8xf32>, tensor<8x8xf32>) outs" in after and "// The product." in after
+    assert after.endswith("}\n" + other)
 
 
 @pytest.mark.parametrize("place", ["«        %a_box =", "tensor.yield", "tensor<2x4xf32>«\n"])
