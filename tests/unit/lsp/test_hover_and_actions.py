@@ -8,7 +8,8 @@ from tests.support.editing import MATMUL
 PLAIN = (ROOT / "docs/examples/plain-matmul.mlir").read_text()
 STATIC = """\
 #id = affine_map<(d0) -> (d0)>
-func.func @static(%A: tensor<6x5xf32>, %B: tensor<5x7xf32>, %C: tensor<6x7xf32>, %f: f32) -> tensor<6x7xf32> {
+func.func @static(%A: tensor<6x5xf32>, %B: tensor<5x7xf32>, %C: tensor<6x7xf32>,
+                  %f: f32) -> tensor<6x7xf32> {
   affine.for %i = 0 to 10 {
     %wide = tensor.pad %A low[0, 0] high[2, 0] {
     ^bb0(%y: index, %x: index):
@@ -17,7 +18,8 @@ func.func @static(%A: tensor<6x5xf32>, %B: tensor<5x7xf32>, %C: tensor<6x7xf32>,
     "my.use"(%wide) : (tensor<8x5xf32>) -> ()
   }
   // The product.
-  %D = linalg.matmul ins(%A, %B : tensor<6x5xf32>, tensor<5x7xf32>) outs(%C : tensor<6x7xf32>) -> tensor<6x7xf32>
+  %D = linalg.matmul ins(%A, %B : tensor<6x5xf32>, tensor<5x7xf32>)
+                     outs(%C : tensor<6x7xf32>) -> tensor<6x7xf32>
   %E = linalg.exp ins(%D : tensor<6x7xf32>) outs(%C : tensor<6x7xf32>) -> tensor<6x7xf32>
   return   %E : tensor<6x7xf32>
 }
@@ -139,7 +141,7 @@ async def test_an_edit_touches_only_the_lines_that_change(buffer):
     after = buffer.after(edit)
     assert after.index("tensor.pad") < after.index("affine.for")
     assert after.endswith(STATIC[STATIC.index("  // The") :])
-    assert max(each.range.end.line for (edits,) in [edit.changes.values()] for each in edits) <= 8
+    assert max(each.range.end.line for (edits,) in [edit.changes.values()] for each in edits) <= 9
 
 
 async def test_an_action_works_beside_broken_functions_and_chunks(buffer):

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 
 import pytest
 import pytest_lsp
@@ -13,7 +14,12 @@ from lsprotocol import types
 from tests.support import ROOT
 from tests.support.editing import COMMAND, MATMUL, SERVER, Buffer
 
-WIDE = 'func.func @f(%v: f32) {\n  "a.b"() {s = "𝛼 填\u2028\f"} : () -> () "a.b"(%no) : (f32) -> ()\n  return\n}\n'  # noqa: E501
+WIDE = """\
+func.func @f(%v: f32) {
+  "a.b"() {s = "𝛼 填\u2028\f"} : () -> () "a.b"(%no) : (f32) -> ()
+  return
+}
+"""
 ONCE = MATMUL.replace("to %N step", "to %c1 step").replace("to %M step", "to %c1 step")
 EDITORS = {"visual_studio_code": "utf-16", "emacs": "utf-32", "bare": "utf-8"}
 
@@ -122,6 +128,16 @@ def test_without_the_extra_it_says_what_to_install(padopt, monkeypatch):
     monkeypatch.setitem(sys.modules, "pygls", None)
     status, out, err = padopt("--lsp")
     assert (status, out) == (2, "") and "pip install 'padopt[lsp]'" in err
+
+
+def test_the_other_editors_recipes_start_the_server():
+    page = (ROOT / "docs/recipes.md").read_text()
+    blocks = dict(re.findall(r"```(\w+)\n((?:[^`](?!``))*--lsp.*?)```", page, re.S))
+    helix = tomllib.loads(blocks["toml"])
+    server = helix["language-server"][helix["language"][0]["language-servers"][0]]
+    emacs = re.findall(r'"(.*?)"', blocks["elisp"])
+    wrapper = blocks["sh"].partition("exec")[2].split()
+    assert [server["command"], *server["args"]] == emacs == wrapper == ["padopt", "--lsp"]
 
 
 DRIVE_NEOVIM = """
