@@ -6,10 +6,10 @@ import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
-from tests.bench import matmul, report, tools
+from tests.bench import blas, matmul, report, tools
 from tests.bench.processes import ToolError
 
-PARTS = ("tools", "growth", "matmul")
+PARTS = ("tools", "growth", "auto", "dense", "matmul")
 
 
 def _given_file(word: str) -> tools.Work:
@@ -42,6 +42,15 @@ def _measure(arguments: argparse.Namespace, folder: Path) -> None:
         publish("tools", report.tools_table([tools.compare(item) for item in work]))
     if "growth" in parts:
         publish("growth", report.growth_table([tools.grow(name, folder) for name in tools.SHAPES]))
+    if "auto" in parts:
+        publish("auto", report.races_table(map(blas.race_matmul, blas.SHAPES), "OpenBLAS"))
+    if "dense" in parts:
+        publish("dense", report.races_table(map(blas.race_dense, blas.LAYERS), "NumPy"))
+        publish(
+            "parallel", report.races_table(map(blas.race_parallel, blas.LAYERS), "NumPy, 2 threads")
+        )
+    if "auto" in parts or "dense" in parts:
+        publish("blas", blas.describe_library())
     # Last, since matplotlib makes this process large, which would count as its children's memory.
     if "matmul" in parts:
         seconds = matmul.measure(matmul.Problem())
@@ -52,7 +61,7 @@ def _measure(arguments: argparse.Namespace, folder: Path) -> None:
 
 def main() -> None:
     arguments = _arguments()
-    if not (find_spec("xdsl") and find_spec("matplotlib")):
+    if not all(map(find_spec, ("xdsl", "matplotlib", "threadpoolctl"))):
         sys.exit("the benchmark needs its extra: pip install -e '.[bench]'")
     with tempfile.TemporaryDirectory() as folder:
         try:

@@ -5,15 +5,18 @@ from pathlib import Path
 from string import Template
 from typing import NamedTuple
 
-from tests.bench.inputs import HERE
+from tests.bench.inputs import HERE, KERNEL
 from tests.bench.processes import MLIR_OPT, ToolError, output
 
 RUNNER = "mlir-runner-22"
 TILE_AND_PAD = ["--tile=8,32,4 op=linalg.matmul", "--pad=nofold=1,1,0 op=linalg.matmul"]
 DEPTHS = ["0", "1", "2", "3", "auto"]
 UPSTREAM = "upstream"
+PRODUCT = "%result = linalg.matmul ins(%A, %B : !A, !B) outs(%C : !C) -> !C"
 
 _SCHEDULES = f"--transform-preload-library=transform-library-paths={HERE / 'schedules.mlir'}"
+_LIBRARY = KERNEL.with_name("vectorize.mlir")
+_VECTORIZE = f"--transform-preload-library=transform-library-paths={_LIBRARY}"
 _CLEAN = ["--canonicalize", "--cse"]
 _KEEP_SUMS_IN_REGISTERS = ["--loop-invariant-code-motion", "--loop-invariant-subset-hoisting"]
 _TO_VECTORS = [
@@ -32,9 +35,16 @@ _TO_BUFFERS = [
     "--buffer-deallocation-pipeline",
     "--convert-bufferization-to-memref",
 ]
+_TO_THREADS = [
+    "--scf-forall-to-parallel",
+    "--async-parallel-for=num-workers=2 min-task-size=1",
+    "--async-to-async-runtime",
+    "--async-runtime-ref-counting",
+    "--async-runtime-ref-counting-opt",
+    "--convert-async-to-llvm",
+]
+_TO_LOOPS = ["--transform-interpreter=entry-point=to_rows", "--convert-linalg-to-loops"]
 _TO_LLVM = [
-    "--transform-interpreter=entry-point=to_rows",
-    "--convert-linalg-to-loops",
     "--fold-memref-alias-ops",
     "--expand-strided-metadata",
     "--lower-affine",
@@ -57,19 +67,24 @@ class Problem(NamedTuple):
 
     @property
     def text(self) -> str:
-        return Template((HERE / "matmul.mlir.in").read_text()).substitute(self._asdict())
+        return self.around(PRODUCT)
+
+    def around(self, kernel: str, clock: str = "clock") -> str:
+        """The program that times these ops, which make %result from %A, %B, %bias and %C."""
+        template = Template((HERE / "matmul.mlir.in").read_text())
+        return template.substitute(self._asdict(), kernel=kernel, clock=clock)
 
     @property
     def checksum(self) -> int:
         """What the program must print last, found without multiplying the matrices."""
         return self.calls * sum(
-            sum((i + 1) * _element(i, k) for i in range(self.M))
-            * sum((j + 1) * _element(k, j) for j in range(self.N))
+            sum((i + 1) * element(i, k) for i in range(self.M))
+            * sum((j + 1) * element(k, j) for j in range(self.N))
             for k in range(self.K)
         )
 
 
-def _element(row: int, column: int) -> int:
+def element(row, column):
     return (row * 2 + column * 5) % 17 - 7
 
 
@@ -83,15 +98,17 @@ def rewritten(problem: Problem, schedule: str) -> str:
 
 
 def compiled(text: str) -> str:
-    for stage in (_TO_VECTORS, _TO_BUFFERS, _TO_LLVM):
-        text = output(MLIR_OPT, _SCHEDULES, *stage, *_CLEAN, stdin=text)
+    threads = _TO_THREADS if "scf.forall" in text else []
+    for stage in (_TO_VECTORS, _TO_BUFFERS, [*_TO_LOOPS, *threads, *_TO_LLVM]):
+        text = output(MLIR_OPT, _VECTORIZE, *stage, *_CLEAN, stdin=text)
     return text
 
 
 def run(program: str, checksum: int) -> list[float]:
     """The seconds of each call. Raises ToolError if the result is wrong."""
     llvm = Path(shutil.which(RUNNER) or RUNNER).resolve().parent.parent
-    runtime = ",".join(map(str, sorted(llvm.glob("lib/libmlir_c_runner_utils.so*"))[:1]))
+    names = "c_runner_utils", "async_runtime"
+    runtime = ",".join(str(min(llvm.glob(f"lib/libmlir_{name}.so*"))) for name in names)
     flags = ["-O3", "--entry-point-result=void", f"--shared-libs={runtime}"]
     *microseconds, printed = map(int, output(RUNNER, *flags, stdin=program).split())
     if printed != checksum:

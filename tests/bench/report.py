@@ -3,9 +3,12 @@
 import os
 import platform
 import re
+from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
+from statistics import geometric_mean
 
+from tests.bench.blas import Race
 from tests.bench.inputs import HERE
 from tests.bench.matmul import DEPTHS, UPSTREAM
 from tests.bench.processes import MLIR_OPT, Cost, output
@@ -58,6 +61,20 @@ def matmul_table(seconds: dict[str, float]) -> str:
 
     head = ["Schedule", "One product", "Against no hoisting", "Against upstream's best"]
     return _table(head, [row(name) for name in titles])
+
+
+def races_table(races: Iterable[Race], peer: str) -> str:
+    """Each of our times with its ratio to the peer's, and below several rows their mean."""
+    races = list(races)
+    names = list(races[0].seconds)
+
+    def row(race: Race) -> list[str]:
+        ours = (f"{1000 * s:.1f} ms, {s / race.peer:.2f}x" for s in race.seconds.values())
+        return [race.title, f"{1000 * race.peer:.1f} ms", *ours]
+
+    means = (geometric_mean(race.seconds[name] / race.peer for race in races) for name in names)
+    last = [["Geometric mean", "", *(f"**{mean:.2f}x**" for mean in means)]]
+    return _table(["MxKxN", peer, *names], [*map(row, races), *last[: len(races) > 2]])
 
 
 def machine() -> str:

@@ -1,4 +1,4 @@
-// What LLVM does to the matmul. matmul.py names each sequence as an entry point.
+// LLVM's own schedule for the matmul, which padopt's is measured against.
 !op = !transform.any_op
 
 module attributes {transform.with_named_sequence} {
@@ -14,26 +14,6 @@ module attributes {transform.with_named_sequence} {
     transform.structured.hoist_pad %a by 2 loops : (!op) -> !op
     %b = transform.get_producer_of_operand %full_tile[1] : (!op) -> !op
     transform.structured.hoist_pad %b by 3 loops : (!op) -> !op
-    transform.yield
-  }
-
-  // Tiles become vectors, and the matmul of a tile a vector.contract.
-  transform.named_sequence @to_vectors(%root: !op {transform.readonly}) {
-    %scalar = transform.structured.match attributes {timed} in %root : (!op) -> !op
-    %vector = transform.structured.vectorize_children_and_apply_patterns %scalar
-        {vectorize_padding} : (!op) -> !op
-    transform.yield
-  }
-
-  // Contractions become fused multiply-adds, and transfers move one row at a time.
-  transform.named_sequence @to_rows(%root: !op {transform.readonly}) {
-    %timed = transform.structured.match attributes {timed} in %root : (!op) -> !op
-    transform.apply_patterns to %timed {
-      transform.apply_patterns.vector.lower_contraction lowering_strategy = "outerproduct"
-      transform.apply_patterns.vector.lower_outerproduct
-      transform.apply_patterns.vector.lower_transpose
-      transform.apply_patterns.vector.transfer_to_scf full_unroll = true
-    } : !op
     transform.yield
   }
 }

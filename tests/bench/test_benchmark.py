@@ -3,7 +3,7 @@
 import pytest
 
 import padopt
-from tests.bench import inputs, matmul, processes, report, tools
+from tests.bench import blas, inputs, matmul, processes, report, tools
 from tests.bench.processes import Cost
 from tests.support.llvm import needs_llvm
 
@@ -41,6 +41,24 @@ def test_a_wrong_product_stops_the_benchmark():
         matmul.run(program, SMALL._replace(K=8).checksum)
 
 
+@needs_llvm
+@pytest.mark.parametrize("flags", [blas.FUSED, blas.PARALLEL])
+def test_the_dense_layer_compiles_to_vectors_and_is_right(flags):
+    program = blas.build(SMALL.around(blas.DENSE, clock="wall_clock"), flags)
+    assert "llvm.intr.fmuladd" in program
+    assert ("mlirAsyncRuntimeExecute" in program) == (flags is blas.PARALLEL)
+    assert len(matmul.run(program, blas.dense_checksum(SMALL))) == SMALL.calls
+
+
+def test_races_are_given_as_multiples_of_the_peer():
+    races = [blas.Race("1x2x3", 0.002, {"Ours": seconds}) for seconds in (0.001, 0.002, 0.032)]
+    table = report.races_table(races, "Theirs")
+    assert "| 1x2x3 | 2.0 ms | 1.0 ms, 0.50x |" in table
+    assert table.endswith("| Geometric mean |  | **2.00x** |\n")
+    for name in ("auto", "dense", "parallel", "blas"):
+        assert table in report.with_section(report.PAGE.read_text(), name, table)
+
+
 def test_a_failed_run_has_no_cost(tmp_path):
     with pytest.raises(processes.ToolError, match="cannot read"):
         processes.least_costs([["padopt", inputs.KERNEL], ["padopt", tmp_path / "absent"]], 1)
@@ -58,4 +76,4 @@ def test_the_figures_replace_those_on_the_page():
     assert "| 6.0 s, 30 MB | **3.0x** | 20.0 s, 50 MB | 10.0x † |\n<!-- end" in page
     assert "| 11.0x | 2.5x |\n<!-- end" in page
     assert "| `--hoist-padding=auto` | 50.0 ms | 0.25x | 0.50x |" in page
-    assert page.count("**") == 2
+    assert "ResNet-50 | 0" not in page

@@ -9,10 +9,9 @@ from padopt.analysis.loop_roles import roles_of
 from padopt.dialects.linalg import LinalgOp
 from padopt.ir import Operation
 from padopt.passes import Context, UsageError, option
-from padopt.transforms import tiling
 
 if TYPE_CHECKING:
-    from padopt.transforms.tile_sizes import Target
+    from padopt.transforms.tile_sizes import Choice, Target
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,9 +55,7 @@ class TargetOptions:
             self.l2_bytes or named.l2_bytes,
         )
 
-    def choose_levels(
-        self, op: Operation, context: Context, *, fuse: bool, parallel: bool
-    ) -> list[tiling.Options]:
+    def choose(self, op: Operation, context: Context, *, fuse: bool, parallel: bool) -> "Choice":
         """The model's choice for an op that has roles. A remark gives the reason."""
         from padopt.transforms.tile_sizes import choose
 
@@ -68,4 +65,4 @@ class TargetOptions:
         assert self._processor is not None
         choice = choose(op, roles, self._processor, bounds, fuse=fuse, parallel=parallel)
         context.remark(op, "tile-choice", choice.reason)
-        return choice.levels
+        return choice

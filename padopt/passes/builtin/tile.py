@@ -52,9 +52,13 @@ class Tile(TargetOptions, RoleOptions, Pass):
         for op in self._targets(root, context):
             if not root.contains(op):
                 continue  # It was fused into the loops of an earlier target.
-            levels = self._levels(op, context)
-            wanted = schedule.Schedule(levels, self.fuse, self.parallel, self.peel)
-            wanted = wanted._replace(recompute="auto" not in self.sizes)
+            choice = None
+            if "auto" in self.sizes:
+                choice = self.choose(op, context, fuse=self.fuse, parallel=self.parallel)
+            levels = choice.levels if choice else self._levels(op)
+            wanted = schedule.Schedule(
+                levels, self.fuse, self.parallel, self.peel, recompute=choice is None
+            )
             plan = schedule.plan(op, wanted, rewriter.analyses)
             if isinstance(plan, Declined):
                 context.declined(op, plan)
@@ -64,15 +68,15 @@ class Tile(TargetOptions, RoleOptions, Pass):
                 if self.parallel and plan.bands[0].options.loops == "for":
                     message = "made no scf.forall: the tiles of each tiled dim depend on each other"
                     context.remark(op, "not-parallel", message)
-                _explain(op, schedule.apply(plan, rewriter, context.selected), context)
+                _explain(
+                    op, _apply(plan, choice.packed_operand if choice else None, context), context
+                )
 
-    def _levels(self, op: Tileable, context: Context) -> list[tiling.Options]:
+    def _levels(self, op: Tileable) -> list[tiling.Options]:
         """The tile sizes and loop order for the op, outermost level first."""
         if self.by_role and (roles := roles_of(op)):
             sizes = roles.by_loop(self.by_role)
             return [tiling.Options([sizes.get(loop, 0) for loop in range(len(op.iterators))])]
-        if "auto" in self.sizes:
-            return self.choose_levels(op, context, fuse=self.fuse, parallel=self.parallel)
         return [tiling.Options([size for size in self.sizes if size != "auto"], self.interchange)]
 
     def _needs(self) -> Needs[Tileable]:
@@ -101,6 +105,17 @@ class Tile(TargetOptions, RoleOptions, Pass):
             # Reductions go first, since they take in elementwise ops and are never taken in.
             targets.sort(key=lambda op: (-_nesting(op), "reduction" not in op.iterators))
         return targets
+
+
+def _apply(plan: schedule.Plan, packed_operand: int | None, context: Context) -> Fusion:
+    if packed_operand is None:
+        return schedule.apply(plan, context.rewriter, context.selected)
+    from padopt.transforms.tile_sizes import NewTiles
+
+    tiles = NewTiles()
+    fusion = schedule.apply(plan, context.rewriter.with_listener(tiles), context.selected)
+    tiles.pad_operand(packed_operand, context.rewriter)
+    return fusion
 
 
 def _nesting(op: Operation) -> int:

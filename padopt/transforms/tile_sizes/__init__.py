@@ -8,10 +8,11 @@ the other operand streams past:
       for m, n:            the register tiles
         for k:             rows x width multiply-adds for each step
 
-docs/passes/tile-auto.md has the reasoning. Nothing here changes the IR.
+docs/passes/tile-auto.md has the reasoning.
 """
 
 from padopt.transforms.tile_sizes.choice import Choice, choose
+from padopt.transforms.tile_sizes.packing_pads import NewTiles
 from padopt.transforms.tile_sizes.targets import TARGETS, Target, native_target
 
-__all__ = ["TARGETS", "Choice", "Target", "choose", "native_target"]
+__all__ = ["TARGETS", "Choice", "NewTiles", "Target", "choose", "native_target"]

@@ -9,12 +9,15 @@ from padopt.dialects.linalg import LinalgOp
 from padopt.ir import Value
 from padopt.ir.elements import element_bytes
 from padopt.transforms import tiling
+from padopt.transforms.hoist_padding.constants import is_made_of_constants
 from padopt.transforms.tile_sizes import model
 from padopt.transforms.tile_sizes.model import Extent
 from padopt.transforms.tile_sizes.targets import Target
 
 MAX_WINDOW = 7
 """A window dim up to this size stays whole in a tile. A longer one is tiled by 1."""
+MIN_BLOCK_TILES = 4
+"""A block is shallow enough to be this many tiles wide, so that they reuse each strip of rows."""
 MIN_TASKS = 16
 """A parallel loop gets at least this many blocks, if the op has the tiles for it."""
 
@@ -23,6 +26,8 @@ class Choice(NamedTuple):
     levels: list[tiling.Options]
     """Outermost first. There are none if the op is no larger than a register tile."""
     reason: str
+    packed_operand: int | None = None
+    """The position of the operand whose tiles must be packed even if they need no padding."""
 
 
 def choose(
@@ -40,11 +45,16 @@ def choose(
     blocks = chooser.cache_blocks(split_reduction=not (fuse or parallel))
     if parallel and blocks:
         blocks = chooser.with_enough_tasks(blocks)
-    tiles = chooser.register_tiles(has_blocks=bool(blocks))
+    tiles = chooser.register_tiles(blocks)
     levels = [chooser.level(sizes) for sizes in (blocks, tiles) if sizes]
     if not levels:
         return Choice([], f"for {target.name}, the op is no larger than one register tile")
-    return Choice(levels, chooser.explain(blocks))
+    reason = chooser.explain(blocks)
+    # Weights that are read only once gain from packing too, since it is done at compile time.
+    is_weights = not chooser.fits_in_cache() and is_made_of_constants(op.operands[chooser.loaded])
+    if blocks or is_weights:
+        return Choice(levels, f"{reason}; operand {chooser.loaded} is to be packed", chooser.loaded)
+    return Choice(levels, reason)
 
 
 def _bytes_of(operand: Value) -> int:
@@ -67,6 +77,8 @@ class _Chooser:
         self._others = [n for n, role in enumerate(roles.of_loop) if role is None]
         uses = {n: op.maps[n].used_dims() for n in roles.factors}
         streamed, loaded = sorted(roles.factors, key=lambda n: self._columns in uses[n])
+        self.loaded = loaded
+        """The position of the operand that is loaded as vectors. The other one is streamed."""
         self._loaded_bytes = _bytes_of(op.operands[loaded])
         self._streamed_bytes = _bytes_of(op.operands[streamed])
         batch = [loop for loop in kept if roles.of_loop[loop] == "batch"]
@@ -100,7 +112,8 @@ class _Chooser:
     def _row_tiles(self) -> list[tuple[int | None, int]]:
         return [*((loop, 1) for loop in self._outer_rows), (self._rows, self._tile.rows)]
 
-    def register_tiles(self, has_blocks: bool) -> dict[int, int]:
+    def register_tiles(self, blocks: dict[int, int]) -> dict[int, int]:
+        """The inner level. It has no loop where a block is just one tile."""
         windows = self._roles.windows
         long = [
             loop
@@ -108,27 +121,35 @@ class _Chooser:
             if loop not in windows or (self._extents[loop] or MAX_WINDOW + 1) > MAX_WINDOW
         ]
         sums = self._cutting(*((loop, 1) for loop in long), (self._depth, self._steps))
-        return {
-            **({} if has_blocks else self._batch_tiles()),
+        tiles = {
+            **self._batch_tiles(),
             **self._cutting(*self._row_tiles(), (self._columns, self._tile.width)),
             **dict(sorted(sums.items())),
         }
+        return {loop: size for loop, size in tiles.items() if blocks.get(loop) != size}
+
+    def fits_in_cache(self) -> bool:
+        """Whether one batch of the loaded operand is known to fit in half of L2."""
+        sizes = [self._extent(loop) for loop in (self._depth, self._columns, *self._others)]
+        known = self._loaded_bytes * prod(filter(None, sizes))
+        return None not in sizes and known <= self._target.l2_bytes // 2
 
     def cache_blocks(self, split_reduction: bool) -> dict[int, int]:
         """Blocks that keep a part of the loaded operand in half of L2 while it is reused."""
         others = [self._extents[loop] for loop in self._others]
-        if not self._cutting(*self._row_tiles()) or None in others:
+        if not self._cutting(*self._row_tiles()) or None in others or self.fits_in_cache():
             return {}
         per_step = prod(filter(None, others))
         room, depth = self._target.l2_bytes // 2, self._extent(self._depth)
         columns, column_bytes = self._extent(self._columns), per_step * self._loaded_bytes
-        if depth and columns and depth * columns * column_bytes <= room:
-            return {}
         depth_block = None
         if split_reduction and self._depth is not None and per_step == 1:
-            # The strips of both operands that one register tile reads fit in L1 together.
-            strips = self._tile.rows * self._streamed_bytes + self._tile.width * self._loaded_bytes
-            depth_block = model.even_block(depth, self._target.l1_bytes // strips, self._steps)
+            # The strip of rows that all tiles of a block read stays in half of L1. A deep block
+            # is best otherwise, since each one loads and stores the whole result again.
+            strip = self._tile.rows * self._streamed_bytes
+            narrowest = MIN_BLOCK_TILES * self._tile.width * column_bytes
+            deepest = min(self._target.l1_bytes // 2 // strip, room // narrowest)
+            depth_block = model.even_block(depth, deepest, self._steps)
         if (depth := depth_block or depth) is None:
             return {}
         column_block = model.even_block(columns, room // (depth * column_bytes), self._tile.width)
@@ -164,7 +185,7 @@ class _Chooser:
             return f"{reason}; no cache block is needed or known to help"
         caches = f"half of L2 ({target.l2_bytes} bytes)"
         if self._depth in cached:
-            caches += f", and what one tile reads of it in L1 ({target.l1_bytes} bytes)"
+            caches += f", and a strip of the other operand in half of L1 ({target.l1_bytes} bytes)"
         return f"{reason}; a block of {self._named(cached)} stays in {caches}"
 
     def _named(self, sizes: "dict[int | None, int] | dict[int, int]") -> str:
