@@ -25,6 +25,8 @@ _ADAPTERS.defer(
         apply_patterns.linalg.tiling_canonicalization""",
     constants="apply_patterns.tensor.rewrite_as_constant",
     control="foreach include sequence",
+    folding="""apply_patterns.scf.for_loop_canonicalization apply_patterns.tensor.fold_tensor_empty
+        apply_patterns.tensor.fold_tensor_subset_ops""",
     hoisting="structured.hoist_pad structured.hoist_pad.build_packing_loop_nest",
     inspection="annotate debug.emit_param_as_remark debug.emit_remark_at print verify",
     lowering="""apply_patterns.linalg.decompose_pad structured.lower_pack
@@ -39,6 +41,7 @@ _ADAPTERS.defer(
         apply_patterns.tensor.fold_into_pack_and_unpack structured.pack structured.pack_greedily
         structured.pack_transpose""",
     padding="structured.pad structured.pad_tiling_interface",
+    restructuring="loop.hoist_loop_invariant_subsets structured.interchange structured.split",
     tiling="structured.tile_using_for",
 )
 

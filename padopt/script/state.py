@@ -49,6 +49,7 @@ class Host(Protocol):
     def rewriter(self) -> Rewriter: ...
     def selected(self, op: Operation) -> bool: ...
     def applied(self, place: Operation | Location, code: str, message: str) -> None: ...
+    def remark(self, place: Operation | Location, code: str, message: str) -> None: ...
     def warn(
         self, place: Operation | Location | None, code: str, message: str, *notes: Note
     ) -> None: ...
@@ -131,18 +132,22 @@ class State:
         targets, handles = self.ops(op.target), iter(dynamic)
         sizes: dict[Operation, list[Size]] = {target: [] for target in targets}
         for size in static:
-            column = [size] if size != DYNAMIC else self._sizes_in(op, next(handles), len(targets))
+            column = [size] if size != DYNAMIC else self._column(op, next(handles), len(targets))
             for position, target in enumerate(targets):
                 sizes[target].append(column[position % len(column)])
         return sizes
 
-    def _sizes_in(self, op: Operation, handle: Value, count: int) -> list[Size]:
-        items: list[Any] = self.handles[handle]
-        is_param = PARAMS.accepts(handle.type)
+    def _column(self, op: Operation, handle: Value, count: int) -> list[Size]:
+        items, is_param = self.handles[handle], PARAMS.accepts(handle.type)
         if len(items) not in (1, count):
             what = "parameter values" if is_param else "dynamic size-producing operations"
             message = f"expected as many {what} ({len(items)}) as target ops ({count})"
             raise silenceable(op, "bad-size", message, Note("for this handle", handle.location))
+        return self.sizes_in(op, handle)
+
+    def sizes_in(self, op: Operation, handle: Value) -> list[Size]:
+        """The size that each item of the handle stands for."""
+        items, is_param = self.handles[handle], PARAMS.accepts(handle.type)
         if is_param and all(isinstance(item, IntegerAttr) for item in items):
             return [item.signed for item in items]
         if not is_param and all(item.result_types == [INDEX] for item in items):
