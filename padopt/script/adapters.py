@@ -42,7 +42,8 @@ _ADAPTERS.defer(
         structured.pack_transpose""",
     padding="structured.pad structured.pad_tiling_interface",
     restructuring="loop.hoist_loop_invariant_subsets structured.interchange structured.split",
-    tiling="structured.tile_using_for",
+    tiling="""loop.peel structured.fuse structured.fuse_into_containing_op
+        structured.tile_using_for structured.tile_using_forall""",
 )
 
 

@@ -12,6 +12,7 @@ from padopt.ir import (
     AffineMapAttr,
     Attribute,
     DialectType,
+    Extent,
     IntegerAttr,
     Operation,
     Size,
@@ -74,6 +75,7 @@ class State:
         self.handles = Handles(root)
         self.rewriter = context.rewriter.with_listener(self.handles)
         """The context's rewriter, with the handles listening to it."""
+        self._shapes: dict[Value, tuple[int, dict[int, Extent]]] = {}
 
     def ops(self, handle: Value) -> list[Operation]:
         return self.handles[handle]
@@ -120,6 +122,23 @@ class State:
     def current(self, items: Iterable[Payload], since: int) -> list[Any]:
         """What stands now for the items that were read at the time `since`."""
         return [new for old in items if (new := self.handles.current(old, since)) is not None]
+
+    def remember_shapes(self, loop: Operation, shapes: Sequence[dict[int, Extent]]) -> None:
+        """Note what the dims of a tiled op's results equal. The op implied it; its loops do not."""
+        now = self.handles.now()
+        self._shapes |= {r: (now, shape) for r, shape in zip(loop.results, shapes, strict=True)}
+
+    def known_shapes(self, loop: Operation) -> dict[Value, dict[int, Extent]]:
+        """What was noted for the loop's results, where the tensors that it names still exist."""
+        shapes: dict[Value, dict[int, Extent]] = {}
+        for result in filter(self._shapes.__contains__, loop.results):
+            since, shape = self._shapes[result]
+            shapes[result] = {
+                dim: Extent(tensor, extent.dim)
+                for dim, extent in shape.items()
+                if (tensor := self.handles.current(extent.value, since)) is not None
+            }
+        return shapes
 
     def sizes(
         self, op: TargetOp, static: Sequence[int], dynamic: Sequence[Value]

@@ -1,32 +1,146 @@
-"""`transform.structured.tile_using_for`."""
+"""Adapters for the script ops that tile, fuse and peel."""
 
 from padopt.diagnostics import Note
-from padopt.dialects.transform.tiling import TileUsingForOp
-from padopt.ir import Operation, Tileable
+from padopt.dialects.scf import ForOp
+from padopt.dialects.transform import tiling as ops
+from padopt.ir import Operation, Tileable, integer_of
 from padopt.rewrite.declined import Declined
 from padopt.script.adapters import adapter
-from padopt.script.failures import Payloads, silenceable
+from padopt.script.failures import Payloads, declined, definite, silenceable
 from padopt.script.state import Made, State
-from padopt.transforms import tiling
+from padopt.transforms import peeling, tiling
+from padopt.transforms.fuse_into_loop import one_use
+from padopt.transforms.fuse_into_loop.all_producers import fuse_all_producers
 
 
-@adapter(TileUsingForOp)
-def tile_using_for(op: TileUsingForOp, state: State) -> Payloads:
+def _tile(
+    op: Operation, target: Operation, options: tiling.Options, loop_count: int | None, state: State
+) -> tiling.Tiled:
+    """Tile one target. `loop_count` is how many loops the script op needs that to cut."""
+    if not isinstance(target, Tileable):
+        message = f"only ops implementing TilingInterface are supported, not {target.name}"
+        raise silenceable(op, "wrong-op-kind", message, Note("target op", target.location))
+    plan = tiling.plan(target, options, state.rewriter.analyses)
+    if isinstance(plan, Declined):
+        raise declined(op, target, plan)
+    if loop_count not in (None, len(plan.sizes)):
+        message = f"not tiled: the op names {loop_count} loops, but {len(plan.sizes)} would be cut"
+        raise declined(op, target, Declined("bad-tile-size", message))
+    state.context.applied(target, "tiled", f"tiled {target.name}")
+    shapes = [one_use.implied_extents(target, result.index) for result in target.results]
+    tiled = tiling.apply(plan, state.rewriter)
+    if tiled.loops:
+        state.remember_shapes(tiled.loops[0], shapes)
+    return tiled
+
+
+@adapter(ops.TileUsingForOp)
+def tile_using_for(op: ops.TileUsingForOp, state: State) -> Payloads:
     sizes = state.sizes(op, op.static_sizes, op.dynamic_sizes)
     scalable = [loop for loop, flag in enumerate(op.scalable_sizes) if flag]
 
-    def tile(target: Operation) -> Made | Declined:
-        if not isinstance(target, Tileable):
-            message = f"only structured linalg ops are supported, not {target.name}"
-            raise silenceable(op, "wrong-op-kind", message, Note("target op", target.location))
+    def tile(target: Operation) -> Made:
         options = tiling.Options(sizes[target], op.interchange, scalable)
-        plan = tiling.plan(target, options, state.rewriter.analyses)
-        if isinstance(plan, Declined):
-            return plan
-        if len(plan.sizes) != len(op.loops):
-            return Declined("bad-tile-size", "not tiled: a size that has a loop result is 0")
-        state.context.applied(target, "tiled", f"tiled {target.name}")
-        tiled = tiling.apply(plan, state.rewriter)
+        tiled = _tile(op, target, options, len(op.loops), state)
         return [tiled.op, *tiled.loops]
 
     return state.each(op, Operation, tile)
+
+
+@adapter(ops.TileUsingForallOp)
+def tile_using_forall(op: ops.TileUsingForallOp, state: State) -> Payloads:
+    if op.packed is None:
+        sizes = state.sizes(op, op.static_sizes, op.operands[1:])
+    else:
+        sizes = dict.fromkeys(state.ops(op.target), state.sizes_in(op, op.packed))
+
+    def tile(target: Operation) -> Made:
+        options = tiling.Options(
+            sizes[target], loops="threads" if op.counts_threads else "forall", mapping=op.mapping
+        )
+        mapped = len(op.mapping.items) if op.mapping and op.mapping.items else None
+        tiled = _tile(op, target, options, mapped, state)
+        return [tiled.op, tiled.loops]
+
+    return state.each(op, Operation, tile)
+
+
+@adapter(ops.FuseOp)
+def fuse(op: ops.FuseOp, state: State) -> Payloads:
+    sizes = state.sizes(op, op.static_tile_sizes, op.tile_sizes)
+    orders = state.sizes(op, op.static_tile_interchange, op.tile_interchange)
+
+    def report(producer: Operation, reason: Declined | None) -> None:
+        if reason is None:
+            state.context.applied(producer, "fused", f"fused {producer.name}")
+        else:
+            state.context.remark(producer, reason.code, reason.message)
+
+    def tile_and_fuse(target: Operation) -> Made:
+        order = [number for size in orders[target] if (number := integer_of(size)) is not None]
+        if len(order) < len(orders[target]):
+            raise silenceable(op, "bad-size", "expected the interchange to be constant")
+        options = tiling.Options(sizes[target], order, loops="forall" if op.use_forall else "for")
+        tiled = _tile(op, target, options, None if op.use_forall else len(op.loops), state)
+        if tiled.loops:
+            loop = tiled.loops[0]
+            shapes = state.known_shapes(loop)
+            fuse_all_producers(loop, state.rewriter, shapes, op.apply_cleanup, report)
+        return [tiled.op, tiled.loops] if op.use_forall else [tiled.op, *tiled.loops]
+
+    return state.each(op, Operation, tile_and_fuse)
+
+
+@adapter(ops.FuseIntoContainingOp)
+def fuse_into_containing_op(op: ops.FuseIntoContainingOp, state: State) -> Payloads:
+    containers = state.ops(op.containing_op)
+    if len(containers) != 1:
+        message = f"requires exactly one containing_op handle (got {len(containers)})"
+        raise definite(op, "handle-size", message)
+    (container,), fused = containers, []
+    pending = list(filter(state.context.selected, dict.fromkeys(state.ops(op.target))))
+    while pending:
+        producer = next((each for each in pending if one_use.uses_in(each, container)), None)
+        if producer is None:
+            message = "could not find next producer to fuse into container"
+            raise silenceable(op, "no-producer", message, Note("containing op", container.location))
+        pending.remove(producer)
+        fused += _fuse_all_uses(op, producer, container, state)
+    return [fused, [container]]
+
+
+def _fuse_all_uses(
+    op: Operation, producer: Operation, container: Operation, state: State
+) -> list[Operation]:
+    fused: list[Operation] = []
+    done: set[Operation] = set()
+    while users := [user for user in one_use.uses_in(producer, container) if user not in done]:
+        shapes = state.known_shapes(container)
+        plan = one_use.plan(producer, users[0], container, state.rewriter.analyses, shapes)
+        if isinstance(plan, Declined):
+            raise declined(op, producer, plan, f"could not fuse {producer.name}", "producer")
+        caveat = plan.reason if isinstance(plan, one_use.Copy) else None
+        if isinstance(plan, one_use.AtCarried) and not plan.is_complete:
+            caveat = one_use.uncovered(producer)
+            done.add(container)
+        if caveat is not None:
+            rest = "each iteration computes all of it" if users[0] is not container else ""
+            message = f"{caveat.message}; {rest or 'it runs both before the loop and in it'}"
+            notes = Note("producer", producer.location), *caveat.notes
+            state.context.warn(op, caveat.code, message.removeprefix("not fused: "), *notes)
+        state.context.applied(producer, "fused", f"fused {producer.name} into {container.name}")
+        fused += one_use.apply(plan, state.rewriter).ops
+    return fused
+
+
+@adapter(ops.PeelOp)
+def peel(op: ops.PeelOp, state: State) -> Payloads:
+    def rewrite(loop: ForOp) -> Made:
+        which = "first" if op.peel_front else "last"
+        plan = peeling.plan(loop, state.rewriter.analyses, op.peel_front)
+        if isinstance(plan, Declined):
+            raise declined(op, loop, plan, f"failed to peel the {which} iteration")
+        state.context.applied(loop, "peeled", f"peeled the {which} iteration")
+        return peeling.apply(plan, state.rewriter)
+
+    return state.each(op, ForOp, rewrite)

@@ -30,7 +30,7 @@ from padopt.analysis.code_motion import MayAbort, always_runs, dims_of, is_specu
 from padopt.analysis.effects import holds_unknown_op
 from padopt.dialects.scf import IfOp, YieldOp
 from padopt.dialects.tensor import DimOp
-from padopt.ir import LoopLike, Operation, Value, integer_of
+from padopt.ir import LoopLike, Operation, TensorType, Value, integer_of
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter, name_after
 from padopt.transforms.control_flow import build_run_condition
@@ -69,6 +69,8 @@ def plan(
     loop: LoopLike, position: int, analyses: Analyses, runs: bool = False
 ) -> Iterator[tuple[Operation, Plan | Declined]]:
     """A decision for each write to a carried tensor. `runs` says that a guard has the loop run."""
+    if not isinstance(loop.results[position].type, TensorType):
+        return
     accesses: list[Subset] = []
     obstacle = _follow(loop, position, accesses)
     for index, write in enumerate(accesses):
@@ -163,9 +165,8 @@ def apply(plan: Plan, rewriter: Rewriter) -> None:
     init, result = loop.initial_values[position], loop.results[position]
     first = rewriter.before(loop).clone(read.op, {read.tensor: init}).result
     (carried,) = rewriter.add_iter_args(loop, [name_after(first, read.part, "first")])
-    last = rewriter.after(loop).clone(
-        write.op, {write.tensor: result, write.part: loop.results[-1]}
-    )
+    final_values = {write.tensor: result, write.part: loop.results[-1]}
+    last = rewriter.after(loop).clone(write.op, final_values)
     rewriter.replace_uses(result, last.result, lambda user: user is not last)
     rewriter.set_operand(loop.loop_body.terminator, len(loop.results) - 1, write.part)
     rewriter.replace(write.op, [write.tensor])
