@@ -150,10 +150,15 @@ def build_loops(
     nest = build_forall_nest(counts, sizes, inits, builder, rewriter, plan.mapping)
     box = tile_at(nest.offsets, sizes, extents, nest.body, overshooting)
     offsets = list(box.offsets)
+    for offset in nest.offsets.values() if plan.loops == "threads" else ():
+        # As in mlir-opt, the offsets of threads come after their sizes.
+        if isinstance(offset, Value) and offset.op and not offset.users:
+            rewriter.move(offset.op, before=nest.loops[0].loop_body.terminator)
     for loop in overshooting:
         # Even an empty slice must not start past the end.
         if not rewriter.analyses.get(Bounds).proves(offsets[loop], "<=", extents[loop]):
-            offsets[loop] = nest.body.minimum(offsets[loop], extents[loop])
+            start, end = map(nest.body.materialize, (offsets[loop], extents[loop]))
+            offsets[loop] = nest.body.value("arith.minsi", lhs=start, rhs=end)
     return nest, Slice.of(offsets, box.sizes)
 
 
