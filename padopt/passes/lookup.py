@@ -1,6 +1,7 @@
 """Finds passes by name: built-in ones by their file, others by their entry point."""
 
 import os
+import re
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -19,7 +20,9 @@ MLIR_OPT_SPELLINGS = {
     "test-linalg-transform-patterns=test-decompose-pad-tensor": "decompose-pad",
     "test-linalg-transform-patterns=test-swap-subtensor-padtensor": "swap-slice-of-pad",
     "test-transform-dialect-erase-schedule": "erase-schedule",
+    "test-transform-dialect-interpreter": "transform-interpreter",
 }
+_OLD_HOISTING = r"test-linalg-transform-patterns=test-hoist-padding(?:=(.*)|-(2)-level)"
 
 
 @cache
@@ -74,6 +77,8 @@ def create_pass(name: str, options: str = "") -> Pass:
 
 def usual_spelling(name: str, options: str) -> tuple[str, str]:
     """padopt's name and options for a pass that may be spelt as in mlir-opt."""
+    if hoisting := re.fullmatch(_OLD_HOISTING, f"{name}={options}"):
+        return "hoist-padding", f"loops={hoisting[2] or hoisting[1]}"
     if usual := MLIR_OPT_SPELLINGS.get(f"{name}={options}"):
         return usual, ""
     return MLIR_OPT_SPELLINGS.get(name, name), options

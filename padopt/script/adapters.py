@@ -24,7 +24,7 @@ _ADAPTERS.defer(
     cleanup="""affine.simplify_min_max_affine_ops apply_patterns.canonicalization
         apply_patterns.linalg.tiling_canonicalization""",
     constants="apply_patterns.tensor.rewrite_as_constant",
-    control="foreach include sequence",
+    control="foreach include sequence with_pdl_patterns",
     folding="""apply_patterns.scf.for_loop_canonicalization apply_patterns.tensor.fold_tensor_empty
         apply_patterns.tensor.fold_tensor_subset_ops""",
     hoisting="structured.hoist_pad structured.hoist_pad.build_packing_loop_nest",
@@ -41,6 +41,7 @@ _ADAPTERS.defer(
         apply_patterns.tensor.fold_into_pack_and_unpack structured.pack structured.pack_greedily
         structured.pack_transpose""",
     padding="structured.pad structured.pad_tiling_interface",
+    pdl_matching="pdl_match",
     restructuring="loop.hoist_loop_invariant_subsets structured.interchange structured.split",
     tiling="""loop.peel structured.fuse structured.fuse_into_containing_op
         structured.tile_using_for structured.tile_using_forall""",

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from padopt.diagnostics import Diagnostic, Note
-from padopt.dialects.transform.control import ForeachOp, IncludeOp, SequenceOp
+from padopt.dialects.transform.control import ForeachOp, IncludeOp, SequenceOp, WithPdlPatternsOp
 from padopt.dialects.transform.handles import ScriptOp
 from padopt.ir import Block, Operation, Value
 from padopt.script.adapters import adapter, implementation
@@ -87,6 +87,22 @@ def _payloads(handles: Sequence[Value], state: State) -> list[list[Payload]]:
 def sequence(op: SequenceOp, state: State) -> Payloads:
     arguments = _payloads(op.operands, state) or [[state.root]]
     return run_block(op.body.block, arguments, op.failure_propagation_mode, state)
+
+
+@adapter(WithPdlPatternsOp)
+def with_pdl_patterns(op: WithPdlPatternsOp, state: State) -> Payloads:
+    run_entry(op, state.ops(op.root) if op.root else [state.root], state)
+    return []
+
+
+def run_entry(entry: Operation, roots: Sequence[Operation], state: State) -> None:
+    """Run an op that a script may start with, on these payload ops. Raises Silenceable."""
+    block = entry.regions[0].block
+    if isinstance(entry, WithPdlPatternsOp):
+        state.bind(block.arguments[0], roots)
+        _run_op(entry.steps[0], state)
+    else:
+        run_block(block, [roots], getattr(entry, "failure_propagation_mode", "propagate"), state)
 
 
 @adapter(IncludeOp)

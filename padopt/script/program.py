@@ -5,7 +5,12 @@ from collections.abc import Iterator, Sequence
 from padopt.diagnostics import Diagnostic, InputError, Note
 from padopt.dialects.transform import control, inspection, matching, navigation
 from padopt.dialects.transform.cleanup import ApplyPatternsOp, PatternsOp
-from padopt.dialects.transform.control import NamedSequenceOp, SequenceOp, YieldOp
+from padopt.dialects.transform.control import (
+    NamedSequenceOp,
+    SequenceOp,
+    WithPdlPatternsOp,
+    YieldOp,
+)
 from padopt.dialects.transform.handles import OPS, ScriptOp, outermost_script_ops
 from padopt.dialects.transform.matching import CollectMatchingOp, ForeachMatchOp
 from padopt.ir import Operation, SymbolTables
@@ -16,6 +21,8 @@ from padopt.script.state import Host
 
 MAIN = "__transform_main"
 MAX_INCLUDE_DEPTH = 100
+
+Entry = NamedSequenceOp | SequenceOp | WithPdlPatternsOp
 
 
 class Program:
@@ -37,10 +44,11 @@ class Program:
         if self._errors:
             raise InputError(*self._errors)
 
-    def _find_entry(self, root: Operation, name: str) -> NamedSequenceOp | SequenceOp:
-        found: Sequence[NamedSequenceOp | SequenceOp] = _definitions(self._scripts, name)[:1]
+    def _find_entry(self, root: Operation, name: str) -> Entry:
+        found: Sequence[Entry] = _definitions(self._scripts, name)[:1]
         if not found and name == MAIN:
-            found = [op for op in self._scripts if isinstance(op, SequenceOp) and not op.operands]
+            unnamed = (op for op in self._scripts if isinstance(op, SequenceOp | WithPdlPatternsOp))
+            found = [op for op in unnamed if not op.operands]
         if not found:
             names = [f"@{op.sym_name}" for op in self._scripts if isinstance(op, NamedSequenceOp)]
             notes = [Note(f"hint: entry-point= picks one of {', '.join(names)}")] if names else []
@@ -61,7 +69,8 @@ class Program:
         self._checked.add(sequence)
         self._warn_of_attributes(sequence)
         for op in list(sequence.walk())[1:]:
-            if any(holder.is_unknown for holder in _holders(op, sequence)):
+            is_pattern = op.name == "pdl.pattern" and isinstance(op.parent_op, WithPdlPatternsOp)
+            if is_pattern or any(map(_is_opaque, _holders(op, sequence))):
                 continue
             if not isinstance(op, YieldOp) and not is_implemented(op):
                 self._refuse_unsupported(op)
@@ -137,6 +146,11 @@ def _only_looks(op: Operation) -> bool:
 def _definitions(ops: Sequence[Operation], name: str) -> list[NamedSequenceOp]:
     named = (op for op in ops if isinstance(op, NamedSequenceOp))
     return [op for op in named if op.sym_name == name and op.body.blocks]
+
+
+def _is_opaque(holder: Operation) -> bool:
+    """Whether what the op holds is something other than script ops to run."""
+    return holder.is_unknown or holder.name == "pdl.pattern"
 
 
 def _holders(op: Operation, sequence: Operation) -> Iterator[Operation]:

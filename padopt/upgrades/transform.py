@@ -1,4 +1,4 @@
-"""Script ops as they were spelt in 2023.
+"""Script ops as older versions of LLVM spelt them.
 
     %f = transform.get_closest_isolated_parent %op
 
@@ -10,7 +10,7 @@ becomes
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from padopt.dialects.transform import cleanup, navigation, rewrites, tiling
+from padopt.dialects.transform import cleanup, control, navigation, rewrites, tiling
 from padopt.dialects.transform.handles import (
     ANY_OP,
     MOVED_OPS,
@@ -21,9 +21,13 @@ from padopt.dialects.transform.handles import (
 from padopt.ir import (
     FALSE,
     I1,
+    I32,
+    TRUE,
+    UNIT,
     UNKNOWN,
     ArrayAttr,
     Attribute,
+    Body,
     DenseArrayAttr,
     DictionaryAttr,
     IntegerAttr,
@@ -31,12 +35,14 @@ from padopt.ir import (
     Operand,
     Operands,
     Operation,
+    OptionalOperand,
     Results,
     StringAttr,
     Type,
     find_op,
 )
 from padopt.ir import properties as prop
+from padopt.ir.fields import SEGMENT_SIZES, segment_sizes
 from padopt.ir.types import I64
 from padopt.syntax import Draft, OldOp, Printer, Reader
 from padopt.syntax.format_fields import TypeSlot
@@ -233,17 +239,154 @@ class _Match(_OldScriptOp, navigation.MatchOp, register=False):
             attributes["ops"] = ArrayAttr(tuple(names))
 
 
+class _Sequence(_OldScriptOp, register=False):
+    """Its operand had no type at first, and a failure always propagated."""
+
+    today: ClassVar[type[Operation]] = control.SequenceOp
+    root = OptionalOperand()
+    failure_propagation_mode = prop.keyword("propagate", "suppress", type_=I32, first=1).optional()
+    outputs = Results()
+    body = Body("transform.yield", implicit=True)
+    format = (
+        "{@root}{failure_propagation_mode? failures({failure_propagation_mode})}"
+        "{attrs(keyword)} {body}{outputs? : {type(outputs)}}"
+    )
+
+    default_dialect = "transform"
+
+    @classmethod
+    def read_root(cls, reader: Reader, draft: Draft) -> None:
+        uses = draft.uses["root"] = [reader.use()] if reader.at_value() else []
+        draft.types["root"] = [reader.type() if reader.accept(":") else UNKNOWN for _ in uses]
+        reader.is_repeatable = False
+
+    def upgrade(self) -> Sequence[Operation]:
+        made = control.SequenceOp.create(
+            root=self.root,
+            failure_propagation_mode=self.failure_propagation_mode or "propagate",
+            outputs=self.result_types,
+            body=self.body.take(),
+        )
+        made.attributes |= self.discardable_attributes
+        return [made]
+
+
+class _WithPdlPatterns(_Sequence, register=False):
+    body = Body()
+    format = "{@root}{attrs(keyword)} {body}"
+
+    def upgrade(self) -> Sequence[Operation]:
+        attributes = dict(self.attributes)
+        return [control.WithPdlPatternsOp(self.operands, [], attributes, [self.body.take()])]
+
+
+class _TileToForall(_OldScriptOp, tiling.TileUsingForallOp, register=False):
+    """Its results were the other way round: the loop, and then the tiled op."""
+
+    today = tiling.TileUsingForallOp
+    format = today.format.rpartition(" : ")[0] + "{@types}"
+
+    def upgrade(self) -> Sequence[Operation]:
+        self.results = self.results[::-1]
+        return super().upgrade()
+
+
+class _Fuse(_OldScriptOp, register=False):
+    today = tiling.FuseOp
+    target = Operand()
+    tile_sizes = prop.attribute(ArrayAttr, "a list of sizes").optional()
+    tile_interchange = prop.attribute(ArrayAttr, "a list of loops").optional()
+    apply_cleanup = prop.boolean().optional()
+    use_forall = prop.boolean().optional()
+    outputs = Results()
+    format = (
+        " {target}{tile_sizes? {tile_sizes}}{tile_interchange? interchange {tile_interchange}}"
+        "{@switches}{attrs}{@types}"
+    )
+
+    @classmethod
+    def read_switches(cls, reader: Reader, draft: Draft) -> None:
+        for key in ("apply_cleanup", "use_forall"):
+            if reader.accept(key):
+                reader.expect("=")
+                draft.attributes[key] = reader.attribute(typed=False)
+
+    def modernize(self, attributes: dict[str, Attribute]) -> None:
+        _make_dense(attributes, "tile_sizes", "static_tile_sizes")
+        _make_dense(attributes, "tile_interchange", "static_tile_interchange")
+        for key in ("apply_cleanup", "use_forall"):
+            if attributes.pop(key, FALSE) in (TRUE, UNIT):
+                attributes[key] = UNIT
+        attributes[SEGMENT_SIZES] = segment_sizes([self.operands, (), ()])
+
+
+class _WithOneResult(_OldScriptOp, register=False):
+    """An op that got its second result later."""
+
+    target = Operand()
+    outputs = Results()
+
+    def new_result_types(self) -> list[Type]:
+        types = super().new_result_types()
+        return types + [PDL_OPERATION if PDL_OPERATION in types else ANY_OP] * (2 - len(types))
+
+
+class _FuseIntoContaining(_WithOneResult, register=False):
+    today = tiling.FuseIntoContainingOp
+    containing_op = Operand()
+    format = " {target} into {containing_op}{attrs}{@types}"
+
+
+class _Peel(_WithOneResult, register=False):
+    """It took any handle at first, so one may need a cast."""
+
+    today = tiling.PeelOp
+    format = " {target}{attrs}{@types}"
+
+    def upgrade(self) -> Sequence[Operation]:
+        (peel,), wanted = super().upgrade(), handle_to("scf.for")
+        if self.target.type is wanted:
+            return [peel]
+        cast = navigation.CastOp([self.target], [wanted])
+        peel.set_operands(cast.results)
+        return [cast, peel]
+
+
+class _Interchange(_OldScriptOp, register=False):
+    today = tiling.InterchangeOp
+    target = Operand()
+    outputs = Results()
+    format = " {target}{@order}{attrs}{@types}"
+
+    @classmethod
+    def read_order(cls, reader: Reader, draft: Draft) -> None:
+        if reader.accept("iterator_interchange"):
+            reader.expect("=")
+            draft.attributes["iterator_interchange"] = reader.attribute()
+
+    def modernize(self, attributes: dict[str, Attribute]) -> None:
+        _make_dense(attributes, "iterator_interchange", "iterator_interchange")
+
+
 _SPELLINGS: dict[str, type[_OldScriptOp]] = {
     "apply_registered_pass": _RegisteredPass,
     "get_closest_isolated_parent": _ClosestIsolatedParent,
     "loop.get_parent_for": _ParentFor,
+    "loop.peel": _Peel,
     "merge_handles": _MergeHandles,
+    "sequence": _Sequence,
     "split_handles": _SplitHandles,
+    "structured.fuse": _Fuse,
+    "structured.fuse_into_containing_op": _FuseIntoContaining,
+    "structured.interchange": _Interchange,
     "structured.match": _Match,
     "structured.pad": _Pad,
     "structured.tile": _Tile,
     "structured.tile_to_scf_for": _Tile,
+    "structured.tile_to_forall_op": _TileToForall,
+    "structured.tile_to_foreach_thread_op": _TileToForall,
     "structured.tile_using_for": _Tile,
+    "with_pdl_patterns": _WithPdlPatterns,
 }
 
 

@@ -49,3 +49,21 @@ def diagnostics(outcome, severity):
 
 def line_at(location):
     return location.source.text.splitlines()[location.line - 1]
+
+
+def rewritten(body, payload, *flags, more=""):
+    """The payload after a script, which must succeed."""
+    outcome = run_script(body, *flags, payload=payload, more=more)
+    assert not diagnostics(outcome, "error"), outcome.messages
+    assert outcome.text is not None, outcome.messages
+    return outcome.text
+
+
+def codes(body, payload, severity="error", more=""):
+    """The codes of the diagnostics of one severity that a script gives under `--remarks`."""
+    outcome = run_script(body, "--remarks", payload=payload, more=more)
+    return [found.code for found in diagnostics(outcome, severity)]
+
+
+def signature(inputs, results):
+    return f" : ({', '.join(['!op'] * inputs)}) -> ({', '.join(['!op'] * results)})\n"

@@ -10,6 +10,7 @@ from padopt.ir import (
     Body,
     Invalid,
     Operands,
+    Operation,
     OptionalOperand,
     Region,
     Results,
@@ -123,6 +124,33 @@ class SequenceOp(ScriptOp):
             raise Invalid("expects operands to be provided for a nested op")
         if (yielded := self.body.block.terminator.operand_types) != self.result_types:
             raise Invalid(f"yields {yielded}, but its results are {self.result_types}")
+
+
+class WithPdlPatternsOp(ScriptOp):
+    """Holds one sequence, and the `pdl.pattern` ops that its `pdl_match` ops name."""
+
+    name = "transform.with_pdl_patterns"
+    root = OptionalOperand(OPS)
+    body = Body()
+    format = "{root? {root} : {type(root)}}{attrs(keyword)} {body}"
+
+    default_dialect = "transform"
+    is_symbol_table = True
+    needs_terminator = False
+
+    @property
+    def steps(self) -> list[Operation]:
+        return [op for op in self.body.block.ops if op.name != "pdl.pattern"]
+
+    def consumed_handles(self) -> Sequence[Value]:
+        return _consumed_inside(self)
+
+    def verify_structure(self) -> None:
+        arguments = _argument_types(self.body)
+        if len(arguments) != 1 or not OPS.accepts(arguments[0]):
+            raise Invalid("expects the one argument of its block to be a handle to ops")
+        if len(self.steps) != 1:
+            raise Invalid(f"expects one op that is no pattern, but has {len(self.steps)}")
 
 
 class IncludeOp(ScriptOp):

@@ -102,3 +102,10 @@ class ForeachMatchOp(TargetOp):
             check_kinds(what, action.signature.inputs, matcher.signature.outputs)
             what = f"the results of the action @{action.sym_name}"
             check_kinds(what, action.signature.outputs, self.result_types[1:])
+
+
+class PdlMatchOp(TargetOp):
+    name = "transform.pdl_match"
+    pattern_name = prop.symbol_ref()
+    matched = Result(OPS)
+    format = " {pattern_name} in {target}" + TYPES

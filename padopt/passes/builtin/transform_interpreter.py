@@ -6,7 +6,7 @@ from padopt.diagnostics import InputError
 from padopt.ir import Operation, StringAttr
 from padopt.passes import Context, Pass, UsageError, option
 from padopt.passes.lookup import create_pass
-from padopt.script.control import run_block
+from padopt.script.control import run_entry
 from padopt.script.failures import Silenceable, definite
 from padopt.script.left_to_mlir_opt import how_to_split, whose_job
 from padopt.script.program import MAIN, Program
@@ -37,9 +37,8 @@ class TransformInterpreter(Pass):
             context.run_pass(target, name, options)
 
         state = State(root, context, program.callees, run_pass)
-        failures = getattr(program.entry, "failure_propagation_mode", "propagate")
         try:
-            run_block(program.entry.body.block, [[self._payload_root(root)]], failures, state)
+            run_entry(program.entry, [self._payload_root(root)], state)
         except Silenceable as failure:
             raise InputError(*failure.diagnostics) from None
 

@@ -36,6 +36,8 @@ _OP_NAMES = (Kind.DOTTED_NAME, Kind.STRING)
 _NEVER_OP_NAMES = ("(", "[", "{", "}", Kind.END)
 # `affine.for %i = max ...` does not start an op named `max`.
 _LOOP_BOUNDS = {"min", "max", "affine_map"}
+# In PDL, `operation "name"(%x : ...)` is one op, though the string looks like the start of another.
+_BEFORE_PDL_STRING = ("operation", "with", "apply_native_constraint", "apply_native_rewrite")
 
 
 def mark_runs(tokens: Tokens) -> Iterator[Token]:
@@ -112,7 +114,12 @@ def _continues_op(tokens: Tokens, start: int, index: int) -> bool:
 
     Only the line tells, as in `my.reduce %x applies my.add` or `my.call "name"(%x)`.
     """
-    if "\n" in tokens.gap_before(index) or "\n" not in tokens.gap_before(start):
+    if "\n" in tokens.gap_before(index):
+        return False
+    is_string = tokens.kinds[index] == Kind.STRING
+    if is_string and tokens.texts[index - 1].removeprefix("pdl.") in _BEFORE_PDL_STRING:
+        return True
+    if "\n" not in tokens.gap_before(start):
         return False
     head = _UP_TO_NAME.match(tokens.kinds, start)
     assert head is not None

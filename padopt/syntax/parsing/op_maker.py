@@ -274,4 +274,4 @@ def _is_at_bare_op(reader: Reader) -> bool:
     word = reader.peek()
     if reader.kind() != Kind.NAME or reader.kind(1) == "=":
         return False
-    return bool(old_ops(word) or current_op(word, "func") or current_op(word, "transform"))
+    return bool(old_ops(word)) or any(current_op(word, d) for d in ("func", "transform", "pdl"))

@@ -33,7 +33,8 @@ class Partition(NamedTuple):
         return all(self._covers_dim(*pair) for pair in enumerate(extents))
 
     def _covers_dim(self, dim: int, extent: Quantity) -> bool:
-        offset, bounds = Formula.of(self.box.offsets[dim]), self.bounds
+        offset = Formula.of(self.box.offsets[dim])
+        bounds = self.bounds.where_defined(offset, self.box.sizes[dim])
         end = offset + self.box.sizes[dim]
         if dim not in self.cuts:
             return bounds.proves(offset, "<=", 0) and bounds.proves(end, ">=", extent)
@@ -56,7 +57,6 @@ def partition(loops: Sequence[LoopLike], box: Slice, bounds: Bounds) -> Partitio
         return None
     outermost, cuts = loops[0], dict[int, tuple[LoopDim, Formula]]()
     dims = [dim for loop in loops for dim in dims_of(loop)]
-    bounds = bounds.where_defined(*(dim.variable for dim in dims), *box.offsets, *box.sizes)
     for loop_dim in dims:
         lowers, uppers, step = loop_dim.range
         if loop_dim.variable.type is not INDEX or loop_dim.loop.is_unsigned:

@@ -144,3 +144,47 @@ module attributes {transform.with_named_sequence} {
     transform.yield
   }
 }
+transform.with_pdl_patterns {
+^bb0(%arg0: !pdl.operation):
+  pdl.pattern @t : benefit(1) {
+    %args = operands
+    %results = types
+    %t = type : f32
+    %t2 = pdl.type
+    %ts = types : [f32, i32]
+    %v = operand : %t
+    %v2 = operand
+    %vs = operands : %ts
+    %at = attribute
+    %at2 = attribute = 1 : i32
+    %at3 = attribute : %t2
+    %1 = operation (%v, %v2, %vs : !pdl.value, !pdl.value, !pdl.range<value>) {"a" = %at, "b" = %at2, "c" = %at3} -> (%t : !pdl.type)
+    %r = result 0 of %1
+    %rs = results of %1
+    %0 = pdl.operation "linalg.matmul"(%r, %args : !pdl.value, !pdl.range<value>) -> (%results : !pdl.range<type>)
+    %2 = pdl.operation "linalg.x"(%rs : !pdl.range<value>)
+    rewrite %0 with "transform.dialect"(%2 : !pdl.operation)
+  }
+  transform.sequence %arg0 : !pdl.operation failures(propagate) {
+  ^bb1(%arg1: !pdl.operation):
+    %0 = pdl_match @t in %arg1 : (!pdl.operation) -> !pdl.operation
+  }
+}
+pdl.pattern : benefit(2) attributes {x} {
+  %t = pdl.type
+  %a = pdl.attribute
+  %op = pdl.operation -> (%t : !pdl.type)
+  %r = pdl.results 0 of %op -> !pdl.value
+  %o2 = operation "a.b"(%r : !pdl.value) {"k" = %a}
+  pdl.apply_native_constraint "c"(%op : !pdl.operation) {isNegated = true}
+  %c = apply_native_constraint "d"(%op : !pdl.operation) : !pdl.attribute
+  rewrite %o2 {
+    %e = range : !pdl.range<value>
+    %g = range %r, %e : !pdl.value, !pdl.range<value>
+    %n = apply_native_rewrite "n"(%c : !pdl.attribute) : !pdl.operation
+    apply_native_rewrite "m"(%n : !pdl.operation)
+    replace %op with (%g : !pdl.range<value>)
+    replace %o2 with %n
+    erase %n
+  }
+}
