@@ -57,7 +57,15 @@ def lower_packs(op: LowerPackOp, state: State) -> Payloads:
 
 @adapter(LowerUnPackOp)
 def lower_unpacks(op: LowerUnPackOp, state: State) -> Payloads:
-    return state.each(op, UnPackOp, partial(_lower, state, op.with_extract_slice))
+    def lower(target: UnPackOp) -> Made | Declined:
+        made = _lower(state, op.with_extract_slice, target)
+        if isinstance(made, Declined) or len(op.results) == len(made):
+            return made
+        # LLVM 24 has a fifth handle, to the copy that follows the slice unless there is one tile.
+        empty, *_, slice_ = made
+        return [*made, list(slice_.result.users) if empty and isinstance(slice_, Operation) else []]
+
+    return state.each(op, UnPackOp, lower)
 
 
 def _lower(state: State, one_tile_as_slice: bool, target: RelayoutOp) -> Made | Declined:
