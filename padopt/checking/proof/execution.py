@@ -1,6 +1,6 @@
 """Runs a function on symbolic values, each loop body and branch once, and records its traps."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from padopt.interpreter.formats import format_of
 from padopt.interpreter.machine import Machine
 from padopt.interpreter.ops.attributes import numbers
 from padopt.interpreter.traps import Stop, Unsupported
-from padopt.ir import DYNAMIC, Block, ContainerType, Operation, TensorType, Type, Value
+from padopt.ir import DYNAMIC, Block, ContainerType, MemRefType, Operation, TensorType, Type, Value
 
 _WORK_PER_OP = 300
 
@@ -23,13 +23,15 @@ Meaning = Callable[..., Any]
 """From the execution, the op and its operands to its one result, or else a list of its results."""
 
 MEANINGS: dict[str, Meaning] = {}
+_ON_BUFFERS: set[str] = set()
 
 
-def means(*names: str) -> Callable[[Meaning], Meaning]:
-    """Declares what ops compute, and where they trap."""
+def means(*names: str, on_buffers: bool = False) -> Callable[[Meaning], Meaning]:
+    """Declares what ops compute, and where they trap. Only some may take or give a memref."""
 
     def declare(function: Meaning) -> Meaning:
         MEANINGS.update(dict.fromkeys(names, function))
+        _ON_BUFFERS.update(names if on_buffers else ())
         return function
 
     return declare
@@ -57,9 +59,10 @@ class Obligation(NamedTuple):
         return integers.implies(self.path, self.condition)
 
 
-def require_modelled(type_: Type) -> None:
-    if isinstance(type_, ContainerType) and not isinstance(type_, TensorType):
-        raise Unsupported(f"the prover has no type {type_}")
+def require_modelled(type_: Type, *, may_be_buffer: bool = False) -> None:
+    containers = (TensorType, MemRefType) if may_be_buffer else TensorType
+    if isinstance(type_, ContainerType) and not isinstance(type_, containers):
+        raise Unsupported(f"the prover cannot follow a value of the type {type_} there")
     if getattr(type_, "encoding", None) is not None:
         raise Unsupported("the prover does not know what the encoding of a tensor means")
     format_of(type_)
@@ -85,6 +88,11 @@ class Execution:
         self.callers: list[Operation] = []
         self.op: Operation
 
+    @property
+    def place(self) -> Hashable:
+        """The loops and the branches that the running op is in."""
+        return self.counters, self.path
+
     def call(self, function: Operation, arguments: Sequence[Symbolic]) -> list[Any]:
         if function in self.callers:
             raise Unsupported("it is recursive")
@@ -108,6 +116,8 @@ class Execution:
             stop = Unsupported("the prover does not follow it")
             stop.op = last
             raise stop
+        for type_ in last.operand_types:
+            require_modelled(type_)
         self.op = op
         return [self.frame[value] for value in last.operands]
 
@@ -117,11 +127,12 @@ class Execution:
         try:
             # Each linalg op has a name of its own, and they all mean the same.
             is_structured = op.name.startswith("linalg.") and hasattr(op, "maps")
-            meaning = MEANINGS.get("linalg.*" if is_structured else op.name)
+            name = "linalg.*" if is_structured else op.name
+            meaning = MEANINGS.get(name)
             if meaning is None or op.is_unknown:
                 raise Unsupported("the prover does not know what it means")
-            for type_ in op.result_types:
-                require_modelled(type_)
+            for type_ in (*op.operand_types, *op.result_types):
+                require_modelled(type_, may_be_buffer=name in _ON_BUFFERS)
             outcome = meaning(self, op, *[self.frame[value] for value in op.operands])
             results = outcome if isinstance(outcome, list) else [outcome]
             for value, result in zip(op.results, results, strict=True):

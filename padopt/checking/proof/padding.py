@@ -149,7 +149,7 @@ class Padding:
     def _is_finite(self, term: Term, known: Term) -> bool:
         if term.kind == "if":
             return all(self._is_finite(x, there) for there, x in self.solver.cases(known, term))
-        if term.kind == "argument":
+        if term.kind == "argument" and isinstance(term.payload, int):
             return True
         numbers = [value_of(value) for value in self.values(term, known) or [POISON]]
         return all(number is not None and math.isfinite(number) for number in numbers)

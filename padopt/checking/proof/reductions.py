@@ -57,14 +57,19 @@ class _Pairing(NamedTuple):
     @property
     def holds(self) -> Term:
         """Which iterations of the new step have a partner."""
-        return both(self.new.guard, substitute(self.old.guard, self.to_old))
+        # A padded tile may reach into the next one, which then has the better claim.
+        is_inverse = _undoes(self.to_new, self.to_old)
+        return both(self.new.guard, substitute(self.old.guard, self.to_old), is_inverse)
 
     @property
     def covers(self) -> Term:
         """Which iterations of the old step are a partner."""
-        back = [substitute(value, self.to_new) for value in self.to_old.values()]
-        is_inverse = integers.all_equal(back, list(self.to_old))
-        return both(substitute(self.new.guard, self.to_new), is_inverse)
+        return both(substitute(self.holds, self.to_new), _undoes(self.to_old, self.to_new))
+
+
+def _undoes(back: dict[Term, Term], forth: dict[Term, Term]) -> Term:
+    """The condition that the counters which `back` gives are those from which `forth` started."""
+    return integers.all_equal([substitute(value, forth) for value in back.values()], list(back))
 
 
 class FoldComparison:

@@ -13,6 +13,7 @@ from padopt.checking.proof.terms import Term, in_order
 _WORK_PER_QUERY = 300_000
 """In units of z3's `rlimit`."""
 _OVERHEAD_OF_A_QUERY = 1000
+_WORK_BETWEEN_REPORTS = 20_000
 _LARGEST_WITNESS = 1 << 24
 
 
@@ -42,10 +43,11 @@ class Solver:
         self._counted = 0
 
     def charge(self, work: int) -> None:
-        self.work += work
+        before, self.work = self.work, self.work + work
         if self.work > self.budget:
             raise OutOfEffort
-        self._report(self.work / self.budget)
+        if before // _WORK_BETWEEN_REPORTS < self.work // _WORK_BETWEEN_REPORTS:
+            self._report(self.work / self.budget)
 
     def assume(self, fact: Term) -> None:
         for part in conjuncts(fact):

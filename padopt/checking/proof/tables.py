@@ -63,14 +63,15 @@ class Constants:
             return Tensor(shape, elements.POISON)
         if value.is_splat:
             return Tensor(shape, elements.constant(data.flat[0].item()))
-        for tensor in self._earlier.get(value.type.element, ()):
-            if tensor.shape == shape and _is_folded_to(tensor, data):
-                return tensor
+        alike = [x for x in self._earlier.get(value.type.element, ()) if x.shape == shape]
+        shared = {tensor: _elements_in_common(tensor, data) for tensor in alike}
+        if any(shared.values()):
+            return max(shared, key=shared.__getitem__)
         return Tensor.of(shape, lambda indices: Table(data)(*indices))
 
 
-def _is_folded_to(tensor: Tensor, data: Data) -> bool:
-    """Whether each element of the tensor that is not poison is the one in `data`."""
+def _elements_in_common(tensor: Tensor, data: Data) -> int:
+    """How many elements of the tensor are not poison, if each is the one in `data`; else 0."""
     grid = np.indices(data.shape, sparse=True)
     try:
         with np.errstate(all="ignore"):
@@ -78,8 +79,9 @@ def _is_folded_to(tensor: Tensor, data: Data) -> bool:
                 tensor.body
             )
     except Unsupported:
-        return False
-    return bool(np.all((bits == _bits(data)) | poison))
+        return 0
+    is_defined = ~np.broadcast_to(poison, data.shape)
+    return 0 if np.any((bits != _bits(data)) & is_defined) else int(is_defined.sum())
 
 
 def _bits(data: Any) -> Data:

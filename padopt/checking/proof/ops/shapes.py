@@ -5,7 +5,7 @@ from typing import Any
 
 from padopt.checking.proof import integers
 from padopt.checking.proof.elements import POISON, integer
-from padopt.checking.proof.execution import Execution, Symbolic, means
+from padopt.checking.proof.execution import Execution, means
 from padopt.checking.proof.integers import delinearized, if_else, inside, linearized
 from padopt.checking.proof.tensors import Tensor
 from padopt.checking.proof.terms import ZERO, Term, number, product, total
@@ -21,20 +21,14 @@ def _new_shape(run: Execution, op: Operation, dynamic: Sequence[Term]) -> tuple[
 
 
 @means("tensor.empty")
-def _empty(run: Execution, op: Operation, *sizes: Term) -> Tensor:
+def empty(run: Execution, op: Operation, *sizes: Term) -> Tensor:
     return Tensor(_new_shape(run, op, sizes), POISON)
 
 
 @means("bufferization.alloc_tensor")
-def _allocate(run: Execution, op: Operation, *operands: Any) -> Symbolic:
+def _allocate(run: Execution, op: Operation, *operands: Any) -> Tensor:
     sizes, copied = (operands[group] for group in groups(op)[:2])
-    return copied[0] if copied else _empty(run, op, *sizes)  # type: ignore[no-any-return]
-
-
-@means("bufferization.materialize_in_destination")
-def _materialize(run: Execution, op: Operation, source: Tensor, dest: Tensor) -> Tensor:
-    run.require_shape(source.shape, dest.shape)
-    return source
+    return Tensor(*copied[0]) if copied else empty(run, op, *sizes)
 
 
 @means("tensor.splat")
@@ -66,7 +60,7 @@ def _yielded(run: Execution, op: Operation, indices: Sequence[Term]) -> Term:
 
 
 @means("tensor.dim")
-def _dim(run: Execution, op: Operation, source: Tensor, dim: Term) -> Term:
+def size_in_dim(run: Execution, op: Operation, source: Tensor, dim: Term) -> Term:
     position, size = run.index(dim), ZERO
     run.require(integers.in_range(position, number(source.rank)), "its dim exists")
     for n, candidate in enumerate(source.shape):

@@ -6,16 +6,17 @@ from typing import Any
 
 from padopt.affine import AffineMap
 from padopt.checking.proof import integers, laws
+from padopt.checking.proof.buffers import Buffer
 from padopt.checking.proof.elements import carried, floating, integer
 from padopt.checking.proof.execution import Execution, means, require_modelled
 from padopt.checking.proof.operators import Operator
 from padopt.checking.proof.ops.scalars import evaluate_map
 from padopt.checking.proof.summaries import Loop
 from padopt.checking.proof.tensors import Carried, Tensor, axes, fold, substitute
-from padopt.checking.proof.terms import ONE, Term, variable
+from padopt.checking.proof.terms import ONE, ZERO, Term, variable
 from padopt.interpreter.ops.attributes import attribute
 from padopt.interpreter.traps import Unsupported
-from padopt.ir import Operation
+from padopt.ir import MemRefType, Operation
 
 
 def _extents(run: Execution, maps: Sequence[AffineMap], operands: Sequence[Tensor]) -> list[Term]:
@@ -42,9 +43,25 @@ def _kept_loops(map_: AffineMap) -> frozenset[int]:
     return frozenset(loops)
 
 
-@means("linalg.*")
+@means("linalg.*", on_buffers=True)
 def _structured(run: Execution, op: Any, *given: Any) -> list[Tensor]:
-    operands = [x if isinstance(x, Tensor) else Tensor((), x) for x in given]
+    buffers = [x for x in given if isinstance(x, Buffer)]
+    if len({buffer.storage for buffer in buffers}) < len(buffers):
+        raise Unsupported("two of its operands may overlap")
+    if buffers and any(isinstance(value.type, MemRefType) for value in op.captured_values()):
+        raise Unsupported("its body may read what it writes")
+    contents = [x.read() if isinstance(x, Buffer) else x for x in given]
+    results = _on_tensors(
+        run, op, [x if isinstance(x, Tensor) else Tensor((), x) for x in contents]
+    )
+    outputs = list(zip(given[len(op.inputs) :], results, strict=True))
+    for output, result in outputs:
+        if isinstance(output, Buffer):
+            output.write(result, run.place)
+    return [result for output, result in outputs if not isinstance(output, Buffer)]
+
+
+def _on_tensors(run: Execution, op: Any, operands: Sequence[Tensor]) -> list[Tensor]:
     maps, first, block = op.maps, len(op.inputs), op.regions[0].block
     if any(map_.num_symbols for map_ in maps):
         raise Unsupported("one of its indexing maps has symbols")
@@ -88,7 +105,7 @@ def _written(output: Tensor, place: Sequence[Term], value: Term) -> Tensor:
     fixed = [
         integers.equal(axis, index)
         for index, axis, size in dims
-        if index.kind == "number" and size is not ONE
+        if index.kind == "number" and (index, size) != (ZERO, ONE)
     ]
     return Tensor(output.shape, integers.if_else(integers.all_of(fixed), element, output.body))
 
