@@ -62,7 +62,7 @@ class Obligation(NamedTuple):
 def require_modelled(type_: Type, *, may_be_buffer: bool = False) -> None:
     containers = (TensorType, MemRefType) if may_be_buffer else TensorType
     if isinstance(type_, ContainerType) and not isinstance(type_, containers):
-        raise Unsupported(f"the prover cannot follow a value of the type {type_} there")
+        raise Unsupported(f"the prover does not follow a {type_} there")
     if getattr(type_, "encoding", None) is not None:
         raise Unsupported("the prover does not know what the encoding of a tensor means")
     format_of(type_)

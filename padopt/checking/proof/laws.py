@@ -21,7 +21,7 @@ COMMUTATIVE = EXACTLY_ASSOCIATIVE | {"addf", "mulf", "maxnumf", "minnumf"}
 SOFTMAX_ROW = "softmax_row"
 """Takes one more score into the maximum and the sum of a row of `linalg.softmax`."""
 
-_NEUTRAL: dict[str, float] = {
+NEUTRAL: dict[str, float] = {
     **dict.fromkeys(["addi", "subi", "ori", "xori", "maxui", "shli", "shrsi", "shrui"], 0),
     **dict.fromkeys(["muli", "divsi", "divui", "floordivsi", "ceildivsi", "ceildivui"], 1),
     **dict.fromkeys(["andi", "minui"], -1),
@@ -33,6 +33,7 @@ _NEUTRAL: dict[str, float] = {
     "minimumf": math.inf,
     SOFTMAX_ROW: -math.inf,
 }
+"""`x op c` is `x`. See `neutral_value` for the ops whose `c` depends on the width."""
 NEUTRAL_BUT_FOR_SIGN = {"addf": 0.0, "subf": -0.0}
 """`x op c` is `x`, except that -0.0 becomes 0.0."""
 ABSORBING = {"muli": 0, "andi": 0, "ori": -1}
@@ -51,7 +52,7 @@ ZERO_IF_FINITE = "mulf"
 def neutral_value(name: str, width: int) -> float | None:
     """The `c` for which `x op c` is always `x`."""
     lowest = -(1 << width - 1)
-    return {"maxsi": lowest, "minsi": -lowest - 1}.get(name, _NEUTRAL.get(name))
+    return {"maxsi": lowest, "minsi": -lowest - 1}.get(name, NEUTRAL.get(name))
 
 
 def is_same_number(a: float | None, b: float | None) -> bool:

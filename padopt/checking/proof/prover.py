@@ -87,7 +87,7 @@ class _Proof:
         except _Stuck as stuck:
             return Unproved(stuck.reason, stuck.op)
         except Stop as stop:
-            subject = f"'{stop.op.name}'" if stop.op else "it"
+            subject = f"'{stop.op.name}'" if stop.op else "its arguments"
             return Unproved(f"the proof stops at {subject}, since {stop}", stop.op)
         except (OutOfEffort, RecursionError):
             op = getattr(self.latest, "op", None)

@@ -39,7 +39,8 @@ def _subview(run: Execution, op: Operation, *operands: Any) -> Buffer:
 
 @means("memref.dim", on_buffers=True)
 def _dim(run: Execution, op: Operation, buffer: Buffer, dim: Term) -> Term:
-    return shapes.size_in_dim(run, op, buffer.read(), dim)
+    size: Term = shapes.size_in_dim(run, op, buffer.read(), dim)
+    return size
 
 
 @means("memref.copy", "bufferization.materialize_in_destination", on_buffers=True)
