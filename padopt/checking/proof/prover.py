@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+import padopt.checking.proof.ops  # noqa: F401 (declares what each op means)
 from padopt.checking.changes import structure
 from padopt.checking.outcomes import CheckOptions, Versions
-from padopt.checking.proof import elements, integers, laws, ops  # noqa: F401 (declares the ops)
+from padopt.checking.proof import elements, integers, laws
 from padopt.checking.proof.definedness import Definedness
 from padopt.checking.proof.execution import Execution, Symbolic, require_modelled
 from padopt.checking.proof.integers import TRUE, both, negation
@@ -60,9 +61,9 @@ def prove(
     """Proves that wherever `versions.old` is defined, `versions.new` is too, and gives the same."""
     with term_scope():
         proof = _Proof(versions, options)
-        outcome = proof.outcome()
+        outcome = proof.solver.interruptibly(proof.outcome)
         if with_witnesses and isinstance(outcome, Unproved):
-            return outcome._replace(witnesses=proof.witnesses())
+            return outcome._replace(witnesses=proof.solver.interruptibly(proof.witnesses))
         return outcome
 
 

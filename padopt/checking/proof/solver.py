@@ -1,8 +1,9 @@
 """Asks z3 whether conditions on integers can hold. Work is counted, so a verdict repeats."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import z3
 
@@ -15,6 +16,8 @@ _WORK_PER_QUERY = 300_000
 _OVERHEAD_OF_A_QUERY = 1000
 _WORK_BETWEEN_REPORTS = 20_000
 _LARGEST_WITNESS = 1 << 24
+
+Result = TypeVar("Result")
 
 
 class OutOfEffort(Exception):
@@ -33,7 +36,7 @@ class Solver:
         self._report = report
         self._context = z3.Context()
         self._solver = z3.SimpleSolver(ctx=self._context)
-        self._solver.set(rlimit=_WORK_PER_QUERY)
+        self._solver.set(rlimit=_WORK_PER_QUERY, ctrl_c=False)
         self._int, self._bool = z3.IntSort(self._context), z3.BoolSort(self._context)
         self._element = z3.DeclareSort("Element", self._context)
         self._translated: dict[tuple[Term, bool], Any] = {}
@@ -41,9 +44,26 @@ class Solver:
         self._facts: set[Term] = set()
         self._impossible: dict[Term, bool] = {}
         self._counted = 0
+        self._is_interrupted = False
+
+    def interruptibly(self, task: Callable[[], Result]) -> Result:
+        """Runs a task that uses this solver so that Ctrl-C ends it at once, even in a query.
+
+        The task gets a thread of its own. z3's own handler loses a signal that comes late in a
+        query, and Python ignores one that comes while a z3 object is being freed.
+        """
+        with ThreadPoolExecutor(1) as pool:
+            try:
+                return pool.submit(task).result()
+            except KeyboardInterrupt:
+                self._is_interrupted = True
+                self._context.interrupt()
+                raise
 
     def charge(self, work: int) -> None:
         before, self.work = self.work, self.work + work
+        if self._is_interrupted:
+            raise CancelledError
         if self.work > self.budget:
             raise OutOfEffort
         if before // _WORK_BETWEEN_REPORTS < self.work // _WORK_BETWEEN_REPORTS:
@@ -125,9 +145,6 @@ class Solver:
 
     def _check(self) -> Any:
         answer = self._solver.check()
-        # z3 takes over Ctrl-C for the length of a query.
-        if answer == z3.unknown and "keyboard" in self._solver.reason_unknown():
-            raise KeyboardInterrupt
         counted = self._solver.statistics().get_key_value("rlimit count")
         spent, self._counted = counted - self._counted, counted
         self.charge(_OVERHEAD_OF_A_QUERY + spent)

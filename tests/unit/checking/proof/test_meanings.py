@@ -6,7 +6,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from padopt.checking.proof import elements, integers, ops  # noqa: F401 (declares the ops)
+from padopt.checking.proof import elements
 from padopt.checking.proof.execution import Execution
 from padopt.checking.proof.solver import Solver
 from padopt.checking.proof.tables import Constants, Table

@@ -4,12 +4,13 @@ import os
 import signal
 import sys
 import threading
+from itertools import combinations
 from pathlib import Path
 
 import pytest
 
 from padopt.checking.proof import integers, laws, prover, solver
-from padopt.checking.proof.terms import parameter, term_scope
+from padopt.checking.proof.terms import number, parameter, term_scope
 from padopt.cli.request import read_request
 from padopt.diagnostics import Source
 from padopt.driver import Status, process
@@ -227,15 +228,22 @@ def test_work_is_bounded_and_repeats(monkeypatch):
 
 
 def test_ctrl_c_ends_a_query(monkeypatch):
-    monkeypatch.setattr(solver, "_WORK_PER_QUERY", 2_000_000_000)
-    interrupt = threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT])
-    with term_scope(), pytest.raises(KeyboardInterrupt):
-        x, y, z = map(parameter, "xyz")
-        hard = solver.Solver(budget=10**12)
-        interrupt.start()
-        for total in range(33, 10**6, 9):
-            hard.is_impossible(integers.equal(x * x * x + y * y * y + z * z * z, total))
-    interrupt.join()
+    limit = 100_000_000
+    monkeypatch.setattr(solver, "_WORK_PER_QUERY", limit)
+    hard = solver.Solver(budget=2 * limit)
+    with term_scope():
+        # Twenty pigeons do not fit in nineteen holes, which takes the solver very long to see.
+        pigeons = [parameter(n) for n in range(20)]
+        apart = [integers.negation(integers.equal(a, b)) for a, b in combinations(pigeons, 2)]
+        housed = integers.both(*apart, *[integers.in_range(x, number(19)) for x in pigeons])
+
+        def ask():
+            threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
+            hard.is_impossible(housed)
+
+        with pytest.raises(KeyboardInterrupt):
+            hard.interruptibly(ask)
+    assert hard.work < limit
 
 
 def test_without_z3_prove_says_what_to_install(padopt, monkeypatch):  # noqa: F811
