@@ -82,7 +82,7 @@ class PartedFile:
         parsers = [function.part.parser for function in self.functions]
         is_foreign_file = any(parser and parser.has_unknown_ops for parser in parsers)
         for part in self.parts:
-            yield from part.errors
+            yield from part.errors if part is self.frame else map(_in_function, part.errors)
             yield from part.warnings
             if part.parser and (tolerated := part.parser.terms.tolerated):
                 is_foreign_file = is_foreign_file or self._frame_has_unknown_ops()
@@ -183,6 +183,14 @@ def with_other_errors(source: Source, first: InputError) -> InputError:
     if len(errors) <= len(first.diagnostics):
         return first
     return InputError(*sorted(errors, key=lambda e: e.location.offset if e.location else 0))
+
+
+def _in_function(found: Diagnostic) -> Diagnostic:
+    """The error of a function's part, whose end the lexer takes for that of the file."""
+    notes = (
+        Note(text.replace("the file ends", "the function ends"), at) for text, at in found.notes
+    )
+    return found._replace(notes=tuple(notes))
 
 
 def _exchange(old: list[Operation], new: list[Operation]) -> None:

@@ -62,6 +62,12 @@ def test_a_broken_alias_is_no_fault_of_its_users():
     assert [line for line, _ in errors(text)] == [1, 5]
 
 
+def test_an_open_brace_is_noted_at_the_end_of_its_function():
+    text = function("scf.if %v {", "first") + function("arith.negf", "last")
+    (note,) = process(Source("a.mlir", text), Settings()).messages[0].notes
+    assert (note.message, note.location.line) == ("the function ends here", 4)
+
+
 def test_verify_diagnostics_expects_only_the_first():
     body = "%a = arith.negf %v f32 // expected-error {{expected ':'}}\n %b = arith.negf %v f32"
     outcome = process(Source("a.mlir", function(body)), Settings(verify_diagnostics=True))
