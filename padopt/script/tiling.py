@@ -31,7 +31,7 @@ def _tile(
     tiled = tiling.apply(plan, state.rewriter)
     if tiled.loops:
         state.remember_shapes(tiled.loops[0], shapes)
-    return tiled
+    return tiled._replace(op=one_use.main_op(tiled.op))
 
 
 @adapter(ops.TileUsingForOp)

@@ -26,7 +26,8 @@ def fuse_all_producers(
     With `through_views`, a slice first moves above the slices, casts and reshapes that it is of.
     `report` is called with each producer, and with the reason if it stays outside.
     """
-    pending, count = deque(op for op in loop.walk() if isinstance(op, ExtractSliceOp)), 0
+    operands = (value for op in loop.walk() if isinstance(op, Tileable) for value in op.operands)
+    pending, count = deque(_slices_among(operands, loop)), 0
     while pending:
         slice_ = pending.popleft()
         if slice_.parent is None:
@@ -55,7 +56,7 @@ def fuse_all_producers(
 
 
 def _slices_among(values: Iterable[Value], loop: LoopLike) -> list[ExtractSliceOp]:
-    ops = (value.op for value in values)
+    ops = dict.fromkeys(value.op for value in values)
     return [op for op in ops if isinstance(op, ExtractSliceOp) and loop.contains(op)]
 
 

@@ -206,7 +206,14 @@ def apply(plan: Plan, rewriter: Rewriter) -> Fused:
             rewriter.before(loop), destinations[index], loop.results[plan.position].tensor_type
         )
         rewriter.set_initial_value(loop, plan.position, start)
-    return Fused([tile.op for tile in tiles], [value for tile in tiles for value in tile.operands])
+    ops = [main_op(tile.op) for tile in tiles]
+    pairs = zip(tiles, ops, strict=True)
+    return Fused(ops, [value for tile, op in pairs for value in (*tile.operands, *op.operands)])
+
+
+def main_op(tiled: Operation) -> Operation:
+    """The op of a tile that is of the original's kind: for a pad, it may be inside an scf.if."""
+    return next((op for op in tiled.walk() if isinstance(op, Tileable)), tiled)
 
 
 def _copy(producer: Operation, user: Operation, rewriter: Rewriter) -> Operation:

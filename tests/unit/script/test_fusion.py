@@ -284,3 +284,26 @@ def test_peeling_returns_the_main_loop_and_then_the_other(front):
     after = rewritten(script, MATMUL)
     assert (after.index("{peeled}") < after.index("{main_loop}")) == (front == "true")
     assert_same(MATMUL, after, [MATMUL_INPUT, [(1, 1), (1, 1), (1, 1), 0.5]])
+
+
+PADDED = """
+func.func @main(%x: tensor<5xf32>, %y: tensor<12xf32>, %v: f32) -> tensor<12xf32> {
+  %e = linalg.negf ins(%x : tensor<5xf32>) outs(%x : tensor<5xf32>) -> tensor<5xf32>
+  %p = tensor.pad %e low[4] high[3] {
+  ^bb0(%i: index):
+    tensor.yield %v : f32
+  } : tensor<5xf32> to tensor<12xf32>
+  %r = linalg.ceil ins(%p : tensor<12xf32>) outs(%y : tensor<12xf32>) -> tensor<12xf32>
+  return %r : tensor<12xf32>
+}
+"""
+
+
+@pytest.mark.parametrize("name", ["tensor.pad", "linalg.ceil"])
+def test_fusion_goes_on_above_a_pad_and_the_handle_holds_no_guard(name):
+    script = match("%op", name) + "transform.structured.fuse %op tile_sizes [3]"
+    after = rewritten(
+        script + f' : (!op) -> (!transform.op<"{name}">, !op)', PADDED, "--canonicalize"
+    )
+    assert after.index("scf.if") < after.index("linalg.negf")
+    assert_same(PADDED, after)
