@@ -26,6 +26,8 @@ from padopt.syntax.preserving.trivia import WrittenOp
 MOST_ERRORS = 100
 """After this many errors in one part of a file, its remaining ops are skipped."""
 _MOST_REPAIRS = 8
+_LONGEST_REPAIR = 10_000
+"""A longer open string is weights that were cut off, and blanks in their place are slow to read."""
 
 
 class Surroundings(NamedTuple):
@@ -103,7 +105,7 @@ def _repaired(source: Source, fault: Diagnostic) -> Source | None:
         end = (text + "\n").index("\n", start)
     elif (before := text[:start].rstrip()).endswith("="):
         start, end = before.rfind("\n") + 1, len(before)
-    if not text[start:end].strip():
+    if end - start > _LONGEST_REPAIR or not text[start:end].strip():
         return None
     return Source(source.name, text[:start] + " " * (end - start) + text[end:], source.first_line)
 

@@ -68,6 +68,11 @@ def test_an_open_brace_is_noted_at_the_end_of_its_function():
     assert (note.message, note.location.line) == ("the function ends here", 4)
 
 
+def test_weights_that_are_cut_off_have_one_error():
+    cut = function(f'%w = arith.constant dense<"0x{"AB" * 10_000}', "first")
+    assert [line for line, _ in errors(cut + function("arith.negf %no : f32"))] == [2, 6]
+
+
 def test_verify_diagnostics_expects_only_the_first():
     body = "%a = arith.negf %v f32 // expected-error {{expected ':'}}\n %b = arith.negf %v f32"
     outcome = process(Source("a.mlir", function(body)), Settings(verify_diagnostics=True))
