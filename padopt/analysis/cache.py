@@ -24,6 +24,8 @@ class Analyses:
 
     def __init__(self) -> None:
         self._cached: dict[type[Analysis], Analysis] = {}
+        self.changes = 0
+        """How many changes have been reported."""
 
     def get(self, kind: type[A]) -> A:
         """The analysis of that class. Ask again after a change, instead of keeping it."""
@@ -33,6 +35,7 @@ class Analyses:
 
     def invalidate(self, changed: Operation) -> None:
         """Drop each analysis that does not survive a change to this op."""
+        self.changes += 1
         if self._cached:
             self._cached = {k: a for k, a in self._cached.items() if a.survives(changed)}
 

@@ -1,12 +1,10 @@
-"""What running an op may do to memory, and whether it may be erased."""
+"""What running an op may do to memory, whether it may make poison, and whether it may be erased."""
 
 from collections.abc import Iterator
 
 from padopt.ir import Effect, Operation
 
-
-def _own_effects(op: Operation) -> tuple[Effect, ...]:
-    return ("unknown",) if op.is_unknown else op.own_effects()
+_DIALECTS_THAT_DECLARE_POISON = ("arith", "math", "complex", "index", "affine", "tensor", "linalg")
 
 
 def _nested(op: Operation) -> Iterator[Operation]:
@@ -18,14 +16,16 @@ def _nested(op: Operation) -> Iterator[Operation]:
         yield inner
         if inner is not op and inner.next is not None:
             pending.append(inner.next)
-        for region in reversed(inner.regions):
-            pending += [block.first for block in reversed(region.blocks) if block.first is not None]
+        for region in inner.regions[::-1]:
+            for block in region.blocks[::-1]:
+                if block.first is not None:
+                    pending.append(block.first)
 
 
 def first_with_effects(op: Operation, ignoring: tuple[Effect, ...] = ()) -> Operation | None:
     """The op itself or the first one nested in it that has an effect outside `ignoring`."""
     for inner in _nested(op) if op.regions else (op,):
-        for effect in _own_effects(inner):
+        for effect in ("unknown",) if inner.is_unknown else inner.own_effects():
             if effect not in ignoring:
                 return inner
     return None
@@ -55,3 +55,10 @@ def is_removable(op: Operation) -> bool:
 
 def is_trivially_dead(op: Operation) -> bool:
     return not op.is_used and is_removable(op)
+
+
+def may_create_poison(op: Operation) -> bool:
+    """Whether a result may be poison although no operand is."""
+    if op.is_unknown or op.name.partition(".")[0] not in _DIALECTS_THAT_DECLARE_POISON:
+        return True
+    return bool(op.regions or op.algebra.may_poison or op.poison_flags())

@@ -16,7 +16,8 @@ from typing import NamedTuple
 
 from padopt.analysis.bounds import Bounds
 from padopt.analysis.cache import Analysis
-from padopt.analysis.neutral import AbstractScalar, AddedIterations, PaddingValue, may_create_poison
+from padopt.analysis.effects import may_create_poison
+from padopt.analysis.neutral import AbstractScalar, AddedIterations, PaddingValue
 from padopt.dialects.linalg import LinalgOp
 from padopt.dialects.tensor import EmptyOp, PadOp
 from padopt.ir import Extent, Quantity, TensorType, Value, constant_of, integer_of

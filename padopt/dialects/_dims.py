@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from padopt.dialects._slices import within
 from padopt.ir import (
+    DYNAMIC,
     INDEX,
     PURE,
     Fact,
@@ -47,6 +48,8 @@ class DimLike(Operation):
 
     def fold(self) -> Folded:
         if (dim := self.constant_index) is None:
+            return None
+        if self.source.op is None and self.source.shaped_type.shape[dim] == DYNAMIC:
             return None
         size, producer = Formula.extent(self.source, dim), self.source.op
         if size.constant is None and producer is not None and self.folds_through(producer):

@@ -46,7 +46,7 @@ class IntegerAttr(TypedAttr):
         self.value = value % (1 << type_.width) if unsigned else to_signed(value, type_.width)
         self.type = type_
 
-    @property
+    @cached_property
     def signed(self) -> int:
         return to_signed(self.value, self.type.width)
 

@@ -129,11 +129,15 @@ class Operation(OpRules):
 
     @property
     def is_used(self) -> bool:
-        return any(result.users for result in self.results)
+        for result in self.results:  # noqa: SIM110 (a generator would double the cost of a hot test)
+            if result.users:
+                return True
+        return False
 
     @property
     def parent_op(self) -> "Operation | None":
-        return self.parent.parent_op if self.parent else None
+        block = self.parent
+        return block.parent.parent if block and block.parent else None
 
     def ancestors(self) -> "Iterator[Operation]":
         """The enclosing ops, innermost first."""
@@ -144,7 +148,10 @@ class Operation(OpRules):
 
     def contains(self, other: "Operation") -> bool:
         """Whether `other` is this op or is nested in it."""
-        return other is self or self in other.ancestors()
+        op: Operation | None = other
+        while op is not None and op is not self:
+            op = op.parent_op
+        return op is self
 
     def defines(self, value: Value) -> bool:
         """Whether the value is defined inside this op's regions."""

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from padopt.affine import AffineExpr, AffineMap, constant, symbol
 from padopt.ir.types import DYNAMIC, ShapedType
 from padopt.ir.values import Value, integer_of
+from padopt.memo import memoized
 
 Size = int | Value
 """An offset, size, stride or pad amount: a number, or a value of type index."""
@@ -56,8 +57,10 @@ class Formula:
             type_ = term.value.type
             size = type_.shape[term.dim] if isinstance(type_, ShapedType) else DYNAMIC
             return Formula(symbol(0), (term,)) if size == DYNAMIC else Formula(constant(size))
-        known = static_if_constant(term)
-        return Formula(constant(known)) if isinstance(known, int) else Formula(symbol(0), (known,))
+        if isinstance(term, int):
+            return Formula(constant(term))
+        known = integer_of(term)
+        return Formula(symbol(0), (term,)) if known is None else Formula(constant(known))
 
     @staticmethod
     def extent(value: Value, dim: int) -> "Formula":
@@ -67,9 +70,9 @@ class Formula:
     def of_map(map_: AffineMap, operands: "Sequence[Quantity]") -> "list[Formula]":
         """The map's results, applied to operands for its dims and then its symbols."""
         atoms: list[Atom] = []
-        inputs = [Formula.of(operand).over(atoms) for operand in operands]
-        dims, symbols = inputs[: map_.num_dims], inputs[map_.num_dims :]
-        return [Formula(result.replace(dims, symbols), tuple(atoms)) for result in map_.results]
+        inputs = tuple([Formula.of(operand).over(atoms) for operand in operands])
+        shared = tuple(atoms)
+        return [Formula(result, shared) for result in _applied(map_, inputs)]
 
     @property
     def constant(self) -> int | None:
@@ -84,6 +87,8 @@ class Formula:
             if atom not in atoms:
                 atoms.append(atom)
             symbols.append(symbol(atoms.index(atom)))
+        if self.expr.kind == "symbol":
+            return symbols[self.expr.value]
         return self.expr.replace((), symbols)
 
     def _beside(self, other: "Quantity") -> tuple[AffineExpr, tuple[Atom, ...]]:
@@ -123,6 +128,12 @@ class Formula:
             return f"dim({atom.value}, {atom.dim})" if isinstance(atom, Extent) else repr(atom)
 
         return self.expr.format(name, name)
+
+
+@memoized
+def _applied(map_: AffineMap, inputs: tuple[AffineExpr, ...]) -> list[AffineExpr]:
+    dims, symbols = inputs[: map_.num_dims], inputs[map_.num_dims :]
+    return [result.replace(dims, symbols) for result in map_.results]
 
 
 Quantity = int | Value | Extent | Formula

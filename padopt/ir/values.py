@@ -100,5 +100,5 @@ def integer_of(size: "int | Value") -> int | None:
     """The number itself, or the signed value of an integer or index constant."""
     if isinstance(size, int):
         return size
-    constant = constant_of(size)
+    constant = None if size.op is None else size.op.constant_value()
     return constant.signed if isinstance(constant, IntegerAttr) else None

@@ -38,6 +38,24 @@ def verify_signature(op: Operation) -> None:
         _VALID_SIGNATURES.add(signature)
 
 
+class _Traits(dict[type[Operation], tuple[bool, bool, tuple[str, ...], bool, bool, bool]]):
+    """What `check_op` asks of each class of op. One look-up is quicker than six attributes."""
+
+    def __missing__(self, kind: type[Operation]) -> tuple[object, ...]:
+        self[kind] = (
+            not kind.is_unknown,
+            bool(kind.schema.regions or kind.schema.successors),
+            kind.parents,
+            kind.is_terminator,
+            kind.verify_structure is not OpRules.verify_structure,
+            kind.verify_symbols is not OpRules.verify_symbols,
+        )
+        return self[kind]
+
+
+_TRAITS = _Traits()
+
+
 class Verifier:
     """Gathers errors. `check_op` leaves the uses of symbols for `check_symbols`."""
 
@@ -52,26 +70,28 @@ class Verifier:
         self.errors.append(Diagnostic("error", "invalid-op", text, op.location, notes))
 
     def check_op(self, op: Operation) -> None:
+        is_known, has_parts, parents, is_terminator, has_rules, uses_symbols = _TRAITS[type(op)]
+        regions, successors = op.regions, op.successors
         try:
-            if not op.is_unknown:
+            if is_known:
                 verify_signature(op)
-                if op.regions or op.successors or op.schema.regions or op.schema.successors:
+                if regions or successors or has_parts:
                     verify_regions_and_successors(op)
-                if op.parents:
+                if parents:
                     parent = op.parent_op
                     if parent is not None and parent.is_unknown:
                         # Other dialects borrow terminators, and have their own rules for them.
                         return self.check_regions(op)
-                    if parent is None or parent.name not in op.parents:
-                        raise Invalid(f"expects its parent op to be {' or '.join(op.parents)}")
-            if op.next is not None and (op.is_terminator or op.successors):
+                    if parent is None or parent.name not in parents:
+                        raise Invalid(f"expects its parent op to be {' or '.join(parents)}")
+            if (is_terminator or successors) and op.next is not None:
                 raise Invalid("must be the last operation in its block")
-            if op.regions:
+            if regions:
                 self.check_regions(op)
             # Structural rules rely on valid producers, which come earlier, and on valid bodies.
-            if not self.errors:
+            if has_rules and not self.errors:
                 op.verify_structure()
-            if type(op).verify_symbols is not OpRules.verify_symbols:
+            if uses_symbols:
                 self.symbol_users.append(op)
         except Invalid as fault:
             self.report(op, str(fault))
@@ -121,8 +141,9 @@ class Verifier:
             if not visible.issuperset(op.operands):
                 self.report_hidden_operand(op)
             self.check_op(op)
-            visible.update(op.results)
-            defined += op.results
+            results = op.results
+            visible.update(results)
+            defined += results
             op = op.next
         assert block.parent is not None
         last = block.last
@@ -168,15 +189,19 @@ def _defined_in(block: Block) -> list[Value]:
     return [*block.arguments, *(result for op in block.ops for result in op.results)]
 
 
+def _verify_count(noun: str, actual: int, declared: int, may_have_more: bool) -> None:
+    if actual < declared or not may_have_more:
+        raise Invalid(f"needs {declared} {noun}{'s' * (declared != 1)}, but has {actual}")
+
+
 def verify_regions_and_successors(op: Operation) -> None:
     """Check the number of regions, blocks and successors, and each region's terminator."""
     schema = op.schema
-    for noun, actual, declared, more in (
-        ("region", len(op.regions), len(schema.regions), schema.more_regions),
-        ("successor", len(op.successors), len(schema.successors), schema.more_successors),
-    ):
-        if actual < declared or (actual > declared and not more):
-            raise Invalid(f"needs {declared} {noun}{'s' * (declared != 1)}, but has {actual}")
+    if len(op.regions) != len(schema.regions):
+        _verify_count("region", len(op.regions), len(schema.regions), schema.more_regions)
+    if len(op.successors) != len(schema.successors):
+        declared = len(schema.successors)
+        _verify_count("successor", len(op.successors), declared, schema.more_successors)
     for body, region in zip(schema.regions, op.regions, strict=False):
         count = len(region.blocks)
         if (body.blocks != "any" and count > 1) or (body.blocks == "one" and count == 0):

@@ -16,6 +16,9 @@ class Pass(ABC):
     name: ClassVar[str]
     """The pass's flag, derived from its class name: `hoist-padding` for `HoistPadding`."""
 
+    _announces_every_change: ClassVar[bool] = False
+    """The pass changes IR only through the rewriter, so that IR which it left needs no check."""
+
     def __init_subclass__(cls) -> None:
         if "name" not in vars(cls):
             cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", cls.__name__).lower()

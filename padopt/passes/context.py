@@ -61,8 +61,8 @@ class Context:
 
     def ops(self, root: Operation, kind: type[Op]) -> Iterator[Op]:
         """The selected ops of a class, in order, without those that are erased meanwhile."""
-        for op in root.walk():
-            if isinstance(op, kind) and self.selected(op) and root.contains(op):
+        for op in [op for op in root.walk() if isinstance(op, kind)]:
+            if self.selected(op) and root.contains(op):
                 yield op
 
     def applied(self, place: Operation | Location, code: str, message: str) -> None:

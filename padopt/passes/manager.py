@@ -23,13 +23,19 @@ class PassManager:
             remarks=remarks, strict=strict, lines=lines, run_nested=self._run_nested
         )
         self._unverified: list[Pass] = []
+        self._has_verified = False
 
     def run(self, anchored: AnchoredPass, root: Operation, *, verifies: bool = True) -> None:
         """Run a pass and verify the result. Raises InputError; see also `context.failed`."""
         pass_, context = anchored.pass_, self.context
+        changes = context.rewriter.analyses.changes
         self._run_on(pass_, root, self._targets(anchored, root))
         context.end_pass(pass_.name)
         if context.failed:
+            return
+        is_quiet = changes == context.rewriter.analyses.changes
+        is_untouched = is_quiet and pass_._announces_every_change
+        if is_untouched and self._has_verified and not self._unverified:
             return
         self._unverified.append(pass_)
         if verifies:
@@ -38,6 +44,7 @@ class PassManager:
 
     def _verify(self, root: Operation) -> None:
         suspects, self._unverified = self._unverified, []
+        self._has_verified = True
         try:
             verify(root)
         except InputError as fault:

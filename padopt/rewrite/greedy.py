@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Any, NamedTuple, TypeVar
 
-from padopt.analysis.effects import holds_unknown_op, is_trivially_dead
+from padopt.analysis.effects import holds_unknown_op, is_removable
 from padopt.ir import Attribute, Block, Operation, Value, constant_of
 from padopt.rewrite.listener import Listener
 from padopt.rewrite.rewriter import Rewriter
@@ -77,12 +77,14 @@ class _Driver(Listener):
         self._root = root
         self._patterns = patterns
         self._patterns_by_kind: dict[type[Operation], Sequence[Pattern]] = {}
+        self._inert: set[type[Operation]] = set()
+        """The kinds of terminator that no fold and no pattern can change."""
         self._rewriter = rewriter.with_listener(self)
         self._selected = selected
         # A stack and a set in one.
         self._worklist: dict[Operation, None] = {}
         self._inside: set[Operation] = set()
-        self.budget = MAX_REWRITES_PER_OP * sum(1 for _ in root.walk())
+        self.budget = MAX_REWRITES_PER_OP * len(list(root.walk()))
         """The rewrites that are left for all sweeps together, whatever the patterns add."""
 
     def inserted(self, op: Operation) -> None:
@@ -119,9 +121,10 @@ class _Driver(Listener):
         self._worklist = dict.fromkeys(reversed(ops) if options.top_down else ops)
         allowed, most = self.budget, options.max_rewrites_per_sweep
         floor = 0 if most is None else max(allowed - most, 0)
-        while self._worklist and self.budget > floor:
-            op, _ = self._worklist.popitem()
-            if op in self._inside and not op.is_unknown and self._selected(op):
+        worklist, inside, inert = self._worklist, self._inside, self._inert
+        while worklist and self.budget > floor:
+            op = worklist.popitem()[0]
+            if type(op) not in inert and op in inside and not op.is_unknown and self._selected(op):
                 operands = op.operands
                 if self._visit(op):
                     self.budget -= 1
@@ -132,8 +135,8 @@ class _Driver(Listener):
         """Keep one of each constant, at the start of its function."""
         kept: dict[tuple[Block, str, Attribute], Operation] = {}
         in_place: set[Operation | None] = {None}
-        for op in ops:
-            value = None if op.operands else op.constant_value()
+        for op in [op for op in ops if not op.operands]:
+            value = op.constant_value()
             if value is None or len(op.attributes) > 1 or not self._selected(op):
                 continue
             home = self._home_of(op)
@@ -157,7 +160,7 @@ class _Driver(Listener):
 
     def _visit(self, op: Operation) -> bool:
         rewriter = self._rewriter
-        if is_trivially_dead(op):
+        if not op.is_used and is_removable(op):
             rewriter.erase(op)
             return True
         if op.is_commutative and _is_constant(op.operands[0]) and not _is_constant(op.operands[1]):
@@ -172,9 +175,15 @@ class _Driver(Listener):
                 rewriter.replace(op, [builder.materialize(each) for each in folded])
                 return True
         kind = type(op)
-        if kind not in self._patterns_by_kind:
-            self._patterns_by_kind[kind] = self._patterns.for_op(op.name)
-        return any(pattern(op, rewriter) for pattern in self._patterns_by_kind[kind])
+        patterns = self._patterns_by_kind.get(kind)
+        if patterns is None:
+            patterns = self._patterns_by_kind[kind] = self._patterns.for_op(op.name)
+            if op.is_terminator and not patterns and kind.fold is Operation.fold:
+                self._inert.add(kind)
+        for pattern in patterns:  # noqa: SIM110 (a generator would cost as much as most patterns)
+            if pattern(op, rewriter):
+                return True
+        return False
 
 
 def _rewritable(root: Operation) -> list[Operation]:

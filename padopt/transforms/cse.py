@@ -12,9 +12,10 @@ must be free of effects, or else only read memory and stand in one block with no
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 
-from padopt.analysis.effects import first_with_effects, is_effect_free, is_trivially_dead
+from padopt.analysis.effects import first_with_effects, is_removable
 from padopt.ir import Block, Operation, Region
 from padopt.ir.dominance import immediate_dominators
+from padopt.ir.values import type_of
 from padopt.rewrite.rewriter import Rewriter
 
 _Table = dict[Hashable, Operation]
@@ -36,17 +37,21 @@ class _Merger:
         self._rewriter = rewriter
         self._selected = selected
         self._bodies: dict[Operation, Hashable] = {}
+        self._has_inner_effects: set[Operation | None] = set()
         self.counts: Counter[str] = Counter()
 
     def visit_region(self, region: Region, table: _Table) -> None:
         if not region.blocks:
             return
-        dominated: dict[Block, list[Block]] = {}
-        if len(region.blocks) > 1:
-            for block, dominator in immediate_dominators(region).items():
-                if block is not dominator:
-                    dominated.setdefault(dominator, []).append(block)
         outer_size = len(table)
+        if len(region.blocks) == 1:
+            self._visit_block(region.blocks[0], table)
+            _truncate(table, outer_size)
+            return
+        dominated: dict[Block, list[Block]] = {}
+        for block, dominator in immediate_dominators(region).items():
+            if block is not dominator:
+                dominated.setdefault(dominator, []).append(block)
         pending = [(region.block, outer_size)]
         while pending:
             block, size = pending.pop()
@@ -58,14 +63,13 @@ class _Merger:
     def _visit_block(self, block: Block, table: _Table) -> None:
         reads: _Table = {}
         for op in block.ops:
-            is_selected = self._selected(op)
-            if is_selected and is_trivially_dead(op):
+            if not op.is_used and is_removable(op) and self._selected(op):
                 self._rewriter.erase(op)
                 self.counts["erased"] += 1
                 continue
             for region in op.regions:
                 self.visit_region(region, {} if op.is_isolated or op.is_unknown else table)
-            if is_effect_free(op):
+            if self._is_effect_free(op):
                 known = table
             elif first_with_effects(op, ("read",)) is None:
                 known = reads
@@ -75,9 +79,24 @@ class _Merger:
                 continue
             if op.results and not op.is_terminator:
                 twin = self._find_or_add(op, known)
-                if twin is not op and is_selected:
+                if twin is not op and self._selected(op):
                     self._rewriter.replace(op, twin.results)
                     self.counts["merged"] += 1
+
+    def _is_effect_free(self, op: Operation) -> bool:
+        """Only for an op whose regions have been visited, which left the answer for its ops."""
+        if op.is_unknown or op.own_effects():
+            is_free = False
+        elif not op.regions:
+            return True
+        elif op in self._has_inner_effects or any(len(r.blocks) > 1 for r in op.regions):
+            # A block that is never reached is not visited.
+            is_free = first_with_effects(op) is None
+        else:
+            return True
+        if not is_free:
+            self._has_inner_effects.add(op.parent_op)
+        return is_free
 
     def _find_or_add(self, op: Operation, table: _Table) -> Operation:
         operands = frozenset(op.operands) if op.is_commutative else op.operands
@@ -95,13 +114,13 @@ class _Merger:
 
 
 def _truncate(table: _Table, size: int) -> None:
-    while len(table) > size:
+    for _ in range(len(table) - size):
         table.popitem()
 
 
 def signature_of(op: Operation) -> Hashable:
     """What two ops must have in common, besides operands and regions, to compute the same."""
-    return op.name, frozenset(op.attributes.items()), *op.result_types
+    return op.name, frozenset(op.attributes.items()), tuple(map(type_of, op.results))
 
 
 def _structure(holder: Operation) -> Hashable:

@@ -4,7 +4,7 @@ Every derived row follows from the given ones, so stopping early loses precision
 """
 
 from collections.abc import Iterable
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, product
 from math import gcd
 
 from padopt.analysis.bounds import polynomials as poly
@@ -14,7 +14,8 @@ MAX_WORK = 20_000
 """Rows that one query may handle."""
 MAX_NEW_ROWS = 100
 
-_Rows = dict[frozenset[tuple[Monomial, int]], Polynomial]
+_Direction = frozenset[tuple[Monomial, int]]
+_Rows = dict[_Direction, Polynomial]
 """For each direction, the strongest row."""
 
 
@@ -31,12 +32,11 @@ def value_range(
     rows: Iterable[Polynomial], unknown: Monomial, budget: Budget
 ) -> tuple[int | None, int | None]:
     """Closed bounds on one monomial; each of the others counts as an unknown of its own."""
-    table: _Rows = {}
-    for row in rows:
-        _insert(table, row)
-    while budget.left > 0 and (chosen := _cheapest(table, unknown)):
+    system = _Elimination(rows, unknown)
+    table = system.table
+    while budget.left > 0 and (chosen := system.cheapest()):
         budget.left -= len(table)
-        table = _eliminate(table, chosen, budget)
+        system.eliminate(chosen, budget)
     below, above = (table.get(frozenset([(unknown, sign)])) for sign in (1, -1))
     lowest = None if below is None else -below.get((), 0)
     highest = None if above is None else above.get((), 0)
@@ -72,51 +72,83 @@ def with_products(rows: list[Polynomial], budget: Budget) -> list[Polynomial]:
     return rows + products
 
 
-def _insert(table: _Rows, row: Polynomial) -> None:
+def _insert(table: _Rows, row: Polynomial) -> _Direction | None:
+    """Keep the row if it is the strongest in its direction, which is returned if it is new."""
     offset = row.get((), 0)
     direction = [item for item in row.items() if item[0]]
     if not direction:
         if offset < 0:
             raise Contradiction
-        return
+        return None
     common = gcd(*[coefficient for _, coefficient in direction])
     if common > 1:
         direction = [(monomial, coefficient // common) for monomial, coefficient in direction]
         offset //= common
         row = poly.shift(dict(direction), offset)
     key = frozenset(direction)
-    if key not in table or offset < table[key].get((), 0):
+    known = table.get(key)
+    if known is None or offset < known.get((), 0):
         table[key] = row
+    return key if known is None else None
 
 
-def _cheapest(table: _Rows, kept: Monomial) -> Monomial | None:
-    """Prefer an unknown whose elimination is exact over the integers, then one that adds least."""
-    uses: dict[Monomial, tuple[list[int], list[int]]] = {}
-    for row in table.values():
-        for monomial, coefficient in row.items():
-            if monomial and monomial != kept:
+class _Elimination:
+    """The rows, indexed by their unknowns, so that a step costs only what it touches."""
+
+    def __init__(self, rows: Iterable[Polynomial], kept: Monomial) -> None:
+        self.table: _Rows = {}
+        self._kept = kept
+        # For each unknown, the size of its coefficient in the rows below it and in those above.
+        self._uses: dict[Monomial, tuple[dict[_Direction, int], dict[_Direction, int]]] = {}
+        self._costs: dict[Monomial, tuple[int, int, int]] = {}
+        self._touched: set[Monomial] = set()
+        for row in rows:
+            self._add(row)
+
+    def _add(self, row: Polynomial) -> None:
+        direction, uses = _insert(self.table, row), self._uses
+        if direction is not None:
+            for monomial, coefficient in direction:
                 if monomial not in uses:
-                    uses[monomial] = [], []
-                uses[monomial][coefficient < 0].append(abs(coefficient))
+                    uses[monomial] = {}, {}
+                uses[monomial][coefficient < 0][direction] = abs(coefficient)
+            self._touched.update(row)
 
-    def cost(monomial: Monomial) -> tuple[int, int, int]:
-        below, above = uses[monomial]
-        if not below or not above:
-            return 0, 0, 0
-        smaller, larger = sorted((max(below), max(above)))
-        return smaller, larger, len(below) * len(above)
+    def _remove(self, direction: _Direction) -> Polynomial:
+        for monomial, coefficient in direction:
+            del self._uses[monomial][coefficient < 0][direction]
+        row = self.table.pop(direction)
+        self._touched.update(row)
+        return row
 
-    return min(uses, key=cost, default=None)
+    def cheapest(self) -> Monomial | None:
+        """Prefer an unknown whose elimination is exact over the integers, then one that adds least.
 
+        Of equals, the one that the rows name first is taken.
+        """
+        costs = self._costs
+        for monomial in self._touched.difference([(), self._kept]):
+            below, above = self._uses[monomial]
+            if below and above:
+                low, high, pairs = max(below.values()), max(above.values()), len(below) * len(above)
+                costs[monomial] = (low, high, pairs) if low < high else (high, low, pairs)
+            elif below or above:
+                costs[monomial] = 0, 0, 0
+            else:
+                costs.pop(monomial, None)
+        self._touched.clear()
+        if not costs:
+            return None
+        least = min(costs.values())
+        return next(m for row in self.table.values() for m in row if costs.get(m) == least)
 
-def _eliminate(table: _Rows, unknown: Monomial, budget: Budget) -> _Rows:
-    below = [row for row in table.values() if row.get(unknown, 0) > 0]
-    above = [row for row in table.values() if row.get(unknown, 0) < 0]
-    remaining = {key: row for key, row in table.items() if unknown not in row}
-    pairs = [(lower, upper) for lower in below for upper in above]
-    budget.left -= len(pairs)
-    if len(pairs) > MAX_NEW_ROWS:
-        pairs = sorted(pairs, key=lambda pair: len(pair[0]) + len(pair[1]))[:MAX_NEW_ROWS]
-    for lower, upper in pairs:
-        _insert(remaining, poly.add(poly.scale(lower, -upper[unknown]), upper, lower[unknown]))
-    return remaining
+    def eliminate(self, unknown: Monomial, budget: Budget) -> None:
+        below, above = self._uses[unknown]
+        lowers, uppers = list(map(self._remove, [*below])), list(map(self._remove, [*above]))
+        pairs = list(product(lowers, uppers))
+        budget.left -= len(pairs)
+        if len(pairs) > MAX_NEW_ROWS:
+            pairs = sorted(pairs, key=lambda pair: len(pair[0]) + len(pair[1]))[:MAX_NEW_ROWS]
+        for lower, upper in pairs:
+            scaled = lower if upper[unknown] == -1 else poly.scale(lower, -upper[unknown])
+            self._add(poly.add(scaled, upper, lower[unknown]))

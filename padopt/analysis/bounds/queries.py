@@ -87,7 +87,8 @@ class Bounds(Analysis):
         return Answer.NO if self.proves(lhs, _OPPOSITE[comparison], rhs) else Answer.UNKNOWN
 
     def is_nonnegative(self, quantity: Quantity) -> bool:
-        return self.proves(quantity, ">=", 0)
+        known = Formula.of(quantity).constant
+        return self.proves(quantity, ">=", 0) if known is None else known >= 0
 
     def is_multiple(self, quantity: Quantity, factor: Quantity) -> bool:
         """Whether the factor is proven to be positive and to divide the quantity."""

@@ -1,19 +1,10 @@
-"""Whether an op of a body may trap or make poison, given partly known operands."""
+"""Whether an op of a body may trap, given partly known operands."""
 
 from collections.abc import Sequence
 
 from padopt.analysis.neutral.abstract_scalar import AbstractScalar
 from padopt.ir import IntegerAttr, Operation, TensorType
 from padopt.ir.algebra import Special
-
-_DIALECTS_THAT_DECLARE_POISON = ("arith", "math", "complex", "index", "affine", "tensor", "linalg")
-
-
-def may_create_poison(op: Operation) -> bool:
-    """Whether a result may be poison although no operand is."""
-    if op.is_unknown or op.name.partition(".")[0] not in _DIALECTS_THAT_DECLARE_POISON:
-        return True
-    return bool(op.regions or op.algebra.may_poison or op.poison_flags())
 
 
 def is_harmless(op: Operation, operands: Sequence[AbstractScalar], original_runs: bool) -> bool:

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
+from padopt.analysis.effects import may_create_poison
 from padopt.analysis.neutral.abstract_scalar import AbstractScalar
-from padopt.analysis.neutral.definedness import may_create_poison
 from padopt.analysis.slices import used_values
 from padopt.dialects.arith import ConstantOp
 from padopt.ir import (

@@ -24,6 +24,10 @@ _COUNTED_AS_PURE = ("affine.", "arith.remsi", "arith.remui", "arith.floordivsi")
 
 def is_valid_symbol(value: Value) -> bool:
     """Whether the value is a valid affine symbol. False if an unknown op leaves it in doubt."""
+    holder = value.op.parent_op if value.op else value.block.parent_op
+    # The two usual cases need no tracing.
+    if holder is not None and not holder.is_unknown and (holder.is_isolated or value.op is None):
+        return holder.is_isolated and value.type is INDEX
     return _ScopeChecker(lenient=False).accepts(value, as_dim=False)
 
 

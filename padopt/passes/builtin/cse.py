@@ -9,6 +9,8 @@ from padopt.transforms.cse import eliminate_common_subexpressions
 class Cse(Pass):
     """Merge ops that compute the same, and erase unused ones."""
 
+    _announces_every_change = True
+
     def run(self, root: Operation, context: Context) -> None:
         if counts := eliminate_common_subexpressions(root, context.rewriter, context.selected):
             message = f"ops merged: {counts['merged']}; unused ops erased: {counts['erased']}"

@@ -2,7 +2,9 @@
 
 import re
 from array import array
-from itertools import accumulate, islice
+from bisect import bisect_right
+from collections.abc import Iterable
+from itertools import accumulate, count, islice
 
 from padopt.diagnostics import InputError, Location, Note, Source, error
 from padopt.syntax.lexing.kinds import Kind, kind_pattern
@@ -26,6 +28,7 @@ FLAT_GROUP = r"\([^(){}\[\]]*+\)|\[[^(){}\[\]]*+\]"
 _NEXT_BRACKET = kind_pattern(rf"(?: {FLAT_GROUP} | [^(){{}}\[\] END]++)*+ .")
 # `<=` and `>=` are comparisons of an integer set.
 _ANGLE_OR_VALUE = r"[<>] (?! = [- NUMBER ( NAME]) | VALUE"
+_SHORTEST_WEIGHTS = 2000
 _LOOKAHEAD = 4
 """How many empty tokens follow the last, so that peeking needs no check."""
 
@@ -55,15 +58,60 @@ def abbreviate(text: str) -> str:
     return text if len(text) <= 40 else text[:37] + "..."
 
 
+def _split(text: str, pattern: re.Pattern[str]) -> tuple[list[str], dict[int, int]]:
+    """`pattern.split(text)` with the digits of weights left out, and those parts' real lengths.
+
+    A regex takes many times as long as `str.find` to get through them, and a copy is never needed.
+    """
+    cuts = _digits_of_weights(text)
+    if not cuts:
+        return pattern.split(text), {}
+    edges = [0, *(edge for cut in cuts for edge in (cut.start, cut.stop)), len(text)]
+    kept = [text[start:stop] for start, stop in zip(edges[::2], edges[1::2], strict=True)]
+    parts = pattern.split("".join(kept))
+    ends = list(accumulate(map(len, parts)))
+    lengths: dict[int, int] = {}
+    for cut, place in zip(cuts, accumulate(map(len, kept)), strict=False):
+        index = bisect_right(ends, place)
+        lengths[index] = lengths.get(index, len(parts[index])) + len(cut)
+        # Only these two tokens take anything up to the next quote, whatever was left out.
+        if parts[index] == '<"0x">' and parts[index - 3] == "dense":
+            # The op cache must not take it for other weights.
+            parts[index] = f'<"0x... at {cut.start}">'
+        elif not parts[index].startswith("{-#"):
+            return pattern.split(text), {}
+    return parts, lengths
+
+
+def _digits_of_weights(text: str) -> list[range]:
+    cuts = []
+    start = text.find('"0x')
+    while start >= 0 and (stop := text.find('"', start + 3)) >= 0:
+        if stop - start > _SHORTEST_WEIGHTS:
+            cuts.append(range(start + 3, stop))
+        start = text.find('"0x', stop + 1)
+    return cuts
+
+
 class Tokens:
-    """The tokens of a file, as parallel sequences: `texts`, `kinds` and `offsets` in the source."""
+    """The tokens of a file, as parallel sequences: `texts`, `kinds` and `offsets` in the source.
+
+    The text of a `dense` literal or a resource section may lack its weights; `span` has them.
+    """
 
     def __init__(self, source: Source, pattern: re.Pattern[str]) -> None:
         """Split the source by `pattern`, whose groups are the gap before a token and the token."""
         self.source = source
-        parts = pattern.split(source.text)
+        parts, real_lengths = _split(source.text, pattern)
         self.texts: list[str] = parts[2::3] + [""] * _LOOKAHEAD
-        self.offsets = array("q", islice(accumulate(map(len, parts)), 1, None, 3))
+        lengths: Iterable[int] = map(len, parts)
+        if real_lengths:
+            lengths = map(real_lengths.get, count(), lengths)
+        self.offsets = array("q", islice(accumulate(lengths), 1, None, 3))
+        self._ends_of_weights = {
+            self.offsets[part // 3]: self.offsets[part // 3] + length
+            for part, length in real_lengths.items()
+        }
         self.offsets.extend([len(source.text)] * _LOOKAHEAD)
         del parts
         self.kinds = "".join(map(_Kinds({"": Kind.END}).__getitem__, self.texts))
@@ -86,7 +134,8 @@ class Tokens:
         return Location(self.source, offset, offset + len(self.texts[index]))
 
     def end_offset(self, index: int) -> int:
-        return self.offsets[index] + len(self.texts[index])
+        offset = self.offsets[index]
+        return self._ends_of_weights.get(offset) or offset + len(self.texts[index])
 
     def span(self, start: int, end: int) -> str:
         """The source of the tokens from `start` up to `end`, with what is between them."""

@@ -8,7 +8,10 @@ SECTIONS = ("dialect_resources", "external_resources")
 
 
 def read_resources(tokens: Tokens, terms: Terms, index: int, into: Resources) -> None:
-    found = terms.parse(tokens.texts[index][3:-3], tokens.offsets[index] + 3, "resources")
+    start = tokens.offsets[index] + 3
+    found = terms.parse(
+        tokens.source.text[start : tokens.end_offset(index) - 3], start, "resources"
+    )
     for section, groups in found.items():
         if section not in SECTIONS or not isinstance(groups, dict):
             raise tokens.error(index, f"expected {' or '.join(SECTIONS)}: '{abbreviate(section)}'")

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cache
+from operator import itemgetter
 
 from padopt.affine import AffineExpr, AffineMap, dim, symbol
-from padopt.affine.operands import canonicalize_operands, compose_operands
+from padopt.affine.operands import OperandRules, canonicalize_operands, compose_operands
 from padopt.dialects.affine import OPERAND_RULES, ApplyOp, MapOp
-from padopt.ir import Size, Value
+from padopt.ir import Size, Value, integer_of
+from padopt.memo import memoized
 from padopt.rewrite.greedy import Patterns
 from padopt.rewrite.rewriter import Rewriter
 
@@ -16,6 +18,9 @@ _MAX_MERGED_RESULTS = 16
 """Without a limit, each op in a chain would copy the results of all those before it."""
 _MAX_PRODUCER_OPERANDS = 16
 """The same for a chain of sums."""
+
+_OperandCase = tuple[int, int | None, bool, bool]
+"""An operand's first position, its constant, and whether it is a valid symbol or only a dim."""
 
 
 def _small_producer(size: Size) -> tuple[AffineMap, Sequence[Size]] | None:
@@ -44,16 +49,25 @@ def drop_results_that_never_win(op: MapOp, rewriter: Rewriter) -> bool:
 
     Index arithmetic is assumed not to overflow.
     """
-    map_, sign = op.map, 1 if op.relation == "min" else -1
+    return _use_map(op, _without_losers(op.map, 1 if op.relation == "min" else -1), rewriter)
+
+
+def _use_map(op: MapOp, map_: AffineMap | None, rewriter: Rewriter) -> bool:
+    if map_ is not None:
+        rewriter.update(op, map=map_)
+    return map_ is not None
+
+
+@memoized
+def _without_losers(map_: AffineMap, sign: int) -> AffineMap | None:
     best: dict[AffineExpr | None, tuple[int, AffineExpr]] = {}
     for result in map_.results:
         rest, offset = _split_offset(result)
         if rest not in best or sign * offset < best[rest][0]:
             best[rest] = sign * offset, result
     if len(best) == len(map_.results):
-        return False
-    rewriter.update(op, map=map_.with_results(result for _, result in best.values()))
-    return True
+        return None
+    return map_.with_results(result for _, result in best.values())
 
 
 def _split_offset(expr: AffineExpr) -> tuple[AffineExpr | None, int]:
@@ -72,6 +86,8 @@ def merge_producers_of_the_same_kind(op: MapOp, rewriter: Rewriter) -> bool:
 
     The inner op must be a whole result of the outer one, and the merged map must stay small.
     """
+    if type(op) not in [type(value.op) for value in op.operands]:
+        return False
     map_ = op.map
     dims, symbols = list(op.operands[: map_.num_dims]), list(op.operands[map_.num_dims :])
     own: list[AffineExpr] = []
@@ -104,15 +120,44 @@ def compose_with_producers(op: MapOp, rewriter: Rewriter) -> bool:
 
     A producer with many operands is left alone.
     """
-    operands: Sequence[Size] = op.operands
-    # Each operand is asked about several times, and the answer traces its producers.
-    is_valid_symbol = cache(OPERAND_RULES.is_valid_symbol)
-    rules = OPERAND_RULES._replace(producer_of=_small_producer, is_valid_symbol=is_valid_symbol)
-    map_, inputs = canonicalize_operands(*compose_operands(op.map, operands, rules), rules)
+    map_, inputs = _composed(op) if _has_producer(op) else _canonical(op)
     if map_ == op.map and tuple(inputs) == op.operands:
         return False
     rewriter.update(op, map=map_, inputs=[each for each in inputs if isinstance(each, Value)])
     return True
+
+
+def _has_producer(op: MapOp) -> bool:
+    return any(map(OPERAND_RULES.producer_of, op.operands))
+
+
+def _composed(op: MapOp) -> tuple[AffineMap, Sequence[Size]]:
+    operands: Sequence[Size] = op.operands
+    # Each operand is asked about several times, and the answer traces its producers.
+    is_valid_symbol = cache(OPERAND_RULES.is_valid_symbol)
+    rules = OPERAND_RULES._replace(producer_of=_small_producer, is_valid_symbol=is_valid_symbol)
+    return canonicalize_operands(*compose_operands(op.map, operands, rules), rules)
+
+
+def _canonical(op: MapOp) -> tuple[AffineMap, Sequence[Size]]:
+    """`_composed` for an op without producers. Most such ops repeat an earlier one's case."""
+    map_, operands = op.map, op.operands
+    cases: list[_OperandCase] = []
+    for value in operands:
+        is_symbol = OPERAND_RULES.is_valid_symbol(value)
+        may_move = not is_symbol and value in operands[map_.num_dims :]
+        is_dim = may_move and OPERAND_RULES.is_valid_dim(value)
+        cases.append((operands.index(value), integer_of(value), is_symbol, is_dim))
+    map_, kept = _canonical_for(map_, tuple(cases))
+    return map_, [operands[case[0]] for case in kept]
+
+
+@memoized
+def _canonical_for(
+    map_: AffineMap, cases: tuple[_OperandCase, ...]
+) -> tuple[AffineMap, list[_OperandCase]]:
+    rules = OperandRules[_OperandCase](itemgetter(1), itemgetter(2), itemgetter(3), lambda _: None)
+    return canonicalize_operands(*compose_operands(map_, cases, rules), rules)
 
 
 @PATTERNS.on("affine.min", "affine.max")
@@ -123,15 +168,16 @@ def sort_results(op: MapOp, rewriter: Rewriter) -> bool:
 
     Every result must be linear.
     """
-    map_ = op.map
+    return _use_map(op, _sorted(op.map), rewriter)
+
+
+@memoized
+def _sorted(map_: AffineMap) -> AffineMap | None:
     inputs = [*map(dim, range(map_.num_dims)), *map(symbol, range(map_.num_symbols))]
     rows: dict[AffineExpr, list[int]] = {}
     for result in map_.results:
         if (form := result.linear_form()) is None:
-            return False
+            return None
         rows[result] = [*(form.get(term, 0) for term in inputs), form.constant]
     ordered = map_.with_results(sorted(map_.results, key=rows.__getitem__))
-    if ordered == map_:
-        return False
-    rewriter.update(op, map=ordered)
-    return True
+    return None if ordered == map_ else ordered

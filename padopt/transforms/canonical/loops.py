@@ -18,7 +18,7 @@ def _trip_count(loop: ForOp) -> int | None:
         return 0
     step, sum_ = integer_of(loop.step), upper.op
     if sum_ is None or sum_.name != "arith.addi" or sum_.operands[0] is not lower:
-        return constant_trips(loop)
+        return None if integer_of(upper) is None else constant_trips(loop)
     distance = integer_of(sum_.operands[1])
     never_wraps = ("nuw" if loop.is_unsigned else "nsw") in getattr(sum_, "overflow_flags", "")
     if distance is None or step is None or not never_wraps or min(distance, step) < 1:

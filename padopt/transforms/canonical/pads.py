@@ -14,6 +14,7 @@ from padopt.ir import Operation, Size, Value, constant_of, integer_of, static_if
 from padopt.rewrite.greedy import Patterns
 from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.canonical.refine_types import (
+    has_integer_operand,
     refined,
     replace_by_cast,
     replace_if_valid,
@@ -28,7 +29,7 @@ SUM_OF_TWO = AffineMap(2, 0, (dim(0) + dim(1),))
 
 
 def _are_zero(amounts: Sequence[Size]) -> bool:
-    return all(integer_of(amount) == 0 for amount in amounts)
+    return {0}.issuperset(map(integer_of, amounts))
 
 
 def is_same_scalar(first: Value | None, second: Value | None) -> bool:
@@ -59,7 +60,7 @@ def drop_zero_padding(pad: PadOp, rewriter: Rewriter) -> bool:
 
     tensor.pad %t low[0] high[0]  =>  %t, with a cast if the types differ
     """
-    if pad.nofold or not _are_zero(pad.mixed_low + pad.mixed_high):
+    if pad.nofold or not (_are_zero(pad.mixed_high) and _are_zero(pad.mixed_low)):
         return False
     return not holds_unknown_op(pad) and replace_by_cast(pad, [pad.source], rewriter)
 
@@ -72,11 +73,11 @@ def make_static(pad: PadOp, rewriter: Rewriter) -> bool:
     =>  tensor.cast (tensor.pad %t low[0] high[2] : tensor<4xf32> to tensor<6xf32>)
     """
     source = uncast(pad.source)
-    if source is pad.source and all(integer_of(value) is None for value in pad.operands):
-        return False
-    if pad.has_negative_amount:
+    if source is pad.source and not has_integer_operand(pad):
         return False
     low, high = ([*map(static_if_constant, side)] for side in (pad.mixed_low, pad.mixed_high))
+    if any(isinstance(amount, int) and amount < 0 for amount in low + high):
+        return False
     inferred = PadOp.infer_type(source.tensor_type, low, high).shape
     shape = refined(pad.result.tensor_type.shape, inferred)
     return update_if_valid(
@@ -131,7 +132,10 @@ def merge_pads_of_other_dims(pad: PadOp, rewriter: Rewriter) -> bool:
     slices must have unit strides and drop no dim, and only one may have an offset in each dim. The
     second slice must take the whole of each dim that the first pad grew.
     """
-    if not _is_plain_slice(cut := pad.source.op) or not is_foldable_pad(first := cut.source.op):
+    cut = pad.source.op
+    if not isinstance(cut, ExtractSliceOp) or not is_foldable_pad(first := cut.source.op):
+        return False
+    if not _is_plain_slice(cut):
         return False
     if not _is_plain_slice(first_cut := first.source.op) or not _is_plain(pad):
         return False

@@ -22,6 +22,8 @@ from padopt.ir import (
     integer_of,
     shapes_agree,
 )
+from padopt.ir.verifier import verify_signature
+from padopt.memo import memoized
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.rewriter import Rewriter, name_after
 from padopt.transforms.slicing import cast_to
@@ -70,6 +72,11 @@ def refined(shape: Shape, known: Sequence[int]) -> Shape:
     return tuple(b if a == DYNAMIC else a for a, b in zip(shape, known, strict=True))
 
 
+def has_integer_operand(op: Operation) -> bool:
+    """Whether some operand is an integer or index constant."""
+    return not {None}.issuperset(map(integer_of, op.operands))
+
+
 def static_where_valid(sizes: Sequence[Size]) -> list[Size]:
     """Constants become numbers, unless they are negative."""
     numbers = map(integer_of, sizes)
@@ -79,7 +86,7 @@ def static_where_valid(sizes: Sequence[Size]) -> list[Size]:
 def verifies(op: Operation) -> bool:
     """Whether a detached op, which may lack its regions, passes the verifier."""
     try:
-        op.verify_signature()
+        verify_signature(op)
         if not op.schema.regions and not op.parents:
             op.verify_structure()
     except Invalid:
@@ -130,6 +137,7 @@ def update_if_valid(
     return True
 
 
+@memoized
 def _may_cast(first: Type, second: Type) -> bool:
     if isinstance(first, TensorType) and isinstance(second, TensorType):
         return shapes_agree(first.shape, second.shape) and all(map(fits_int64, second.shape))

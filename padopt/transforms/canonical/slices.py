@@ -6,6 +6,7 @@ from padopt.ir import DYNAMIC, Shape, Size, integer_of, split_sizes, static_if_c
 from padopt.rewrite.greedy import Patterns
 from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.canonical.refine_types import (
+    has_integer_operand,
     planned_cast,
     static_where_valid,
     uncast,
@@ -47,7 +48,7 @@ def constants_become_static(op: ExtractSliceOp | Insertion, rewriter: Rewriter) 
     tensor.extract_slice %t[%c0] [%c4] [%c1] : ... to tensor<?xf32>
     =>  tensor.cast (tensor.extract_slice %t[0] [4] [1] : ... to tensor<4xf32>)
     """
-    if all(integer_of(value) is None for value in op.operands):
+    if not has_integer_operand(op):
         return False
     old = op.slice
     sizes, dropped = static_where_valid(old.sizes), op.dropped_dims

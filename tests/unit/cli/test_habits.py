@@ -77,9 +77,9 @@ def test_unregistered_dialects_can_be_refused(padopt):
 def test_verify_each_false_verifies_only_at_the_end(padopt, monkeypatch):
     verified = []
     monkeypatch.setattr("padopt.passes.manager.verify", verified.append)
-    padopt("--cse", "--cse", "--cse", "--verify-each=false")
+    padopt("--tag", "--tag", "--tag", "--verify-each=false")
     assert len(verified) == 1
-    padopt("--cse", "--cse", "--cse", "--verify-each")
+    padopt("--tag", "--tag", "--tag", "--verify-each")
     assert len(verified) == 4
 
 
