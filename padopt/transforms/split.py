@@ -47,6 +47,8 @@ def plan(op: LinalgOp, loop: int, size: Size, analyses: Analyses) -> Plan | Decl
         return Declined("bad-tile-size", f"not split: the size {size!r} is not available at the op")
     if isinstance(size, int) and 0 <= op.static_loop_sizes[loop] <= size:
         return Plan(op, loop, size, is_whole=True)
+    if 0 in map(bounds.upper, domain):
+        return Declined("empty-op", "not split: the op has no iterations", hint="remove the op")
     model, sizes = tiling.model_of(op), {loop: size or 1}
     if reason := model.check(sizes, analyses):
         return reason._replace(message=reason.message.replace("not tiled", "not split"))
@@ -78,7 +80,8 @@ def apply(plan: Plan, rewriter: Rewriter) -> list[Operation]:
         offsets = [offset if n == loop else 0 for n in range(len(extents))]
         box = Slice.of(offsets, [*extents[:loop], size, *extents[loop + 1 :]])
         tile = tiling.build_tile(op, box, outputs, builder, rewriter)
-        outputs = tiling.insert_results(tile, outputs, builder) or outputs
+        if op.results:
+            outputs = tiling.insert_results(tile, outputs, builder)
         parts.append(tile.op)
     rewriter.replace(op, outputs if op.results else ())
     return parts

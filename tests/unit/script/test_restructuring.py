@@ -104,6 +104,16 @@ def test_many_ways_and_past_the_end():
     assert rewritten(split(7, 0), PAYLOAD) == rewritten("", PAYLOAD)
 
 
+def test_an_op_on_memrefs_is_split_into_subviews():
+    text = """func.func @main(%x: memref<?xf32>, %y: memref<?xf32>) {
+      linalg.negf ins(%x : memref<?xf32>) outs(%y : memref<?xf32>)
+      return
+    }"""
+    after = rewritten(match("%op", "linalg.negf") + split(3, 0).removeprefix(LAST), text)
+    assert after.count("memref.subview") == 4
+    assert_same(text, after, [[(7,), (7,)], [(2,), (2,)]])
+
+
 CONVOLUTION = """func.func @main(%x: T, %w: T, %y: T) -> T {
   %r = linalg.conv_1d ins(%x, %w : T, T) outs(%y : T) -> T
   return %r : T
@@ -114,6 +124,7 @@ CONVOLUTION = """func.func @main(%x: T, %w: T, %y: T) -> T {
     ("script", "payload", "code"),
     [
         (split(2, 3), PAYLOAD, "bad-dimension"),
+        (split(2, 0), PAYLOAD.replace("9", "0"), "empty-op"),
         (split(-2, 0), PAYLOAD, "bad-tile-size"),
         (split(2, 0), CONVOLUTION, "part-may-be-empty"),
         (interchange([1, 0]), PAYLOAD, "wrong-count"),
