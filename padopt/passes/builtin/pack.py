@@ -32,9 +32,7 @@ class Pack(RoleOptions, Pass):
                 context.applied(unpack, "folded", "folded a slice into the unpack")
         needs = dict(self.role_needs())
         if self.op is None:
-            needs["no window"] = lambda op: (
-                (roles := roles_of(op)) is not None and not roles.windows
-            )
+            needs["neither a window nor tiles yet"] = _is_plain_contraction
         for op in find_targets(root, context, "--pack", self.op, needs, LinalgOp):
             self._pack(op, canceller, context)
         for pack in packs:
@@ -60,3 +58,13 @@ class Pack(RoleOptions, Pass):
         if cancelled := canceller.cancelled - before:
             message += f"; packs that cancelled against an unpack: {cancelled}"
         context.applied(op, "packed", message)
+
+
+def _is_plain_contraction(op: Operation) -> bool:
+    roles = roles_of(op)
+    is_packed = op.name.endswith("mmt4d") or any(
+        isinstance(user, UnPackOp) and user.source is result
+        for result in op.results
+        for user in result.users
+    )
+    return roles is not None and roles.kind == "contraction" and not is_packed

@@ -29,6 +29,8 @@ def escaping_uses(tensor: Value) -> list[tuple[Operation, Value]]:
         for user in alias.users:
             is_inside = any(op.parent is block for op in (user, *user.ancestors()))
             keeps_it = user.is_unknown or user.name == "bufferization.to_buffer"
+            # An unranked alias could not be copied later on.
+            keeps_it |= any(isinstance(type_, UnrankedTensorType) for type_ in user.result_types)
             if keeps_it or not is_inside or (user.is_terminator and user.parent is block):
                 found.append((user, alias))
                 continue
@@ -49,7 +51,7 @@ def _aliases_through(user: Operation, tensor: Value) -> list[Value]:
     holder = (user.parent_op if user.is_terminator else None) or user
     blocks = (block for region in holder.regions for block in region.blocks)
     values = [*holder.results, *(argument for block in blocks for argument in block.arguments)]
-    return [value for value in values if isinstance(value.type, TensorType | UnrankedTensorType)]
+    return [value for value in values if isinstance(value.type, TensorType)]
 
 
 def copy_before_escapes(tensor: Value, rewriter: Rewriter) -> list[Operation]:

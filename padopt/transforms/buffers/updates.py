@@ -17,7 +17,7 @@ from typing import NamedTuple
 from padopt.dialects.bufferization import AllocTensorOp
 from padopt.dialects.linalg import LinalgOp
 from padopt.dialects.tensor import InsertSliceOp
-from padopt.ir import Operation, TensorType, Value
+from padopt.ir import LoopLike, Operation, TensorType, Value
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
@@ -52,6 +52,9 @@ def plan(op: Operation, options: Options, destination_only: bool) -> Plan | Decl
         return Plan(result, op, None, options, False)
     writer = getattr(op, "masked_op", None) or op
     position = destination_position(result if writer is op else writer.results[0])
+    if isinstance(op, LoopLike):
+        # Only the start gets a buffer, so it does not matter whether the loop keeps the sizes.
+        position = len(op.operands) - len(op.results) + result.index
     if position is None:
         message = f"{op.name} has no destination that could get a buffer"
         hint = "use structured.rewrite_in_destination_passing_style first"

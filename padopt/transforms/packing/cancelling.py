@@ -173,11 +173,11 @@ class Canceller:
         seen[key] = None
         by_loop = {op.maps[-1].results[dim].value: tile for dim, tile in tiles.items()}
         layouts, saved, added = {}, 0, 0
-        for n, (operand, map_) in enumerate(zip(op.inputs, op.maps, strict=False)):
+        for n, (operand, map_) in enumerate(zip(op.operands, op.maps, strict=True)):
             loops, producer = map_.dim_positions(), operand.op
             wanted = {loops.index(loop): tile for loop, tile in by_loop.items() if loop in loops}
-            if len(wanted) < len(by_loop):
-                continue  # A broadcast operand is small.
+            if len(wanted) < len(by_loop) or not op.argument_of(n).users:
+                continue  # A broadcast operand is small, and an unread one needs no pack.
             if isinstance(producer, UnPackOp) and tiles_by_dim(producer) == wanted:
                 layouts[n], saved = Layout.of(producer), saved + 1
             elif isinstance(producer, LinalgOp):

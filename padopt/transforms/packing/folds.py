@@ -134,7 +134,7 @@ def fold_transpose_into_pack(pack: PackOp, rewriter: Rewriter) -> bool:
         return False
     source, layout = pack.source.owner.operands[0], _renamed(Layout.of(pack), order)
     transposed = pack.source
-    fields = {"inner_dims_pos": layout.inner, "outer_dims_perm": layout.outer}
+    fields = {"inner_dims_pos": layout.inner, "outer_dims_perm": layout.outer_dims_perm or None}
     is_folded = update_if_valid(pack, rewriter, None, None, source=source, **fields)
     rewriter.erase_dead([transposed])
     return is_folded
@@ -151,7 +151,7 @@ def fold_transpose_into_unpack(unpack: UnPackOp, rewriter: Rewriter) -> bool:
     if order is None or (found := _reordered(unpack, permutation.invert(order))) is None:
         return False
     (layout, tiles), source = found, unpack.source.owner.operands[0]
-    direct = UnPackOp.build(source, unpack.dest, layout.inner, tiles, layout.outer)
+    direct = UnPackOp.build(source, unpack.dest, layout.inner, tiles, layout.outer_dims_perm)
     return replace_if_valid(unpack, rewriter, direct)
 
 

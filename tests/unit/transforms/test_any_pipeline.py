@@ -5,13 +5,16 @@ import random
 import pytest
 
 from tests.support.equivalence import assert_equivalent
-from tests.support.programs import linalg_op, lowerable, tensor_chain, tiled_nest
+from tests.support.programs import layers, linalg_op, lowerable, tensor_chain, tiled_nest
 from tests.support.rewrites import flags_that_rewrite, program_rewritten_by
 
 # Each pass, with a generator of programs that it rewrites.
 GENERATORS = {
     "--tile=2,3": linalg_op,
     "--pad=4": linalg_op,
+    "--pack=m=2 n=2 k=2": layers.network,
+    "--fuse-pad": layers.padded_layers,
+    "--bufferize-pad": lowerable.pads,
     "--hoist-padding=auto": tiled_nest,
     "--make-loop-independent=1": lowerable.pad_in_loops,
     "--swap-slice-of-pad": lowerable.slice_of_pad,

@@ -284,6 +284,35 @@ def test_each_kind_of_op_gets_a_buffer(attributes):
     llvm.assert_same_results(UPDATES, after, INPUT, data="infinite")
 
 
+def test_the_start_of_a_loop_gets_a_buffer_whatever_the_loop_does():
+    text = """
+    func.func @main(%t: tensor<?xf32>, %n: index) -> tensor<?xf32> {
+      %r = scf.for %i = %n to %n step %n iter_args(%a = %t) -> tensor<?xf32> {
+        %b = "my.grow"(%a) : (tensor<?xf32>) -> tensor<?xf32>
+        scf.yield %b : tensor<?xf32>
+      }
+      return %r : tensor<?xf32>
+    }"""
+    after = run_script(to_allocation("scf.for", "bufferize_destination_only"), payload=text).text
+    assert after.index("bufferization.to_tensor") < after.index("scf.for")
+    assert failure(to_allocation("scf.for"), text).code == "unsupported-op"
+
+
+@llvm.needs_llvm
+def test_a_masked_write_moves_to_the_buffer_as_in_mlir_opt():
+    text = """
+    func.func @main(%t: tensor<9xf32>, %v: vector<4xf32>, %i: index, %m: vector<4xi1>)
+        -> tensor<9xf32> {
+      %r = vector.mask %m { vector.transfer_write %v, %t[%i] : vector<4xf32>, tensor<9xf32> }
+          : vector<4xi1> -> tensor<9xf32>
+      return %r : tensor<9xf32>
+    }"""
+    script = with_script(to_allocation("vector.mask"), text)
+    theirs = llvm.mlir_opt(script, "--transform-interpreter")
+    tidy = "--erase-schedule", "--canonicalize"
+    assert run_text(script, "--transform-interpreter", *tidy).text == run_text(theirs, *tidy).text
+
+
 def test_the_handles_hold_the_buffer_and_the_new_ops():
     body = (
         to_allocation("tensor.pad")

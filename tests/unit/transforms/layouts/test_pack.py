@@ -211,6 +211,13 @@ def test_a_convolution_is_packed_only_if_it_is_named():
     assert codes(text, "--pack=m=2 op=*conv*") == ["unsupported-map"]
 
 
+def test_what_is_packed_is_not_packed_again():
+    for text in (two_layers(), contraction(PRODUCT, "(m, k)|(k)|(m)", "3x5 5 3", "m, k")):
+        once = run_text(text, SQUARE).text
+        assert "linalg.pack" in once
+        assert run_text(once, SQUARE).text == once
+
+
 def test_some_role_needs_a_size():
     with pytest.raises(padopt.UsageError, match="needs a tile size"):
         padopt.run(padopt.parse(two_layers()), "pack")

@@ -164,6 +164,13 @@ def test_a_buffer_on_the_stack_is_never_returned():
     assert "bufferization.alloc_tensor() copy(" in assert_equivalent(text, flag)
 
 
+def test_a_buffer_on_the_stack_is_copied_before_it_loses_its_rank():
+    hidden = """%any = tensor.cast %p : !p to tensor<*xf32>
+      %q = tensor.cast %any : tensor<*xf32> to !p"""
+    after = run_text(program(after=hidden, returned="%q, %y"), "--bufferize-pad=alloc=stack").text
+    assert after.index("alloc_tensor") < after.index("tensor.cast")
+
+
 def sum_in_a_loop(high, size):
     return f"""
     func.func @main(%x: tensor<4xf32>, %n: index, %v: f32) -> f32 {{
