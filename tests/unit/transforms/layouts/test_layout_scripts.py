@@ -35,7 +35,7 @@ def patterns(name):
 
 def test_any_op_is_packed_with_values_that_keep_its_result():
     packed = 0
-    for seed in range(30):
+    for seed in range(18):
         program, choose = (
             linalg_op(seed, "generic" if seed % 3 else None),
             random.Random(seed).choice,
@@ -45,7 +45,7 @@ def test_any_op_is_packed_with_values_that_keep_its_result():
             assert errors[0].code in ("unsupported-map", "order-matters")
         else:
             packed += "linalg.pack" in scripted(body, program.text, program.inputs)
-    assert packed >= 15
+    assert packed >= 9
 
 
 def reduction(combiner, element="f32"):

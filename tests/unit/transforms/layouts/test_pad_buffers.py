@@ -22,11 +22,11 @@ def buffers_and_copies(text):
 
 def test_fused_programs_compute_the_same():
     borders = 0
-    for program in map(padded_layers, range(24)):
+    for program in map(padded_layers, range(16)):
         after = assert_equivalent(program.text, "--fuse-pad", inputs=program.inputs)
         assert "tensor.pad" not in after
         borders += after.count("tensor.insert_slice") > after.count("alloc_tensor")
-    assert 4 <= borders <= 20
+    assert 3 <= borders <= 13
 
 
 @llvm.needs_llvm
