@@ -83,7 +83,7 @@ class Layers(Writer):
         if self.chance(0.2):
             position = self.emit(f"linalg.index {self.random.randint(0, 1)} : index")
             b = self.from_index(position, self.element)
-        if out is x and self.chance(0.5):
+        if earlier and out is x and self.chance(0.5):
             a = c
         kind = self.random.choice(["add", "sub", "mul"]) + self.suffix
         value = self.emit(f"arith.{kind} {a}, {b} : {self.element}")

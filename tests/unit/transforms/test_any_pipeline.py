@@ -12,9 +12,6 @@ from tests.support.rewrites import flags_that_rewrite, program_rewritten_by
 GENERATORS = {
     "--tile=2,3": linalg_op,
     "--pad=4": linalg_op,
-    "--pack=m=2 n=2 k=2": layers.network,
-    "--fuse-pad": layers.padded_layers,
-    "--bufferize-pad": lowerable.pads,
     "--hoist-padding=auto": tiled_nest,
     "--make-loop-independent=1": lowerable.pad_in_loops,
     "--swap-slice-of-pad": lowerable.slice_of_pad,
@@ -24,6 +21,9 @@ GENERATORS = {
     "--canonicalize": tensor_chain,
     "--cse": tiled_nest,
     "--loop-invariant-code-motion": tiled_nest,
+    "--pack=m=2 n=2 k=2": layers.network,
+    "--fuse-pad": layers.padded_layers,
+    "--bufferize-pad": lowerable.pads,
 }
 
 

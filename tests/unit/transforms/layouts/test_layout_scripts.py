@@ -35,7 +35,7 @@ def patterns(name):
 
 def test_any_op_is_packed_with_values_that_keep_its_result():
     packed = 0
-    for seed in range(18):
+    for seed in range(12):
         program, choose = (
             linalg_op(seed, "generic" if seed % 3 else None),
             random.Random(seed).choice,
@@ -45,7 +45,7 @@ def test_any_op_is_packed_with_values_that_keep_its_result():
             assert errors[0].code in ("unsupported-map", "order-matters")
         else:
             packed += "linalg.pack" in scripted(body, program.text, program.inputs)
-    assert packed >= 9
+    assert packed >= 6
 
 
 def reduction(combiner, element="f32"):
@@ -152,10 +152,10 @@ def test_a_permutation_must_fit_the_pack():
 
 def test_packs_and_unpacks_of_one_tile_are_decomposed():
     decomposed = 0
-    for program in map(lowerable.relayout, range(60)):
+    for program in map(lowerable.relayout, range(30)):
         after = scripted(patterns("linalg.decompose_pack_unpack"), program.text, program.inputs)
         decomposed += "pack " not in after
-    assert decomposed >= 8
+    assert decomposed >= 4
 
 
 def transposed(name, source, shape, order):

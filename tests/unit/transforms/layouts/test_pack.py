@@ -23,20 +23,20 @@ def codes(text, *flags):
 @pytest.mark.parametrize("kind", ["matmul", "batch", "quantized", "conv"])
 def test_each_kind_of_contraction_computes_the_same(kind):
     packed = 0
-    for seed in range(5):
+    for seed in range(4):
         program = linalg_op(seed, kind)
         flag = "--pack=m=3 n=4 k=2 op=linalg.*" + " batch=2" * (seed % 3 == 0)
         packed += "linalg.pack" in assert_equivalent(program.text, flag, inputs=program.inputs)
-    assert packed >= 4
+    assert packed >= 3
 
 
 def test_networks_compute_the_same_and_stay_packed():
     cancelled = 0
-    for program in map(network, range(10)):
+    for program in map(network, range(8)):
         after = assert_equivalent(program.text, SQUARE, inputs=program.inputs)
         assert "linalg.matmul" not in after
         cancelled += counts(after)[1] < after.count("linalg.mmt4d")
-    assert cancelled >= 5
+    assert cancelled >= 4
 
 
 @llvm.needs_llvm

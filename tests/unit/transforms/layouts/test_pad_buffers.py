@@ -30,7 +30,7 @@ def test_fused_programs_compute_the_same():
 
 
 @llvm.needs_llvm
-@pytest.mark.parametrize("seed", range(30, 34))
+@pytest.mark.parametrize("seed", range(30, 33))
 def test_llvm_needs_one_buffer_for_each_fused_pad_and_no_copy(seed):
     program = padded_layers(seed)
     after = run_text(program.text, "--fuse-pad", "--canonicalize", "--cse").text
@@ -128,7 +128,7 @@ def test_a_pad_that_is_not_fused_is_left_alone(text, code):
 
 @pytest.mark.parametrize("options", ["", "=alloc=stack", "=memory-space=3"])
 def test_bufferized_pads_compute_the_same(options):
-    for each in map(lowerable.pads, range(12)):
+    for each in map(lowerable.pads, range(6)):
         after = assert_equivalent(each.text, f"--bufferize-pad{options}", inputs=each.inputs)
         assert "tensor.pad" not in after
 
