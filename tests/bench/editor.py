@@ -9,7 +9,8 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+import timeit
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,7 +31,14 @@ class Row(NamedTuple):
     title: str
     limit: str
     figure: str
+    cpu: str = ""
     ratio: str = ""
+
+
+class Took(NamedTuple):
+    wall: float
+    cpu: float
+    """The server's own seconds, which other work on the machine changes far less."""
 
 
 class Editor:
@@ -91,19 +99,24 @@ class Editor:
         if not self.ask("textDocument/hover", textDocument=_DOCUMENT, position=position):
             raise ToolError("the server has no hover")
 
+    def timed(self, request: Callable[..., object], *arguments: Any) -> Took:
+        cpu, wall = self._cpu_seconds(), time.perf_counter()
+        request(*arguments)
+        return Took(time.perf_counter() - wall, self._cpu_seconds() - cpu)
+
+    def _cpu_seconds(self) -> float:
+        threads = Path(f"/proc/{self._server.pid}/task").glob("*/schedstat")
+        return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+
     @property
     def megabytes(self) -> float:
         status = Path(f"/proc/{self._server.pid}/status").read_text()
         return int(re.search(r"VmRSS:\s*(\d+)", status)[1]) / 1024
 
 
-def _seconds(work: Callable[..., object], *arguments: Any) -> float:
-    start = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - start
-
-
-def _edit_and_hover(editor: Editor, text: str, edits: int) -> tuple[list[float], ...]:
+def _edit_and_hover(
+    editor: Editor, text: str, edits: int
+) -> tuple[list[Took], list[Took], list[float]]:
     """The times of the edits, those of the hovers, and the memory after each edit.
 
     The edits go from pad to pad. Each adds an op with an error above one, or mends that op.
@@ -116,14 +129,16 @@ def _edit_and_hover(editor: Editor, text: str, edits: int) -> tuple[list[float],
         line, column = pads[n // 2 * 37 % len(pads)]
         old, is_wrong = typed.get(line, ""), n % 2 == 0
         typed[line] = f"%typed{line} = arith.constant {n} : {'i' if is_wrong else 'index'} "
-        typing.append(_seconds(editor.insert, line, len(old), typed[line], int(is_wrong)))
+        typing.append(editor.timed(editor.insert, line, len(old), typed[line], int(is_wrong)))
         if not is_wrong:
-            hovering.append(_seconds(editor.hover, line, len(typed[line]) + column))
+            hovering.append(editor.timed(editor.hover, line, len(typed[line]) + column))
         memory.append(editor.megabytes)
     return typing, hovering, memory
 
 
-def _spread(seconds: list[float]) -> str:
+def _spread(seconds: Sequence[float]) -> str:
+    if len(seconds) == 1:
+        return f"{seconds[0]:.2f} s"
     late = statistics.quantiles(seconds, n=20, method="inclusive")[-1]
     return f"{1000 * statistics.median(seconds):.0f} ms; 95% within {1000 * late:.0f} ms"
 
@@ -131,18 +146,19 @@ def _spread(seconds: list[float]) -> str:
 def _command_seconds(text: str) -> float:
     command = [sys.executable, "-m", "padopt"]
     options = {"input": text.encode(), "stdout": subprocess.DEVNULL, "check": True}
-    return min(_seconds(lambda: subprocess.run(command, **options)) for _ in range(2))
+    return min(timeit.repeat(lambda: subprocess.run(command, **options), number=1, repeat=2))
 
 
 def measure(sizes: Sizes) -> list[Row]:
-    def row(title: str, limit: str, seconds: list[float], unit: float) -> Row:
-        figure = _spread(seconds) if seconds[1:] else f"{seconds[0]:.2f} s"
-        return Row(title, limit, figure, f"{statistics.median(seconds) / unit:.3f}x")
+    def row(title: str, limit: str, times: list[Took], unit: float) -> Row:
+        wall, cpu = zip(*times, strict=True)
+        ratio = f"{statistics.median(wall) / unit:.3f}x"
+        return Row(title, limit, _spread(wall), _spread(cpu), ratio)
 
     text, lines = "".join(inputs.many_functions(sizes.lines)), f"{sizes.lines:,} lines"
     unit = _command_seconds(text)
     with Editor() as editor:
-        opening = _seconds(editor.open, text)
+        opening = editor.timed(editor.open, text)
         typing, hovering, memory = _edit_and_hover(editor, text, sizes.edits)
     half = sizes.edits // 2
     peaks = f"{max(memory[:half]):.0f} MB, then {max(memory[half:]):.0f} MB"
@@ -160,20 +176,22 @@ def measure(sizes: Sizes) -> list[Row]:
     rows.append(row(title, "", typing, _command_seconds(text)))
     text = "".join(inputs.weights(sizes.weights))
     with Editor() as editor:
-        opening = _seconds(editor.open, text)
+        opening = editor.timed(editor.open, text)
     title = f"Open {sizes.weights / 1e6:g} MB of weights"
     return [*rows, row(title, "2 s", [opening], _command_seconds(text))]
 
 
 def table(rows: list[Row]) -> str:
-    lines = [("Work", "Limit", "Measured", "Against the command"), ("---", *["--:"] * 3), *rows]
+    head = "Work", "Limit", "Measured", "The server's CPU time", "Against the command"
+    lines = [head, ("---", *["--:"] * 4), *rows]
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
 
 
 def _machine() -> str:
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     name = processor[1] if processor else platform.machine()
-    return f"{name}, {os.cpu_count()} cores; Python {platform.python_version()}.\n"
+    cores = f"{os.cpu_count()} cores with a load average of {os.getloadavg()[0]:.1f}"
+    return f"{name}, {cores}; Python {platform.python_version()}.\n"
 
 
 def main() -> None:
