@@ -179,20 +179,23 @@ class PaddingContents(Analysis):
         """What `whole` holds outside its leading slice `corner`."""
         sizes = [Extent(corner, n) for n in range(corner.tensor_type.rank)]
         is_whole = [self._bounds.proves(Extent(whole, size.dim), "==", size) for size in sizes]
-        return self._of(whole, tuple(None if is_whole[s.dim] else s for s in sizes), MAX_PRODUCERS)
+        real = tuple(None if is_whole[size.dim] else size for size in sizes)
+        if _is_free_of_poison(whole):
+            return self._of(whole, real, MAX_PRODUCERS)
+        return self._traced(whole, real, 0) if isinstance(whole.op, PadOp) else Contents()
 
     def _of(self, tensor: Value, corner: Corner, depth: int) -> Contents:
+        """The contents of a tensor into whose padding no poison can have come."""
         dims = [n for n, size in enumerate(corner) if size is not None]
         if dims and (tensor, corner) not in self._found:
-            traced, is_defined = self._traced(tensor, corner, depth), _is_free_of_poison(tensor)
+            traced = self._traced(tensor, corner, depth)
 
             def held(border: Border) -> AbstractScalar:
                 scalar = traced.at(border)
                 # The body took its other operands for real data, but they may be padding too.
-                is_known = is_defined and (scalar.number is not None or scalar.is_zero)
-                return scalar if is_known or isinstance(tensor.op, PadOp) else unknown
+                is_known = scalar.identity is not None or scalar.is_zero
+                return scalar if is_known else AbstractScalar(is_defined=True)
 
-            unknown = AbstractScalar(is_defined=is_defined)
             self._found[tensor, corner] = Contents.tabulate(dims, held)
         return self._found.get((tensor, corner), Contents())
 
@@ -205,8 +208,7 @@ class PaddingContents(Analysis):
                 if size is not None and integer_of(low) == 0
                 if self._bounds.proves(Extent(op.source, n), "<=", size)
             ]
-            mixed = Contents(AbstractScalar(is_defined=_is_free_of_poison(tensor)))
-            return mixed.overwritten(dims, past_source, scalar_of(op.padding_value))
+            return Contents().overwritten(dims, past_source, scalar_of(op.padding_value))
         if not isinstance(op, LinalgOp) or not depth:
             return Contents()
         own = op.maps[len(op.inputs) + tensor.index].dim_positions()
@@ -214,9 +216,10 @@ class PaddingContents(Analysis):
         if len(sizes) < len(dims):
             return Contents()
         operands = []
-        for operand, map_ in zip(op.operands, op.maps, strict=True):
-            real = tuple(None if n is None else sizes.get(n) for n in map_.dim_positions())
-            operands.append(self._of(operand, real, depth - 1))
+        for n, (operand, map_) in enumerate(zip(op.operands, op.maps, strict=True)):
+            real = tuple(None if loop is None else sizes.get(loop) for loop in map_.dim_positions())
+            is_read = op.argument_of(n).users or (n >= len(op.inputs) and not map_.is_permutation)
+            operands.append(self._of(operand, real, depth - 1) if is_read else Contents())
         iterations = PaddedIterations(op, list(sizes), original_runs=False, finite_math=False)
         return iterations.result(tensor.index, operands)
 

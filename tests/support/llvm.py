@@ -29,6 +29,7 @@ REQUIRED = bool(os.environ.get("CI"))
 needs_llvm = pytest.mark.llvm
 
 LOWERING = [
+    "--convert-elementwise-to-linalg",
     "--generate-runtime-verification=verbose-level=0",
     # Not `copy-before-write`: with it, LLVM 22 crashes or hangs at random on a call.
     "--one-shot-bufferize=bufferize-function-boundaries allow-return-allocs-from-loops",
@@ -38,6 +39,7 @@ LOWERING = [
     "--expand-strided-metadata",
     "--lower-affine",
     "--arith-expand",
+    "--convert-math-to-llvm",
     "--convert-scf-to-cf",
     "--convert-vector-to-llvm",
     "--convert-to-llvm",
@@ -123,7 +125,7 @@ def find_signature(module, function):
 
 def execute(module):
     flags = LOWERING
-    if re.search(r"linalg\.(un)?pack ", module):
+    if re.search(r"linalg\.((un)?pack|softmax) ", module):
         library = f"--transform-preload-library=transform-library-paths={LOWER_PACKS}"
         flags = [library, "--transform-interpreter", *flags]
     lowered = mlir_opt(module, *flags)

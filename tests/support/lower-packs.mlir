@@ -1,4 +1,4 @@
-// LLVM cannot bufferize a pack or an unpack, so this script lowers them before a program runs.
+// LLVM cannot bufferize a pack, an unpack or a softmax, so this script lowers them first.
 !any = !transform.any_op
 !pack = !transform.op<"linalg.pack">
 !unpack = !transform.op<"linalg.unpack">
@@ -13,6 +13,8 @@ module attributes {transform.with_named_sequence} {
     transform.structured.lower_unpack %unpacks {lowerUnpadLikeWithExtractSlice = false}
       : (!unpack) -> (!transform.op<"tensor.empty">, !transpose,
                       !transform.op<"tensor.collapse_shape">, !transform.op<"tensor.extract_slice">)
+    %softmaxes = transform.structured.match ops{["linalg.softmax"]} in %module : (!any) -> !any
+    transform.structured.decompose_interface %softmaxes : (!any) -> !any
     transform.yield
   }
 }

@@ -5,17 +5,18 @@ from dataclasses import dataclass
 from padopt.ir import Operation, TensorType
 from padopt.passes import Context, Pass, option
 from padopt.rewrite.declined import Declined
+from padopt.transforms.constant_folding import DEFAULT_MAX_BYTES
 
 
 @dataclass(frozen=True)
 class FoldConstants(Pass):
     """Compute pads, packs, transposes, reshapes and packing nests of constants now."""
 
-    max_bytes: int = option(1 << 28, "The most that one new constant may take.")
+    max_bytes: int = option(DEFAULT_MAX_BYTES, "The most that one new constant may take.")
 
     def run(self, root: Operation, context: Context) -> None:
         # `--help` loads every pass, and should not wait for NumPy.
-        from padopt.transforms.constant_folding import fold_constants
+        from padopt.transforms.constant_folding.folding import fold_constants
 
         def report(op: Operation, outcome: TensorType | Declined) -> None:
             if isinstance(outcome, Declined):

@@ -5,8 +5,9 @@
 
 Only ops that move elements are folded, so the new constant has the very bits that a call would have
 computed, whatever the element type. Elements that nothing writes become zeros.
+
+Import from the submodules, which need NumPy.
 """
 
-from padopt.transforms.constant_folding.folding import fold_constants
-
-__all__ = ["fold_constants"]
+DEFAULT_MAX_BYTES = 1 << 28
+"""The largest constant that is made: a short pad could ask for any amount of memory."""

@@ -83,6 +83,13 @@ def can_evaluate(op: Operation) -> bool:
     return isinstance(op, _MOVES)
 
 
+def _constant(op: Operation | None) -> Attribute | None:
+    """The value of a constant op. A complex one, which no fold looks at, is a pair of numbers."""
+    if op is not None and op.name == "complex.constant":
+        return op.attributes["value"]
+    return op.constant_value() if op else None
+
+
 def _last_two(op: PadOp) -> tuple[Operation | None, ...]:
     return op.region.block.terminator, op.yielded.op
 
@@ -172,7 +179,7 @@ class Evaluator:
 
     def _element(self, value: Value) -> Tensor:
         """A scalar as an array of rank 0."""
-        scalar: Any = constant_of(value) or self._values[value]
+        scalar: Any = _constant(value.op) or self._values[value]
         number = IntegerAttr(scalar, INDEX) if isinstance(scalar, int) else scalar
         parts = [number] if isinstance(number, Number) else number.items
         digits = DenseElementsAttr.of(TensorType((), value.type), parts).digits
@@ -204,7 +211,7 @@ class Evaluator:
 
     def _scalar(self, op: Operation) -> Attribute | int:
         """A constant, or what an op on scalars folds to."""
-        folded: Attribute | Value | None = op.constant_value()
+        folded: Attribute | Value | None = _constant(op)
         if folded is None:
             known = [self._values[value] for value in op.operands]
             numbers = [IntegerAttr(n, INDEX) if isinstance(n, int) else n for n in known]

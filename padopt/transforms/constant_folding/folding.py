@@ -1,6 +1,6 @@
 """Finds the tensors that only constants flow into, and replaces each by a constant."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -50,7 +50,7 @@ def fold_constants(
     report: Report,
 ) -> None:
     """Fold each tensor that is constant, and that an op uses which is not."""
-    folder = _Folder(root, max_bytes, rewriter, selected, report)
+    folder = _Folder(list(tensor_ops([root])), max_bytes, rewriter, selected, report)
     pending = [
         result
         for op in folder.constant_ops
@@ -63,10 +63,20 @@ def fold_constants(
     folder.blobs.write_back()
 
 
+def fold_on_constants(op: Operation, max_bytes: int, rewriter: Rewriter) -> bool:
+    """Fold one op that uses nothing but constants. Returns whether it was folded."""
+    producers = [value.op for value in used_values(op) if value.op and not value.op.operands]
+    folder = _Folder([*producers, op], max_bytes, rewriter, lambda op: True, lambda op, _: None)
+    if op in folder.constant_ops:
+        folder.fold(op.result)
+        folder.blobs.write_back()
+    return op.parent is None
+
+
 class _Folder:
     def __init__(
         self,
-        root: Operation,
+        ops: Sequence[Operation],
         max_bytes: int,
         rewriter: Rewriter,
         selected: Callable[[Operation], bool],
@@ -74,13 +84,13 @@ class _Folder:
     ) -> None:
         self._max_bytes, self._rewriter, self._report = max_bytes, rewriter, report
         self._selected = selected
-        self.blobs = Blobs(root)
+        self.blobs = Blobs(ops[0])
         self.constant_ops: dict[Operation, int] = {}
         """The outermost ops whose results can be computed now, numbered in order."""
-        for op in tensor_ops([root]):
+        for op in ops:
             is_inside = op.parent_op is not None and self.is_constant(op.parent_op)
             if op.results and not is_inside and self._can_compute(op):
-                self.constant_ops[op] = len(self.constant_ops)
+                self.constant_ops.setdefault(op, len(self.constant_ops))
 
     def is_constant(self, op: Operation) -> bool:
         return any(each in self.constant_ops for each in (op, *op.ancestors()))

@@ -2,7 +2,16 @@
 
 from tests.support.programs.chains import tensor_chain
 from tests.support.programs.nests import tiled_nest
+from tests.support.programs.networks import LAYERS, network
 from tests.support.programs.structured import LINALG_KINDS, linalg_op
 from tests.support.programs.writer import Program
 
-__all__ = ["LINALG_KINDS", "Program", "linalg_op", "tensor_chain", "tiled_nest"]
+__all__ = [
+    "LAYERS",
+    "LINALG_KINDS",
+    "Program",
+    "linalg_op",
+    "network",
+    "tensor_chain",
+    "tiled_nest",
+]

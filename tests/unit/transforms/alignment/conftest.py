@@ -1,0 +1,1 @@
+from tests.support.command import installed, padopt  # noqa: F401 (fixtures)
