@@ -1,5 +1,6 @@
 """Applies the model to the loops of one op, and says why it chose as it did."""
 
+from collections.abc import Iterable
 from math import prod
 from typing import NamedTuple
 
@@ -18,6 +19,12 @@ MAX_WINDOW = 7
 """A window dim up to this size stays whole in a tile. A longer one is tiled by 1."""
 MIN_BLOCK_TILES = 4
 """A block is shallow enough to be this many tiles wide, so that they reuse each strip of rows."""
+MAX_STREAMED_PASSES = 16
+"""Up to this many rows of tiles read constant weights straight from L3. The first pass over an L2
+block waits for it to arrive, which only more passes make up for,
+while a steady stream is prefetched."""
+STREAMED_L2_MULTIPLE = 8
+"""The share of L3 that streamed weights may take, as a multiple of L2."""
 MIN_TASKS = 16
 """A parallel loop gets at least this many blocks, if the op has the tiles for it."""
 
@@ -50,9 +57,8 @@ def choose(
     if not levels:
         return Choice([], f"for {target.name}, the op is no larger than one register tile")
     reason = chooser.explain(blocks)
-    # Weights that are read only once gain from packing too, since it is done at compile time.
-    is_weights = not chooser.fits_in_cache() and is_made_of_constants(op.operands[chooser.loaded])
-    if blocks or is_weights:
+    # Weights gain from packing even without blocks, since it is done at compile time.
+    if blocks or chooser.has_large_weights:
         return Choice(levels, f"{reason}; operand {chooser.loaded} is to be packed", chooser.loaded)
     return Choice(levels, reason)
 
@@ -89,6 +95,21 @@ class _Chooser:
             self._extent(self._rows), self._extent(self._columns), _bytes_of(op.outputs[0]), target
         )
         self._steps = model.unrolled_steps(self._extent(self._depth))
+        self._room = target.l2_bytes // 2
+        """The most bytes that a block of the loaded operand may take."""
+        self.has_large_weights = not self._fits() and is_made_of_constants(op.operands[loaded])
+        passes = self._count_tiles(self._row_tiles())
+        self._streams = (
+            self.has_large_weights and passes is not None and passes <= MAX_STREAMED_PASSES
+        )
+        if self._streams:
+            self._room = target.l2_bytes * STREAMED_L2_MULTIPLE
+
+    def _count_tiles(self, sizes: Iterable[tuple[int | None, int]]) -> int | None:
+        counts = [
+            n and model.tiles_in(n, size) for loop, size in sizes for n in [self._extent(loop)]
+        ]
+        return None if None in counts else prod(filter(None, counts))
 
     def _extent(self, loop: int | None) -> Extent:
         return 1 if loop is None else self._extents[loop]
@@ -128,22 +149,22 @@ class _Chooser:
         }
         return {loop: size for loop, size in tiles.items() if blocks.get(loop) != size}
 
-    def fits_in_cache(self) -> bool:
-        """Whether one batch of the loaded operand is known to fit in half of L2."""
+    def _fits(self) -> bool:
+        """Whether one batch of the loaded operand is known to need no blocks."""
         sizes = [self._extent(loop) for loop in (self._depth, self._columns, *self._others)]
         known = self._loaded_bytes * prod(filter(None, sizes))
-        return None not in sizes and known <= self._target.l2_bytes // 2
+        return None not in sizes and known <= self._room
 
     def cache_blocks(self, split_reduction: bool) -> dict[int, int]:
-        """Blocks that keep a part of the loaded operand in half of L2 while it is reused."""
+        """Blocks that keep a part of the loaded operand in a cache while it is reused."""
         others = [self._extents[loop] for loop in self._others]
-        if not self._cutting(*self._row_tiles()) or None in others or self.fits_in_cache():
+        if not self._cutting(*self._row_tiles()) or None in others or self._fits():
             return {}
         per_step = prod(filter(None, others))
-        room, depth = self._target.l2_bytes // 2, self._extent(self._depth)
+        room, depth = self._room, self._extent(self._depth)
         columns, column_bytes = self._extent(self._columns), per_step * self._loaded_bytes
         depth_block = None
-        if split_reduction and self._depth is not None and per_step == 1:
+        if split_reduction and not self._streams and self._depth is not None and per_step == 1:
             # The strip of rows that all tiles of a block read stays in half of L1. A deep block
             # is best otherwise, since each one loads and stores the whole result again.
             strip = self._tile.rows * self._streamed_bytes
@@ -158,10 +179,8 @@ class _Chooser:
 
     def with_enough_tasks(self, blocks: dict[int, int]) -> dict[int, int]:
         """The blocks, with the rows cut too if there would be too few to share among threads."""
-        extents = [self._extents[loop] for loop in blocks]
-        if None in extents:
+        if (tasks := self._count_tiles(blocks.items())) is None:
             return blocks
-        tasks = prod(map(model.tiles_in, filter(None, extents), blocks.values()))
         missing = model.tiles_in(MIN_TASKS, tasks)
         for loop, tile in self._row_tiles():
             if missing > 1 and (extent := self._extent(loop)) is not None:
@@ -181,6 +200,9 @@ class _Chooser:
         if all(self._extent(loop) for loop in sizes):
             reason += f", and {float(1 - 1 / padded):.1%} of the work is padding"
         cached = {n: size for n, size in blocks.items() if n in (self._depth, self._columns)}
+        if self._streams:
+            parts = f" in blocks of {self._named(cached)}" if cached else ""
+            return f"{reason}; few rows read the constant weights, so they stream from L3{parts}"
         if not cached:
             return f"{reason}; no cache block is needed or known to help"
         caches = f"half of L2 ({target.l2_bytes} bytes)"

@@ -118,6 +118,12 @@ def test_a_block_is_packed_even_if_the_tiles_divide_the_sizes():
     assert "tensor.pad" not in run_text(matmul(60, 64, 64), "--tile=auto", "--pad").text
 
 
+@pytest.mark.parametrize(("rows", "blocks"), [(96, "0x64x0"), (102, "0x16x4")])
+def test_weights_that_few_rows_read_get_larger_blocks(rows, blocks):
+    weights = [[float(i + j) for j in range(128)] for i in range(8)]
+    assert levels(matmul(rows, 8, 128, weights=weights), "l2-bytes=256")[0] == blocks
+
+
 def test_large_weights_are_packed_even_without_reuse():
     text = matmul(1, 8, 8, weights=[[float(i + j) for j in range(8)] for i in range(8)])
     tiled = run_text(text, f"--tile=auto {TINY}", "--hoist-padding").text
