@@ -9,7 +9,7 @@ from pathlib import Path
 from tests.bench import blas, matmul, report, tools
 from tests.bench.processes import ToolError
 
-PARTS = ("tools", "growth", "auto", "dense", "matmul")
+PARTS = ("tools", "golden", "growth", "auto", "dense", "matmul")
 
 
 def _given_file(word: str) -> tools.Work:
@@ -40,6 +40,8 @@ def _measure(arguments: argparse.Namespace, folder: Path) -> None:
     if "tools" in parts:
         work = tools.standard_work(folder) + arguments.files
         publish("tools", report.tools_table([tools.compare(item) for item in work]))
+    if "golden" in parts:
+        publish("golden", report.golden_table(tools.race_golden_files(folder)))
     if "growth" in parts:
         publish("growth", report.growth_table([tools.grow(name, folder) for name in tools.SHAPES]))
     if "auto" in parts:

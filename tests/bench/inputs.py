@@ -34,6 +34,12 @@ def many_functions(lines: int) -> Iterator[str]:
         yield from _function(f"matmul{n}", pick.choice(_FLOATS), range(n, n + 1), pick)
 
 
+def small_file(seed: int) -> Iterator[str]:
+    """One tiled matmul, as a test would have it."""
+    pick = random.Random(seed)
+    return _function(f"matmul{seed}", pick.choice(_FLOATS), range(seed, seed + 1), pick)
+
+
 def one_function(lines: int) -> Iterator[str]:
     """Each nest adds to the result of the one before."""
     return _function("chain", "f32", range(lines // _NEST.template.count("\n")), random.Random(1))

@@ -12,7 +12,7 @@ from tests.bench.blas import Race
 from tests.bench.inputs import HERE
 from tests.bench.matmul import DEPTHS, UPSTREAM
 from tests.bench.processes import MLIR_OPT, Cost, output
-from tests.bench.tools import Comparison, Growth
+from tests.bench.tools import Comparison, GoldenRace, Growth
 
 PAGE = HERE.parent.parent / "docs/speed.md"
 PLOT = PAGE.with_suffix(".svg")
@@ -38,6 +38,12 @@ def tools_table(comparisons: list[Comparison]) -> str:
 
     head = ["Work", MLIR_OPT, "padopt", "Ratio", "xdsl-opt", "Ratio"]
     return _table(head, [row(found) for found in comparisons])
+
+
+def golden_table(race: GoldenRace) -> str:
+    ratio = f"**{race.padopt.seconds / race.mlir_opt.seconds:.2f}x**"
+    head = ["Work", f"{MLIR_OPT}, a run for each file", "padopt, one run", "Ratio"]
+    return _table(head, [[f"{race.files} files", _cost(race.mlir_opt), _cost(race.padopt), ratio]])
 
 
 def growth_table(growths: list[Growth]) -> str:

@@ -18,6 +18,16 @@ def test_both_tools_print_the_generated_files_alike(tmp_path):
     assert padopt.to_text(padopt.parse(network)) == processes.output("mlir-opt-22", stdin=network)
 
 
+@needs_llvm
+def test_the_golden_race_compares_files_that_the_passes_change(tmp_path):
+    race = tools.race_golden_files(tmp_path, files=2, runs=1)
+    golden = (tmp_path / "golden/1.mlir").read_text()
+    assert golden != processes.output("padopt", tmp_path / "kernels/1.mlir")
+    assert "| 2 files |" in report.with_section(
+        report.PAGE.read_text(), "golden", report.golden_table(race)
+    )
+
+
 @pytest.mark.parametrize("shape", tools.SHAPES)
 def test_the_growing_inputs_give_the_passes_work(shape):
     text = "".join(tools.SHAPES[shape](100))
