@@ -32,7 +32,7 @@ def _passes() -> Iterator[tuple[str, str, list[Option]]]:
             yield name, f"({fault})", []
             continue
         summary = " ".join((found.__doc__ or "").strip().split("\n\n")[0].split())
-        yield name, summary, list(options_of(found).values())
+        yield name, summary, sorted(options_of(found).values(), key=lambda option: not option.main)
 
 
 def _default(option: Option) -> str:

@@ -264,7 +264,7 @@ class Schema:
                 f" the {len(op.operands)} operands"
             )
         for field, size in zip(self.operands, sizes.values, strict=True):
-            if size < 0 or field.arity != "many":
+            if size < 0 or (size != 1 and field.arity != "many"):
                 _verify_count([field], size, f"'{field.name}' operand")
 
 

@@ -26,14 +26,11 @@ class Operation(OpRules):
     result = Result()
     """The first result. An op declares its own `result` field over this one."""
 
-    parent: Block | None = None
-    previous: "Operation | None" = None
-    next: "Operation | None" = None
-    order = 0
-    successors: tuple[Block, ...] = ()
-    regions: tuple[Region, ...] = ()
-    written: object = None
-    """The op's comments and its text in the source; only `syntax` looks inside."""
+    # Code that meets ops of many classes reads a slot sooner than an entry of their dictionaries.
+    __slots__ = (
+        *("attributes", "location", "next", "operands", "order", "parent", "previous"),
+        *("regions", "results", "successors", "written"),
+    )
 
     def __init_subclass__(cls, register: bool = True) -> None:
         cls.schema = Schema(cls, base=Operation)
@@ -49,7 +46,13 @@ class Operation(OpRules):
         location: Location = NOWHERE,
     ) -> None:
         """Make a detached op. It keeps `attributes`, which holds its properties too."""
-        self.parent = self.previous = self.next = None
+        self.parent: Block | None = None
+        self.previous: Operation | None = None
+        self.next: Operation | None = None
+        self.order = 0
+        self.successors: tuple[Block, ...] = ()
+        self.written: object = None
+        """The op's comments and its text in the source; only `syntax` looks inside."""
         self.location = location
         self.operands = tuple(operands)
         for value in operands:
@@ -57,15 +60,16 @@ class Operation(OpRules):
             users[self] = users.get(self, 0) + 1
         if len(result_types) == 1:
             self.results = [Value(result_types[0], self, 0)]
-        else:
+        elif result_types:
             self.results = [Value(type_, self, n) for n, type_ in enumerate(result_types)]
+        else:
+            self.results = []
         self.attributes = {} if attributes is None else attributes
         for key, default in self.schema.defaults:
             self.attributes.setdefault(key, default)
-        if regions:
-            self.regions = tuple(regions)
-            for region in regions:
-                region.parent = self
+        self.regions = tuple(regions)
+        for region in regions:
+            region.parent = self
 
     @classmethod
     def create(cls, **fields: Any) -> Self:
@@ -81,7 +85,7 @@ class Operation(OpRules):
         groups = {field.name: field.values(self) for field in self.schema.operands}
         for name, given in fields.items():
             if name in groups:
-                groups[name] = given if isinstance(given, Sequence) else [given] * bool(given)
+                groups[name] = [given] if isinstance(given, Value) else given or ()
             else:
                 self.schema.properties[name].store(self.attributes, given)
         if self.schema.has_segments:

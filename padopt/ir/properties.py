@@ -1,6 +1,7 @@
 """The properties that an op class declares: attributes, read and set as Python values."""
 
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
 
 from padopt.affine import AffineMap
@@ -106,8 +107,7 @@ class Property(Field, Generic[T]):
             raise Invalid(f"attribute '{self.key}' must be {self.description}")
 
 
-def _value(attribute: Any) -> Any:
-    return attribute.value
+_value: Callable[[Any], Any] = attrgetter("value")
 
 
 def _is_a(kind: type) -> Callable[[Any], bool]:
@@ -144,7 +144,7 @@ def dense_integers(element: Type = I64) -> Property[tuple[int, ...]]:
     return Property(
         f"an array<{element}>",
         lambda a: isinstance(a, DenseArrayAttr) and a.element is element,
-        lambda a: a.values,
+        attrgetter("values"),
         lambda values: DenseArrayAttr(element, tuple(values)),
         "integers",
     )

@@ -29,16 +29,17 @@ def frozen(cls: type[T]) -> type[T]:
 
 
 def has_fields(cls: type) -> bool:
-    return cls in _FROZEN or hasattr(cls, "__dataclass_fields__")
+    return not _FROZEN.isdisjoint(cls.__mro__) or hasattr(cls, "__dataclass_fields__")
 
 
 @cache
 def fields_of(cls: type) -> list[Field]:
     """The fields of a dataclass or a `@frozen` class. Shared ones, such as roles, come last."""
-    if cls in _FROZEN:
+    if cls in _FROZEN or not hasattr(cls, "__dataclass_fields__"):
         own = [Field(name, vars(cls).get(name, REQUIRED)) for name in cls.__annotations__]
         bases = filter(has_fields, cls.__bases__)
-        return own + [f for base in bases for f in fields_of(base) if f.name not in dict(own)]
+        shared = {field.name: field for base in bases for field in fields_of(base)}
+        return own + [field for name, field in shared.items() if name not in dict(own)]
     from dataclasses import MISSING, fields
 
     ordered = sorted(fields(cls), key=lambda field: bool(field.kw_only))

@@ -203,7 +203,10 @@ def _defaults(fields: Mapping[str, Property[Any]]) -> list[tuple[str, Attribute 
 def view_of(op: Operation, kind: type[Operation]) -> Operation:
     """The op as an instance of another class, for printing. It shares all but its attributes."""
     view = object.__new__(kind)
-    vars(view).update(vars(op), attributes=dict(op.attributes))
+    vars(view).update(vars(op))
+    for slot in Operation.__slots__:
+        setattr(view, slot, getattr(op, slot))
+    view.attributes = dict(op.attributes)
     return view
 
 

@@ -1,6 +1,5 @@
 """The options that describe the processor to `--tile=auto`."""
 
-from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
@@ -8,13 +7,14 @@ from padopt.analysis.bounds import Bounds
 from padopt.analysis.loop_roles import roles_of
 from padopt.dialects.linalg import LinalgOp
 from padopt.ir import Operation
-from padopt.passes import Context, UsageError, option
+from padopt.passes import Context, UsageError, frozen, option
+from padopt.passes.frozen import fields_of
 
 if TYPE_CHECKING:
     from padopt.transforms.tile_sizes import Choice, Target
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen
 class TargetOptions:
     """A named target, and the facts about it that the user overrides."""
 
@@ -29,7 +29,7 @@ class TargetOptions:
     l2_bytes: int | None = option(None, "The size of one core's L2 cache.", minimum=1)
 
     def _given(self) -> dict[str, object]:
-        values = {field.name: getattr(self, field.name) for field in fields(TargetOptions)}
+        values = {field.name: getattr(self, field.name) for field in fields_of(TargetOptions)}
         return {name: value for name, value in values.items() if value is not None}
 
     def check_target(self, is_used: bool) -> None:

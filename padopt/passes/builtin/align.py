@@ -1,12 +1,11 @@
 """`--align`."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from padopt.analysis.bounds import Bounds
 from padopt.dialects.linalg import LinalgOp
 from padopt.ir import Operation
-from padopt.passes import Context, UsageError, option
+from padopt.passes import Context, UsageError, frozen, option
 from padopt.passes.builtin._alignment import AlignmentOptions, report_barriers
 from padopt.rewrite.declined import Declined
 from padopt.transforms.alignment import align, boundary, engine, propagate
@@ -14,7 +13,7 @@ from padopt.transforms.alignment.growth import Plan, grown_type
 from padopt.transforms.alignment.remarks import describe_loops
 
 
-@dataclass(frozen=True)
+@frozen
 class Align(AlignmentOptions):
     """Pad each function once, so that its matmuls and convolutions have aligned sizes."""
 

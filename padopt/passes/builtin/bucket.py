@@ -1,12 +1,11 @@
 """`--bucket`."""
 
 import re
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
 from padopt.ir import Operation
-from padopt.passes import Context, Pass, UsageError, option
+from padopt.passes import Context, Pass, UsageError, frozen, option
 from padopt.passes.builtin._alignment import report_barriers
 from padopt.rewrite.declined import Declined
 from padopt.transforms.alignment import bucket
@@ -15,7 +14,7 @@ MAX_BUCKETS = 32
 """Each bucket nests one more scf.if."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Bucket(Pass):
     """Make a dynamic dim static: build a body for each size, and pick one at run time."""
 

@@ -1,10 +1,8 @@
 """`--decompose-pad`."""
 
-from dataclasses import dataclass
-
 from padopt.dialects.tensor import PadOp
 from padopt.ir import Operation
-from padopt.passes import Context, Pass
+from padopt.passes import Context, Pass, frozen
 from padopt.rewrite.declined import Declined
 from padopt.transforms import decompose_pad
 from padopt.transforms.pads import pads_around
@@ -16,7 +14,7 @@ _BACKGROUNDS = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class DecomposePad(Pass):
     """Rewrite each pad as tensor.empty, linalg.fill and tensor.insert_slice."""
 

@@ -1,14 +1,12 @@
 """`--fold-constants`."""
 
-from dataclasses import dataclass
-
 from padopt.ir import Operation, TensorType
-from padopt.passes import Context, Pass, option
+from padopt.passes import Context, Pass, frozen, option
 from padopt.rewrite.declined import Declined
 from padopt.transforms.constant_folding import DEFAULT_MAX_BYTES
 
 
-@dataclass(frozen=True)
+@frozen
 class FoldConstants(Pass):
     """Compute pads, packs, transposes, reshapes and packing nests of constants now."""
 

@@ -1,16 +1,14 @@
 """The `--fuse-pad` pass."""
 
-from dataclasses import dataclass
-
 from padopt.dialects.tensor import PadOp
 from padopt.ir import Operation
-from padopt.passes import Context, Pass
+from padopt.passes import Context, Pass, frozen
 from padopt.rewrite.declined import Declined
 from padopt.transforms import fuse_pad
 from padopt.transforms.pads import pads_around
 
 
-@dataclass(frozen=True)
+@frozen
 class FusePad(Pass):
     """Have each pad's producer write straight into the padded tensor."""
 

@@ -1,9 +1,7 @@
 """`--loop-invariant-code-motion`."""
 
-from dataclasses import dataclass
-
 from padopt.ir import Operation
-from padopt.passes import Context, Pass
+from padopt.passes import Context, Pass, frozen
 from padopt.rewrite.declined import Declined
 from padopt.transforms.licm import Motion, hoist_all_invariants
 
@@ -14,7 +12,7 @@ _MANNERS = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class LoopInvariantCodeMotion(Pass):
     """Move ops that are the same in every iteration out of their loops."""
 

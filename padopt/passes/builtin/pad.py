@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Literal, cast
 
 from padopt.analysis.loop_roles import roles_of
@@ -10,13 +9,13 @@ from padopt.analysis.neutral import PaddingValue, zero_of
 from padopt.diagnostics import Note
 from padopt.dialects.linalg import LinalgOp, SoftmaxOp
 from padopt.ir import ArrayAttr, ComplexType, IntegerAttr, Operation, Value, element_of, number_attr
-from padopt.passes import Context, Pass, UsageError, option
+from padopt.passes import Context, Pass, UsageError, frozen, option
 from padopt.passes.builtin._linalg_targets import RoleOptions, find_targets
 from padopt.rewrite.declined import Declined
 from padopt.transforms import padding
 
 
-@dataclass(frozen=True)
+@frozen
 class Pad(RoleOptions, Pass):
     """Pad linalg ops to static sizes, with values that keep their results."""
 

@@ -1,15 +1,13 @@
 """`--resolve-dims`."""
 
-from dataclasses import dataclass
-
 from padopt.dialects._dims import DimLike
 from padopt.ir import Operation
-from padopt.passes import Context, Pass
+from padopt.passes import Context, Pass, frozen
 from padopt.rewrite.declined import Declined
 from padopt.transforms.resolve_dims import resolve_dims
 
 
-@dataclass(frozen=True)
+@frozen
 class ResolveDims(Pass):
     """Compute each tensor.dim from the operands of the ops that made the tensor."""
 

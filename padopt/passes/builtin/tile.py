@@ -1,13 +1,12 @@
 """The `--tile` pass."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from padopt.analysis.loop_roles import roles_of
 from padopt.diagnostics import Diagnostic, Note
 from padopt.dialects.linalg import LinalgOp
 from padopt.ir import Operation, Tileable
-from padopt.passes import Context, Pass, UsageError, option
+from padopt.passes import Context, Pass, UsageError, frozen, option
 from padopt.passes.builtin._linalg_targets import Needs, RoleOptions, find_targets
 from padopt.passes.builtin._target_options import TargetOptions
 from padopt.rewrite.declined import Declined
@@ -16,7 +15,7 @@ from padopt.transforms.tiling import schedule
 from padopt.transforms.tiling.fusion import Fusion
 
 
-@dataclass(frozen=True)
+@frozen
 class Tile(TargetOptions, RoleOptions, Pass):
     """Tile linalg ops into loops, with the elementwise ops around them if asked."""
 

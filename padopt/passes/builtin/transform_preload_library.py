@@ -1,13 +1,12 @@
 """`--transform-preload-library`."""
 
 import os
-from dataclasses import dataclass
 
 from padopt.ir import Operation
-from padopt.passes import Context, Pass, UsageError, option
+from padopt.passes import Context, Pass, UsageError, frozen, option
 
 
-@dataclass(frozen=True)
+@frozen
 class TransformPreloadLibrary(Pass):
     """Load named sequences from other files, for a later --transform-interpreter."""
 

@@ -129,8 +129,9 @@ class Reader:
 
     def expect(self, *tokens: str) -> None:
         for word in tokens:
-            if not self.accept(word):
+            if self._texts[self.position] != word or self.position >= self.end:
                 raise self.expected(f"'{word}'")
+            self.position += 1
 
     def error(self, message: str, at: int | None = None) -> InputError:
         return self.tokens.error(self.position if at is None else at, message)
@@ -224,15 +225,20 @@ class Reader:
 
     def mixed(self, brackets: str = "[]") -> tuple[tuple[int, ...], list[Use]]:
         """`[%a, 4]` as static sizes with DYNAMIC for each value, and those values."""
+        sizes: list[int] = []
         uses: list[Use] = []
-
-        def item() -> int:
-            if not self.at_value():
-                return self.integer()
-            uses.append(self.use())
-            return DYNAMIC
-
-        return tuple(self.delimited(brackets, item)), uses
+        self.expect(brackets[0])
+        has_more = self.peek() != brackets[1]
+        while has_more:
+            if self.kind() == Kind.VALUE:
+                sizes.append(DYNAMIC)
+                uses.append(self.position)
+                self.position += 1
+            else:
+                sizes.append(self.integer())
+            has_more = self.accept(",")
+        self.expect(brackets[1])
+        return tuple(sizes), uses
 
     def subscripts(self, brackets: str = "[]") -> tuple[AffineMap, list[Use]]:
         """`[%i + 1, symbol(%n)]` as a map and its operands: dims, then symbols."""

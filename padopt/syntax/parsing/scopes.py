@@ -96,6 +96,12 @@ class Scopes:
             raise self._tokens.error(index, "a definition cannot have a result number")
         scope = self._stack[-1]
         outer = self.visible.get(name)
+        if outer is None and len(values) == 1 and not (scope.doubtful or self._forward_refs):
+            # The usual case, in which `_bind` has nothing to mend.
+            scope.hidden[name] = None
+            self.visible[name] = value = values[0]
+            value.name = name[1:]
+            return
         if outer is not None and (name in scope.hidden or not scope.may_shadow):
             note = Note("previously defined here", outer.location)
             message = f"redefinition of SSA value {abbreviate(name)}"
@@ -110,8 +116,8 @@ class Scopes:
         self._bind(name, values[0])
         if len(values) > 1:
             values[0].name = f"{name[1:]}#0"
-            for position, value in enumerate(values[1:], 1):
-                self._bind(f"{name}#{position}", value)
+            for position, later in enumerate(values[1:], 1):
+                self._bind(f"{name}#{position}", later)
 
     def _bind(self, name: str, value: Value) -> None:
         self._stack[-1].hidden[name] = self.visible.get(name)

@@ -3,6 +3,7 @@ from dataclasses import dataclass
 import pytest
 
 from padopt import Pass, UsageError
+from padopt.passes.lookup import find_pass
 from tests.support.sample_passes import AllKinds, Crash
 
 
@@ -75,3 +76,13 @@ def test_a_field_without_a_default_is_required():
     assert NeedsSize.from_options("size=3").size == 3
     with pytest.raises(UsageError, match="needs-size: needs size=N"):
         NeedsSize.from_options("")
+
+
+def test_frozen_passes_are_values_with_their_own_and_shared_options():
+    tile = find_pass("tile")
+    assert tile(m=4) == tile.from_options("m=4") != tile(m=8)
+    assert len({tile(m=4), tile(m=4)}) == 1
+    with pytest.raises(UsageError, match="'m' must be at least 1"):
+        tile(m=0)
+    with pytest.raises(TypeError, match="rows"):
+        tile(rows=4)
