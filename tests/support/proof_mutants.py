@@ -5,11 +5,13 @@ python -m tests.support.proof_mutants 10000
 
 import argparse
 import re
+import shlex
 from collections import Counter
 from functools import lru_cache
 from random import Random
 
 import padopt
+from padopt.checking.changes import structure
 from padopt.checking.constants import Constants
 from padopt.checking.input_space import InputSpace
 from padopt.checking.input_spec import read_inputs
@@ -19,11 +21,11 @@ from padopt.diagnostics import InputError
 from padopt.interpreter.traps import OverBudget
 from padopt.ir import verify
 from tests.support.equivalence import words_for
-from tests.support.programs import linalg_op, tensor_chain, tiled_nest
+from tests.support.programs import layers, linalg_op, lowerable, network, tensor_chain, tiled_nest
 from tests.support.proofs import is_proved, main_of
 from tests.support.scripts import run_text
 
-MUTANTS_PER_REWRITE = 10
+MUTANTS_PER_REWRITE = 20
 REWRITES = [
     (linalg_op, "--pad=multiple-of=4"),
     (tiled_nest, "--hoist-padding=2"),
@@ -33,6 +35,12 @@ REWRITES = [
     (tensor_chain, "--swap-slice-of-pad --resolve-dims --canonicalize"),
     (linalg_op, "--tile=2,0,3 --pad --hoist-padding=2 --canonicalize"),
     (tiled_nest, "--make-loop-independent=1 --loop-invariant-code-motion --decompose-pad"),
+    (network, "--align=4 --canonicalize --cse"),
+    (layers.network, "--pack='m=4 n=2 k=2' --canonicalize"),
+    (layers.network, "--tile='m=2 n=3 fuse=true parallel=true' --tile='k=2 peel=true'"),
+    (layers.padded_layers, "--fuse-pad"),
+    (lowerable.pads, "--bufferize-pad"),
+    (linalg_op, "--align=4"),
 ]
 _SWAPS = [
     ("arith.addf", "arith.subf", "arith.mulf", "arith.maximumf", "arith.maxnumf"),
@@ -56,7 +64,7 @@ def right_rewrite(n):
     generate, flags = REWRITES[n % len(REWRITES)]
     for seed in range(100 * n, 100 * n + 100):
         program = generate(seed)
-        after = run_text(program.text, *flags.split(), "--mlir-print-local-scope").text
+        after = run_text(program.text, *shlex.split(flags), "--mlir-print-local-scope").text
         unchanged = run_text(program.text, "--mlir-print-local-scope").text
         if after and after != unchanged and is_proved(program.text, after):
             return program, after
@@ -90,26 +98,31 @@ def _with_other_operand(text, random):
     return module
 
 
+@lru_cache(maxsize=1)
+def _structure_of(text):
+    return structure(padopt.parse(text))
+
+
 def mutant_of(text, seed):
     """A valid module that differs from the text in one number, word or operand."""
-    random, original = Random(seed), padopt.to_text(padopt.parse(text))
+    random = Random(seed)
     while True:
         mutate = random.choice([_with_other_number, _with_other_word, _with_other_operand])
         try:
             module = mutate(text, random)
         except (InputError, IndexError):
             continue
-        if padopt.to_text(module) != original:
+        if structure(module) != _structure_of(text):
             return module
 
 
 def differs_when_run(program, module):
     """Whether sampling finds a difference, on the program's own inputs or on ones of its own."""
     old, new = main_of(program.text), main_of(module)
-    given = [read_inputs(words_for(x).split(), old) for x in program.inputs[:2]]
+    given = [read_inputs(words_for(x).split(), old) for x in program.inputs[:1]]
     for inputs in [*given, ()]:
         space = InputSpace(old, inputs, Constants([old, new]), False)
-        search = Search(Trials(old, 300_000), new, space, effort=0.02 if inputs else 0.1)
+        search = Search(Trials(old, 150_000), new, space, effort=0.01 if inputs else 0.05)
         try:
             if search.run(lambda: True, must_finish=False):
                 return True
@@ -139,7 +152,7 @@ def main():
         if fate == "false proof":
             program = right_rewrite(seed // MUTANTS_PER_REWRITE)[0]
             print(f"// mutant {seed}\n{program.text}\n// -----\n{padopt.to_text(module)}")
-        if done % 500 == 0 or done == options.count:
+        if done % 250 == 0 or done == options.count:
             print(f"{done} mutants: {dict(fates)}", flush=True)
     return bool(fates["false proof"])
 

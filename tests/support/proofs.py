@@ -1,5 +1,7 @@
 """Runs the prover in this process, without the sampling that follows a failed proof."""
 
+from functools import lru_cache
+
 import padopt
 from padopt.checking.outcomes import CheckOptions, Versions
 from padopt.checking.proof.prover import Proved, prove
@@ -7,8 +9,9 @@ from padopt.checking.snapshots import snapshot
 from padopt.interpreter.functions import functions_of
 
 
+@lru_cache(maxsize=4)
 def main_of(program):
-    """The first function of a module, or of its text."""
+    """The first function of a module, or of its text. It must not be changed."""
     module = padopt.parse(program) if isinstance(program, str) else program
     return next(iter(functions_of(snapshot(module)).values()))
 

@@ -84,6 +84,9 @@ class Padding:
                 return self._union([(there, integer(side)) for there, side in cases])
             case "int" | "float" | "poison" | "argument" if not term.free:
                 return [term]
+            case "int":
+                number = self.solver.only_value(known, term.args[0])
+                return None if number is None else [integer(number)]
             case "if":
                 return self._union(self.solver.cases(known, term))
             case "select":

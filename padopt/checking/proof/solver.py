@@ -108,6 +108,11 @@ class Solver:
             return [(premise, otherwise)]
         return [(both(premise, condition), then), (both(premise, negation(condition)), otherwise)]
 
+    def only_value(self, premise: Term, term: Term) -> int | None:
+        """The number that an integer is wherever the premise holds, if there is one."""
+        found = self._model(premise, [term])
+        return found[0] if found and self.proves(premise, integers.equal(term, found[0])) else None
+
     def smallest(self, condition: Term, unknowns: Sequence[Term]) -> list[int] | None:
         """Values for the unknowns with which a condition can hold, each in turn nearest to 0."""
         condition = both(condition, *[_within(x, _LARGEST_WITNESS) for x in unknowns])
