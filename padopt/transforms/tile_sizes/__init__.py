@@ -2,7 +2,7 @@
 
 The model is analytical. A *register tile* of the result stays in vector registers for a whole
 reduction. Around it, a *cache block* of the operand that is loaded as vectors stays in L2, while
-the other operand streams past:
+each row of tiles reads it:
 
     for kb, nb:            the cache blocks; the right operand's block is packed here
       for m, n:            the register tiles

@@ -20,9 +20,10 @@ MAX_WINDOW = 7
 MIN_BLOCK_TILES = 4
 """A block is shallow enough to be this many tiles wide, so that they reuse each strip of rows."""
 MAX_STREAMED_PASSES = 16
-"""Up to this many rows of tiles read constant weights straight from L3. The first pass over an L2
-block waits for it to arrive, which only more passes make up for,
-while a steady stream is prefetched."""
+"""Up to this many rows of tiles read constant weights as one stream from L3, which is prefetched.
+
+The first pass over an L2 block waits for it to arrive, and only more passes make up for that.
+"""
 STREAMED_L2_MULTIPLE = 8
 """The share of L3 that streamed weights may take, as a multiple of L2."""
 MIN_TASKS = 16
@@ -82,11 +83,11 @@ class _Chooser:
         self._depth = next(iter(roles.loops("k")), None)
         self._others = [n for n, role in enumerate(roles.of_loop) if role is None]
         uses = {n: op.maps[n].used_dims() for n in roles.factors}
-        streamed, loaded = sorted(roles.factors, key=lambda n: self._columns in uses[n])
+        broadcast, loaded = sorted(roles.factors, key=lambda n: self._columns in uses[n])
         self.loaded = loaded
-        """The position of the operand that is loaded as vectors. The other one is streamed."""
+        """The position of the operand that is loaded as vectors. The other one is broadcast."""
         self._loaded_bytes = _bytes_of(op.operands[loaded])
-        self._streamed_bytes = _bytes_of(op.operands[streamed])
+        self._broadcast_bytes = _bytes_of(op.operands[broadcast])
         batch = [loop for loop in kept if roles.of_loop[loop] == "batch"]
         self._batch = [loop for loop in batch if loop in uses[loaded]]
         self._outer_rows = [loop for loop in batch if loop not in uses[loaded]]
@@ -106,10 +107,9 @@ class _Chooser:
             self._room = target.l2_bytes * STREAMED_L2_MULTIPLE
 
     def _count_tiles(self, sizes: Iterable[tuple[int | None, int]]) -> int | None:
-        counts = [
-            n and model.tiles_in(n, size) for loop, size in sizes for n in [self._extent(loop)]
-        ]
-        return None if None in counts else prod(filter(None, counts))
+        pairs = [(self._extent(loop), size) for loop, size in sizes]
+        counts = [model.tiles_in(extent, size) for extent, size in pairs if extent is not None]
+        return prod(counts) if len(counts) == len(pairs) else None
 
     def _extent(self, loop: int | None) -> Extent:
         return 1 if loop is None else self._extents[loop]
@@ -119,7 +119,7 @@ class _Chooser:
         return {
             loop: size
             for loop, size in sizes
-            if loop is not None and size and size < (self._extents[loop] or size + 1)
+            if loop is not None and size and self._count_tiles([(loop, size)]) != 1
         }
 
     def level(self, sizes: dict[int, int]) -> tiling.Options:
@@ -167,7 +167,7 @@ class _Chooser:
         if split_reduction and not self._streams and self._depth is not None and per_step == 1:
             # The strip of rows that all tiles of a block read stays in half of L1. A deep block
             # is best otherwise, since each one loads and stores the whole result again.
-            strip = self._tile.rows * self._streamed_bytes
+            strip = self._tile.rows * self._broadcast_bytes
             narrowest = MIN_BLOCK_TILES * self._tile.width * column_bytes
             deepest = min(self._target.l1_bytes // 2 // strip, room // narrowest)
             depth_block = model.even_block(depth, deepest, self._steps)
@@ -199,7 +199,9 @@ class _Chooser:
         )
         if all(self._extent(loop) for loop in sizes):
             reason += f", and {float(1 - 1 / padded):.1%} of the work is padding"
-        cached = {n: size for n, size in blocks.items() if n in (self._depth, self._columns)}
+        cached: dict[int | None, int] = {
+            n: size for n, size in blocks.items() if n in (self._depth, self._columns)
+        }
         if self._streams:
             parts = f" in blocks of {self._named(cached)}" if cached else ""
             return f"{reason}; few rows read the constant weights, so they stream from L3{parts}"
@@ -210,6 +212,6 @@ class _Chooser:
             caches += f", and a strip of the other operand in half of L1 ({target.l1_bytes} bytes)"
         return f"{reason}; a block of {self._named(cached)} stays in {caches}"
 
-    def _named(self, sizes: "dict[int | None, int] | dict[int, int]") -> str:
+    def _named(self, sizes: dict[int | None, int]) -> str:
         named = {self._roles.of_loop[n]: size for n, size in sizes.items() if n is not None}
         return " ".join(f"{role}={named[role]}" for role in ("m", "n", "k") if role in named)
