@@ -146,6 +146,8 @@ class Schema:
         self.operands = _lay_out([field for field in values if not field.is_result])
         self.results = _lay_out([field for field in values if field.is_result])
         self.values = self.operands + self.results
+        self._constrained = [field for field in self.values if field.constraint is not ANY]
+        self._determined = [field for field in self.values if field.fixed_type or field.like]
         self.regions = self._select(Body)
         self.successors = self._select(Successor)
         self.more_regions: bool = getattr(cls, "more_regions", False)
@@ -234,25 +236,25 @@ class Schema:
         else:
             _verify_count(self.operands, len(op.operands), "operand")
         _verify_count(self.results, len(op.results), "result")
-        types: dict[str, list[Type]] = {}
-        for field in self.values:
-            types[field.name] = own = list(map(type_of, field.values(op)))
-            for type_ in own if field.constraint is not ANY else ():
-                if type_ is not UNKNOWN and not field.constraint.accepts(type_):
+        for field in self._constrained:
+            for value in field.values(op):
+                if value.type is not UNKNOWN and not field.constraint.accepts(value.type):
                     wanted = field.constraint.description
-                    raise Invalid(f"'{field.name}' must be {wanted}, but is {type_}")
-        for field in self.values:
-            actual = types[field.name]
+                    raise Invalid(f"'{field.name}' must be {wanted}, but is {value.type}")
+        for field in self._determined:
+            values = field.values(op)
             if field.fixed_type is not None:
-                expected = [field.fixed_type] * len(actual)
-            elif field.like and (actual or field.arity == "many"):
+                for value in values:
+                    if value.type is not field.fixed_type:
+                        raise _wrong_types(field, [field.fixed_type] * len(values), values)
+            elif field.like and (values or field.arity == "many"):
+                like = self.fields.get(field.like)
+                known = like.values(op) if isinstance(like, ValueField) else ()
+                types = {field.like: list(map(type_of, known))}
                 model = self.model_types(field.like, types, op.attributes)
-                expected = field.derive(model or (), len(actual))
-            else:
-                continue
-            if actual != expected:
-                reason = f" to match '{field.like}'" if field.like else ""
-                raise Invalid(f"'{field.name}' must have type {expected}{reason}, not {actual}")
+                expected = field.derive(model or (), len(values))
+                if list(map(type_of, values)) != expected:
+                    raise _wrong_types(field, expected, values)
 
     def _verify_segments(self, op: "Operation") -> None:
         sizes = op.attributes.get(SEGMENT_SIZES)
@@ -266,6 +268,12 @@ class Schema:
         for field, size in zip(self.operands, sizes.values, strict=True):
             if size < 0 or (size != 1 and field.arity != "many"):
                 _verify_count([field], size, f"'{field.name}' operand")
+
+
+def _wrong_types(field: ValueField, expected: list[Type], values: Sequence[Value]) -> Invalid:
+    reason = f" to match '{field.like}'" if field.like else ""
+    actual = list(map(type_of, values))
+    return Invalid(f"'{field.name}' must have type {expected}{reason}, not {actual}")
 
 
 def _as_list(given: Any) -> list[Any]:

@@ -4,7 +4,8 @@ from fnmatch import fnmatchcase
 
 # A `*` stands for a family of passes. padopt's own flags and installed passes are looked up first.
 _PASSES = """
-    acc-* affine-* amdgpu-* arith-* arm-* async-* buffer-* bufferization-*
+    acc-* affine-* amdgpu-* arith-* arm-* async-* buffer-deallocation* buffer-hoisting
+    buffer-loop-hoisting buffer-results-to-out-params bufferization-lower-deallocations
     composite-fixed-point-pass control-flow-sink convert-* drop-equivalent-buffer-results
     duplicate-function-elimination
     eliminate-empty-tensors empty-tensor-to-alloc-tensor expand-realloc expand-strided-metadata
@@ -44,8 +45,9 @@ def advice(name: str, options: str) -> str:
 
     flag = f"--{name}={quote(options)}" if options else f"--{name}"
     kind = "pass" if _matches(name, _PASSES) else "flag"
+    verb = "is" if name in known_names() else "looks like"
     return (
-        f"'--{name}' is a {kind} of mlir-opt that padopt does not have; "
+        f"'--{name}' {verb} a {kind} of mlir-opt that padopt does not have; "
         f"use a pipe: padopt FILE PASSES | mlir-opt {flag}"
     )
 

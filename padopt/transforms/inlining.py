@@ -120,6 +120,8 @@ def _depth(root: Operation) -> int:
 
 def apply(call: Call, callee: FuncOp, rewriter: Rewriter) -> None:
     body = callee.body.clone({})
+    for block in body.blocks:
+        block.name = None  # The caller may have a block of that name.
     for op in body.walk():
         op.location = _called_from(op.location, call.location)
     for argument, value in zip(body.block.arguments, call.arguments, strict=True):

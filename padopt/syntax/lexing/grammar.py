@@ -91,6 +91,12 @@ class Grammar:
         for token in chain(tokens, [END]):
             while (action := states[state].get(token.type)) is not None and action < 0:
                 origin, length, build, unwraps, layout = rules[~action]
+                if length == 1 and unwraps and layout is None:
+                    # The rule only renames its child.
+                    path[-1] = state = states[path[-2]][origin]
+                    if state == goal and token is END:
+                        return values[0]
+                    continue
                 base = len(values) - length
                 children = values[base:] if layout is None else _arrange(values, base, layout)
                 del values[base:], path[base + 1 :]

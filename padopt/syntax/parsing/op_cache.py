@@ -50,12 +50,16 @@ class OpCache:
         if (known := self._known.get(key)) is None:
             return None
         state, shift = known[0], name - known[1]
-        uses = [use + shift for use in state.uses]
+        uses = [use + shift for use in state.uses] if state.uses else ()
         twin = OperationState(
             state.kind, uses, state.operand_types, state.result_types, state.attributes
         )
         twin.llvm = state.llvm
-        if state.regions:
+        if len(state.regions) == len(state.written) == 1:
+            region, arguments = Region(), _shifted(state.written[0].arguments, shift)
+            twin.regions = [region]
+            twin.written = [PendingRegion(region, outline.regions[0], arguments)]
+        elif state.regions:
             regions = {region: Region() for region in state.regions}
             twin.regions = list(regions.values())
             twin.written = [

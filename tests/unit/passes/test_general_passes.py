@@ -183,6 +183,8 @@ def test_inlined_programs_compute_the_same(padopt, seed):
     status, out, err = padopt("--inline", "--canonicalize=region-simplify=aggressive", text=text)
     assert (status, err, symbols(out)) == (0, "", ["main"]) and "call" not in out
     llvm.assert_same_results(text, out, [(4,)])
+    kept = padopt("--inline", "--keep-names", text=text).out
+    assert padopt(text=kept).out == padopt("--inline", text=text).out
 
 
 @llvm.needs_llvm
