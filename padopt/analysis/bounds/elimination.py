@@ -3,17 +3,20 @@
 Every derived row follows from the given ones, so stopping early loses precision and nothing else.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import combinations_with_replacement, product
 from math import gcd
 
 from padopt.analysis.bounds import polynomials as poly
 from padopt.analysis.bounds.polynomials import Monomial, Polynomial
+from padopt.memo import memoized
 
 MAX_WORK = 20_000
 """Rows that one query may handle."""
 MAX_NEW_ROWS = 100
+_MOST_ROWS_REMEMBERED = 24
 
+_Range = tuple[int | None, int | None]
 _Direction = frozenset[tuple[Monomial, int]]
 _Rows = dict[_Direction, Polynomial]
 """For each direction, the strongest row."""
@@ -28,10 +31,34 @@ class Budget:
         self.left = MAX_WORK
 
 
-def value_range(
-    rows: Iterable[Polynomial], unknown: Monomial, budget: Budget
-) -> tuple[int | None, int | None]:
+def value_range(rows: Sequence[Polynomial], unknown: Monomial, budget: Budget) -> _Range:
     """Closed bounds on one monomial; each of the others counts as an unknown of its own."""
+    if len(rows) > _MOST_ROWS_REMEMBERED:
+        return _solve(rows, unknown, budget)
+    # Each query numbers its own variables, so loop nests of one shape ask the same questions.
+    found, work = _solved(tuple([tuple(row.items()) for row in rows]), unknown)
+    if work >= budget.left:
+        return _solve(rows, unknown, budget)
+    budget.left -= work
+    if found is None:
+        raise Contradiction
+    return found
+
+
+@memoized
+def _solved(
+    rows: tuple[tuple[tuple[Monomial, int], ...], ...], unknown: Monomial
+) -> tuple[_Range | None, int]:
+    """The range that a whole budget gives, or None for a contradiction, and the work it took."""
+    budget = Budget()
+    try:
+        found = _solve(map(dict, rows), unknown, budget)
+    except Contradiction:
+        found = None
+    return found, MAX_WORK - budget.left
+
+
+def _solve(rows: Iterable[Polynomial], unknown: Monomial, budget: Budget) -> _Range:
     system = _Elimination(rows, unknown)
     table = system.table
     while budget.left > 0 and (chosen := system.cheapest()):

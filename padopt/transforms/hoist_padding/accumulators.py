@@ -66,7 +66,7 @@ def is_tiled_output(iter_arg: Value, bounds: Bounds) -> bool:
         isinstance(op, ExtractSliceOp) and _puts_back(insert, op, bounds) for op in extracts
     ):
         return False
-    levels = BackwardSlice(extracts[0], bounds).leave(iter_arg.block, iter_arg)
+    levels = BackwardSlice(extracts[0], bounds, may_harm=True).leave(iter_arg.block, iter_arg)
     return not isinstance(levels, Declined) and bool(packing_dims(levels))
 
 

@@ -31,14 +31,15 @@ from padopt.transforms.hoist_padding.nest import (
 class BackwardSlice:
     """Grows the slice one block at a time, from the inside out, and gives each level its role."""
 
-    def __init__(self, root: Operation, bounds: Bounds) -> None:
+    def __init__(self, root: Operation, bounds: Bounds, *, may_harm: bool = False) -> None:
+        """`may_harm` saves the proofs that a level needs no guard, for one who does not ask."""
         self._root = root
         self._bounds = bounds
         self._needed: dict[Atom, None] = dict.fromkeys(used_values(root))
         """What the slice so far takes from outside the blocks that it has left."""
         self._unchecked: list[Dependency] = [root]
         """Members that are not yet proven harmless. The proof waits until a level needs it."""
-        self._may_harm = False
+        self._may_harm = may_harm
         self._affine_user = _first_needing_affine_dims([root])
 
     def leave(self, block: Block, accumulator: Value | None = None) -> list[Level] | Declined:
