@@ -8,7 +8,7 @@ from padopt.checking.proof.elements import POISON, floating, integer, value_of
 from padopt.checking.proof.integers import TRUE, both, in_range
 from padopt.checking.proof.operators import Operator
 from padopt.checking.proof.solver import Solver
-from padopt.checking.proof.tensors import Tensor, unfolded, update_of
+from padopt.checking.proof.tensors import Tensor, unfolded, update_of, values_of
 from padopt.checking.proof.terms import Term, variable
 
 _MOST_VALUES = 6
@@ -95,6 +95,8 @@ class Padding:
                 return self._results(term.payload, term.args, known)
             case "fold":
                 return self._reachable(term, known)
+            case "loop":
+                return self._first_or_last(term, known)
             case "element" if self._depth < _DEEPEST_UNFOLDING:
                 self._depth += 1
                 found = self.values(unfolded(term), known)
@@ -170,8 +172,18 @@ class Padding:
             reached += [x for x in following if x not in reached]
         return reached
 
+    def _first_or_last(self, loop: Term, known: Term) -> Values:
+        """An element after a loop is its start, or what an iteration yields from any state."""
+        counter, inside = self._in_fold(loop, known)
+        ranks = loop.payload[1]
+        states = [variable("padding", self._folds, n, kind="state") for n in range(len(ranks))]
+        _, start, update = values_of(loop, counter, states)[0]
+        indices = loop.args[1 : 1 + start.rank]
+        last = Tensor(start.shape, update)
+        return self._union([(known, start.at(indices)), (inside, last.at(indices))])
+
     def _in_fold(self, fold: Term, known: Term) -> tuple[Term, Term]:
-        """A new counter for a fold, and what is known in its iterations."""
+        """A new counter for a fold or a loop, and what is known in its iterations."""
         self._folds += 1
         counter = variable("padding", self._folds)
         return counter, both(known, in_range(counter, fold.args[0]))

@@ -68,6 +68,19 @@ def unfolded(element: Term) -> Term:
     return tensor.at(element.args)
 
 
+def spelt_out(term: Term, depth: int = 6) -> Term:
+    """The term with a few levels of elementwise tensors unfolded, for the solver to see into."""
+    if term.kind == "element" and depth:
+        is_elementwise = all(x.kind not in ("fold", "loop") for x in subterms(term.payload.body))
+        return spelt_out(unfolded(term), depth - 1) if is_elementwise else term
+    if term.kind == "if":
+        return integers.if_else(term.args[0], *[spelt_out(x, depth) for x in term.args[1:]])
+    if term.kind == "apply" and depth:
+        result: Term = term.payload(*[spelt_out(x, depth - 1) for x in term.args])
+        return result
+    return term
+
+
 Replacements = Mapping[Term, Term | Tensor]
 """For an integer variable, an integer. For a state, another state or the tensor that it holds."""
 

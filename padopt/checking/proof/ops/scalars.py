@@ -9,7 +9,7 @@ from padopt.checking.proof.elements import POISON, integer, integer_of
 from padopt.checking.proof.execution import Execution, Symbolic, means
 from padopt.checking.proof.integers import TRUE, if_else, negation
 from padopt.checking.proof.operators import Operator
-from padopt.checking.proof.tensors import Tensor
+from padopt.checking.proof.tensors import Tensor, spelt_out
 from padopt.checking.proof.terms import ONE, Term, number
 from padopt.interpreter.ops import kernels
 from padopt.interpreter.ops.attributes import attribute, groups
@@ -74,8 +74,9 @@ def _on_elements(run: Execution, op: Operation, operands: Sequence[Term]) -> Ter
         return elements.select(*operands)
     operator = Operator.of(op, run.machine)
     if operator.name in kernels.DIVISIONS:
-        dividend, divisor = map(integer_of, operands)
-        run.require(elements.is_defined(operands[1]), "its divisor is initialised and not poison")
+        top, bottom = map(spelt_out, operands)
+        dividend, divisor = integer_of(top), integer_of(bottom)
+        run.require(elements.is_defined(bottom), "its divisor is initialised and not poison")
         run.require(negation(integers.is_zero(divisor)), "its divisor is not zero")
         is_index = isinstance(operator.result_type, IndexType)
         if operator.name.endswith("divsi") and not (is_index and dividend.kind != "number"):

@@ -1,0 +1,93 @@
+"""What the passes make of whole networks is proved, at a cost that is linear in their length."""
+
+import shlex
+
+import pytest
+
+from padopt.checking.proof import prover
+from padopt.driver import Status
+from tests.support.equivalence import said
+from tests.support.programs import layers, lowerable, network
+from tests.support.programs.networks import LAYERS
+from tests.support.proofs import is_proved, proof_of
+from tests.support.rewrites import program_rewritten_by
+from tests.support.scripts import run_text
+
+
+def assert_proved(text, flags):
+    outcome = run_text(text, *flags, "--prove", "--remarks")
+    assert outcome.status is Status.DONE, said(outcome)
+    assert "is proved" in said(outcome)
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_each_kind_of_layer_is_proved_once_aligned(layer):
+    text = network(1, [layer, "relu"]).text
+    assert "tensor.pad" in run_text(text, "--align=4").text
+    assert_proved(text, ["--align=4", "--canonicalize", "--cse"])
+
+
+@pytest.mark.parametrize("case", range(2))
+@pytest.mark.parametrize(
+    ("generate", "flags"),
+    [
+        (layers.network, "--pack='m=4 n=4 k=2'"),
+        (layers.network, "--tile='m=2 n=3 fuse=true parallel=true' --tile='k=2 peel=true'"),
+        (layers.padded_layers, "--fuse-pad"),
+        (lowerable.pads, "--bufferize-pad"),
+        (lowerable.relayout, "--lower-pack"),
+        (lambda seed: network(seed, ["dense", "softmax"], dynamic=True), "--bucket=4,8"),
+    ],
+)
+def test_schedules_and_layouts_are_proved(generate, flags, case):
+    words = shlex.split(flags)
+    assert_proved(program_rewritten_by(generate, case, *words).text, [*words, "--canonicalize"])
+
+
+def test_a_network_whose_padding_is_not_mended_stops_the_proof_at_the_op_that_reads_it():
+    text = network(1, ["exponential", "dense"], dynamic=False).text
+    aligned = run_text(text, "--align=16").text
+    assert "arith.cmpi slt" in aligned
+    unmended = proof_of(text, aligned.replace("arith.cmpi slt", "arith.cmpi sle"))
+    assert isinstance(unmended, prover.Unproved)
+    assert unmended.op.name.startswith("linalg.")
+
+
+def test_the_work_grows_linearly_with_the_layers(monkeypatch):
+    monkeypatch.setattr(prover, "_BUDGET_PER_OP", 0)
+
+    def work(count):
+        text = network(3, ["dense", "bias", "exponential"] * count, dynamic=False).text
+        shares = []
+        aligned = run_text(text, "--align=16").text
+        assert is_proved(text, aligned, progress=lambda name, share: shares.append(share))
+        return shares[-1]
+
+    assert work(32) < 6 * work(8)
+
+
+def test_folded_weights_are_proved_only_if_every_element_is_right():
+    text = """func.func @f() -> tensor<2x3xf32> {
+      %half = arith.constant 0.5 : f32
+      %w = arith.constant dense<[[1.0, 2.0], [3.0, 4.0]]> : tensor<2x2xf32>
+      %p = tensor.pad %w low[0, 1] high[0, 0] {
+      ^bb0(%i: index, %j: index):
+        tensor.yield %half : f32
+      } : tensor<2x2xf32> to tensor<2x3xf32>
+      return %p : tensor<2x3xf32>
+    }"""
+    folded = run_text(text, "--fold-constants", "--canonicalize").text
+    assert "tensor.pad" not in folded
+    assert is_proved(text, folded)
+    assert not is_proved(text, folded.replace("4.000000e+00", "4.500000e+00"))
+
+
+def test_a_buffer_that_a_loop_writes_is_not_followed():
+    text = """func.func @f(%x: f32, %y: f32, %n: index) -> tensor<4xf32> {
+      %m = memref.alloc() : memref<4xf32>
+      linalg.fill ins(%x : f32) outs(%m : memref<4xf32>)
+      affine.for %i = 0 to %n { linalg.fill ins(%y : f32) outs(%m : memref<4xf32>) }
+      %t = bufferization.to_tensor %m : memref<4xf32> to tensor<4xf32>
+      return %t : tensor<4xf32>
+    }"""
+    assert "outside its loop" in proof_of(text, text).reason
