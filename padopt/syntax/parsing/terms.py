@@ -10,16 +10,20 @@ from padopt.diagnostics import Diagnostic, Location, Source, error
 from padopt.ir.interning import Attribute, Term, Type
 from padopt.ir.locations import LocationAttr
 from padopt.ir.registry import BASE_LLVM, REGISTRY, dialect_names
+from padopt.ir.types import DYNAMIC, TensorType
 from padopt.syntax.lexing.grammar import END, Grammar, Token, Unexpected, master_pattern
 from padopt.syntax.lexing.lexer import abbreviate
 from padopt.syntax.lexing.literals import BadTerm
 from padopt.syntax.limits import MAX_ALIAS_EXPANSION, MAX_NESTING, TOO_DEEP
 from padopt.syntax.parsing.element_literals import UnpackedBits
 from padopt.syntax.parsing.term_builder import TermBuilder
+from padopt.syntax.parsing.type_builder import scalar_type
 
 STRING = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"'
 ALIAS_USE = r"[#!][\w$-]++(?![.<])"
 _OPENERS = {"TENSOR", "MEMREF", "VECTOR"}
+_ELEMENTS = {name: scalar_type(name) for name in ("f16", "bf16", "f32", "f64", "i8", "i32", "i64")}
+_PLAIN_TENSOR = re.compile(rf"tensor<((?:[1-9][0-9]{{0,17}}x|\?x)*)({'|'.join(_ELEMENTS)})>")
 _MOST_MENDS = 16
 _LONGEST_REMEMBERED = 10_000
 _UNPACKS_BITS = 24
@@ -61,6 +65,15 @@ def _plain_string(text: str, start: int) -> str:
     return "" if "\\" in literal or "\n" in literal else literal
 
 
+def _plain_tensor(spelling: str) -> Type | None:
+    """The commonest kind of type, read without the cost of following the grammar."""
+    if (found := _PLAIN_TENSOR.fullmatch(spelling)) is None:
+        return None
+    element = _ELEMENTS[found[2]]
+    sizes = [DYNAMIC if size == "?" else int(size) for size in found[1].split("x")[:-1]]
+    return element and TensorType(tuple(sizes), element, None)
+
+
 def squeeze(text: str) -> str:
     """The text without its comments, and with one space for each run of white space."""
     return re.sub(rf"({STRING})|(?:\s|//.*)++", lambda found: found[1] or " ", text)
@@ -92,7 +105,7 @@ class Terms:
 
     def type(self, spelling: str, offset: int) -> Type:
         if spelling not in self.types:
-            self.types[spelling] = self.parse(spelling, offset, "type")
+            self.types[spelling] = _plain_tensor(spelling) or self.parse(spelling, offset, "type")
         return self.types[spelling]
 
     def attribute(self, spelling: str, offset: int) -> Attribute:
