@@ -121,7 +121,7 @@ _FLAGS = [
     _valued(
         "--report",
         "[=table|json]",
-        "Print what each pad costs on stderr.",
+        "Print the costs of pads, matmuls and convolutions on stderr.",
         type=click.Choice(["table", "json"]),
     ),
     _switch("--verify-equivalence", "Run each changed function before and after the passes."),
