@@ -15,6 +15,10 @@ since CSE would merge those of two pads, and the second would be copied again.
 The producer must have a destination and no effects, and be in the pad's block. If it reads its
 destination, as a matmul does, the ops that made that write into the interior too, back to one that
 reads nothing. Any other use of the source must only read it, and do so before the pad is used.
+
+A `tensor.collapse_shape` that only drops dims of size 1 may stand between the producer and the pad.
+The padded tensor is then expanded, and collapsed after the insertion. If the interior were expanded
+instead, a dynamic stride would make bufferization copy it onto itself.
 """
 
 from collections.abc import Sequence
@@ -24,7 +28,7 @@ from typing import NamedTuple
 from padopt.analysis.effects import first_with_effects, is_effect_free
 from padopt.dialects.bufferization import AllocTensorOp
 from padopt.dialects.linalg import FillOp, LinalgOp
-from padopt.dialects.tensor import DimOp, PadOp
+from padopt.dialects.tensor import CollapseShapeOp, DimOp, ExpandShapeOp, PadOp
 from padopt.ir import DYNAMIC, Block, Formula, Operation, Size, Slice, Value, integer_of
 from padopt.ir.dominance import is_available
 from padopt.rewrite.builder import Builder
@@ -40,7 +44,7 @@ MIN_SKIPPED_RUN = 16
 
 
 class Writer(NamedTuple):
-    """An op that is to write into the interior."""
+    """An op that is to write into the interior, or the collapse after the last such op."""
 
     result: Value
     position: int
@@ -64,10 +68,15 @@ class Plan(NamedTuple):
     fills_border_only: bool
 
     @property
+    def collapse(self) -> CollapseShapeOp | None:
+        op = self.pad.source.op
+        return op if isinstance(op, CollapseShapeOp) else None
+
+    @property
     def remark(self) -> tuple[str, str]:
         """The code and the message of the remark for this plan."""
         filled = "only the border is" if self.fills_border_only else "all of it is"
-        producer = self.pad.source.owner.name
+        producer = self.writers[-2 if self.collapse else -1].result.owner.name
         return "fused", f"{producer} now writes into the padded tensor, and {filled} filled first"
 
 
@@ -85,7 +94,8 @@ def plan(pad: PadOp) -> Plan | Declined:
 
 def _find_writers(pad: PadOp) -> list[Writer] | Declined:
     source, producer = pad.source, pad.source.op
-    if producer is None or (position := destination_position(source)) is None:
+    position = 0 if _drops_unit_dims_of_a_writer(producer) else destination_position(source)
+    if producer is None or position is None:
         message = f"not fused: {source} is not computed into a destination"
         return Declined("no-producer", message, source, hint="use --bufferize-pad, which copies")
     if producer.parent is not pad.parent:
@@ -107,6 +117,22 @@ def _find_writers(pad: PadOp) -> list[Writer] | Declined:
             )
         writers.append(earlier)
     return writers[::-1]
+
+
+def _drops_unit_dims_of_a_writer(op: Operation | None) -> bool:
+    if not isinstance(op, CollapseShapeOp) or _earlier_writer(op.src, op) is None:
+        return False
+    # Its sizes will be taken from another tensor, whose dims are numbered differently.
+    if any(isinstance(user, DimOp) and user.constant_index is None for user in op.result.users):
+        return False
+    shape = op.src.tensor_type.shape
+    return all(sum(shape[dim] != 1 for dim in group) <= 1 for group in op.reassociation)
+
+
+def _kept_dims(collapse: CollapseShapeOp) -> list[int]:
+    """For each dim of the result, the dim of the source that has its size."""
+    shape = collapse.src.tensor_type.shape
+    return [max(group, key=lambda dim: shape[dim] != 1) for group in collapse.reassociation]
 
 
 def _earlier_writer(dest: Value, user: Operation) -> Writer | None:
@@ -202,7 +228,12 @@ def _is_border_cheaper(pad: PadOp) -> bool:
 
 def apply(plan: Plan, rewriter: Rewriter) -> Value:
     """Rewrite the pad, and return the value that replaced it."""
-    pad, like = plan.pad, plan.writers[0].dest
+    pad, like, collapse = plan.pad, plan.writers[0].dest, plan.collapse
+    kept = _kept_dims(collapse) if collapse else range(like.tensor_type.rank)
+    for user in list(collapse.result.users) if collapse else ():
+        if isinstance(user, DimOp) and (dim := user.constant_index) is not None:
+            index = rewriter.before(user).materialize(kept[dim])
+            rewriter.set_operands(user, [like, index])
     for writer in plan.writers:
         if not writer.is_shared:
             rewriter.replace_uses(writer.result, like, lambda user: isinstance(user, DimOp))
@@ -210,8 +241,13 @@ def apply(plan: Plan, rewriter: Rewriter) -> Value:
         if not is_available(value, plan.start):
             rewriter.move(value.owner, before=plan.start)
     builder = rewriter.before(plan.start, pad)
-    interior = Slice.of(pad.mixed_low, slicing.stated_sizes(builder, like))
+    sizes = slicing.stated_sizes(builder, like)
+    interior = Slice.of(pad.mixed_low, [sizes[dim] for dim in kept])
     background = _build_background(plan, builder, interior)
+    if collapse:
+        background = _with_unit_dims(builder, background, collapse)
+        lows = dict(zip(kept, pad.mixed_low, strict=True))
+        interior = Slice.of((lows.get(dim, 0) for dim in range(len(sizes))), sizes)
     tensor = slicing.extract(builder, background, interior, like.tensor_type).result
     name_after(tensor, pad.result, "interior")
     for writer in plan.writers:
@@ -222,11 +258,22 @@ def apply(plan: Plan, rewriter: Rewriter) -> Value:
             rewriter.move(op, before=plan.start)
         rewriter.set_operand(op, writer.position, tensor)
         tensor = op.results[writer.result.index]
-    result = slicing.insert(rewriter.before(plan.end, pad), tensor, background, interior).result
+    builder, computed = rewriter.before(plan.end, pad), collapse.src if collapse else tensor
+    result = slicing.insert(builder, computed, background, interior).result
+    if collapse:
+        result = builder.insert(CollapseShapeOp.build(result, collapse.reassociation)).result
     released = [like, *pad.captured_values(), *(writer.result for writer in plan.writers)]
     rewriter.replace(pad, [result])
     rewriter.erase_dead(released)
     return result
+
+
+def _with_unit_dims(builder: Builder, tensor: Value, collapse: CollapseShapeOp) -> Value:
+    """Build the expansion of a tensor that has the dims of size 1 which `collapse` drops."""
+    kept = dict(zip(_kept_dims(collapse), slicing.stated_sizes(builder, tensor), strict=True))
+    sizes = [kept.get(dim, 1) for dim in range(collapse.src.tensor_type.rank)]
+    expansion = builder.insert(ExpandShapeOp.build(tensor, collapse.reassociation, sizes))
+    return name_after(expansion.result, tensor, "expanded")
 
 
 def _build_background(plan: Plan, builder: Builder, interior: Slice) -> Value:

@@ -97,6 +97,62 @@ def test_what_is_fused_is_not_copied(name):
     assert buffers_and_copies(after) == (1 + (name == "shared-fill"), 0)
 
 
+def collapsed(inner, outer="4x4", also_returned="%x"):
+    """A pad of a collapse of a sum, which starts from a fill."""
+    rows, columns = outer.split("x")
+    padded = f"{'?' if rows == '?' else int(rows) + 2}x{int(columns) + 2}"
+    identity = "affine_map<(i, j, k) -> (i, j, k)>"
+    return f"""
+    !in = tensor<{inner}xf32>
+    !out = tensor<{outer}xf32>
+    func.func @main(%x: !in, %v: f32) -> (tensor<{padded}xf32>, !in, index) {{
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %n = tensor.dim %x, %c1 : !in
+      %e = tensor.empty({"%n" * ("?" in inner)}) : !in
+      %start = linalg.fill ins(%v : f32) outs(%e : !in) -> !in
+      %s = linalg.generic {{indexing_maps = [{identity}, {identity}],
+          iterator_types = ["parallel", "parallel", "parallel"]}}
+          ins(%x : !in) outs(%start : !in) {{
+      ^bb0(%a: f32, %b: f32):
+        %sum = arith.addf %a, %b : f32
+        linalg.yield %sum : f32
+      }} -> !in
+      %r = tensor.collapse_shape %s [[0, 1], [2]] : !in into !out
+      %rows = tensor.dim %r, %c0 : !out
+      %p = tensor.pad %r low[1, 1] high[1, 1] {{
+      ^bb0(%i: index, %j: index):
+        tensor.yield %v : f32
+      }} : !out to tensor<{padded}xf32>
+      return %p, {also_returned}, %rows : tensor<{padded}xf32>, !in, index
+    }}"""
+
+
+COLLAPSED = {
+    "static": collapsed("1x4x4"),
+    "dynamic": collapsed("1x?x4", "?x4"),
+}
+
+
+@pytest.mark.parametrize("name", COLLAPSED)
+def test_a_pad_is_fused_through_a_collapse_of_unit_dims(name):
+    assert "tensor.pad" not in assert_equivalent(COLLAPSED[name], "--fuse-pad")
+    assert "linalg.generic now writes" in str(run_text(COLLAPSED[name], "--fuse-pad", "--remarks"))
+
+
+@llvm.needs_llvm
+@pytest.mark.parametrize("name", COLLAPSED)
+def test_what_is_fused_through_a_collapse_is_not_copied(name):
+    after = run_text(COLLAPSED[name], "--fuse-pad", "--canonicalize", "--cse").text
+    assert buffers_and_copies(after) == (1, 0)
+    llvm.assert_same_results(COLLAPSED[name], after, [(1, 4, 4), 2.0])
+
+
+@pytest.mark.parametrize("text", [collapsed("2x2x4"), collapsed("1x4x4", also_returned="%s")])
+def test_a_collapse_that_joins_dims_or_shares_its_source_is_no_producer(text):
+    assert "tensor.pad" in run_text(text, "--fuse-pad").text
+
+
 @pytest.mark.parametrize(("size", "fills"), [(4, 1), (32, 4)])
 def test_only_the_border_of_a_large_tensor_is_filled(size, fills):
     assert run_text(program(size=size), "--fuse-pad").text.count("linalg.fill") == fills
