@@ -272,3 +272,19 @@ def test_a_file_from_llvm_22_does_not_load_the_table():
 
 def test_the_python_api_keeps_the_version_too():
     assert "alignment = 64 {tag}" in padopt.to_text(padopt.parse(both(RESPELT[0])[1]))
+
+
+def test_the_fifth_result_of_lower_unpack_is_the_copy():
+    script = program(
+        '%u = transform.structured.match ops{["linalg.unpack"]} in %op'
+        ' : (!op) -> !op"linalg.unpack"\n'
+        f'%0:5 = {LOWER_UNPACK}, !op"linalg.copy")\n'
+        'transform.annotate %0#4 "fifth" : !op"linalg.copy"'
+    )
+    payload = """func.func @f(%tiles: tensor<2x4xf32>, %t: tensor<7xf32>) -> tensor<7xf32> {
+      %0 = linalg.unpack %tiles inner_dims_pos = [0] inner_tiles = [4] into %t
+        : tensor<2x4xf32> -> tensor<7xf32>
+      return %0 : tensor<7xf32>
+    }\n"""
+    script = script.replace("@s(", "@__transform_main(").replace("consumed", "readonly")
+    assert "linalg.copy {fifth}" in printed(payload + script, "--transform-interpreter")
