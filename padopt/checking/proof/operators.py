@@ -26,7 +26,7 @@ from padopt.ir import IndexType, Operation, Type, element_of
 _FLAGS = ("fastmath", "overflowFlags")
 _PREDICATES = ("predicate", "pred")
 _POISON_FLAGS = frozenset({"nnan", "ninf", "fast", "nsw", "nuw"})
-_LARGEST_STEP = 1 << 32
+LARGEST_FACTOR = 1 << 32
 """Adding or multiplying by more than this is likely meant to overflow, so it is not exact."""
 
 
@@ -147,7 +147,7 @@ class Operator:
             return _ON_TRUTHS[name](less(a, 0), less(b, 0))
         if not all(isinstance(x, IndexType) for x in (*self.operand_types, self.result_type)):
             return None
-        if any(x.kind == "number" and abs(x.payload) > _LARGEST_STEP for x in (a, b)):
+        if any(x.kind == "number" and abs(x.payload) > LARGEST_FACTOR for x in (a, b)):
             return None
         if name in _ON_INDICES:
             return integer(_ON_INDICES[name](a, b))

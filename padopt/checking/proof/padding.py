@@ -69,6 +69,18 @@ class Padding:
             self.assumed.add(laws.SIGN_OF_ZERO)
         return True
 
+    def without_neutral(self, term: Term, known: Term) -> Term:
+        """The `x` of `x op c`, if `c` is exactly neutral wherever `known` holds; else the term."""
+        if term.kind != "apply" or not term.payload.is_plain:
+            return term
+        neutral = laws.neutral_value(term.payload.name, term.payload.width)
+        for other, operand in term.payload.orders(term.args) if neutral is not None else []:
+            values = self.values(operand, known) or [POISON]
+            if all(laws.is_same_number(neutral, value_of(value)) for value in values):
+                kept: Term = other
+                return kept
+        return term
+
     def values(self, term: Term, known: Term) -> Values:
         if (term, known) not in self._values:
             self.solver.charge(_WORK_PER_STEP)

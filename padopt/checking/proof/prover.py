@@ -22,10 +22,10 @@ from padopt.interpreter.functions import with_callees
 from padopt.interpreter.traps import Stop
 from padopt.ir import DYNAMIC, Operation, SymbolTables, TensorType, Value
 
-BUDGET = 3_000_000
+BUDGET = 1_500_000
 """The most work for the proof of a kernel, in units of z3's `rlimit`."""
 _BUDGET_PER_OP = 5_000
-_BUDGET_FOR_WITNESSES = 500_000
+_BUDGET_FOR_WITNESSES = 300_000
 _MOST_SUSPICIONS = 6
 
 Witness = list[tuple[int, ...]]

@@ -92,7 +92,11 @@ class Refinement:
             return True
         if (key := (old, new, known)) not in self._verdicts:
             self.solver.charge(_WORK_PER_STEP)
-            self._verdicts[key] = self._compare(*key) or self.solver.is_impossible(known)
+            self._verdicts[key] = (
+                self._compare(*key)
+                or self.solver.is_impossible(known)
+                or self._compare_without_neutral(*key)
+            )
         return self._verdicts[key]
 
     def _compare(self, old: Term, new: Term, known: Term) -> bool:
@@ -118,6 +122,11 @@ class Refinement:
         if old.kind != new.kind or old.kind == "float" or old.payload != new.payload:
             self.suspect(known)
         return False
+
+    def _compare_without_neutral(self, old: Term, new: Term, known: Term) -> bool:
+        """A product with a tensor of ones is gone from a term, but not if the ones are padded."""
+        a, b = (self.padding.without_neutral(term, known) for term in (old, new))
+        return (a, b) != (old, new) and self.refines(a, b, known)
 
     def _compare_alike(self, old: Term, new: Term, known: Term) -> bool:
         match old.kind:

@@ -11,7 +11,7 @@ from padopt.checking.proof import integers
 from padopt.checking.proof.integers import FALSE, TRUE, both, conjuncts, negation
 from padopt.checking.proof.terms import Term, in_order
 
-_WORK_PER_QUERY = 300_000
+_WORK_PER_QUERY = 200_000
 """In units of z3's `rlimit`."""
 _OVERHEAD_OF_A_QUERY = 1000
 _WORK_BETWEEN_REPORTS = 20_000

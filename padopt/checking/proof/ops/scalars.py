@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from typing import Any
 
 from padopt.affine import AffineExpr, AffineMap
 from padopt.checking.proof import elements, integers
 from padopt.checking.proof.elements import POISON, integer, integer_of
 from padopt.checking.proof.execution import Execution, Symbolic, means
 from padopt.checking.proof.integers import TRUE, if_else, negation
-from padopt.checking.proof.operators import Operator
+from padopt.checking.proof.operators import LARGEST_FACTOR, Operator
 from padopt.checking.proof.tensors import Tensor, spelt_out
 from padopt.checking.proof.terms import ONE, Term, number
 from padopt.interpreter.ops import kernels
@@ -18,8 +19,6 @@ from padopt.interpreter.ops.elementwise import ELEMENTWISE_OPS
 from padopt.interpreter.traps import Unsupported
 from padopt.interpreter.values import as_array
 from padopt.ir import IndexType, Operation, TensorType
-
-_LARGEST_FACTOR = 1 << 32
 
 
 @means("arith.constant", "index.constant", "index.bool.constant")
@@ -89,7 +88,7 @@ def _on_elements(run: Execution, op: Operation, operands: Sequence[Term]) -> Ter
 def evaluate(run: Execution, expr: AffineExpr, dims: int, inputs: Sequence[Term]) -> Term:
     """An affine expression on `inputs`, of which the first so many are its dims."""
     if expr.kind == "constant":
-        if abs(expr.value) > _LARGEST_FACTOR:
+        if abs(expr.value) > LARGEST_FACTOR:
             raise Unsupported(f"{expr.value} is so large that index math may well overflow")
         return number(expr.value)
     if expr.kind in ("dim", "symbol"):
@@ -132,7 +131,9 @@ def _delinearize(run: Execution, op: Operation, position: Term, *dynamic: Term) 
 
 
 @means("affine.linearize_index")
-def _linearize(run: Execution, op: Operation, *operands: Term) -> Term:
+def _linearize(run: Execution, op: Any, *operands: Term) -> Term:
+    if op.disjoint:
+        raise Unsupported("the prover does not check that its indices are disjoint")
     digits, dynamic = (operands[group] for group in groups(op))
     shape = [ONE, *run.mixed("static_basis", dynamic)][-len(digits) :]
     return integer(integers.linearized(_exact(digits), shape))

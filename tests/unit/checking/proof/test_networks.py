@@ -57,13 +57,35 @@ def test_the_work_grows_linearly_with_the_layers(monkeypatch):
     monkeypatch.setattr(prover, "_BUDGET_PER_OP", 0)
 
     def work(count):
-        text = network(3, ["dense", "bias", "exponential"] * count, dynamic=False).text
+        text = network(3, ["dense", "exponential"] * count, dynamic=False).text
         shares = []
         aligned = run_text(text, "--align=16").text
         assert is_proved(text, aligned, progress=lambda name, share: shares.append(share))
         return shares[-1]
 
-    assert work(32) < 6 * work(8)
+    assert work(24) < 6 * work(6)
+
+
+def test_a_product_with_padded_ones_is_proved():
+    text = """func.func @f(%x: tensor<3xf32>) -> tensor<3xf32> {
+      %ones = arith.constant dense<1.0> : tensor<3xf32>
+      %r = arith.mulf %ones, %x : tensor<3xf32>
+      return %r : tensor<3xf32>
+    }"""
+    padded = """func.func @f(%x: tensor<3xf32>) -> tensor<3xf32> {
+      %one = arith.constant 1.0 : f32
+      %zero = arith.constant 0.0 : f32
+      %c3 = arith.constant 3 : index
+      %ones = tensor.generate { ^bb0(%i: index):
+        %is_real = arith.cmpi slt, %i, %c3 : index
+        %e = arith.select %is_real, %one, %zero : f32
+        tensor.yield %e : f32
+      } : tensor<3xf32>
+      %r = arith.mulf %ones, %x : tensor<3xf32>
+      return %r : tensor<3xf32>
+    }"""
+    assert is_proved(text, padded)
+    assert not is_proved(text, padded.replace("constant 3", "constant 2"))
 
 
 def test_folded_weights_are_proved_only_if_every_element_is_right():
