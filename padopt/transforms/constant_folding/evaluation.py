@@ -345,9 +345,12 @@ class Evaluator:
         *ops, ending = block.ops
         for op in ops:
             self._run(op)
-        for op in (inner for region in ending.regions for inner in region.walk()):
+        insertions = [inner for region in ending.regions for inner in region.walk()]
+        # A part may be a view of an output that an earlier insertion overwrites.
+        parts = [self._values[op.operands[0]].copy() for op in insertions]
+        for op, part in zip(insertions, parts, strict=True):
             assert isinstance(op, ParallelInsertSliceOp)
-            self._inserted(self._take(op.source, op), self._values[op.dest], op)
+            self._inserted(part, self._values[op.dest], op)
         return [self._any(value, ending) for value in ending.operands]
 
     def _loop(self, loop: LoopLike) -> list[Any]:

@@ -153,3 +153,21 @@ def test_random_chains_of_constants_fold_to_what_they_compute():
         text = with_constant_arguments(tensor_chain(seed))
         changed += assert_equivalent(text, "--fold-constants") != run_text(text).text
     assert changed >= 15
+
+
+def test_threads_that_swap_two_outputs_read_both_before_they_write():
+    t, one = "tensor<2xi32>", "tensor<1xi32>"
+    text = f"""func.func @main() -> ({t}, {t}) {{
+      %a = arith.constant dense<[1, 2]> : {t}
+      %b = arith.constant dense<[3, 4]> : {t}
+      %r:2 = scf.forall (%i) in (2) shared_outs(%x = %a, %y = %b) -> ({t}, {t}) {{
+        %p = tensor.extract_slice %x[%i] [1] [1] : {t} to {one}
+        %q = tensor.extract_slice %y[%i] [1] [1] : {t} to {one}
+        scf.forall.in_parallel {{
+          tensor.parallel_insert_slice %q into %x[%i] [1] [1] : {one} into {t}
+          tensor.parallel_insert_slice %p into %y[%i] [1] [1] : {one} into {t}
+        }}
+      }}
+      return %r#0, %r#1 : {t}, {t}
+    }}"""
+    assert "scf.forall" not in assert_equivalent(text, "--fold-constants")
