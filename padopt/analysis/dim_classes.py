@@ -41,6 +41,7 @@ from padopt.ir import (
     integer_of,
     number_attr,
 )
+from padopt.ir.dominance import immediate_dominators
 
 
 class Use(NamedTuple):
@@ -69,11 +70,16 @@ class Link(NamedTuple):
 
 
 def tensor_ops(ops: Iterable[Operation]) -> Iterator[Operation]:
-    """The ops and those nested in them, in order, but not those that compute single elements."""
+    """The ops and those nested in them, each definition before its uses.
+
+    Ops that compute single elements are left out, and so are blocks that no branch reaches.
+    """
     for op in ops:
         yield op
         if op.regions and not isinstance(op, LinalgOp | PadOp | GenerateOp):
-            yield from tensor_ops(o for r in op.regions for block in r.blocks for o in block.ops)
+            for region in op.regions:
+                blocks = immediate_dominators(region) if len(region.blocks) > 1 else region.blocks
+                yield from tensor_ops(inner for block in blocks for inner in block.ops)
 
 
 def is_uniform(value: Value) -> bool:

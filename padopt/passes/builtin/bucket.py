@@ -45,9 +45,8 @@ class Bucket(Pass):
         chosen = self.dim and tuple(map(int, self.dim.split(":")))
         is_matched = False
         for function in [op for op in root.walk() if op.is_function and op.regions[0].blocks]:
-            dims = [
-                d for d in bucket.dynamic_dims(function) if chosen in (None, (d.value.index, d.dim))
-            ]
+            found = bucket.dynamic_dims(function)
+            dims = {dim: place for dim, place in found.items() if chosen in (None, place)}
             if not (dims and any(map(context.selected, function.walk()))):
                 continue
             is_matched = True

@@ -11,7 +11,7 @@ The dim is followed through the ops that always run, since only those prove two 
 from the first that touches it to the last are copied, so padopt must know them all.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -69,35 +69,50 @@ def _key(size: Formula) -> Hashable:
     return size.expr, size.atoms
 
 
-def dynamic_dims(function: Operation) -> list[Extent]:
-    """The dynamic dims of the function's arguments."""
-    arguments = function.regions[0].block.arguments
-    shapes = [(a, a.type.shape) for a in arguments if isinstance(a.type, TensorType)]
-    return [Extent(a, n) for a, shape in shapes for n, size in enumerate(shape) if size == DYNAMIC]
+def dynamic_dims(function: Operation) -> dict[Extent, tuple[int, int]]:
+    """The dynamic dims of the function's arguments, each with its argument and dim as numbers."""
+    return {
+        Extent(tensor, n): (argument.index, n)
+        for argument in function.regions[0].block.arguments
+        for tensor in _tensors_passed_as(argument)
+        if isinstance(tensor.type, TensorType)
+        for n, size in enumerate(tensor.type.shape)
+        if size == DYNAMIC
+    }
 
 
-def plan(function: Operation, candidates: Sequence[Extent]) -> Bucketing | Declined:
+def _tensors_passed_as(argument: Value) -> list[Value]:
+    """The argument, or what is imported from it: IREE's entry points take buffer views."""
+    if isinstance(argument.type, TensorType):
+        return [argument]
+    imports = [op for op in argument.users if op.name == "hal.tensor.import"]
+    return [result for op in imports if op.parent is argument.block for result in op.results]
+
+
+def plan(function: Operation, candidates: Mapping[Extent, tuple[int, int]]) -> Bucketing | Declined:
     """Find the ops that depend on the dim, which is the only independent one of `candidates`."""
     if len(function.regions[0].blocks) > 1:
         message = "not bucketed: the function has several blocks"
         return Declined("several-blocks", message, hint="use scf for its control flow")
     ops = function.regions[0].block.ops[:-1]
     followed = _FollowedDim(ops)
+    spelled = {dim: f"{argument}:{n}" for dim, (argument, n) in candidates.items()}
     independent: dict[frozenset[Hashable], Extent] = {}
     for dim in candidates:
         if classes := followed.follow(dim)[0]:
             independent.setdefault(frozenset(classes), dim)
     if not independent:
-        message = f"not bucketed: no op that padding can cross uses dim {_spelled(candidates[0])}"
-        return Declined("nothing-to-bucket", message, candidates[0].value)
+        first = next(iter(candidates))
+        message = f"not bucketed: no op that padding can cross uses dim {spelled[first]}"
+        return Declined("nothing-to-bucket", message, first.value)
     if len(independent) > 1:
-        choices = " or ".join(f"dim={_spelled(dim)}" for dim in independent.values())
+        choices = " or ".join(f"dim={spelled[dim]}" for dim in independent.values())
         message = f"not bucketed: there are {len(independent)} independent dynamic dims"
         return Declined("several-dims", message, hint=f"choose one with {choices}")
     (dim,) = independent.values()
     classes, equal = followed.follow(dim)
     if static := [size.constant for size in equal.values() if size.constant is not None]:
-        message = f"not bucketed: dim {_spelled(dim)} can only have size {static[0]}"
+        message = f"not bucketed: dim {spelled[dim]} can only have size {static[0]}"
         return Declined("dim-is-static", message, dim.value, hint="make its type static")
     touching = {
         op
@@ -116,10 +131,6 @@ def plan(function: Operation, candidates: Sequence[Extent]) -> Bucketing | Decli
         if all(is_available(a.value if isinstance(a, Extent) else a, body[0]) for a in size.atoms)
     ]
     return Bucketing(dim, body, known)
-
-
-def _spelled(dim: Extent) -> str:
-    return f"{dim.value.index}:{dim.dim}"
 
 
 def apply(

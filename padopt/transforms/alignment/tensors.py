@@ -81,15 +81,25 @@ class Tensors:
         if key in self._sizes:
             return self._sizes[key]
         if len(size.atoms) > 1:
-            return at.compute(size)
+            return at.compute(self._on_replacements(size))
         (atom,) = size.atoms
         builder = self.after(atom.value if isinstance(atom, Extent) else atom, self._plan.ops[0])
         if size.expr.kind != "symbol":
             real = builder.materialize(self._computed(Formula.of(atom), at))
             size = Formula(size.expr, (real,))
-        self._sizes[key] = computed = builder.compute(size)
+        self._sizes[key] = computed = builder.compute(self._on_replacements(size))
         self.unused += [computed] if isinstance(computed, Value) else []
         return computed
+
+    def _on_replacements(self, size: Formula) -> Formula:
+        """The size, with each dim that has not grown read from the tensor that will remain."""
+        atoms = list(size.atoms)
+        for n, atom in enumerate(atoms):
+            if isinstance(atom, Extent):
+                padded = self.produced.get(atom.value)
+                if padded and not padded.growths[atom.dim]:
+                    atoms[n] = Extent(padded.value, atom.dim)
+        return Formula(size.expr, tuple(atoms))
 
     def sizes(self, value: Value, growths: Growths, at: Builder) -> list[Size]:
         """The sizes of a tensor once it has grown so, static just where its type then is."""

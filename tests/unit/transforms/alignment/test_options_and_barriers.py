@@ -197,3 +197,43 @@ def test_the_report_gathers_like_terms_of_a_dynamic_batch():
     totals = json.loads(printed)["totals"]
     assert totals["multiply_adds_before"] == "4200 * dim(%x, 0)"
     assert totals["multiply_adds_after"] == "6400 * ((dim(%x, 0) ceildiv 16) * 16)"
+
+
+def test_blocks_are_aligned_in_the_order_in_which_they_run():
+    t = "tensor<3x3xf32>"
+    text = f"""func.func @main(%a: {t}) -> {t} {{
+      cf.br ^first
+    ^second:
+      %y = linalg.matmul ins(%x, %a : {t}, {t}) outs(%a : {t}) -> {t}
+      return %y : {t}
+    ^first:
+      %x = linalg.matmul ins(%a, %a : {t}, {t}) outs(%a : {t}) -> {t}
+      cf.br ^second
+    }}"""
+    assert assert_equivalent(text, "--align=4").count("-> tensor<4x4xf32>") == 2
+
+
+def test_bucket_follows_a_buffer_view_into_its_import():
+    text = f"""util.func public @main(%view: !hal.buffer_view) -> tensor<?xf32> {{
+      %n = hal.buffer_view.dim<%view : !hal.buffer_view>[0] : index
+      %a = hal.tensor.import %view : !hal.buffer_view -> tensor<?xf32>{{%n}}
+      {exp("a")}
+      util.return %a2 : tensor<?xf32>
+    }}"""
+    assert re.search(r"linalg.exp .* -> tensor<8xf32>", run_text(text, "--bucket=8 dim=0:0").text)
+
+
+def test_a_cut_reads_its_size_from_the_branch_that_replaces_the_old_one():
+    t, w = "tensor<?x3xf32>", "tensor<3x3xf32>"
+    text = f"""func.func @main(%a: {t}, %b: {t}, %w: {w}, %c: i1) -> {t} {{
+      %x = scf.if %c -> {t} {{
+        %p = linalg.matmul ins(%a, %w : {t}, {w}) outs(%a : {t}) -> {t}
+        scf.yield %p : {t}
+      }} else {{
+        scf.yield %b : {t}
+      }}
+      %z = tensor.concat dim(0) %x, %b : ({t}, {t}) -> {t}
+      %y = linalg.matmul ins(%z, %w : {t}, {w}) outs(%z : {t}) -> {t}
+      return %y : {t}
+    }}"""
+    assert "scf.if %arg3 -> (tensor<?x4xf32>)" in assert_equivalent(text, "--align=4")
