@@ -24,7 +24,8 @@ def _tile(
     if isinstance(plan, Declined):
         raise declined(op, target, plan)
     if loop_count not in (None, len(plan.sizes)):
-        message = f"not tiled: the op names {loop_count} loops, but {len(plan.sizes)} would be cut"
+        cause = "a tile size is 0, so " if loop_count > len(plan.sizes) else ""
+        message = f"not tiled: {cause}the sizes give {len(plan.sizes)} loops, not {loop_count}"
         raise declined(op, target, Declined("bad-tile-size", message))
     state.context.applied(target, "tiled", f"tiled {target.name}")
     shapes = [one_use.implied_extents(target, result.index) for result in target.results]

@@ -95,7 +95,7 @@ def test_ops_that_feed_themselves_do_no_harm():
 
 
 def test_reaching_the_cap_is_reported(monkeypatch):
-    monkeypatch.setattr(greedy, "MAX_SWEEPS", 1)
+    monkeypatch.setattr(greedy, "MAX_REWRITES_PER_OP", 0)
     outcome = run_text("%unused = arith.constant 1 : index", "--canonicalize", "--strict")
     assert [message.code for message in outcome.messages] == ["not-settled"]
 
