@@ -8,7 +8,7 @@ from padopt.checking.proof import elements, integers
 from padopt.checking.proof.integers import TRUE, both
 from padopt.checking.proof.solver import Solver
 from padopt.checking.proof.tables import Constants
-from padopt.checking.proof.tensors import Tensor, axes, named, substitute
+from padopt.checking.proof.tensors import Tensor, axes, named, spelt_out, substitute
 from padopt.checking.proof.terms import Term, number, variable
 from padopt.interpreter.formats import format_of
 from padopt.interpreter.machine import Machine
@@ -177,6 +177,7 @@ class Execution:
         """An integer that serves as an index, a size or a condition, and so must be defined."""
         if elements.depends_on_state(value):
             raise Unsupported("one of its indices depends on what a loop carries")
+        value = spelt_out(value)
         self.require(elements.is_defined(value), "its indices are initialised and not poison")
         return elements.integer_of(value)
 

@@ -1,7 +1,7 @@
 """Asks z3 whether conditions on integers can hold. Work is counted, so a verdict repeats."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -53,11 +53,15 @@ class Solver:
         query, and Python ignores one that comes while a z3 object is being freed.
         """
         with ThreadPoolExecutor(1) as pool:
+            running = pool.submit(task)
             try:
-                return pool.submit(task).result()
+                return running.result()
             except KeyboardInterrupt:
                 self._is_interrupted = True
-                self._context.interrupt()
+                # z3 forgets an interrupt that comes just before a query starts.
+                while not running.done():
+                    self._context.interrupt()
+                    wait([running], timeout=0.05)
                 raise
 
     def charge(self, work: int) -> None:

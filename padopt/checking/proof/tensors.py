@@ -10,11 +10,14 @@ only in their names are one term.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from padopt.checking.proof import elements, integers
 from padopt.checking.proof.elements import carried
 from padopt.checking.proof.terms import Term, make, product, subterms, total, variable
+
+_SPELT_OUT_LEVELS = 8
 
 
 def axes(rank: int) -> list[Term]:
@@ -68,17 +71,35 @@ def unfolded(element: Term) -> Term:
     return tensor.at(element.args)
 
 
-def spelt_out(term: Term, depth: int = 6) -> Term:
+def spelt_out(root: Term) -> Term:
     """The term with a few levels of elementwise tensors unfolded, for the solver to see into."""
-    if term.kind == "element" and depth:
-        is_elementwise = all(x.kind not in ("fold", "loop") for x in subterms(term.payload.body))
-        return spelt_out(unfolded(term), depth - 1) if is_elementwise else term
-    if term.kind == "if":
-        return integers.if_else(term.args[0], *[spelt_out(x, depth) for x in term.args[1:]])
-    if term.kind == "apply" and depth:
-        result: Term = term.payload(*[spelt_out(x, depth - 1) for x in term.args])
-        return result
-    return term
+
+    @cache
+    def visit(term: Term, depth: int) -> Term:
+        if term.kind == "element" and depth:
+            inner = subterms(term.payload.body)
+            is_elementwise = all(x.kind not in ("fold", "loop") for x in inner)
+            return visit(unfolded(term), depth - 1) if is_elementwise else term
+        if term.kind == "if":
+            return integers.if_else(term.args[0], *[visit(x, depth) for x in term.args[1:]])
+        if term.kind in ("apply", "select"):
+            build = term.payload if term.kind == "apply" else elements.select
+            return _by_cases(build, [visit(x, depth) for x in term.args])
+        return term
+
+    return root if root.kind == "int" else visit(root, _SPELT_OUT_LEVELS)
+
+
+def _by_cases(build: Callable[..., Term], operands: Sequence[Term]) -> Term:
+    """An op on its operands, split at the edge of their padding so that constants fold there."""
+    condition = next((x.args[0] for x in operands if x.kind == "if"), None)
+    if condition is None:
+        return build(*operands)
+    then, otherwise = (
+        build(*[x.args[side] if x.kind == "if" and x.args[0] is condition else x for x in operands])
+        for side in (1, 2)
+    )
+    return integers.if_else(condition, then, otherwise)
 
 
 Replacements = Mapping[Term, Term | Tensor]

@@ -113,3 +113,33 @@ def test_a_buffer_that_a_loop_writes_is_not_followed():
       return %t : tensor<4xf32>
     }"""
     assert "outside its loop" in proof_of(text, text).reason
+
+
+def test_a_lookup_of_padded_token_ids_is_proved_only_if_the_padding_is_a_row():
+    text = """#id = affine_map<(i) -> (i)>
+    #map = {indexing_maps = [#id, #id], iterator_types = ["parallel"]}
+    func.func @main(%ids: tensor<5xi64>, %table: tensor<9xf32>, %w: tensor<5x3xf32>,
+                    %x0: tensor<5xf32>, %y0: tensor<3xf32>) -> tensor<3xf32> {
+      %zero = arith.constant 0 : i64
+      %count = arith.constant 9 : i64
+      %rows = linalg.generic #map ins(%ids : tensor<5xi64>) outs(%ids : tensor<5xi64>) {
+      ^bb0(%id: i64, %out: i64):
+        %is_negative = arith.cmpi slt, %id, %zero : i64
+        %from_end = arith.addi %id, %count : i64
+        %row = arith.select %is_negative, %from_end, %id : i64
+        linalg.yield %row : i64
+      } -> tensor<5xi64>
+      %x = linalg.generic #map ins(%rows : tensor<5xi64>) outs(%x0 : tensor<5xf32>) {
+      ^bb0(%row: i64, %out: f32):
+        %i = arith.index_cast %row : i64 to index
+        %e = tensor.extract %table[%i] : tensor<9xf32>
+        linalg.yield %e : f32
+      } -> tensor<5xf32>
+      %y = linalg.vecmat ins(%x, %w : tensor<5xf32>, tensor<5x3xf32>)
+                         outs(%y0 : tensor<3xf32>) -> tensor<3xf32>
+      return %y : tensor<3xf32>
+    }"""
+    aligned = run_text(text, "--align=4").text
+    assert "tensor<8xi64>" in aligned and "scf.if" not in aligned
+    assert is_proved(text, aligned)
+    assert not is_proved(text, aligned.replace("constant 0 : i64", "constant 9 : i64", 1))
