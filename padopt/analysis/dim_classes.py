@@ -231,7 +231,9 @@ def _reshape_links(op: CollapseShapeOp | ExpandShapeOp) -> Iterator[Link]:
     is_collapse = isinstance(op, CollapseShapeOp)
     expanded = (op.src if is_collapse else op.result).tensor_type.shape
     for collapsed, group in enumerate(op.reassociation):
-        large = [dim for dim in group if expanded[dim] != 1 or len(group) == 1]
+        # Among unit dims alone, the real one is first if a reduction has kept the others.
+        likeliest = group[0 if group[-1] == len(expanded) - 1 else -1]
+        large = [dim for dim in group if expanded[dim] != 1] or [likeliest]
         if len(large) == 1:
             source, result = (large[0], collapsed) if is_collapse else (collapsed, large[0])
             yield Link((Use(op, 0, source),), (Extent(op.result, result),))

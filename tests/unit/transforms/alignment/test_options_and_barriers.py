@@ -237,3 +237,15 @@ def test_a_cut_reads_its_size_from_the_branch_that_replaces_the_old_one():
       return %y : {t}
     }}"""
     assert "scf.if %arg3 -> (tensor<?x4xf32>)" in assert_equivalent(text, "--align=4")
+
+
+def test_a_batch_of_one_stays_padded_where_a_reduction_keeps_its_dim():
+    row, one, kept = "tensor<1x5xf32>", "tensor<1xf32>", "tensor<1x1xf32>"
+    text = f"""func.func @main(%x: {row}, %w: tensor<5x5xf32>, %s: {one}, %k: {kept}) -> {kept} {{
+      %y = linalg.matmul ins(%x, %w : {row}, tensor<5x5xf32>) outs(%x : {row}) -> {row}
+      %sum = linalg.reduce {{ arith.addf }} ins(%y : {row}) outs(%s : {one}) dimensions = [1]
+      %wide = tensor.expand_shape %sum [[0, 1]] output_shape [1, 1] : {one} into {kept}
+      %r = linalg.add ins(%wide, %k : {kept}, {kept}) outs(%k : {kept}) -> {kept}
+      return %r : {kept}
+    }}"""
+    assert "tensor<4xf32> into tensor<4x1xf32>" in assert_equivalent(text, "--align=4")
