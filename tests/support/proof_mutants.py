@@ -66,7 +66,8 @@ def right_rewrite(n):
         program = generate(seed)
         after = run_text(program.text, *shlex.split(flags), "--mlir-print-local-scope").text
         unchanged = run_text(program.text, "--mlir-print-local-scope").text
-        if after and after != unchanged and is_proved(program.text, after):
+        # A function that only returns its argument has no mutant.
+        if after and " = " in after and after != unchanged and is_proved(program.text, after):
             return program, after
     raise AssertionError(f"no rewrite by {flags} was proved")
 
