@@ -1,10 +1,11 @@
 """The loops of a linalg op, as tiling and padding both see them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from padopt.affine import AffineExpr
+from padopt.analysis.bounds import Bounds
 from padopt.dialects.linalg import LinalgOp
-from padopt.ir import Formula, Quantity, TensorType, Value
+from padopt.ir import Extent, Formula, Quantity, TensorType, Value
 from padopt.rewrite.declined import Declined
 
 
@@ -27,6 +28,23 @@ def window_extent(subscript: AffineExpr, sizes: Sequence[Quantity]) -> Formula:
     for loop, coefficient in form.dims.items():
         span += (Formula.of(sizes[loop]) - 1) * coefficient
     return span
+
+
+def may_overrun(op: LinalgOp, subscript: AffineExpr, extent: Extent, bounds: Bounds) -> bool:
+    """Whether the subscript may reach past its dim, as it can in an op that has no iterations."""
+    if subscript.kind == "dim":
+        return False
+    loops = op.iteration_domain()
+    if is_window(subscript):
+        return not bounds.proves(window_extent(subscript, loops), "<=", extent)
+    return None in map(static_size, [extent, *(loops[n] for n in subscript.used_dims())])
+
+
+def subscripts_of(op: LinalgOp) -> Iterator[tuple[AffineExpr, Extent]]:
+    """Each result of each indexing map, with the dim that it indexes."""
+    for operand, map_ in zip(op.operands, op.maps, strict=True):
+        for n, subscript in enumerate(map_.results):
+            yield subscript, Extent(operand, n)
 
 
 def unsupported_subscript(operand: Value, subscript: AffineExpr, loop: int, verb: str) -> Declined:

@@ -54,7 +54,7 @@ def plan(op: LinalgOp, loop: int, size: Size, analyses: Analyses) -> Plan | Decl
         return reason._replace(message=reason.message.replace("not tiled", "not split"))
     subscripts = (each for map_ in op.maps for each in map_.results)
     if any(each.kind != "dim" and loop in each.used_dims() for each in subscripts):
-        positive = [size, *(domain[other] for other in model.must_not_be_empty(sizes))]
+        positive = [size, *(domain[other] for other in model.must_not_be_empty(sizes, bounds))]
         has_rest = bounds.proves(size, "<", domain[loop])
         if not (has_rest and all(bounds.proves(each, ">", 0) for each in positive)):
             return Declined(

@@ -4,6 +4,7 @@ import re
 from itertools import pairwise
 from typing import Literal
 
+from padopt.analysis.bounds import Bounds
 from padopt.ir import Operation
 from padopt.passes import Context, Pass, UsageError, frozen, option
 from padopt.passes.builtin._alignment import report_barriers
@@ -50,7 +51,7 @@ class Bucket(Pass):
             if not (dims and any(map(context.selected, function.walk()))):
                 continue
             is_matched = True
-            plan = bucket.plan(function, dims)
+            plan = bucket.plan(function, dims, context.rewriter.analyses.get(Bounds))
             if isinstance(plan, Declined):
                 context.declined(function, plan)
                 continue

@@ -15,15 +15,18 @@ from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from padopt.analysis.bounds import Bounds
 from padopt.analysis.dim_classes import DimClasses, Link, is_uniform, tensor_ops
 from padopt.analysis.effects import holds_unknown_op
 from padopt.analysis.symbolic_sizes import SymbolicSizes
+from padopt.dialects.linalg import LinalgOp
 from padopt.ir import DYNAMIC, Extent, Formula, Operation, TensorType, Value, is_available
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.alignment import engine
 from padopt.transforms.alignment.growth import Growth, Plan
+from padopt.transforms.iteration_space import may_overrun, subscripts_of
 
 
 class Bucketing(NamedTuple):
@@ -32,6 +35,8 @@ class Bucketing(NamedTuple):
     """The ops that get a copy for each size."""
     sizes: list[Formula]
     """The dim's size, and those that the body needs to be equal to it."""
+    needs_elements: bool
+    """A window may not fit its image if the dim is empty, so size 0 takes the original."""
 
 
 class _FollowedDim:
@@ -89,7 +94,9 @@ def _tensors_passed_as(argument: Value) -> list[Value]:
     return [result for op in imports if op.parent is argument.block for result in op.results]
 
 
-def plan(function: Operation, candidates: Mapping[Extent, tuple[int, int]]) -> Bucketing | Declined:
+def plan(
+    function: Operation, candidates: Mapping[Extent, tuple[int, int]], bounds: Bounds
+) -> Bucketing | Declined:
     """Find the ops that depend on the dim, which is the only independent one of `candidates`."""
     if len(function.regions[0].blocks) > 1:
         message = "not bucketed: the function has several blocks"
@@ -130,7 +137,13 @@ def plan(function: Operation, candidates: Mapping[Extent, tuple[int, int]]) -> B
         for size in equal.values()
         if all(is_available(a.value if isinstance(a, Extent) else a, body[0]) for a in size.atoms)
     ]
-    return Bucketing(dim, body, known)
+    needs_elements = any(
+        may_overrun(op, *pair, bounds)
+        for op in touching
+        if isinstance(op, LinalgOp)
+        for pair in subscripts_of(op)
+    )
+    return Bucketing(dim, body, known, needs_elements)
 
 
 def apply(
@@ -164,7 +177,13 @@ def apply(
             fits(at, size), partial(copy, size), partial(dispatch, remaining[1:])
         ).results
 
-    for old, new in zip(results, dispatch(sizes, builder), strict=True):
+    if plan.needs_elements:
+        zero = builder.materialize(0)
+        is_empty = builder.value("arith.cmpi", predicate="eq", lhs=actual, rhs=zero)
+        chosen = builder.if_else(is_empty, partial(copy, None), partial(dispatch, sizes)).results
+    else:
+        chosen = dispatch(sizes, builder)
+    for old, new in zip(results, chosen, strict=True):
         new.name = old.name
         rewriter.replace_uses(old, new, lambda user: user not in inside)
     shared = [value for op in inside for value in op.operands if is_uniform(value)]

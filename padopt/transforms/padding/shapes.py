@@ -9,6 +9,7 @@ from padopt.ir import Extent, Formula
 from padopt.rewrite.declined import Declined
 from padopt.transforms.iteration_space import (
     is_window,
+    may_overrun,
     static_size,
     unsupported_subscript,
     window_extent,
@@ -100,6 +101,7 @@ def plan_operands(
 ) -> list[list[PaddedDim | None]] | Declined:
     """For each dim of each operand, its target, or None if it stays as it is."""
     shapes = []
+    revived = next((n for n, loop in enumerate(loops) if loop.may_gain_first_iteration), None)
     for n, (operand, map_) in enumerate(zip(op.operands, op.maps, strict=True)):
         shape = []
         for position, subscript in enumerate(map_.results):
@@ -115,6 +117,13 @@ def plan_operands(
                     target = target._replace(excess="keep")
             elif grown:
                 return unsupported_subscript(operand, subscript, grown[0], "padded")
+            if revived is not None and not target and may_overrun(op, subscript, extent, bounds):
+                return Declined(
+                    "may-be-empty",
+                    f"not padded: dim {revived} may be empty, and {operand} then too small",
+                    operand,
+                    hint=f"leave dim {revived} out, or give {operand} static sizes",
+                )
             if target and (target.size.constant or 0) > MAX_SIZE:
                 message = f"not padded: dim {position} of {operand} would not fit in an index"
                 return Declined("size-too-large", message, operand, hint="use a smaller multiple")

@@ -85,7 +85,7 @@ def plan(op: Tileable, options: Options, analyses: Analyses) -> Plan | Declined:
             return Declined("not-parallel", message, hint="tile that dim with scf.for")
     guarded = [
         loop
-        for loop in model.must_not_be_empty(sizes)
+        for loop in model.must_not_be_empty(sizes, bounds)
         if loop not in sizes and not bounds.proves(domain[loop], ">", 0)
     ]
     return Plan(op, sizes, options.scalable, guarded, options.loops, options.mapping)
@@ -132,16 +132,17 @@ def build_loops(
         ranges = dict(zip(sizes, zip(lowers, uppers, steps, strict=True), strict=True))
         nest = build_for_nest(ranges, inits, builder, rewriter)
         return nest, tile_at(nest.offsets, sizes, extents, nest.body)
-    counts, overshooting = {}, []
+    counts, overshooting, bounds = {}, [], rewriter.analyses.get(Bounds)
+    needs_work = model_of(plan.op).must_not_be_empty(sizes, bounds)
     for loop, size in sizes.items():
         extent = Formula.of(extents[loop])
-        if plan.loops == "threads" and loop in model_of(plan.op).must_not_be_empty(sizes):
+        if plan.loops == "threads" and loop in needs_work:
             # Threads that would get no work are left out.
             sizes[loop] = builder.maximum(extent.ceildiv(size), 1)
         elif plan.loops == "threads":
             counts[loop], sizes[loop] = size, builder.compute(extent.ceildiv(size))
             last = (Formula.of(size) - 1) * sizes[loop]
-            if not rewriter.analyses.get(Bounds).proves(last, "<", extent):
+            if not bounds.proves(last, "<", extent):
                 overshooting.append(loop)
             continue
         counts[loop] = builder.compute(extent.ceildiv(sizes[loop]))
@@ -156,7 +157,7 @@ def build_loops(
             rewriter.move(offset.op, before=nest.loops[0].loop_body.terminator)
     for loop in overshooting:
         # Even an empty slice must not start past the end.
-        if not rewriter.analyses.get(Bounds).proves(offsets[loop], "<=", extents[loop]):
+        if not bounds.proves(offsets[loop], "<=", extents[loop]):
             start, end = map(nest.body.materialize, (offsets[loop], extents[loop]))
             offsets[loop] = nest.body.value("arith.minsi", lhs=start, rhs=end)
     return nest, Slice.of(offsets, box.sizes)

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from functools import singledispatch
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from padopt.analysis.bounds import Bounds
 from padopt.analysis.cache import Analyses
 from padopt.ir import Operation, Size, Slice, Tileable, Value
 from padopt.rewrite.builder import Builder
@@ -44,7 +45,7 @@ class TilingModel(ABC, Generic[Op]):
         """Whether each tile along this loop completes a part of the outputs that is its alone."""
         return self.op.iterators[loop] == "parallel"
 
-    def must_not_be_empty(self, sizes: TileSizes) -> Sequence[int]:
+    def must_not_be_empty(self, sizes: TileSizes, bounds: Bounds) -> Sequence[int]:
         """The loops, tiled or not, that need an iteration for a tile's slices to be in bounds."""
         return ()
 

@@ -74,7 +74,7 @@ def check_tiles_anywhere(
     if reason := model.check(anywhere, analyses):
         return reason._replace(message=reason.message.replace("not tiled", "not fused"))
     bounds = bounds or analyses.get(Bounds)
-    for loop in model.must_not_be_empty(anywhere):
+    for loop in model.must_not_be_empty(anywhere, bounds):
         if not bounds.proves(sizes.get(loop, domain[loop]), ">", 0):
             message = f"not fused: loop {loop} of {op.name} may be empty in a tile"
             return Declined("may-be-empty", message, op, hint="give that dim a static size")

@@ -26,7 +26,7 @@ class _RelayoutModel(TilingModel[Op]):
     def check(self, sizes: TileSizes, analyses: Analyses) -> Declined | None:
         return mixed_elements(self.op.source, self.op.result) or check_sliceable(self.op.operands)
 
-    def must_not_be_empty(self, sizes: TileSizes) -> Sequence[int]:
+    def must_not_be_empty(self, sizes: TileSizes, bounds: Bounds) -> Sequence[int]:
         return list(sizes)
 
     @property

@@ -10,7 +10,7 @@ from padopt.ir import Extent, Slice, Value
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
-from padopt.transforms.iteration_space import find_obstacle
+from padopt.transforms.iteration_space import find_obstacle, may_overrun, subscripts_of
 from padopt.transforms.tiling.dependences import check_order, is_independent
 from padopt.transforms.tiling.model import Computed, TileSizes, TilingModel, model_of
 from padopt.transforms.tiling.operands import check_sliceable
@@ -24,25 +24,27 @@ class StructuredModel(TilingModel[LinalgOp]):
         op = self.op
         if reason := find_obstacle(op, "tiled") or check_order(op, sizes, analyses.get(Bounds)):
             return reason
-        reasons = (check_subscript(*pair, sizes) for pair in self._tiled_subscripts(sizes))
+        tiled = self._tiled_subscripts(sizes)
+        reasons = (check_subscript(extent.value, subscript, sizes) for subscript, extent in tiled)
         return check_sliceable(op.operands) or next(filter(None, reasons), None)
 
     def is_independent(self, loop: int, analyses: Analyses) -> bool:
         return is_independent(self.op, loop, analyses.get(Bounds))
 
-    def must_not_be_empty(self, sizes: TileSizes) -> Sequence[int]:
-        """Those in a window that is tiled: without taps, an input may have any size."""
-        windows = [each for _, each in self._tiled_subscripts(sizes) if each.kind != "dim"]
-        return sorted({loop for each in windows for loop in each.used_dims()})
+    def must_not_be_empty(self, sizes: TileSizes, bounds: Bounds) -> Sequence[int]:
+        """Those in a tiled window, or all if it may not fit: an empty op takes any input size."""
+        windows = [pair for pair in self._tiled_subscripts(sizes) if pair[0].kind != "dim"]
+        if any(may_overrun(self.op, *pair, bounds) for pair in windows):
+            return range(len(self.op.iterators))
+        return sorted({loop for each, _ in windows for loop in each.used_dims()})
 
     def result_loops(self, position: int) -> Sequence[int | None]:
         return self.op.maps[len(self.op.inputs) + position].dim_positions()
 
-    def _tiled_subscripts(self, sizes: TileSizes) -> Iterator[tuple[Value, AffineExpr]]:
-        for operand, map_ in zip(self.op.operands, self.op.maps, strict=True):
-            for subscript in map_.results:
-                if any(loop in sizes for loop in subscript.used_dims()):
-                    yield operand, subscript
+    def _tiled_subscripts(self, sizes: TileSizes) -> Iterator[tuple[AffineExpr, Extent]]:
+        for subscript, extent in subscripts_of(self.op):
+            if any(loop in sizes for loop in subscript.used_dims()):
+                yield subscript, extent
 
     def operand_slices(
         self, tile: Slice, builder: Builder, analyses: Analyses
