@@ -67,6 +67,9 @@ class Tensors:
         anchor = self._first.get(value.block) if value.op is None else self._next.get(value.op)
         if anchor is None and value.op in self._next:
             return self._rewriter.before(origin).at_end_of(value.block)
+        if anchor is None and value.op and not is_available(value, self._plan.ops[0]):
+            # The size of a cut that has been made already is new, and inside the scope.
+            return self._rewriter.after(value.op)
         return self._rewriter.before(anchor or self._plan.ops[0], value.op or origin)
 
     def size(self, extent: Extent, growth: Growth | None, at: Builder) -> Size:

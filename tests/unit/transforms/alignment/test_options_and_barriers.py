@@ -249,3 +249,9 @@ def test_a_batch_of_one_stays_padded_where_a_reduction_keeps_its_dim():
       return %r : {kept}
     }}"""
     assert "tensor<4xf32> into tensor<4x1xf32>" in assert_equivalent(text, "--align=4")
+
+
+def test_the_peeled_tiles_of_parallel_loops_are_aligned():
+    flags = "--tile=6,16 parallel=true peel=true", "--tile=k=4 peel=true"
+    tiled = run_text((ROOT / "docs/examples/plain-matmul.mlir").read_text(), *flags).text
+    assert "tensor.pad" in assert_equivalent(tiled, "--align=m=3", inputs=["7x5 5x17 7x17"])
