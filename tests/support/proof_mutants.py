@@ -26,6 +26,7 @@ from tests.support.proofs import is_proved, main_of
 from tests.support.scripts import run_text
 
 MUTANTS_PER_REWRITE = 20
+_MOST_ATTEMPTS = 2000
 REWRITES = [
     (linalg_op, "--pad=multiple-of=4"),
     (tiled_nest, "--hoist-padding=2"),
@@ -66,8 +67,7 @@ def right_rewrite(n):
         program = generate(seed)
         after = run_text(program.text, *shlex.split(flags), "--mlir-print-local-scope").text
         unchanged = run_text(program.text, "--mlir-print-local-scope").text
-        # A function that only returns its argument has no mutant.
-        if after and " = " in after and after != unchanged and is_proved(program.text, after):
+        if after and after != unchanged and mutant_of(after, 0) and is_proved(program.text, after):
             return program, after
     raise AssertionError(f"no rewrite by {flags} was proved")
 
@@ -105,9 +105,9 @@ def _structure_of(text):
 
 
 def mutant_of(text, seed):
-    """A valid module that differs from the text in one number, word or operand."""
+    """A valid module that differs from the text in one number, word or operand, if there is one."""
     random = Random(seed)
-    while True:
+    for _ in range(_MOST_ATTEMPTS):
         mutate = random.choice([_with_other_number, _with_other_word, _with_other_operand])
         try:
             module = mutate(text, random)
@@ -115,6 +115,7 @@ def mutant_of(text, seed):
             continue
         if structure(module) != _structure_of(text):
             return module
+    return None
 
 
 def differs_when_run(program, module):

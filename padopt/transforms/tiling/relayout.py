@@ -24,6 +24,8 @@ Op = TypeVar("Op", bound=RelayoutOp)
 
 class _RelayoutModel(TilingModel[Op]):
     def check(self, sizes: TileSizes, analyses: Analyses) -> Declined | None:
+        if any(0 in getattr(type_, "shape", ()) for type_ in self.op.operand_types):
+            return Declined("empty-op", "not tiled: the op has no elements", hint="remove the op")
         return mixed_elements(self.op.source, self.op.result) or check_sliceable(self.op.operands)
 
     def must_not_be_empty(self, sizes: TileSizes, bounds: Bounds) -> Sequence[int]:

@@ -50,3 +50,14 @@ def test_a_batch_that_may_be_empty_is_not_padded_to_its_bound():
     text = CONVOLUTION.replace("BATCH", "affine.min affine_map<(n) -> (n, 4)>(%count)")
     messages = run_text(text, "--pad=dims=0", "--remarks").messages
     assert [message.code for message in messages] == ["may-be-empty"]
+
+
+def test_a_pack_of_no_elements_is_not_tiled():
+    source, packed = "tensor<?x0xi32>", "tensor<1x?x1x4xi32>"
+    text = f"""func.func @main(%a: {source}, %b: {packed}) -> {packed} {{
+      %r = linalg.pack %a inner_dims_pos = [1, 0] inner_tiles = [1, 4] into %b
+          : {source} -> {packed}
+      return %r : {packed}
+    }}"""
+    messages = run_text(text, "--tile=2,0", "--remarks").messages
+    assert [message.code for message in messages] == ["empty-op"]

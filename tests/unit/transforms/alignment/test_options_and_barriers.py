@@ -252,6 +252,6 @@ def test_a_batch_of_one_stays_padded_where_a_reduction_keeps_its_dim():
 
 
 def test_the_peeled_tiles_of_parallel_loops_are_aligned():
-    flags = "--tile=6,16 parallel=true peel=true", "--tile=k=4 peel=true"
-    tiled = run_text((ROOT / "docs/examples/plain-matmul.mlir").read_text(), *flags).text
-    assert "tensor.pad" in assert_equivalent(tiled, "--align=m=3", inputs=["7x5 5x17 7x17"])
+    text = (ROOT / "docs/examples/plain-matmul.mlir").read_text()
+    tiled = run_text(text, "--tile=auto parallel=true peel=true").text
+    assert "tensor.pad" in assert_equivalent(tiled, "--align=m=4", inputs=["7x5 5x17 7x17"])
