@@ -53,6 +53,7 @@ class TargetOptions:
             self.registers or named.registers,
             self.l1_bytes or named.l1_bytes,
             self.l2_bytes or named.l2_bytes,
+            named.has_fast_l3,
         )
 
     def choose(self, op: Operation, context: Context, *, fuse: bool, parallel: bool) -> "Choice":

@@ -19,11 +19,14 @@ MAX_WINDOW = 7
 """A window dim up to this size stays whole in a tile. A longer one is tiled by 1."""
 MIN_BLOCK_TILES = 4
 """A block is shallow enough to be this many tiles wide, so that they reuse each strip of rows."""
-MAX_STREAMED_PASSES = 16
-"""Up to this many rows of tiles read constant weights as one stream from L3, which is prefetched.
+FEW_PASSES = 16
+"""The first pass over an L2 block waits for it to arrive, and so few more do not make up for that.
 
-The first pass over an L2 block waits for it to arrive, and only more passes make up for that.
+Constant weights are then one prefetched stream from L3, if that is fast. If it is slow, a block is
+one tile wide, so that the wait is spread over the work.
 """
+NARROW_L1_SHARE = 3
+"""A block of one tile's width takes up to a third of L1. The rest holds the rows that read it."""
 STREAMED_L2_MULTIPLE = 8
 """The share of L3 that streamed weights may take, as a multiple of L2."""
 MIN_TASKS = 16
@@ -100,9 +103,10 @@ class _Chooser:
         """The most bytes that a block of the loaded operand may take."""
         self.has_large_weights = not self._fits() and is_made_of_constants(op.operands[loaded])
         passes = self._count_tiles(self._row_tiles())
-        self._streams = (
-            self.has_large_weights and passes is not None and passes <= MAX_STREAMED_PASSES
-        )
+        has_few_rows = passes is not None and passes <= FEW_PASSES
+        self._streams = has_few_rows and target.has_fast_l3 and self.has_large_weights
+        self._is_narrow = has_few_rows and not target.has_fast_l3
+        self._result_bytes = _bytes_of(op.outputs[0])
         if self._streams:
             self._room = target.l2_bytes * STREAMED_L2_MULTIPLE
 
@@ -155,6 +159,11 @@ class _Chooser:
         known = self._loaded_bytes * prod(filter(None, sizes))
         return None not in sizes and known <= self._room
 
+    def _result_fits(self) -> bool:
+        """Whether one batch of the result stays in L2, so that each pass over it costs little."""
+        elements = self._count_tiles((n, 1) for n in (*self._outer_rows, self._rows, self._columns))
+        return elements is not None and elements * self._result_bytes <= self._room
+
     def cache_blocks(self, split_reduction: bool) -> dict[int, int]:
         """Blocks that keep a part of the loaded operand in a cache while it is reused."""
         others = [self._extents[loop] for loop in self._others]
@@ -170,10 +179,14 @@ class _Chooser:
             strip = self._tile.rows * self._broadcast_bytes
             narrowest = MIN_BLOCK_TILES * self._tile.width * column_bytes
             deepest = min(self._target.l1_bytes // 2 // strip, room // narrowest)
+            if self._is_narrow and self._result_fits():
+                step_bytes = self._tile.width * column_bytes
+                deepest = self._target.l1_bytes // NARROW_L1_SHARE // step_bytes
             depth_block = model.even_block(depth, deepest, self._steps)
         if (depth := depth_block or depth) is None:
             return {}
-        column_block = model.even_block(columns, room // (depth * column_bytes), self._tile.width)
+        widest = self._tile.width if self._is_narrow else room // (depth * column_bytes)
+        column_block = model.even_block(columns, widest, self._tile.width)
         blocks = self._cutting((self._depth, depth_block), (self._columns, column_block))
         return blocks and {**self._batch_tiles(), **blocks}
 
@@ -207,6 +220,10 @@ class _Chooser:
             return f"{reason}; few rows read the constant weights, so they stream from L3{parts}"
         if not cached:
             return f"{reason}; no cache block is needed or known to help"
+        if self._is_narrow:
+            return (
+                f"{reason}; few rows read a block of {self._named(cached)}, so it is one tile wide"
+            )
         caches = f"half of L2 ({target.l2_bytes} bytes)"
         if self._depth in cached:
             caches += f", and a strip of the other operand in half of L1 ({target.l1_bytes} bytes)"

@@ -13,12 +13,14 @@ class Target(NamedTuple):
     l1_bytes: int
     """The data cache of one core."""
     l2_bytes: int
+    has_fast_l3: bool = False
+    """Whether L3 alone can feed a register tile, as on AMD but not on Intel's servers."""
 
 
 # A block that overflows a cache costs more than one that underfills it, so these caches are small
 # for processors of their kind.
 TARGETS = {
-    "avx2": Target("avx2", 32, 16, 32 << 10, 256 << 10),
+    "avx2": Target("avx2", 32, 16, 32 << 10, 256 << 10, has_fast_l3=True),
     "avx512": Target("avx512", 64, 32, 32 << 10, 1 << 20),
     "neon": Target("neon", 16, 32, 32 << 10, 512 << 10),
 }
@@ -34,7 +36,7 @@ def native_target(root: Path = Path("/")) -> Target | None:
         units = {"avx512f": TARGETS["avx512"], "avx": TARGETS["avx2"], "sse2": _SSE}
         if not (found := [unit for flag, unit in units.items() if flag in flags]):
             return None
-        target = found[0]
+        target = found[0]._replace(has_fast_l3="AuthenticAMD" in flags)
     caches = {
         _read(cache / "level"): int(kibibytes) << 10
         for cache in root.glob("sys/devices/system/cpu/cpu0/cache/index*")

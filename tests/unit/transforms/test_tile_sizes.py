@@ -159,7 +159,9 @@ def test_native_reads_the_vector_unit_and_the_data_caches(tmp_path, monkeypatch)
         folder.mkdir(parents=True)
         for name, fact in zip(("level", "type", "size"), facts, strict=True):
             (folder / name).write_text(f"{fact}\n")
-    assert native_target(tmp_path)[1:] == (64, 32, 48 << 10, 2 << 20)
+    assert native_target(tmp_path)[1:] == (64, 32, 48 << 10, 2 << 20, False)
+    (tmp_path / "proc/cpuinfo").write_text("vendor_id\t: AuthenticAMD\nflags\t: sse2 avx\n")
+    assert native_target(tmp_path).has_fast_l3
 
 
 @llvm.needs_llvm
@@ -172,3 +174,23 @@ def test_generated_ops_get_static_tiles_and_keep_their_results(seed):
     assert "scf.for" in tiled
     assert not re.search(r"linalg\.\w*(matmul|conv).*\?", tiled)
     llvm.assert_same_results(program.text, tiled, *program.inputs)
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "options", "blocks"),
+    [
+        (45, 1001, "target=avx512", "0x32x84"),
+        (45, 1001, "target=avx512 fuse=true", "0x32x0"),
+        (45, 9000, "target=avx512", "0x32x412"),
+        (450, 1001, "target=avx512", "0x352x344"),
+        (45, 1001, "target=avx2", "0x64x512"),
+    ],
+)
+def test_few_rows_get_blocks_of_one_tile_where_l3_is_slow(rows, columns, options, blocks):
+    a, b, c = (f"tensor<{m}x{n}xf32>" for m, n in [(rows, 2045), (2045, columns), (rows, columns)])
+    text = f"""func.func @main(%a: {a}, %b: {b}, %c: {c}) -> {c} {{
+      %r = linalg.matmul ins(%a, %b : {a}, {b}) outs(%c : {c}) -> {c}
+      return %r : {c}
+    }}"""
+    messages = run_text(text, f"--tile=auto {options}", "--remarks").messages
+    assert f"by {blocks}, then" in messages[1].message
