@@ -83,14 +83,19 @@ class _Driver(Listener):
         self._selected = selected
         # A stack and a set in one.
         self._worklist: dict[Operation, None] = {}
-        self._inside: set[Operation] = set()
+        self._inside: dict[Operation, set[Operation]] = {}
+        """The ops that may be rewritten, each with its function's entry in `_settled`."""
+        self._settled: dict[Operation, set[Operation]] = {}
+        """For each function, and for the root, the ops that were visited since its last change."""
+        self._changes_seen = 0
         self.budget = MAX_REWRITES_PER_OP * len(list(root.walk()))
         """The rewrites that are left for all sweeps together, whatever the patterns add."""
 
     def inserted(self, op: Operation) -> None:
         ops = _rewritable(op)
-        if op.parent_op is self._root or op.parent_op in self._inside:
-            self._inside.update(ops)
+        holder = op.parent_op
+        if holder is not None and holder in self._inside:
+            self._inside.update(dict.fromkeys(ops, self._inside[holder]))
         self._worklist.update(dict.fromkeys(ops))
 
     def modified(self, op: Operation) -> None:
@@ -100,7 +105,7 @@ class _Driver(Listener):
 
     def erasing(self, op: Operation) -> None:
         for inner in op.walk():
-            self._inside.discard(inner)
+            self._inside.pop(inner, None)
             self._revisit_producers(inner.operands)
 
     def _revisit_producers(self, released: Sequence[Value]) -> None:
@@ -114,22 +119,51 @@ class _Driver(Listener):
         return self.budget != 0 and not self._worklist
 
     def sweep(self, options: GreedyOptions) -> bool:
-        """Visits every op. Returns whether anything changed."""
-        ops = _rewritable(self._root)[1:]
-        self._inside = set(ops)
+        """Visits every op that has not settled. Returns whether anything changed."""
+        self._inside, analyses = self._group_by_function(), self._rewriter.analyses
+        ops = list(self._inside)[1:]
         self._gather_constants(ops)
+        if analyses.changes != self._changes_seen:
+            for settled in self._settled.values():
+                settled.clear()
         self._worklist = dict.fromkeys(reversed(ops) if options.top_down else ops)
         allowed, most = self.budget, options.max_rewrites_per_sweep
         floor = 0 if most is None else max(allowed - most, 0)
         worklist, inside, inert = self._worklist, self._inside, self._inert
         while worklist and self.budget > floor:
             op = worklist.popitem()[0]
-            if type(op) not in inert and op in inside and not op.is_unknown and self._selected(op):
-                operands = op.operands
-                if self._visit(op):
-                    self.budget -= 1
-                    self._revisit_producers([v for v in operands if op not in v.users])
+            if type(op) in inert or op not in inside or op in (settled := inside[op]):
+                continue
+            operands = op.operands
+            if (
+                op is not self._root
+                and not op.is_unknown
+                and self._selected(op)
+                and self._visit(op)
+            ):
+                self.budget -= 1
+                settled.clear()
+                inside[self._root].clear()
+                self._revisit_producers([v for v in operands if op not in v.users])
+            else:
+                settled.add(op)
+        self._changes_seen = analyses.changes
         return self.budget < allowed
+
+    def _group_by_function(self) -> dict[Operation, set[Operation]]:
+        """No pattern looks out of a function, so a change unsettles only the ops of its own."""
+        outside = self._settled.setdefault(self._root, set())
+        groups, pending = {}, [self._root]
+        while pending:
+            op = pending.pop()
+            if op.is_symbol_table:
+                groups[op] = outside
+                inner = [each for r in op.regions for block in r.blocks for each in block.ops]
+                pending += reversed(inner)
+            else:
+                settled = self._settled.setdefault(op, set()) if op.is_isolated else outside
+                groups.update(dict.fromkeys(_rewritable(op), settled))
+        return groups
 
     def _gather_constants(self, ops: Sequence[Operation]) -> None:
         """Keep one of each constant, at the start of its function."""
