@@ -230,10 +230,13 @@ def _is_free_of_poison(tensor: Value) -> bool:
     for _ in range(MAX_PRODUCERS):
         if not pending:
             return True
-        op = pending.pop().op
+        value = pending.pop()
+        op = value.op
+        if op is None and not value.owner.is_function:
+            return False  # A loop may carry a `tensor.empty`.
         if isinstance(op, LinalgOp | PadOp):
             inside = op.region.block.ops[:-1]
-            outside = [value.op for value in op.captured_values() if value.op]
+            outside = [each.op for each in op.captured_values() if each.op]
             if any(map(may_create_poison, [*inside, *outside])):
                 return False
             if isinstance(op, LinalgOp):
@@ -245,5 +248,5 @@ def _is_free_of_poison(tensor: Value) -> bool:
         elif op is not None:
             if isinstance(op, EmptyOp) or may_create_poison(op):
                 return False
-            pending += [value for value in op.operands if isinstance(value.type, TensorType)]
+            pending += [each for each in op.operands if isinstance(each.type, TensorType)]
     return False

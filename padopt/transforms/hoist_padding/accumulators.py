@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple, TypeGuard
 
 from padopt.analysis.bounds import Bounds
+from padopt.analysis.cache import Analyses
 from padopt.dialects.tensor import (
     CastOp,
     ExtractSliceOp,
@@ -25,6 +26,7 @@ from padopt.ir import (
     Size,
     TensorType,
     Value,
+    constant_of,
     integer_of,
 )
 from padopt.rewrite.declined import Declined
@@ -53,6 +55,8 @@ class Accumulator(NamedTuple):
     copy_back: Operation | None
     start: Value | None = None
     """In place of a pad, the loops start from this padded tensor, or a fill of this scalar."""
+    is_padding_read: bool = False
+    """The padding matters, and each new tile is known to have the pad's value there again."""
 
 
 def is_tiled_output(iter_arg: Value, bounds: Bounds) -> bool:
@@ -71,10 +75,10 @@ def is_tiled_output(iter_arg: Value, bounds: Bounds) -> bool:
 
 
 def find_accumulator(
-    pad: PadOp, blocks: list[Block], bounds: Bounds
+    pad: PadOp, blocks: list[Block], analyses: Analyses
 ) -> Accumulator | Declined | None:
     """The accumulator that the most loops carry; None if no chain leads to an iter_arg."""
-    backward_slice = BackwardSlice(pad, bounds)
+    backward_slice = BackwardSlice(pad, analyses.get(Bounds))
     levels: list[Level] = []
     found: Accumulator | Declined | None = None
     for block, chain in _chains(pad, blocks):
@@ -84,7 +88,7 @@ def find_accumulator(
         if packing_dims(outer):
             return found or _not_accumulated(chain[-1], "the tile changes", outer[0].op)
         levels = outer + levels
-        deeper = _Matcher(pad, chain, bounds).match(levels)
+        deeper = _Matcher(pad, chain, analyses).match(levels)
         if isinstance(deeper, Declined):
             return found or deeper
         found = deeper
@@ -120,10 +124,11 @@ def _not_accumulated(iter_arg: Value, why: str, culprit: Operation | Value) -> D
 class _Matcher:
     """Checks that the new tile comes back along one chain, and that nothing else reads it."""
 
-    def __init__(self, pad: PadOp, chain: list[Value], bounds: Bounds) -> None:
+    def __init__(self, pad: PadOp, chain: list[Value], analyses: Analyses) -> None:
         self._pad = pad
         self._chain = chain
-        self._bounds = bounds
+        self._analyses = analyses
+        self._bounds = bounds = analyses.get(Bounds)
         self._at_pad = bounds.assuming(*pad.preconditions() or ())
         """What holds in an iteration that has run the pad."""
         self._expected_users: set[Operation] = {pad}
@@ -155,6 +160,8 @@ class _Matcher:
         if not adds_nothing and (
             escape := find_escape(pad, outermost, self._cuts_padding_off, self._bounds)
         ):
+            if self._renews_padding(padded):
+                return Accumulator(levels, self._chain, padded, copy_back, is_padding_read=True)
             return Declined(
                 "padding-is-read",
                 f"{escape.name} may depend on the padding, which would no longer be renewed",
@@ -162,6 +169,17 @@ class _Matcher:
                 hint="cut the padding off before this op",
             )
         return Accumulator(levels, self._chain, padded, copy_back)
+
+    def _renews_padding(self, padded: Value) -> bool:
+        """Whether the new tile holds, in all of its padding, what the pad would put there."""
+        from padopt.analysis.padding_contents import PaddingContents
+
+        pad = self._pad
+        value = constant_of(pad.padding_value) if pad.padding_value else None
+        if value is None or any(integer_of(low) != 0 for low in pad.mixed_low):
+            return False
+        contents = self._analyses.get(PaddingContents).outside(padded, pad.source)
+        return contents.everywhere.number is value
 
     def _returned_tile(self) -> Value | Declined:
         """Follows the way back from the outermost yield, to what replaces the pad's source."""

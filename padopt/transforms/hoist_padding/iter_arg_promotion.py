@@ -7,7 +7,8 @@
       yield insert_slice %cut into %acc     %r = tensor.insert_slice %cut into %c
 
 This is legal if every iteration takes the same slice and puts it back, nothing else reads the
-iter_arg (`accumulators`), and the padding, no longer renewed, cannot escape (`padding_escape`).
+iter_arg (`accumulators`), and the padding either cannot escape (`padding_escape`) or comes out of
+each iteration with the pad's value (`analysis.padding_contents`).
 """
 
 from collections.abc import Callable

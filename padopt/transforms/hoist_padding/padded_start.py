@@ -6,7 +6,7 @@
       %tile = tensor.pad %acc
 
 A fill of the unpadded size becomes one of the padded size. This is legal if the pad is of all of
-the iter_arg. Nothing reads an accumulator's padding, so it may hold anything but poison.
+the iter_arg, and nothing reads its padding, which may then hold anything but poison.
 """
 
 from padopt.analysis.bounds import Bounds
@@ -20,7 +20,7 @@ from padopt.transforms.hoist_padding.nest import initial_value
 def find_padded_start(pad: PadOp, accumulator: Accumulator, bounds: Bounds) -> Value | None:
     """A tensor of the padded type that the loops can start from, or a scalar to fill one with."""
     padded = pad.result.tensor_type
-    if pad.nofold or accumulator.copy_back or not padded.is_static:
+    if pad.nofold or accumulator.copy_back or accumulator.is_padding_read or not padded.is_static:
         return None
     if None in map(integer_of, pad.mixed_low):
         return None

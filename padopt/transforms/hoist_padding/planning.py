@@ -131,7 +131,7 @@ def _plan_accumulator(
     from padopt.transforms.hoist_padding.padded_start import find_padded_start
 
     bounds = analyses.get(Bounds)
-    found = find_accumulator(pad, blocks, bounds)
+    found = find_accumulator(pad, blocks, analyses)
     if found is None or isinstance(found, Declined):
         return found
     if options.may_drop_pad and (start := find_padded_start(pad, found, bounds)):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from tests.support import llvm
+from tests.support.equivalence import assert_equivalent
 from tests.support.hoisting import compare_runs, function, hoist, pad
 
 WHOLE, TILE = "tensor<?xf32>", "tensor<4xf32>"
@@ -248,3 +249,37 @@ def test_an_accumulator_is_carried_above_a_stop_with_a_check():
     assert hoisted.codes == ["carried"]
     inputs = [(np.arange(5.0), size, trips, 3) for size in (2, 9) for trips in (0, 2)]
     assert compare_runs(text, hoisted.text, inputs).count("cf.assert") == 1
+
+
+def scaling_by_the_sum(op, element="i32"):
+    """Each step combines every element with the sum of the padded tile."""
+    whole, tile, one = f"tensor<3x{element}>", f"tensor<4x{element}>", f"tensor<{element}>"
+    add, zero = ("addi", "0") if element == "i32" else ("addf", "0.0")
+    return f"""func.func @main(%v: {whole}, %s: {one}, %p: index) -> {whole} {{
+      %zero = arith.constant {zero} : {element}
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %r = scf.for %k = %c0 to %p step %c1 iter_args(%acc = %v) -> ({whole}) {{
+        %box = tensor.pad %acc low[0] high[1] {{
+        ^bb0(%i: index):
+          tensor.yield %zero : {element}
+        }} : {whole} to {tile}
+        %sum = linalg.reduce {{ arith.{add} }} ins(%box : {tile}) outs(%s : {one}) dimensions = [0]
+        %wide = linalg.broadcast ins(%sum : {one}) outs(%box : {tile}) dimensions = [0]
+        %new = linalg.{op} ins(%box, %wide : {tile}, {tile}) outs(%box : {tile}) -> {tile}
+        %cut = tensor.extract_slice %new[0] [3] [1] : {tile} to {whole}
+        scf.yield %cut : {whole}
+      }}
+      return %r : {whole}
+    }}"""
+
+
+def test_padding_that_is_read_is_carried_if_each_step_leaves_the_pads_value_in_it():
+    text = scaling_by_the_sum("mul")
+    assert hoist(text).codes == ["carried"]
+    assert_equivalent(text, "--hoist-padding")
+
+
+@pytest.mark.parametrize(("op", "element"), [("add", "i32"), ("mul", "f32")])
+def test_padding_that_is_read_and_may_change_is_not_carried(op, element):
+    assert hoist(scaling_by_the_sum(op, element)).codes == ["padding-is-read"]
