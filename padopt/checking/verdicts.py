@@ -41,6 +41,7 @@ class _Doubt(NamedTuple):
     """Whether the functions ran, but their results could not have shown a fault."""
 
 
+_TOO_LARGE_TO_RUN = Note("hint: try smaller --inputs, or --prove, whose cost is not that of a run")
 _Outcome = _Agreement | _Disagreement | _Doubt
 _Inputs = Sequence[Sequence[ArgumentSpec]]
 
@@ -197,7 +198,8 @@ class FunctionCheck:
     def _word(self, outcome: _Outcome) -> Diagnostic:
         if isinstance(outcome, _Doubt):
             self.is_over_budget = isinstance(outcome.stop, OutOfWork)
-            return undecided(self.versions.old, outcome.reason, *outcome.notes)
+            hints = [_TOO_LARGE_TO_RUN] if self.is_over_budget else []
+            return undecided(self.versions.old, outcome.reason, *outcome.notes, *hints)
         if isinstance(outcome, _Disagreement):
             return self._different(*outcome)
         return self._remark("gave the same results", outcome.searches)

@@ -13,7 +13,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 
 from padopt.analysis.effects import first_with_effects, is_removable
-from padopt.ir import Block, Operation, Region
+from padopt.ir import Block, Operation, Region, Value
 from padopt.ir.dominance import immediate_dominators
 from padopt.ir.values import type_of
 from padopt.rewrite.rewriter import Rewriter
@@ -128,9 +128,9 @@ def _structure(holder: Operation) -> Hashable:
     return shape, structure_of([block for region in holder.regions for block in region.blocks])
 
 
-def structure_of(blocks: Sequence[Block]) -> Hashable:
-    """What the blocks hold, with their own values and blocks numbered."""
-    numbers: dict[object, int] = {}
+def structure_of(blocks: Sequence[Block], outside: Sequence[Value] = ()) -> Hashable:
+    """What the blocks hold, with their own values and blocks numbered, and those of `outside`."""
+    numbers: dict[object, int] = {value: n for n, value in enumerate(outside)}
     parts: list[Hashable] = []
 
     def define(group: Sequence[Block]) -> None:

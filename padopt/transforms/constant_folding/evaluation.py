@@ -185,6 +185,10 @@ class Evaluator:
         digits = DenseElementsAttr.of(TensorType((), value.type), parts).digits
         return np.frombuffer(bytes.fromhex(digits), dtype_of(value.type)).reshape(())
 
+    def _zero(self, type_: Type) -> Tensor:
+        """What stands for an element of a `tensor.empty`."""
+        return np.zeros((), dtype_of(type_))
+
     def _writeable(self, tensor: Tensor, op: Operation) -> Tensor:
         self.check_size(tensor.shape, tensor.dtype, op)
         return tensor if tensor.flags.writeable else tensor.copy()
@@ -226,11 +230,7 @@ class Evaluator:
     def _tensor(self, op: Operation) -> Tensor:
         if isinstance(op, EmptyOp | SplatOp):
             element = op.result.tensor_type.element
-            one = (
-                self._element(op.input)
-                if isinstance(op, SplatOp)
-                else np.zeros((), dtype_of(element))
-            )
+            one = self._element(op.input) if isinstance(op, SplatOp) else self._zero(element)
             return np.broadcast_to(one, self._indices(op.mixed_sizes))
         if isinstance(op, LinalgOp):
             return self._copy(op)

@@ -26,13 +26,13 @@ from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
 from padopt.syntax.preserving.blobs import Blobs
 from padopt.transforms.constant_folding.evaluation import (
-    Evaluator,
     NotFoldedError,
     Tensor,
     can_evaluate,
     dtype_of,
     is_splat,
 )
+from padopt.transforms.constant_folding.repeated_nests import NestEvaluator, SeenNests
 from padopt.transforms.slicing import cast_to
 
 MAX_SPLAT_BYTES = 1 << 16
@@ -84,6 +84,7 @@ class _Folder:
     ) -> None:
         self._max_bytes, self._rewriter, self._report = max_bytes, rewriter, report
         self._selected = selected
+        self._nests: SeenNests = {}
         self.blobs = Blobs(ops[0])
         self.constant_ops: dict[Operation, int] = {}
         """The outermost ops whose results can be computed now, numbered in order."""
@@ -131,7 +132,7 @@ class _Folder:
         are_splats = all(isinstance(each, DenseElementsAttr) and each.is_splat for each in weights)
         limit = min(self._max_bytes, MAX_SPLAT_BYTES) if are_splats else self._max_bytes
         resource = next((each for each in weights if isinstance(each, DenseResourceAttr)), None)
-        evaluator = Evaluator(self._read, limit)
+        evaluator = NestEvaluator(self._read, limit, self._nests)
         try:
             tensor = evaluator.run(ops, value)
             if resource or not is_splat(tensor):

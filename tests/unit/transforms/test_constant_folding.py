@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from padopt.transforms.constant_folding import repeated_nests
 from tests.support import llvm
 from tests.support.data import make_arguments, split_type, tensor_type
 from tests.support.equivalence import assert_equivalent
@@ -171,3 +172,24 @@ def test_threads_that_swap_two_outputs_read_both_before_they_write():
       return %r#0, %r#1 : {t}, {t}
     }}"""
     assert "scf.forall" not in assert_equivalent(text, "--fold-constants")
+
+
+@pytest.mark.parametrize("flags", [("--tile=m=2 n=4 k=2",), ("--tile=m=2 n=4 k=2 parallel=true",)])
+def test_equal_layers_each_get_their_own_packed_weights(flags, monkeypatch):
+    x, w = "tensor<3x5xf32>", "tensor<5x5xf32>"
+    lines = [f"func.func @main(%x0: {x}) -> {x} {{"]
+    for n in range(4):
+        weights = [[float((r * 5 + c) * (n + 1) % 7 - 3) for c in range(5)] for r in range(5)]
+        lines.append(f"%w{n} = arith.constant dense<{weights}> : {w}")
+        lines.append(
+            f"%x{n + 1} = linalg.matmul ins(%x{n}, %w{n} : {x}, {w}) outs(%x0 : {x}) -> {x}"
+        )
+    text = "\n".join([*lines, f"return %x4 : {x}", "}"])
+    hoisted = run_text(text, *flags, "--pad", "--hoist-padding=forall=true").text
+    numbered, number = [], repeated_nests._Numbering.of
+    monkeypatch.setattr(
+        repeated_nests._Numbering, "of", lambda *given: numbered.append(1) or number(*given)
+    )
+    packed = assert_equivalent(hoisted, "--fold-constants")
+    assert len(set(re.findall(r"dense<.*> : tensor<2x3x2x4xf32>", packed))) == 4
+    assert len(numbered) == 1
