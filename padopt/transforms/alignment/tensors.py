@@ -61,15 +61,16 @@ class Tensors:
         for op in plan.ops:
             assert op.parent is not None
             self._first.setdefault(op.parent, op)
+        # Sizes are traced now, since the shape rule of a loop that is half rewritten fails.
+        for link in (link for links in plan.links.values() for link in links):
+            for extent in link.extents:
+                plan.sizes.of(extent)
 
     def after(self, value: Value, origin: Operation) -> Builder:
         """A builder after a definition, or at the start of the scope for a value from outside."""
         anchor = self._first.get(value.block) if value.op is None else self._next.get(value.op)
         if anchor is None and value.op in self._next:
             return self._rewriter.before(origin).at_end_of(value.block)
-        if anchor is None and value.op and not is_available(value, self._plan.ops[0]):
-            # The size of a cut that has been made already is new, and inside the scope.
-            return self._rewriter.after(value.op)
         return self._rewriter.before(anchor or self._plan.ops[0], value.op or origin)
 
     def size(self, extent: Extent, growth: Growth | None, at: Builder) -> Size:

@@ -255,3 +255,28 @@ def test_the_peeled_tiles_of_parallel_loops_are_aligned():
     text = (ROOT / "docs/examples/plain-matmul.mlir").read_text()
     tiled = run_text(text, "--tile=auto parallel=true peel=true").text
     assert "tensor.pad" in assert_equivalent(tiled, "--align=m=4", inputs=["7x5 5x17 7x17"])
+
+
+def test_a_nest_of_peeled_reductions_is_cut_to_the_size_that_it_started_with():
+    a, c = "tensor<?x?x?xi32>", "tensor<?x?xi32>"
+    text = f"""func.func @main(%a: {a}, %b: {a}, %c: {c}) -> {c} {{
+      %r = linalg.batch_reduce_matmul ins(%a, %b : {a}, {a}) outs(%c : {c}) -> {c}
+      return %r : {c}
+    }}"""
+    tiled = run_text(text, "--tile=auto parallel=true peel=true").text
+    assert "tensor.pad" in assert_equivalent(tiled, "--align=2", inputs=["2x7x5 2x5x17 7x17"])
+
+
+@pytest.mark.parametrize("count", [3, 24])
+def test_a_size_that_is_a_long_sum_is_aligned(count):
+    t, w = "tensor<?x3xf32>", "tensor<3x3xf32>"
+    arguments = ", ".join(f"%a{n}: {t}" for n in range(count))
+    lines = [f"func.func @main(%x0: {t}, %w: {w}, {arguments}) -> {t} {{"]
+    for n in range(count):
+        lines.append(f"%j{n} = tensor.concat dim(0) %x{n}, %a{n} : ({t}, {t}) -> {t}")
+        lines.append(
+            f"%x{n + 1} = linalg.matmul ins(%j{n}, %w : {t}, {w}) outs(%j{n} : {t}) -> {t}"
+        )
+    text = "\n".join([*lines, f"return %x{count} : {t}", "}"])
+    inputs = [" ".join(["2x3", "3x3", *["1x3"] * count])]
+    assert "tensor<4x4xf32>" in assert_equivalent(text, "--align=4", inputs=inputs)
