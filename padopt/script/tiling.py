@@ -1,5 +1,6 @@
 """Adapters for the script ops that tile, fuse and peel."""
 
+from padopt.analysis.bounds import Bounds
 from padopt.diagnostics import Note
 from padopt.dialects.scf import ForOp
 from padopt.dialects.transform import tiling as ops
@@ -11,6 +12,7 @@ from padopt.script.state import Made, State
 from padopt.transforms import peeling, tiling
 from padopt.transforms.fuse_into_loop import one_use
 from padopt.transforms.fuse_into_loop.all_producers import fuse_all_producers
+from padopt.transforms.fuse_into_loop.partition import has_doubtful_divisor
 
 
 def _tile(
@@ -129,6 +131,10 @@ def _fuse_all_uses(
             message = f"{caveat.message}; {rest or 'it runs both before the loop and in it'}"
             notes = Note("producer", producer.location), *caveat.notes
             state.context.warn(op, caveat.code, message.removeprefix("not fused: "), *notes)
+        bounds = state.rewriter.analyses.get(Bounds)
+        if one_use.relies_on_cover(plan) and has_doubtful_divisor(container, bounds):
+            message = "the result changes unless the divisor in the loop's bound is positive"
+            state.context.warn(op, "assumes-positive", message, Note("loop", container.location))
         state.context.applied(producer, "fused", f"fused {producer.name} into {container.name}")
         fused += one_use.apply(plan, state.rewriter).ops
     return fused

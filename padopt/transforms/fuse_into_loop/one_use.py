@@ -190,6 +190,13 @@ def uncovered(producer: Operation) -> Declined:
     return Declined("tiles-do-not-cover", message, hint="take the loop's bounds from that result")
 
 
+def relies_on_cover(plan: Plan) -> bool:
+    """Whether the plan is right only if the loop's tiles cover the producer's result."""
+    if isinstance(plan, AtCarried):
+        return plan.is_complete
+    return isinstance(plan, AtSlice) and plan.yielding is not None
+
+
 def apply(plan: Plan, rewriter: Rewriter) -> Fused:
     if isinstance(plan, AtDim):
         rewriter.update(plan.dim, source=plan.destination)

@@ -77,8 +77,15 @@ def partition(loops: Sequence[LoopLike], box: Slice, bounds: Bounds) -> Partitio
     return Partition(box, cuts, bounds)
 
 
+def has_doubtful_divisor(loop: Operation, bounds: Bounds) -> bool:
+    """Whether a loop in the nest has a bound whose divisor `covers` only assumes to be positive."""
+    nest = [op for op in loop.walk() if isinstance(op, LoopLike)]
+    uppers = [upper for op in nest for range_ in op.loop_ranges for upper in range_[1]]
+    return not all(bounds.proves(c, ">=", 0) for upper in uppers for c in _conditions_of(upper))
+
+
 def _conditions_of(bound: Quantity) -> Sequence[Formula]:
-    """What holds because the bound was computed, such as that its divisor is positive."""
+    """That each divisor in the bound is positive, as the affine dialect asks."""
     op = bound.op if isinstance(bound, Value) else None
     return (op.preconditions() if isinstance(op, MapOp) else None) or ()
 

@@ -307,3 +307,25 @@ def test_fusion_goes_on_above_a_pad_and_the_handle_holds_no_guard(name):
     )
     assert after.index("scf.if") < after.index("linalg.negf")
     assert_same(PADDED, after)
+
+
+@pytest.mark.parametrize(("size", "warnings"), [("%given", ["assumes-positive"]), ("%some", [])])
+def test_a_tile_size_that_may_be_negative_is_warned_of(size, warnings):
+    text = f"""func.func @main(%x: T, %y: T, %given: index) -> (T, T) {{
+      %some = affine.max affine_map<()[n] -> (n, 1)>()[%given]
+      %p = {SUM}
+      %count = affine.apply affine_map<()[n] -> (8 ceildiv n)>()[{size}]
+      %r = scf.forall (%i) in (%count) shared_outs(%out = %x) -> (T) {{
+        %at = affine.apply affine_map<(i)[n] -> (i * n)>(%i)[{size}]
+        %length = affine.min affine_map<(i)[n] -> (8 - i * n, n)>(%i)[{size}]
+        %part = tensor.extract_slice %p[%at] [%length] [1] : T to tensor<?xf32>
+        scf.forall.in_parallel {{
+          tensor.parallel_insert_slice %part into %out[%at] [%length] [1] : tensor<?xf32> into T
+        }}
+      }}
+      return %r, %p : T, T
+    }}""".replace("T", "tensor<8xf32>")
+    after = rewritten(FUSE_MARKED, text)
+    assert after.count("tensor.parallel_insert_slice") == 2
+    assert codes(FUSE_MARKED, text, "warning") == warnings
+    assert_same(text, after, [[(8,), (8,), 3]])
