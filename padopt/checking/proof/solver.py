@@ -15,6 +15,7 @@ _WORK_PER_QUERY = 200_000
 """In units of z3's `rlimit`."""
 _OVERHEAD_OF_A_QUERY = 1000
 _WORK_BETWEEN_REPORTS = 20_000
+_SECONDS_BETWEEN_LOOKS = 0.05
 _LARGEST_WITNESS = 1 << 24
 
 Result = TypeVar("Result")
@@ -55,13 +56,16 @@ class Solver:
         with ThreadPoolExecutor(1) as pool:
             running = pool.submit(task)
             try:
+                # A wait without a timeout misses the signal once z3 has put Python's handler back.
+                while not running.done():
+                    wait([running], timeout=_SECONDS_BETWEEN_LOOKS)
                 return running.result()
             except KeyboardInterrupt:
                 self._is_interrupted = True
                 # z3 forgets an interrupt that comes just before a query starts.
                 while not running.done():
                     self._context.interrupt()
-                    wait([running], timeout=0.05)
+                    wait([running], timeout=_SECONDS_BETWEEN_LOOKS)
                 raise
 
     def charge(self, work: int) -> None:

@@ -8,6 +8,7 @@ from itertools import combinations
 from pathlib import Path
 
 import pytest
+import z3
 
 from padopt.checking.proof import integers, laws, prover, solver
 from padopt.checking.proof.terms import number, parameter, term_scope
@@ -228,6 +229,7 @@ def test_work_is_bounded_and_repeats(monkeypatch):
 
 
 def test_ctrl_c_ends_a_query(monkeypatch):
+    z3.Solver().check()  # Another user of z3 leaves the handler restarting system calls.
     limit = 100_000_000
     monkeypatch.setattr(solver, "_WORK_PER_QUERY", limit)
     hard = solver.Solver(budget=2 * limit)
