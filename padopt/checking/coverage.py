@@ -1,10 +1,12 @@
 """Finds code that a check would vouch for without having run it."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cache
 
 from padopt.checking.reachability import Reachability
-from padopt.ir import Block, Operation, ShapedType, Value
+from padopt.interpreter.functions import with_callees
+from padopt.ir import Block, Operation, ShapedType, SymbolTables, Value
 
 
 def steered_blocks(function: Operation) -> list[Block]:
@@ -94,6 +96,21 @@ class Coverage:
             (block for block in missed if _outline(block) not in kept),
             None,
         )
+
+
+def changed_roundings(old: Operation, new: Operation) -> list[Operation]:
+    """The new ops that round halves one way, if they replace some that go the other."""
+    symbols = SymbolTables()
+    before, after = (
+        [op for each in with_callees(function, symbols) for op in each.walk()]
+        for function in (old, new)
+    )
+    gained = Counter(op.name for op in after)
+    gained.subtract(op.name for op in before)
+    if gained["math.round"] * gained["math.roundeven"] >= 0:
+        return []
+    name = max("math.round", "math.roundeven", key=gained.__getitem__)
+    return [op for op in after if op.name == name]
 
 
 def _enclosing(block: Block) -> Block | None:

@@ -76,6 +76,8 @@ class Machine:
         self.frame: dict[Value | Block, Any] = {}
         """The values of the running function; under a linalg body, its loop indices."""
         self.entered: set[Block] = set()
+        self.tied: set[Operation] = set()
+        """The `round` and `roundeven` ops that any run has given a half on which the two differ."""
         self.has_reduced = False
         """Whether a linalg op has combined several elements into one in this run."""
         self.steps = 0

@@ -111,6 +111,9 @@ def _on_arrays(
     def compute(*operands: Array) -> Array:
         if name in kernels.DIVISIONS:
             _require_divisible(name, operands[0], operands[1], source)
+        is_rounding = name in ("round", "roundeven") and not machine.rounding.is_wide
+        if is_rounding and np.any(abs(operands[0].data) % 2 == 0.5):
+            machine.tied.add(op)
         result = on_data(*[operand.data for operand in operands])
         if fastmath and isinstance(target, FloatFormat):
             result = machine.rounding.relaxed(result, fastmath, target)

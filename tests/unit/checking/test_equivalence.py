@@ -320,3 +320,37 @@ def test_a_loop_that_is_far_past_the_budget_is_given_up_early():
     with pytest.raises(OutOfWork):
         trials.run_original([np.array(1), np.array(0)], outcomes.BUDGET)
     assert trials.work < outcomes.BUDGET / 100
+
+
+@pytest.mark.parametrize(("scale", "status"), [("0.5", 3), ("3.3e-4", 4)])
+def test_another_way_to_round_halves_is_never_approved(scale, status):
+    text = f"""func.func @requantize(%sum: i16) -> f32 {{
+      %scale = arith.constant {scale} : f32
+      %real = arith.sitofp %sum : i16 to f32
+      %scaled = arith.mulf %real, %scale : f32
+      %whole = math.roundeven %scaled : f32
+      return %whole : f32
+    }}"""
+    assert run_checked(text, other=text.replace("roundeven", "round")).status == status
+
+
+def test_another_way_to_round_is_not_approved_where_a_later_layer_may_hide_it():
+    t, one = "tensor<4xf32>", "tensor<f32>"
+    text = f"""func.func @f(%x: {t}, %start: {one}) -> {one} {{
+      %whole = math.roundeven %x : {t}
+      %large = arith.constant dense<77776.75> : {t}
+      %is_large = arith.cmpf ogt, %whole, %large : {t}
+      %kept = arith.select %is_large, %large, %x : tensor<4xi1>, {t}
+      %r = linalg.reduce {{ arith.addf }} ins(%kept : {t}) outs(%start : {one}) dimensions = [0]
+      return %r : {one}
+    }}"""
+    assert run_checked(text, other=text.replace("roundeven", "round")).status == 4
+
+
+def test_another_way_to_round_is_approved_if_halves_have_shown_it_to_be_harmless():
+    text = """func.func @f(%x: f32) -> i1 {
+      %whole = math.roundeven %x : f32
+      %is_nan = arith.cmpf uno, %whole, %whole : f32
+      return %is_nan : i1
+    }"""
+    assert run_checked(text, other=text.replace("roundeven", "round")).status == 0
