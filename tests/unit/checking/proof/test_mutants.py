@@ -10,7 +10,7 @@ from tests.support.proof_mutants import MUTANTS_PER_REWRITE, REWRITES, fate_of
 @pytest.mark.parametrize("rewrite", range(len(REWRITES)))
 def test_a_mutant_that_is_proved_does_not_differ(rewrite):
     first = rewrite * MUTANTS_PER_REWRITE
-    for seed in range(first, first + 3):
+    for seed in range(first, first + 4):
         fate, mutant = fate_of(seed)
         assert fate != "false proof", padopt.to_text(mutant)
 

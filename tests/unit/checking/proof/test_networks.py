@@ -57,13 +57,13 @@ def test_the_work_grows_linearly_with_the_layers(monkeypatch):
     monkeypatch.setattr(prover, "_BUDGET_PER_OP", 0)
 
     def work(count):
-        text = network(3, ["dense", "exponential"] * count, dynamic=False).text
+        text = network(3, ["dense", "bias", "exponential"] * count, dynamic=False).text
         shares = []
         aligned = run_text(text, "--align=16").text
         assert is_proved(text, aligned, progress=lambda name, share: shares.append(share))
         return shares[-1]
 
-    assert work(24) < 6 * work(6)
+    assert work(32) < 6 * work(8)
 
 
 def test_a_product_with_padded_ones_is_proved():
