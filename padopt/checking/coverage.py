@@ -98,8 +98,13 @@ class Coverage:
         )
 
 
-def changed_roundings(old: Operation, new: Operation) -> list[Operation]:
-    """The new ops that round halves one way, if they replace some that go the other."""
+def unchecked_rounding(
+    old: Operation, new: Operation, tied: Collection[Operation]
+) -> Operation | None:
+    """A new op that rounds halves another way than the one it replaces, which runs may not show.
+
+    `tied` are the ops that some run has given such a half.
+    """
     symbols = SymbolTables()
     before, after = (
         [op for each in with_callees(function, symbols) for op in each.walk()]
@@ -108,9 +113,11 @@ def changed_roundings(old: Operation, new: Operation) -> list[Operation]:
     gained = Counter(op.name for op in after)
     gained.subtract(op.name for op in before)
     if gained["math.round"] * gained["math.roundeven"] >= 0:
-        return []
+        return None
     name = max("math.round", "math.roundeven", key=gained.__getitem__)
-    return [op for op in after if op.name == name]
+    # In a network halves are rare, and a later layer may round their effect away.
+    reduces = any("reduction" in getattr(op, "iterators", ()) for op in after)
+    return next((op for op in after if op.name == name and (reduces or op not in tied)), None)
 
 
 def _enclosing(block: Block) -> Block | None:

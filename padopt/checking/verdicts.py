@@ -6,7 +6,7 @@ from typing import NamedTuple
 from padopt.checking import reports
 from padopt.checking.changes import structure
 from padopt.checking.constants import Constants
-from padopt.checking.coverage import Coverage, changed_roundings
+from padopt.checking.coverage import Coverage, unchecked_rounding
 from padopt.checking.input_space import InputSpace
 from padopt.checking.input_spec import ArgumentSpec
 from padopt.checking.outcomes import DIFFERENT, EQUAL, CheckOptions, Versions, undecided
@@ -256,19 +256,13 @@ def _doubt(search: Search, coverage: Coverage | None) -> _Doubt | None:
         any(p.kinds[n] in flat for n in space.float_data) for p in search.agreed
     ):
         return _Doubt("the original is defined and steady only on data that hides faults", notes)
-    for op in changed_roundings(search.trials.old, search.new) if coverage else ():
-        # In a network halves are rare, and a later layer may round their effect away.
-        if op not in search.trials.machine.tied or _reduces(search.new):
-            reason = f"'{op.name}' rounds halves the other way, which the inputs may not have shown"
-            return _Doubt(reason, [Note(f"this {op.name}", op.location)])
+    trials = search.trials
+    if coverage and (op := unchecked_rounding(trials.old, search.new, trials.machine.tied)):
+        reason = f"'{op.name}' rounds halves the other way, which the inputs may not have shown"
+        return _Doubt(reason, [Note(f"this {op.name}", op.location)])
     missed = coverage and coverage.unchecked(search.covered)
     if missed and missed.first:
         place = Note("this never ran", missed.first.location)
         reason = "no valid input that was found reaches all of the code that changed"
         return _Doubt(reason, [place, *notes])
     return None
-
-
-def _reduces(function: Operation) -> bool:
-    ops = (op for each in with_callees(function, SymbolTables()) for op in each.walk())
-    return any("reduction" in getattr(op, "iterators", ()) for op in ops)

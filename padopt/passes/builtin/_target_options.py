@@ -44,16 +44,14 @@ class TargetOptions:
 
     @cached_property
     def _processor(self) -> "Target | None":
-        from padopt.transforms.tile_sizes import TARGETS, Target, native_target
+        from padopt.transforms.tile_sizes import TARGETS, native_target
 
         named = native_target() if self.target == "native" else TARGETS[self.target or "avx2"]
-        return named and Target(
-            named.name,
-            self.vector_bytes or named.vector_bytes,
-            self.registers or named.registers,
-            self.l1_bytes or named.l1_bytes,
-            self.l2_bytes or named.l2_bytes,
-            named.has_fast_l3,
+        return named and named._replace(
+            vector_bytes=self.vector_bytes or named.vector_bytes,
+            registers=self.registers or named.registers,
+            l1_bytes=self.l1_bytes or named.l1_bytes,
+            l2_bytes=self.l2_bytes or named.l2_bytes,
         )
 
     def choose(self, op: Operation, context: Context, *, fuse: bool, parallel: bool) -> "Choice":

@@ -4,7 +4,6 @@ No element decides where another goes, so a nest moves any weights in the same w
 comes a second time, it is run on the numbers of its elements instead, and is then one gather.
 """
 
-import math
 import sys
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
@@ -99,7 +98,7 @@ class _Numbering(Evaluator):
         first = sum(map(len, self._rows))
         self._rows.append(row := _distinct(tensor))
         numbers = np.arange(first, first + len(row), dtype=np.uint32)
-        shape = tensor.shape if len(row) == math.prod(tensor.shape) else ()
+        shape = tensor.shape if len(row) == tensor.size else ()
         return np.broadcast_to(numbers.reshape(shape), tensor.shape)
 
     def _own(self, key: Hashable, make: Callable[[], Tensor]) -> Tensor:

@@ -80,7 +80,7 @@ def partition(loops: Sequence[LoopLike], box: Slice, bounds: Bounds) -> Partitio
 def has_doubtful_divisor(loop: Operation, bounds: Bounds) -> bool:
     """Whether a loop in the nest has a bound whose divisor `covers` only assumes to be positive."""
     nest = [op for op in loop.walk() if isinstance(op, LoopLike)]
-    uppers = [upper for op in nest for range_ in op.loop_ranges for upper in range_[1]]
+    uppers = [upper for op in nest for _, limits, _ in op.loop_ranges for upper in limits]
     return not all(bounds.proves(c, ">=", 0) for upper in uppers for c in _conditions_of(upper))
 
 

@@ -20,7 +20,7 @@ MAX_WINDOW = 7
 MIN_BLOCK_TILES = 4
 """A block is shallow enough to be this many tiles wide, so that they reuse each strip of rows."""
 FEW_PASSES = 16
-"""The first pass over an L2 block waits for it to arrive, and so few more do not make up for that.
+"""With at most this many rows of tiles, waiting for an L2 block to arrive is much of the work.
 
 Constant weights are then one prefetched stream from L3, if that is fast. If it is slow, a block is
 one tile wide, so that the wait is spread over the work.

@@ -48,6 +48,8 @@ class Plan(NamedTuple):
     """The untiled loops that may be empty, in which case no tile may be sliced."""
     loops: Loops = "for"
     mapping: Attribute | None = None
+    not_empty: Sequence[int] = ()
+    """The loops that need an iteration for a tile's slices to be in bounds."""
 
 
 class Tiled(NamedTuple):
@@ -83,12 +85,9 @@ def plan(op: Tileable, options: Options, analyses: Analyses) -> Plan | Declined:
         if not model.is_independent(loop, analyses):
             message = f"not tiled: the tiles of dim {loop} depend on each other"
             return Declined("not-parallel", message, hint="tile that dim with scf.for")
-    guarded = [
-        loop
-        for loop in model.must_not_be_empty(sizes, bounds)
-        if loop not in sizes and not bounds.proves(domain[loop], ">", 0)
-    ]
-    return Plan(op, sizes, options.scalable, guarded, options.loops, options.mapping)
+    not_empty = model.must_not_be_empty(sizes, bounds)
+    guarded = [n for n in not_empty if n not in sizes and not bounds.proves(domain[n], ">", 0)]
+    return Plan(op, sizes, options.scalable, guarded, options.loops, options.mapping, not_empty)
 
 
 def _check_sizes(op: Tileable, sizes: TileSizes) -> Declined | None:
@@ -132,17 +131,16 @@ def build_loops(
         ranges = dict(zip(sizes, zip(lowers, uppers, steps, strict=True), strict=True))
         nest = build_for_nest(ranges, inits, builder, rewriter)
         return nest, tile_at(nest.offsets, sizes, extents, nest.body)
-    counts, overshooting, bounds = {}, [], rewriter.analyses.get(Bounds)
-    needs_work = model_of(plan.op).must_not_be_empty(sizes, bounds)
+    counts, overshooting = {}, []
     for loop, size in sizes.items():
         extent = Formula.of(extents[loop])
-        if plan.loops == "threads" and loop in needs_work:
+        if plan.loops == "threads" and loop in plan.not_empty:
             # Threads that would get no work are left out.
             sizes[loop] = builder.maximum(extent.ceildiv(size), 1)
         elif plan.loops == "threads":
             counts[loop], sizes[loop] = size, builder.compute(extent.ceildiv(size))
             last = (Formula.of(size) - 1) * sizes[loop]
-            if not bounds.proves(last, "<", extent):
+            if not rewriter.analyses.get(Bounds).proves(last, "<", extent):
                 overshooting.append(loop)
             continue
         counts[loop] = builder.compute(extent.ceildiv(sizes[loop]))
@@ -157,7 +155,7 @@ def build_loops(
             rewriter.move(offset.op, before=nest.loops[0].loop_body.terminator)
     for loop in overshooting:
         # Even an empty slice must not start past the end.
-        if not bounds.proves(offsets[loop], "<=", extents[loop]):
+        if not rewriter.analyses.get(Bounds).proves(offsets[loop], "<=", extents[loop]):
             start, end = map(nest.body.materialize, (offsets[loop], extents[loop]))
             offsets[loop] = nest.body.value("arith.minsi", lhs=start, rhs=end)
     return nest, Slice.of(offsets, box.sizes)
