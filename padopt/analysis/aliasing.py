@@ -10,7 +10,7 @@ from itertools import product
 
 from padopt.analysis.bounds import Bounds
 from padopt.analysis.effects import only_reads
-from padopt.dialects._memory import find_layout
+from padopt.dialects.common.memory import find_layout
 from padopt.dialects.memref.storage import DistinctObjectsOp, GetGlobalOp, GlobalOp
 from padopt.dialects.memref.views import ReinterpretCastOp, SubViewOp
 from padopt.ir import (

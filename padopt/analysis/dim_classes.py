@@ -11,7 +11,7 @@ from typing import NamedTuple
 from padopt.analysis.effects import is_effect_free
 from padopt.analysis.neutral import zero_of
 from padopt.analysis.symbolic_sizes import SymbolicSizes
-from padopt.dialects._elementwise import ElementwiseOp
+from padopt.dialects.common.elementwise import ElementwiseOp
 from padopt.dialects.linalg import FillOp, LinalgOp, SoftmaxOp
 from padopt.dialects.scf import IfOp
 from padopt.dialects.tensor import (

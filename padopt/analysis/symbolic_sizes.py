@@ -1,7 +1,7 @@
 """Traces each dynamic size back to the arguments and index values that it comes from."""
 
 from padopt.analysis.bounds import Bounds
-from padopt.dialects._dims import DimLike
+from padopt.dialects.common.dims import DimLike
 from padopt.ir import Extent, Formula, Quantity
 from padopt.ir.sizes import Atom
 

@@ -50,12 +50,12 @@ def check(
         changed = [op for op in needs[old] if structure_of(op) not in kept]
         if only_changed and not changed and len(kept) == len(needs[old]):
             continue
-        from padopt.checking.verdicts import FunctionCheck
+        from padopt.checking.sampling.verdicts import FunctionCheck
 
         versions = Versions(old, [(label, found.get(path)) for label, found in stages])
         function_check = FunctionCheck(versions, given.get(old, ()), options, budget)
         if options.prove:
-            from padopt.checking.proving import proof_verdict
+            from padopt.checking.proof.proving import proof_verdict
 
             verdicts[old] = proof_verdict(versions, options, function_check)
         elif changed and all(op in verdicts and verdicts[op].code == EQUAL for op in changed):

@@ -1,9 +1,9 @@
 """Help on the passes, made from their docstrings and fields."""
 
 from collections.abc import Iterator
+from dataclasses import MISSING
 
 from padopt.passes import UsageError
-from padopt.passes.frozen import REQUIRED
 from padopt.passes.lookup import find_pass, pass_names
 from padopt.passes.options import Option, options_of
 
@@ -36,7 +36,7 @@ def _passes() -> Iterator[tuple[str, str, list[Option]]]:
 
 
 def _default(option: Option) -> str:
-    if option.default in (None, (), "", REQUIRED):
+    if option.default in (None, (), "", MISSING):
         return ""
     items = option.default if isinstance(option.default, tuple) else (option.default,)
     words = [str(item).lower() if isinstance(item, bool) else str(item) for item in items]

@@ -5,5 +5,5 @@ import os
 from padopt.ir.registry import REGISTRY, Dialect
 
 for _entry in sorted(os.listdir(__path__[0])):
-    if (_name := _entry.removesuffix(".py")).isalpha():
+    if (_name := _entry.removesuffix(".py")).isalpha() and _name != "common":
         REGISTRY.add(Dialect(_name, f"{__name__}.{_name}"))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Self
 
-from padopt.dialects._memory import check_dynamic_sizes, check_same
+from padopt.dialects.common.memory import check_dynamic_sizes, check_same
 from padopt.ir import (
     I1,
     INDEX,

@@ -1,6 +1,6 @@
 """The complex dialect."""
 
-from padopt.dialects._elementwise import FASTMATH, FLAGS_AND_TYPE, ElementwiseOp
+from padopt.dialects.common.elementwise import FASTMATH, FLAGS_AND_TYPE, ElementwiseOp
 from padopt.ir import (
     I1,
     ArrayAttr,

@@ -1,6 +1,6 @@
 """The func dialect."""
 
-from padopt.dialects._functions import FunctionLike
+from padopt.dialects.common.functions import FunctionLike
 from padopt.ir import (
     PURE,
     ArrayAttr,

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from padopt.dialects._elementwise import ElementwiseOp, fold_elements
-from padopt.dialects._integers import PREDICATES, IntegerOperator, compare, holds_for_equals
+from padopt.dialects.common.elementwise import ElementwiseOp, fold_elements
+from padopt.dialects.common.integers import PREDICATES, IntegerOperator, compare, holds_for_equals
 from padopt.ir import (
     I1,
     I32,

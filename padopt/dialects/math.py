@@ -2,7 +2,7 @@
 
 from math import inf
 
-from padopt.dialects._elementwise import (
+from padopt.dialects.common.elementwise import (
     BOOLS,
     FASTMATH,
     FLAGS_AND_TYPE,

@@ -12,7 +12,7 @@ from padopt.diagnostics.render import printable
 from padopt.dialects.tensor import PadOp
 from padopt.ir import Operation
 from padopt.passes import Context
-from padopt.transforms.hoist_padding.costs import PadCost, cost_of
+from padopt.transforms.hoisting.pads.costs import PadCost, cost_of
 
 _WIDEST_TABLE = 10_000
 _MOST_PAD_ROWS = 20

@@ -19,7 +19,7 @@ from padopt.passes.lookup import create_pass
 from padopt.passes.pipeline import AnchoredPass
 from padopt.rewrite.declined import Declined
 from padopt.syntax.parsing.function_spans import Span
-from padopt.transforms.loop_independent import enclosing_loops
+from padopt.transforms.hoisting.loop_independent import enclosing_loops
 
 MULTIPLE = 8
 """What the actions pad and align to, and the tile size of a loop that has no role."""

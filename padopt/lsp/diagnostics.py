@@ -14,8 +14,8 @@ from padopt.lsp.facts import hoisting_of
 from padopt.rewrite.declined import Declined
 from padopt.syntax.parsing.function_spans import Span
 from padopt.syntax.parsing.recovery import Part
-from padopt.transforms.hoist_padding.planning import NothingToHoist
-from padopt.transforms.hoist_padding.remarks import describe_refusal
+from padopt.transforms.hoisting.pads.planning import NothingToHoist
+from padopt.transforms.hoisting.pads.remarks import describe_refusal
 
 PADS_AT_ONCE = 16
 """How many pads are looked at before the server answers whatever else has been asked."""

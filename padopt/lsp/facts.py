@@ -12,9 +12,9 @@ from padopt.dialects.tensor import PadOp
 from padopt.ir import Operation, Quantity, Value
 from padopt.rewrite.capture_barriers import capture_barriers
 from padopt.rewrite.declined import Declined
-from padopt.transforms import hoist_padding
-from padopt.transforms.hoist_padding.costs import PadCost, cost_of
-from padopt.transforms.hoist_padding.remarks import describe
+from padopt.transforms.hoisting import pads as hoist_padding
+from padopt.transforms.hoisting.pads.costs import PadCost, cost_of
+from padopt.transforms.hoisting.pads.remarks import describe
 
 
 def as_passes_see(op: Operation) -> AbstractContextManager[None]:

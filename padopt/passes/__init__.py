@@ -2,8 +2,7 @@
 
 from padopt.passes.base import Pass
 from padopt.passes.context import Context
-from padopt.passes.frozen import frozen
 from padopt.passes.options import option
 from padopt.passes.usage import UsageError
 
-__all__ = ["Context", "Pass", "UsageError", "frozen", "option"]
+__all__ = ["Context", "Pass", "UsageError", "option"]

@@ -11,10 +11,7 @@ from padopt.passes.usage import UsageError
 
 
 class Pass(ABC):
-    """A pass is a frozen dataclass: its fields are its options, and its docstring is its help.
-
-    The built-in ones use `@frozen` instead, which is quicker to import.
-    """
+    """A pass is a frozen dataclass: its fields are its options, and its docstring is its help."""
 
     name: ClassVar[str]
     """The pass's flag, derived from its class name: `hoist-padding` for `HoistPadding`."""

@@ -12,7 +12,7 @@ from padopt.passes.usage import UsageError
 if TYPE_CHECKING:
     from padopt.rewrite.declined import Declined
     from padopt.rewrite.rewriter import Rewriter
-    from padopt.transforms.hoist_padding.costs import PadCost
+    from padopt.transforms.hoisting.pads.costs import PadCost
 
 Op = TypeVar("Op", bound=Operation)
 

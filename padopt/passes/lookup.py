@@ -2,13 +2,13 @@
 
 import os
 import re
+from dataclasses import is_dataclass
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from padopt.passes import builtin
 from padopt.passes.base import Pass
-from padopt.passes.frozen import has_fields
 from padopt.passes.usage import UsageError, did_you_mean
 
 if TYPE_CHECKING:
@@ -85,4 +85,4 @@ def usual_spelling(name: str, options: str) -> tuple[str, str]:
 
 
 def _is_pass(candidate: object) -> bool:
-    return isinstance(candidate, type) and has_fields(candidate) and issubclass(candidate, Pass)
+    return isinstance(candidate, type) and is_dataclass(candidate) and issubclass(candidate, Pass)

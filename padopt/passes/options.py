@@ -1,6 +1,7 @@
 """A pass's options: declared as fields of its class, and read from `key=value` words."""
 
 import re
+from dataclasses import MISSING, fields
 from functools import cache
 from types import NoneType, UnionType
 from typing import (
@@ -15,7 +16,6 @@ from typing import (
     get_type_hints,
 )
 
-from padopt.passes.frozen import REQUIRED, fields_of
 from padopt.passes.usage import UsageError, did_you_mean
 
 T = TypeVar("T")
@@ -105,10 +105,10 @@ class Option(NamedTuple):
 
 @cache
 def options_of(pass_class: Any) -> dict[str, Option]:
-    """The options by key, in the order of the fields."""
+    """The options by key, in the order of the fields. Shared ones, such as roles, come last."""
     hints = get_type_hints(pass_class)
     options = []
-    for field in fields_of(pass_class):
+    for field in sorted(fields(pass_class), key=lambda field: bool(field.kw_only)):
         kinds = _alternatives(hints[field.name])
         is_list = get_origin(kinds[0]) is tuple
         if is_list:
@@ -138,7 +138,7 @@ def read_options(options: dict[str, Option], text: str) -> dict[str, object]:
             raise UsageError(f"'{option.key}' is given twice, the second time by '{word[0]}'")
         values[option.field] = option.read(value)
     for option in options.values():
-        if option.default is REQUIRED and option.field not in values:
+        if option.default is MISSING and option.field not in values:
             raise UsageError(f"needs {option.key}={option.placeholder}")
     return values
 

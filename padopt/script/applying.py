@@ -12,8 +12,8 @@ from padopt.rewrite.greedy import MAX_SWEEPS, Patterns, apply_greedily
 from padopt.script.adapters import adapter, implementation
 from padopt.script.failures import Payloads, definite, wrong_kind
 from padopt.script.state import Made, State
-from padopt.transforms.cse import eliminate_common_subexpressions
-from padopt.transforms.licm import hoist_invariants
+from padopt.transforms.cleanup.cse import eliminate_common_subexpressions
+from padopt.transforms.hoisting.licm import hoist_invariants
 
 
 @adapter(ops.ApplyPatternsOp)

@@ -8,8 +8,8 @@ from padopt.rewrite.greedy import Patterns
 from padopt.script.adapters import adapter, pattern_set
 from padopt.script.failures import Payloads, definite, silenceable
 from padopt.script.state import State
-from padopt.transforms import simplify_min_max
-from padopt.transforms.canonical import CanonicalPatterns
+from padopt.transforms.cleanup import simplify_min_max
+from padopt.transforms.cleanup.canonical import CanonicalPatterns
 
 
 @pattern_set("canonicalization")

@@ -5,7 +5,10 @@ from padopt.dialects.transform.layouts import RewriteAsConstantOp
 from padopt.rewrite.greedy import Patterns
 from padopt.rewrite.rewriter import Rewriter
 from padopt.script.adapters import pattern_set
-from padopt.transforms.constant_pads import fold_generate_of_constant, fold_pad_of_constant
+from padopt.transforms.padding.lowering.constant_pads import (
+    fold_generate_of_constant,
+    fold_pad_of_constant,
+)
 
 
 @pattern_set("tensor.rewrite_as_constant")

@@ -3,7 +3,7 @@
 from padopt.dialects.transform.cleanup import FoldTensorEmptyOp, PatternsOp
 from padopt.rewrite.greedy import Patterns
 from padopt.script.adapters import pattern_set
-from padopt.transforms import fold_empty, fold_subsets, loop_facts
+from padopt.transforms.cleanup import fold_empty, fold_subsets, loop_facts
 
 
 @pattern_set("tensor.fold_tensor_empty")

@@ -6,11 +6,11 @@ from padopt.rewrite.declined import Declined
 from padopt.script.adapters import adapter
 from padopt.script.failures import Payloads, definite
 from padopt.script.state import Made, State
-from padopt.transforms.hoist_padding import Options, apply, plan
-from padopt.transforms.hoist_padding.nest import is_crossed
-from padopt.transforms.hoist_padding.planning import plan_above
-from padopt.transforms.hoist_padding.remarks import describe
-from padopt.transforms.hoist_padding.rewriting import build_packing_nest, record_refusal
+from padopt.transforms.hoisting.pads import Options, apply, plan
+from padopt.transforms.hoisting.pads.nest import is_crossed
+from padopt.transforms.hoisting.pads.planning import plan_above
+from padopt.transforms.hoisting.pads.remarks import describe
+from padopt.transforms.hoisting.pads.rewriting import build_packing_nest, record_refusal
 
 
 @adapter(HoistPadOp)

@@ -19,7 +19,10 @@ from padopt.rewrite.rewriter import Rewriter
 from padopt.script.adapters import adapter, pattern_set
 from padopt.script.failures import Payloads, declined, silenceable
 from padopt.script.state import Made, State
-from padopt.transforms import decompose_pad, destination_style, loop_independent, lower_pack
+from padopt.transforms.buffers import destination_style
+from padopt.transforms.hoisting import loop_independent
+from padopt.transforms.layout import lower_pack
+from padopt.transforms.padding.lowering import decompose_pad
 
 
 @pattern_set("linalg.decompose_pad")

@@ -10,9 +10,9 @@ from padopt.rewrite.greedy import Patterns
 from padopt.script.adapters import adapter, pattern_set
 from padopt.script.failures import Payloads, declined, silenceable
 from padopt.script.state import Made, State
-from padopt.transforms import packing
-from padopt.transforms.packing import decomposing, folds, transposing
-from padopt.transforms.packing.contractions import greedy_options
+from padopt.transforms.layout import pack as packing
+from padopt.transforms.layout.pack import decomposing, folds, transposing
+from padopt.transforms.layout.pack.contractions import greedy_options
 
 
 @pattern_set("tensor.fold_into_pack_and_unpack")

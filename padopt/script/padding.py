@@ -26,7 +26,7 @@ from padopt.script.adapters import adapter
 from padopt.script.failures import Payloads, declined, definite, silenceable
 from padopt.script.state import Made, State
 from padopt.syntax.parsing.terms import Terms
-from padopt.transforms import padding
+from padopt.transforms.padding import one_op as padding
 
 PaddingOp = PadOp | PadTilingInterfaceOp
 

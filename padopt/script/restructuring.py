@@ -9,7 +9,8 @@ from padopt.script.adapters import adapter
 from padopt.script.failures import Payloads, Silenceable, declined, definite, silenceable
 from padopt.script.navigation import inner_first
 from padopt.script.state import Made, State
-from padopt.transforms import hoist_subsets, interchange, split
+from padopt.transforms.hoisting import subsets as hoist_subsets
+from padopt.transforms.tiling import interchange, split
 
 
 @adapter(ops.SplitOp)

@@ -31,7 +31,7 @@ from padopt.script.failures import (
 )
 
 if TYPE_CHECKING:
-    from padopt.transforms.hoist_padding.costs import PadCost
+    from padopt.transforms.hoisting.pads.costs import PadCost
 from padopt.script.handles import Handles, Payload
 
 Op = TypeVar("Op", bound=Operation)

@@ -9,10 +9,11 @@ from padopt.rewrite.declined import Declined
 from padopt.script.adapters import adapter
 from padopt.script.failures import Payloads, declined, definite, silenceable
 from padopt.script.state import Made, State
-from padopt.transforms import peeling, tiling
-from padopt.transforms.fuse_into_loop import one_use
-from padopt.transforms.fuse_into_loop.all_producers import fuse_all_producers
-from padopt.transforms.fuse_into_loop.partition import has_doubtful_divisor
+from padopt.transforms import tiling
+from padopt.transforms.tiling import peeling
+from padopt.transforms.tiling.fuse_into_loop import one_use
+from padopt.transforms.tiling.fuse_into_loop.all_producers import fuse_all_producers
+from padopt.transforms.tiling.fuse_into_loop.partition import has_doubtful_divisor
 
 
 def _tile(

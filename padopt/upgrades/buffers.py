@@ -9,7 +9,7 @@ becomes
 
 from collections.abc import Sequence
 
-from padopt.dialects._elementwise import REDUCTIONS
+from padopt.dialects.common.elementwise import REDUCTIONS
 from padopt.ir import (
     I32,
     INDEX,

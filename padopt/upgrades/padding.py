@@ -9,7 +9,7 @@ becomes
 
 from collections.abc import Sequence
 
-from padopt.dialects._slices import verify_mixed
+from padopt.dialects.common.slices import verify_mixed
 from padopt.dialects.tensor import EmptyOp, PadOp, YieldOp
 from padopt.ir import (
     DYNAMIC,

@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from padopt.diagnostics import Diagnostic
-from padopt.dialects._elementwise import REDUCTIONS
+from padopt.dialects.common.elementwise import REDUCTIONS
 from padopt.dialects.linalg import FillOp, LinalgOp
 from padopt.dialects.linalg.structured import MEMOIZED_MAPS, scalar_of, tensors_among
 from padopt.ir import (

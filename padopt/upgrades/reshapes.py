@@ -11,7 +11,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from padopt.dialects._slices import mixed_fields
+from padopt.dialects.common.slices import mixed_fields
 from padopt.dialects.linalg.structured import TENSOR_OR_MEMREF
 from padopt.ir import DYNAMIC, ArrayAttr, Invalid, Operand, Operation, Result, Size, TensorType
 from padopt.ir import properties as prop

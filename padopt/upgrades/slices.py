@@ -10,8 +10,8 @@ becomes
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from padopt.dialects._memory import layout_of, memref_type
-from padopt.dialects._slices import dropped_dims, mixed_fields, verify_mixed
+from padopt.dialects.common.memory import layout_of, memref_type
+from padopt.dialects.common.slices import dropped_dims, mixed_fields, verify_mixed
 from padopt.dialects.linalg import FillOp
 from padopt.dialects.linalg.relayout import PackOp, RelayoutOp, packed_shape
 from padopt.dialects.tensor import ExtractSliceOp, InsertSliceOp

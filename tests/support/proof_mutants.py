@@ -12,11 +12,11 @@ from random import Random
 
 import padopt
 from padopt.checking.changes import structure
-from padopt.checking.constants import Constants
-from padopt.checking.input_space import InputSpace
 from padopt.checking.input_spec import read_inputs
-from padopt.checking.search import Search
-from padopt.checking.trials import Trials
+from padopt.checking.sampling.constants import Constants
+from padopt.checking.sampling.input_space import InputSpace
+from padopt.checking.sampling.search import Search
+from padopt.checking.sampling.trials import Trials
 from padopt.diagnostics import InputError
 from padopt.interpreter.traps import OverBudget
 from padopt.ir import verify

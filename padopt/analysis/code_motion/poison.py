@@ -6,8 +6,8 @@ Function arguments are taken to be defined, and an unknown op to make no poison 
 from collections.abc import Iterable
 
 from padopt.analysis.effects import may_create_poison
-from padopt.dialects._dims import DimLike
-from padopt.dialects._integers import SHIFTS, IntegerOperator
+from padopt.dialects.common.dims import DimLike
+from padopt.dialects.common.integers import SHIFTS, IntegerOperator
 from padopt.ir import INDEX, LoopLike, Operation, Value, integer_of
 
 MAX_VALUES = 512

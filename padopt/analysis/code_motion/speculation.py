@@ -10,7 +10,7 @@ from padopt.affine import constant
 from padopt.analysis.bounds import Bounds
 from padopt.analysis.code_motion.poison import may_be_poison
 from padopt.analysis.effects import is_effect_free
-from padopt.dialects._elementwise import ElementwiseOp
+from padopt.dialects.common.elementwise import ElementwiseOp
 from padopt.dialects.tensor import PadOp
 from padopt.dialects.tensor.basics import Sized
 from padopt.ir import (

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from padopt.analysis.effects import may_create_poison
 from padopt.analysis.neutral.abstract_scalar import AbstractScalar
-from padopt.analysis.slices import used_values
+from padopt.analysis.used_values import used_values
 from padopt.dialects.arith import ConstantOp
 from padopt.ir import (
     I1,

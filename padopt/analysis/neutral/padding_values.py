@@ -15,7 +15,7 @@ from padopt.analysis.neutral.abstract_scalar import AbstractScalar
 from padopt.analysis.neutral.definedness import is_harmless
 from padopt.analysis.neutral.evaluation import evaluate
 from padopt.analysis.neutral.guesses import guess_values
-from padopt.analysis.slices import used_values
+from padopt.analysis.used_values import used_values
 from padopt.dialects.linalg import IndexOp, LinalgOp
 from padopt.ir import (
     ArrayAttr,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from padopt.analysis.slices import used_values
+from padopt.analysis.used_values import used_values
 from padopt.ir import Block, Operation, Value
 
 

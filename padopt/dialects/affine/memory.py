@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from padopt.affine import AffineMap
-from padopt.dialects._memory import check_index_count
-from padopt.dialects._prefetching import PrefetchHints
 from padopt.dialects.affine.maps import verify_input_count
 from padopt.dialects.affine.scopes import verify_dims_and_symbols
+from padopt.dialects.common.memory import check_index_count
+from padopt.dialects.common.prefetching import PrefetchHints
 from padopt.ir import INDEX, Invalid, Operand, Operands, Operation, Result, Value, element_of
 from padopt.ir import properties as prop
 from padopt.ir.constraints import RANKED_MEMREF, VECTOR

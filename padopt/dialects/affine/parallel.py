@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 from padopt.affine import AffineExpr, AffineMap, dim, symbol
-from padopt.dialects._elementwise import REDUCTIONS
 from padopt.dialects.affine.control import AffineLoop, induction_facts
+from padopt.dialects.common.elementwise import REDUCTIONS
 from padopt.ir import (
     I32,
     INDEX,

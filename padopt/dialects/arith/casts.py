@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
-from padopt.dialects._elementwise import (
+from padopt.dialects.arith.floats import is_computable
+from padopt.dialects.common.elementwise import (
     FASTMATH,
     FLOATS,
     OVERFLOW,
@@ -13,7 +14,6 @@ from padopt.dialects._elementwise import (
     fold_elements,
     verify_same_shape,
 )
-from padopt.dialects.arith.floats import is_computable
 from padopt.ir import (
     INDEX,
     Fact,

@@ -4,7 +4,7 @@ import math
 import operator
 from collections.abc import Sequence
 
-from padopt.dialects._elementwise import (
+from padopt.dialects.common.elementwise import (
     BOOLS,
     FASTMATH,
     FLOATS,
@@ -16,7 +16,7 @@ from padopt.dialects._elementwise import (
     fold_to_integer,
     operands_of,
 )
-from padopt.dialects._integers import PREDICATES, compare, holds_for_equals
+from padopt.dialects.common.integers import PREDICATES, compare, holds_for_equals
 from padopt.ir import (
     FALSE,
     I1,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Self
 
-from padopt.dialects._elementwise import ElementwiseOp
+from padopt.dialects.common.elementwise import ElementwiseOp
 from padopt.ir import (
     I1,
     INDEX,

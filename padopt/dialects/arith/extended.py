@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from padopt.dialects._elementwise import (
+from padopt.dialects.common.elementwise import (
     BOOLS,
     INTEGERS,
     ElementwiseOp,

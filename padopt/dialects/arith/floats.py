@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable
 from typing import ClassVar, NamedTuple
 
-from padopt.dialects._elementwise import (
+from padopt.dialects.common.elementwise import (
     FloatBinaryOp,
     FloatUnaryOp,
     constant_scalar,

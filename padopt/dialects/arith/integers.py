@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from padopt.dialects._elementwise import INTEGERS, OVERFLOW
-from padopt.dialects._integers import COMMUTATIVE, DIVISIONS, SHIFTS, IntegerOperator
+from padopt.dialects.common.elementwise import INTEGERS, OVERFLOW
+from padopt.dialects.common.integers import COMMUTATIVE, DIVISIONS, SHIFTS, IntegerOperator
 from padopt.ir import INDEX, Operand, Result, integer_of
 from padopt.ir import properties as prop
 from padopt.ir.operation import add_row

@@ -1,8 +1,8 @@
 """Atomic updates, direct memory access and prefetching."""
 
-from padopt.dialects._elementwise import REDUCTIONS
-from padopt.dialects._memory import check_index_count
-from padopt.dialects._prefetching import PrefetchHints
+from padopt.dialects.common.elementwise import REDUCTIONS
+from padopt.dialects.common.memory import check_index_count
+from padopt.dialects.common.prefetching import PrefetchHints
 from padopt.ir import (
     INDEX,
     PURE,

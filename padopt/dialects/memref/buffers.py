@@ -1,7 +1,7 @@
 """Making, freeing, measuring, reading and writing buffers."""
 
-from padopt.dialects._dims import DimLike
-from padopt.dialects._memory import (
+from padopt.dialects.common.dims import DimLike
+from padopt.dialects.common.memory import (
     alignment,
     check_dynamic_sizes,
     check_index_count,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from padopt.dialects._memory import (
+from padopt.dialects.common.memory import (
     STATIC_MEMREF,
     STRIDED,
     alignment,

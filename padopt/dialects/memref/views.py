@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Self
 
-from padopt.dialects._memory import (
+from padopt.dialects.common.memory import (
     STRIDED,
     StridedLayout,
     check_dynamic_sizes,
@@ -16,8 +16,8 @@ from padopt.dialects._memory import (
     plus,
     times,
 )
-from padopt.dialects._reshapes import CollapseLike, ExpandLike
-from padopt.dialects._slices import SLICE_FORMAT, SliceLike, mixed_fields
+from padopt.dialects.common.reshapes import CollapseLike, ExpandLike
+from padopt.dialects.common.slices import SLICE_FORMAT, SliceLike, mixed_fields
 from padopt.dialects.memref.buffers import check_shapes_agree
 from padopt.ir import (
     DYNAMIC,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
-from padopt.dialects._slices import verify_mixed
+from padopt.dialects.common.slices import verify_mixed
 from padopt.dialects.scf.flow import (
     ControlFlow,
     read_assignments,

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Self
 
-from padopt.dialects._dims import DimLike
-from padopt.dialects._slices import equal
+from padopt.dialects.common.dims import DimLike
+from padopt.dialects.common.slices import equal
 from padopt.ir import (
     DYNAMIC,
     INDEX,

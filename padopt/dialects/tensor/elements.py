@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from padopt.dialects._slices import same_sizes, within
+from padopt.dialects.common.slices import same_sizes, within
 from padopt.dialects.tensor.basics import CastLike, Sized
 from padopt.ir import (
     INDEX,

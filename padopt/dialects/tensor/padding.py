@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Self
 
-from padopt.dialects._slices import mixed_fields, verify_mixed
+from padopt.dialects.common.slices import mixed_fields, verify_mixed
 from padopt.dialects.tensor.basics import Sized, static_size_conditions
 from padopt.ir import (
     DYNAMIC,

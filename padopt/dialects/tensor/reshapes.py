@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from padopt.dialects._reshapes import CollapseLike, ExpandLike, Reassociation, collapsed_shape
-from padopt.dialects._slices import equal, mixed_fields
+from padopt.dialects.common.reshapes import CollapseLike, ExpandLike, Reassociation, collapsed_shape
+from padopt.dialects.common.slices import equal, mixed_fields
 from padopt.dialects.tensor.basics import fold_constant, static_size_conditions, verify_same_element
 from padopt.ir import (
     DYNAMIC,

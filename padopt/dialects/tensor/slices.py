@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
-from padopt.dialects._slices import (
+from padopt.dialects.common.slices import (
     SLICE_FORMAT,
     SliceLike,
     dropped_dims,

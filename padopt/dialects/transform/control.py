@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from padopt.dialects._functions import FunctionLike
+from padopt.dialects.common.functions import FunctionLike
 from padopt.dialects.transform.handles import HANDLE, OPS, ScriptOp, is_consumed, same_kind
 from padopt.ir import (
     I32,

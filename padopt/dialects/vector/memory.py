@@ -1,6 +1,6 @@
 """Loads and stores of vectors, plain, masked and indexed; and printing."""
 
-from padopt.dialects._memory import (
+from padopt.dialects.common.memory import (
     STATIC_MEMREF,
     alignment,
     check_index_count,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from padopt.dialects._slices import verify_mixed, within
+from padopt.dialects.common.slices import verify_mixed, within
 from padopt.dialects.vector.common import (
     FIXED_VECTOR,
     RANKED_VECTOR,

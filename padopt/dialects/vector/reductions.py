@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from padopt.dialects._elementwise import FASTMATH
+from padopt.dialects.common.elementwise import FASTMATH
 from padopt.dialects.vector import FLOAT_KINDS, INTEGER_KINDS, ITERATOR_TYPE, KIND
 from padopt.dialects.vector.common import (
     RANKED_VECTOR,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from padopt.affine import AffineMap, constant
-from padopt.dialects._memory import check_index_count
+from padopt.dialects.common.memory import check_index_count
 from padopt.dialects.vector.common import (
     MASK,
     Dim,

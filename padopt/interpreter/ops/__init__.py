@@ -6,8 +6,9 @@ from padopt.interpreter.ops import (  # noqa: F401
     control,
     elementwise,
     memory,
-    packing,
+    relayout,
     slices,
+    softmax,
     structured,
     tensors,
 )

@@ -1,15 +1,17 @@
 """The options and the remarks that the passes on whole functions share."""
 
+from dataclasses import dataclass
+
 from padopt.analysis.loop_roles import roles_of
 from padopt.dialects.linalg import LinalgOp
 from padopt.ir import Operation
-from padopt.passes import Context, Pass, UsageError, frozen, option
+from padopt.passes import Context, Pass, UsageError, option
 from padopt.passes.builtin._linalg_targets import RoleOptions, find_targets
-from padopt.transforms.alignment import remarks
-from padopt.transforms.alignment.engine import Outcome
+from padopt.transforms.padding.core.engine import Outcome
+from padopt.transforms.padding.function import remarks
 
 
-@frozen
+@dataclass(frozen=True, kw_only=True)
 class AlignmentOptions(RoleOptions, Pass):
     """The multiples that matmuls and convolutions should have."""
 

@@ -1,13 +1,14 @@
 """How passes on linalg ops choose their ops, by `op=`, and their loops, by role."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import TypeVar
 
 from padopt.analysis.loop_roles import Role, roles_of
 from padopt.diagnostics import Note
 from padopt.dialects.linalg import LinalgOp
 from padopt.ir import Operation, Tileable
-from padopt.passes import Context, frozen, option
+from padopt.passes import Context, option
 from padopt.passes.usage import did_you_mean
 
 Op = TypeVar("Op", bound=Operation)
@@ -17,7 +18,7 @@ Needs = Mapping[str, Callable[[Op], bool]]
 MAX_NOTES = 4
 
 
-@frozen
+@dataclass(frozen=True, kw_only=True)
 class RoleOptions:
     """The options of a pass that takes a number for each loop role. List it before `Pass`."""
 

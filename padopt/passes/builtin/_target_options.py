@@ -1,5 +1,6 @@
 """The options that describe the processor to `--tile=auto`."""
 
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
@@ -7,14 +8,13 @@ from padopt.analysis.bounds import Bounds
 from padopt.analysis.loop_roles import roles_of
 from padopt.dialects.linalg import LinalgOp
 from padopt.ir import Operation
-from padopt.passes import Context, UsageError, frozen, option
-from padopt.passes.frozen import fields_of
+from padopt.passes import Context, UsageError, option
 
 if TYPE_CHECKING:
-    from padopt.transforms.tile_sizes import Choice, Target
+    from padopt.transforms.tiling.sizes import Choice, Target
 
 
-@frozen
+@dataclass(frozen=True, kw_only=True)
 class TargetOptions:
     """A named target, and the facts about it that the user overrides."""
 
@@ -29,7 +29,7 @@ class TargetOptions:
     l2_bytes: int | None = option(None, "The size of one core's L2 cache.", minimum=1)
 
     def _given(self) -> dict[str, object]:
-        values = {field.name: getattr(self, field.name) for field in fields_of(TargetOptions)}
+        values = {field.name: getattr(self, field.name) for field in fields(TargetOptions)}
         return {name: value for name, value in values.items() if value is not None}
 
     def check_target(self, is_used: bool) -> None:
@@ -44,7 +44,7 @@ class TargetOptions:
 
     @cached_property
     def _processor(self) -> "Target | None":
-        from padopt.transforms.tile_sizes import TARGETS, native_target
+        from padopt.transforms.tiling.sizes import TARGETS, native_target
 
         named = native_target() if self.target == "native" else TARGETS[self.target or "avx2"]
         return named and named._replace(
@@ -56,7 +56,7 @@ class TargetOptions:
 
     def choose(self, op: Operation, context: Context, *, fuse: bool, parallel: bool) -> "Choice":
         """The model's choice for an op that has roles. A remark gives the reason."""
-        from padopt.transforms.tile_sizes import choose
+        from padopt.transforms.tiling.sizes import choose
 
         roles, bounds = roles_of(op), context.rewriter.analyses.get(Bounds)
         assert isinstance(op, LinalgOp)

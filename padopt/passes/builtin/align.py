@@ -1,19 +1,21 @@
 """`--align`."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 from padopt.analysis.bounds import Bounds
 from padopt.dialects.linalg import LinalgOp
 from padopt.ir import Operation
-from padopt.passes import Context, UsageError, frozen, option
+from padopt.passes import Context, UsageError, option
 from padopt.passes.builtin._alignment import AlignmentOptions, report_barriers
 from padopt.rewrite.declined import Declined
-from padopt.transforms.alignment import align, boundary, engine, propagate
-from padopt.transforms.alignment.growth import Plan, grown_type
-from padopt.transforms.alignment.remarks import describe_loops
+from padopt.transforms.padding.core import engine
+from padopt.transforms.padding.core.growth import Plan, grown_type
+from padopt.transforms.padding.function import align, boundary, propagate
+from padopt.transforms.padding.function.remarks import describe_loops
 
 
-@frozen
+@dataclass(frozen=True)
 class Align(AlignmentOptions):
     """Pad each function once, so that its matmuls and convolutions have aligned sizes."""
 

@@ -1,21 +1,22 @@
 """`--bucket`."""
 
 import re
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
 from padopt.analysis.bounds import Bounds
 from padopt.ir import Operation
-from padopt.passes import Context, Pass, UsageError, frozen, option
+from padopt.passes import Context, Pass, UsageError, option
 from padopt.passes.builtin._alignment import report_barriers
 from padopt.rewrite.declined import Declined
-from padopt.transforms.alignment import bucket
+from padopt.transforms.padding.function import bucket
 
 MAX_BUCKETS = 32
 """Each bucket nests one more scf.if."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Bucket(Pass):
     """Make a dynamic dim static: build a body for each size, and pick one at run time."""
 

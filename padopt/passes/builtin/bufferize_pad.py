@@ -1,18 +1,19 @@
 """The `--bufferize-pad` pass."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 from padopt.diagnostics import InputError, Note, Source
 from padopt.dialects.tensor import PadOp
 from padopt.ir import Attribute, DialectAttr, IntegerAttr, Operation, StringAttr, Value
-from padopt.passes import Context, Pass, UsageError, frozen, option
+from padopt.passes import Context, Pass, UsageError, option
 from padopt.rewrite.declined import Declined
 from padopt.syntax.parsing.terms import Terms
 from padopt.transforms.buffers import allocation, escapes, pads
-from padopt.transforms.pads import pads_around
+from padopt.transforms.utils.pads import pads_around
 
 
-@frozen
+@dataclass(frozen=True)
 class BufferizePad(Pass):
     """Give each pad a buffer of its own, and hand that back as a tensor."""
 

@@ -1,16 +1,17 @@
 """`--canonicalize`."""
 
+from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
 from padopt.diagnostics import Diagnostic
 from padopt.dialects.tensor import PadOp
 from padopt.ir import Operation
-from padopt.passes import Context, Pass, frozen, option
+from padopt.passes import Context, Pass, option
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.greedy import MAX_SWEEPS, GreedyOptions
-from padopt.transforms.canonical import canonicalize
-from padopt.transforms.pads import negative_amount
+from padopt.transforms.cleanup.canonical import canonicalize
+from padopt.transforms.utils.pads import negative_amount
 
 _UNSETTLED = Declined(
     "not-settled",
@@ -19,7 +20,7 @@ _UNSETTLED = Declined(
 )
 
 
-@frozen
+@dataclass(frozen=True)
 class Canonicalize(Pass):
     """Fold constants, casts, dims, slices and pads, simplify index math, and erase dead code."""
 
@@ -53,7 +54,7 @@ class Canonicalize(Pass):
         options = GreedyOptions(limits[0], limits[1], self.top_down)
         if self.region_simplify in ("disabled", False):
             return options
-        from padopt.transforms.simplify_regions import simplify_regions
+        from padopt.transforms.cleanup.simplify_regions import simplify_regions
 
         merges = self.region_simplify == "aggressive"
         return options._replace(after_sweep=partial(simplify_regions, merges_blocks=merges))

@@ -1,11 +1,13 @@
 """`--cse`."""
 
+from dataclasses import dataclass
+
 from padopt.ir import Operation
-from padopt.passes import Context, Pass, frozen
-from padopt.transforms.cse import eliminate_common_subexpressions
+from padopt.passes import Context, Pass
+from padopt.transforms.cleanup.cse import eliminate_common_subexpressions
 
 
-@frozen
+@dataclass(frozen=True)
 class Cse(Pass):
     """Merge ops that compute the same, and erase unused ones."""
 

@@ -1,11 +1,13 @@
 """`--decompose-pad`."""
 
+from dataclasses import dataclass
+
 from padopt.dialects.tensor import PadOp
 from padopt.ir import Operation
-from padopt.passes import Context, Pass, frozen
+from padopt.passes import Context, Pass
 from padopt.rewrite.declined import Declined
-from padopt.transforms import decompose_pad
-from padopt.transforms.pads import pads_around
+from padopt.transforms.padding.lowering import decompose_pad
+from padopt.transforms.utils.pads import pads_around
 
 _BACKGROUNDS = {
     "fill": "tensor.empty, linalg.fill",
@@ -14,7 +16,7 @@ _BACKGROUNDS = {
 }
 
 
-@frozen
+@dataclass(frozen=True)
 class DecomposePad(Pass):
     """Rewrite each pad as tensor.empty, linalg.fill and tensor.insert_slice."""
 

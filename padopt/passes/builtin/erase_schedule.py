@@ -1,13 +1,15 @@
 """`--erase-schedule`."""
 
+from dataclasses import dataclass
+
 from padopt.dialects.builtin import ModuleOp
 from padopt.dialects.transform.control import HOLDS_SEQUENCES
 from padopt.dialects.transform.handles import outermost_script_ops
 from padopt.ir import Operation
-from padopt.passes import Context, Pass, frozen
+from padopt.passes import Context, Pass
 
 
-@frozen
+@dataclass(frozen=True)
 class EraseSchedule(Pass):
     """Remove transform scripts, and the modules that held nothing else."""
 

@@ -1,12 +1,14 @@
 """`--fold-constants`."""
 
+from dataclasses import dataclass
+
 from padopt.ir import Operation, TensorType
-from padopt.passes import Context, Pass, frozen, option
+from padopt.passes import Context, Pass, option
 from padopt.rewrite.declined import Declined
-from padopt.transforms.constant_folding import DEFAULT_MAX_BYTES
+from padopt.transforms.constants import DEFAULT_MAX_BYTES
 
 
-@frozen
+@dataclass(frozen=True)
 class FoldConstants(Pass):
     """Compute pads, packs, transposes, reshapes and packing nests of constants now."""
 
@@ -14,7 +16,7 @@ class FoldConstants(Pass):
 
     def run(self, root: Operation, context: Context) -> None:
         # `--help` loads every pass, and should not wait for NumPy.
-        from padopt.transforms.constant_folding.folding import fold_constants
+        from padopt.transforms.constants.folding import fold_constants
 
         def report(op: Operation, outcome: TensorType | Declined) -> None:
             if isinstance(outcome, Declined):

@@ -1,14 +1,16 @@
 """The `--fuse-pad` pass."""
 
+from dataclasses import dataclass
+
 from padopt.dialects.tensor import PadOp
 from padopt.ir import Operation
-from padopt.passes import Context, Pass, frozen
+from padopt.passes import Context, Pass
 from padopt.rewrite.declined import Declined
-from padopt.transforms import fuse_pad
-from padopt.transforms.pads import pads_around
+from padopt.transforms.padding import fuse_pad
+from padopt.transforms.utils.pads import pads_around
 
 
-@frozen
+@dataclass(frozen=True)
 class FusePad(Pass):
     """Have each pad's producer write straight into the padded tensor."""
 

@@ -1,20 +1,21 @@
 """`--hoist-padding`."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 from padopt.affine.permutation import is_permutation
 from padopt.dialects.tensor import CastOp, DimOp, PadOp
 from padopt.ir import Operation, Value
-from padopt.passes import Context, Pass, UsageError, frozen, option
+from padopt.passes import Context, Pass, UsageError, option
 from padopt.rewrite.declined import Declined
-from padopt.transforms.hoist_padding import Options, apply, plan
-from padopt.transforms.hoist_padding.planning import NothingToHoist
-from padopt.transforms.hoist_padding.remarks import describe, describe_refusal, subject_of
-from padopt.transforms.hoist_padding.rewriting import Hoisted, cost_before, record_refusal
-from padopt.transforms.hoist_padding.sharing import PackedTensors, carrier_of
+from padopt.transforms.hoisting.pads import Options, apply, plan
+from padopt.transforms.hoisting.pads.planning import NothingToHoist
+from padopt.transforms.hoisting.pads.remarks import describe, describe_refusal, subject_of
+from padopt.transforms.hoisting.pads.rewriting import Hoisted, cost_before, record_refusal
+from padopt.transforms.hoisting.pads.sharing import PackedTensors, carrier_of
 
 
-@frozen
+@dataclass(frozen=True)
 class HoistPadding(Pass):
     """Move pads out of loops, so that each tile is padded once."""
 

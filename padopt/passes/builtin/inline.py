@@ -1,21 +1,22 @@
 """`--inline`."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 from padopt.dialects.func import FuncOp
 from padopt.ir import Operation, SymbolTables
-from padopt.passes import Context, Pass, UsageError, frozen, option
+from padopt.passes import Context, Pass, UsageError, option
 from padopt.passes.builtin.symbol_dce import erase_dead_symbols
 from padopt.passes.lookup import names_builtin_pass
 from padopt.passes.pipeline import parse_pipeline
 from padopt.rewrite.declined import Declined
-from padopt.transforms import inlining
+from padopt.transforms.cleanup import inlining
 
 MAX_COPIED_OPS = 200_000
 """Calls that double at each level would otherwise fill the memory."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Inline(Pass):
     """Replace calls by the bodies of their functions, and erase private ones left unused."""
 

@@ -5,12 +5,14 @@
 The generic op gets the named op's own maps, iterators and body, so it computes the same.
 """
 
+from dataclasses import dataclass
+
 from padopt.dialects.linalg import GenericOp, LinalgOp
 from padopt.ir import Operation
-from padopt.passes import Context, Pass, frozen
+from padopt.passes import Context, Pass
 
 
-@frozen
+@dataclass(frozen=True)
 class LinalgGeneralizeNamedOps(Pass):
     """Write each named linalg op as a linalg.generic."""
 

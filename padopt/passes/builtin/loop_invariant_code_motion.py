@@ -1,9 +1,11 @@
 """`--loop-invariant-code-motion`."""
 
+from dataclasses import dataclass
+
 from padopt.ir import Operation
-from padopt.passes import Context, Pass, frozen
+from padopt.passes import Context, Pass
 from padopt.rewrite.declined import Declined
-from padopt.transforms.licm import Motion, hoist_all_invariants
+from padopt.transforms.hoisting.licm import Motion, hoist_all_invariants
 
 _MANNERS = {
     "as-is": "",
@@ -12,7 +14,7 @@ _MANNERS = {
 }
 
 
-@frozen
+@dataclass(frozen=True)
 class LoopInvariantCodeMotion(Pass):
     """Move ops that are the same in every iteration out of their loops."""
 

@@ -1,13 +1,15 @@
 """`--lower-pack`."""
 
+from dataclasses import dataclass
+
 from padopt.dialects.linalg.relayout import RelayoutOp
 from padopt.ir import Operation
-from padopt.passes import Context, Pass, frozen
+from padopt.passes import Context, Pass
 from padopt.rewrite.declined import Declined
-from padopt.transforms import lower_pack
+from padopt.transforms.layout import lower_pack
 
 
-@frozen
+@dataclass(frozen=True)
 class LowerPack(Pass):
     """Lower linalg.pack to pad, expand_shape and transpose, and linalg.unpack to the inverse."""
 

@@ -1,15 +1,16 @@
 """`--make-loop-independent`."""
 
+from dataclasses import dataclass
 from functools import cache
 
 from padopt.dialects.tensor import EmptyOp, PadOp
 from padopt.ir import Operation
-from padopt.passes import Context, Pass, frozen, option
+from padopt.passes import Context, Pass, option
 from padopt.rewrite.declined import Declined
-from padopt.transforms.loop_independent import LoopVariance, apply, enclosing_loops, plan
+from padopt.transforms.hoisting.loop_independent import LoopVariance, apply, enclosing_loops, plan
 
 
-@frozen
+@dataclass(frozen=True)
 class MakeLoopIndependent(Pass):
     """Give pads and empty tensors in loops a size that is the same in every iteration."""
 

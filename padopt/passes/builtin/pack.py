@@ -1,18 +1,20 @@
 """The `--pack` pass."""
 
+from dataclasses import dataclass
+
 from padopt.analysis.loop_roles import roles_of
 from padopt.dialects.linalg import LinalgOp
 from padopt.dialects.linalg.relayout import PackOp, UnPackOp
 from padopt.ir import Operation
-from padopt.passes import Context, Pass, UsageError, frozen, option
+from padopt.passes import Context, Pass, UsageError, option
 from padopt.passes.builtin._linalg_targets import RoleOptions, find_targets
 from padopt.rewrite.declined import Declined
-from padopt.transforms import packing
-from padopt.transforms.packing import contractions
-from padopt.transforms.packing.cancelling import Canceller
+from padopt.transforms.layout import pack as packing
+from padopt.transforms.layout.pack import contractions
+from padopt.transforms.layout.pack.cancelling import Canceller
 
 
-@frozen
+@dataclass(frozen=True)
 class Pack(RoleOptions, Pass):
     """Pack the operands of contractions into tiles, for linalg.mmt4d."""
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Literal, cast
 
 from padopt.analysis.loop_roles import roles_of
@@ -9,13 +10,13 @@ from padopt.analysis.neutral import PaddingValue, zero_of
 from padopt.diagnostics import Note
 from padopt.dialects.linalg import LinalgOp, SoftmaxOp
 from padopt.ir import ArrayAttr, ComplexType, IntegerAttr, Operation, Value, element_of, number_attr
-from padopt.passes import Context, Pass, UsageError, frozen, option
+from padopt.passes import Context, Pass, UsageError, option
 from padopt.passes.builtin._linalg_targets import RoleOptions, find_targets
 from padopt.rewrite.declined import Declined
-from padopt.transforms import padding
+from padopt.transforms.padding import one_op as padding
 
 
-@frozen
+@dataclass(frozen=True)
 class Pad(RoleOptions, Pass):
     """Pad linalg ops to static sizes, with values that keep their results."""
 
@@ -72,7 +73,7 @@ class Pad(RoleOptions, Pass):
 
     def _pad_softmax(self, op: Operation, context: Context) -> None:
         from padopt.analysis.bounds import Bounds
-        from padopt.transforms.alignment import engine, softmax
+        from padopt.transforms.padding.core import engine, softmax
 
         plan = softmax.plan(op, self._multiples(op), context.rewriter.analyses.get(Bounds))
         if isinstance(plan, Declined):

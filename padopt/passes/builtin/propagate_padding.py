@@ -1,13 +1,16 @@
 """`--propagate-padding`."""
 
+from dataclasses import dataclass
+
 from padopt.analysis.bounds import Bounds
 from padopt.ir import Operation
-from padopt.passes import Context, Pass, frozen, option
+from padopt.passes import Context, Pass, option
 from padopt.passes.builtin._alignment import report_barriers
-from padopt.transforms.alignment import engine, propagate
+from padopt.transforms.padding.core import engine
+from padopt.transforms.padding.function import propagate
 
 
-@frozen
+@dataclass(frozen=True)
 class PropagatePadding(Pass):
     """Remove the cuts and pads between ops that were padded one by one."""
 

@@ -1,16 +1,18 @@
 """`--require-aligned`."""
 
+from dataclasses import dataclass
+
 from padopt.analysis.bounds import Bounds
 from padopt.analysis.symbolic_sizes import SymbolicSizes
 from padopt.diagnostics import Diagnostic, Note
 from padopt.ir import Operation
-from padopt.passes import Context, frozen
+from padopt.passes import Context
 from padopt.passes.builtin._alignment import AlignmentOptions
-from padopt.transforms.alignment.align import unaligned_loops
-from padopt.transforms.alignment.remarks import describe_loops
+from padopt.transforms.padding.function.align import unaligned_loops
+from padopt.transforms.padding.function.remarks import describe_loops
 
 
-@frozen
+@dataclass(frozen=True)
 class RequireAligned(AlignmentOptions):
     """Fail at each matmul or convolution that is not proven to be aligned; change nothing."""
 

@@ -1,13 +1,15 @@
 """`--resolve-dims`."""
 
-from padopt.dialects._dims import DimLike
+from dataclasses import dataclass
+
+from padopt.dialects.common.dims import DimLike
 from padopt.ir import Operation
-from padopt.passes import Context, Pass, frozen
+from padopt.passes import Context, Pass
 from padopt.rewrite.declined import Declined
-from padopt.transforms.resolve_dims import resolve_dims
+from padopt.transforms.cleanup.resolve_dims import resolve_dims
 
 
-@frozen
+@dataclass(frozen=True)
 class ResolveDims(Pass):
     """Compute each tensor.dim from the operands of the ops that made the tensor."""
 

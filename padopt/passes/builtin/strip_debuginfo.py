@@ -1,11 +1,13 @@
 """`--strip-debuginfo`."""
 
+from dataclasses import dataclass
+
 from padopt.ir import Operation
-from padopt.passes import Context, Pass, frozen
+from padopt.passes import Context, Pass
 from padopt.syntax.preserving.stripping import strip_locations
 
 
-@frozen
+@dataclass(frozen=True)
 class StripDebuginfo(Pass):
     """Make the location of every op and block argument unknown."""
 

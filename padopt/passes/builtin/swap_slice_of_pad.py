@@ -1,11 +1,13 @@
 """`--swap-slice-of-pad`."""
 
+from dataclasses import dataclass
+
 from padopt.dialects.tensor import ExtractSliceOp, PadOp
 from padopt.ir import Operation
-from padopt.passes import Context, Pass, frozen
+from padopt.passes import Context, Pass
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
-from padopt.transforms import swap_slice_of_pad
+from padopt.transforms.padding.lowering import swap_slice_of_pad
 
 _OUTCOMES = {
     "source": "the slice lies wholly in the pad's source, and now reads that",
@@ -22,7 +24,7 @@ _TOO_DEEP = Declined(
 )
 
 
-@frozen
+@dataclass(frozen=True)
 class SwapSliceOfPad(Pass):
     """Turn a slice of a pad into a pad of a slice."""
 

@@ -1,14 +1,15 @@
 """`--symbol-dce`."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from padopt.ir import Operation
 from padopt.ir.symbols import symbol_of
-from padopt.passes import Context, Pass, frozen
-from padopt.transforms.symbol_dce import plan
+from padopt.passes import Context, Pass
+from padopt.transforms.cleanup.symbol_dce import plan
 
 
-@frozen
+@dataclass(frozen=True)
 class SymbolDce(Pass):
     """Erase the private functions and globals that nothing names."""
 

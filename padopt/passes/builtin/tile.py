@@ -1,12 +1,13 @@
 """The `--tile` pass."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 from padopt.analysis.loop_roles import roles_of
 from padopt.diagnostics import Diagnostic, Note
 from padopt.dialects.linalg import LinalgOp
 from padopt.ir import Operation, Tileable
-from padopt.passes import Context, Pass, UsageError, frozen, option
+from padopt.passes import Context, Pass, UsageError, option
 from padopt.passes.builtin._linalg_targets import Needs, RoleOptions, find_targets
 from padopt.passes.builtin._target_options import TargetOptions
 from padopt.rewrite.declined import Declined
@@ -15,7 +16,7 @@ from padopt.transforms.tiling import schedule
 from padopt.transforms.tiling.fusion import Fusion
 
 
-@frozen
+@dataclass(frozen=True)
 class Tile(TargetOptions, RoleOptions, Pass):
     """Tile linalg ops into loops, with the elementwise ops around them if asked."""
 
@@ -109,7 +110,7 @@ class Tile(TargetOptions, RoleOptions, Pass):
 def _apply(plan: schedule.Plan, packed_operand: int | None, context: Context) -> Fusion:
     if packed_operand is None:
         return schedule.apply(plan, context.rewriter, context.selected)
-    from padopt.transforms.tile_sizes import NewTiles
+    from padopt.transforms.tiling.sizes import NewTiles
 
     tiles = NewTiles()
     fusion = schedule.apply(plan, context.rewriter.with_listener(tiles), context.selected)

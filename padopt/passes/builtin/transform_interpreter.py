@@ -1,8 +1,10 @@
 """`--transform-interpreter`."""
 
+from dataclasses import dataclass
+
 from padopt.diagnostics import InputError
 from padopt.ir import Operation, StringAttr
-from padopt.passes import Context, Pass, UsageError, frozen, option
+from padopt.passes import Context, Pass, UsageError, option
 from padopt.passes.lookup import create_pass
 from padopt.script.control import run_entry
 from padopt.script.failures import Silenceable, definite
@@ -11,7 +13,7 @@ from padopt.script.program import MAIN, Program
 from padopt.script.state import State
 
 
-@frozen
+@dataclass(frozen=True)
 class TransformInterpreter(Pass):
     """Run the transform script in the file, or in a preloaded library."""
 

@@ -1,12 +1,13 @@
 """`--transform-preload-library`."""
 
 import os
+from dataclasses import dataclass
 
 from padopt.ir import Operation
-from padopt.passes import Context, Pass, UsageError, frozen, option
+from padopt.passes import Context, Pass, UsageError, option
 
 
-@frozen
+@dataclass(frozen=True)
 class TransformPreloadLibrary(Pass):
     """Load named sequences from other files, for a later --transform-interpreter."""
 

@@ -19,15 +19,15 @@ from typing import NamedTuple
 from padopt.analysis.cache import Analyses
 from padopt.analysis.code_motion.aborts import MayAbort
 from padopt.analysis.effects import is_effect_free
-from padopt.analysis.slices import used_values
+from padopt.analysis.used_values import used_values
 from padopt.dialects.bufferization import MaterializeInDestinationOp
 from padopt.dialects.tensor import CastOp, EmptyOp, InsertSliceOp, ParallelInsertSliceOp
 from padopt.ir import Operation, TensorType, Value
 from padopt.ir.dominance import is_available
 from padopt.rewrite.rewriter import Rewriter
-from padopt.transforms import slicing
 from padopt.transforms.buffers.allocation import as_tensor
-from padopt.transforms.destinations import destination_position
+from padopt.transforms.utils import slicing
+from padopt.transforms.utils.destinations import destination_position
 
 Insertion = InsertSliceOp | ParallelInsertSliceOp | MaterializeInDestinationOp
 

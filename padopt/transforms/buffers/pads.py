@@ -21,10 +21,11 @@ from padopt.ir import Slice, Value, integer_of
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter, name_after
-from padopt.transforms import decompose_pad, slicing
 from padopt.transforms.buffers.allocation import Options, allocate, as_tensor, copy_into
-from padopt.transforms.destination_style import fill_by_position
-from padopt.transforms.pads import has_encoding
+from padopt.transforms.buffers.destination_style import fill_by_position
+from padopt.transforms.padding.lowering import decompose_pad
+from padopt.transforms.utils import slicing
+from padopt.transforms.utils.pads import has_encoding
 
 
 class Plan(NamedTuple):

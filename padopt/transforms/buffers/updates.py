@@ -21,10 +21,10 @@ from padopt.ir import LoopLike, Operation, TensorType, Value
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
-from padopt.transforms import slicing
 from padopt.transforms.buffers import allocation
 from padopt.transforms.buffers.allocation import Options
-from padopt.transforms.destinations import destination_position, is_uninitialised
+from padopt.transforms.utils import slicing
+from padopt.transforms.utils.destinations import destination_position, is_uninitialised
 
 _HAVE_A_FORM_ON_BUFFERS = ("tensor.insert", "vector.transfer_write")
 

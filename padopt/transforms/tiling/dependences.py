@@ -6,8 +6,8 @@ from padopt.analysis.neutral import is_reorderable
 from padopt.dialects.linalg import LinalgOp
 from padopt.ir import Value, integer_of
 from padopt.rewrite.declined import Declined
-from padopt.transforms.iteration_space import static_size
 from padopt.transforms.tiling.model import TileSizes
+from padopt.transforms.utils.iteration_space import static_size
 
 
 def check_order(op: LinalgOp, sizes: TileSizes, bounds: Bounds) -> Declined | None:

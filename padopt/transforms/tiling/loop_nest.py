@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from padopt.affine import AffineMap, dim, symbol
-from padopt.dialects._slices import mixed_fields
+from padopt.dialects.common.slices import mixed_fields
 from padopt.dialects.tensor import InsertSliceOp, ParallelInsertSliceOp
 from padopt.ir import INDEX, Attribute, Block, LoopLike, Region, Size, Slice, Value, op_class
 from padopt.rewrite.builder import Builder

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from padopt.dialects._memory import STRIDED
+from padopt.dialects.common.memory import STRIDED
 from padopt.ir import MemRefType, TensorType, Value
 from padopt.rewrite.declined import Declined
 

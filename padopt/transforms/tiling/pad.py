@@ -8,10 +8,10 @@ from padopt.ir import Slice, Value
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
-from padopt.transforms import slicing
-from padopt.transforms.pads import effect_in_region, unfit_for_lowering
 from padopt.transforms.tiling.model import Computed, TileSizes, TilingModel, model_of
 from padopt.transforms.tiling.operands import check_sliceable
+from padopt.transforms.utils import slicing
+from padopt.transforms.utils.pads import effect_in_region, unfit_for_lowering
 
 
 class PadModel(TilingModel[PadOp]):
@@ -34,7 +34,7 @@ class PadModel(TilingModel[PadOp]):
     def build(
         self, operands: Sequence[Value], tile: Slice, builder: Builder, rewriter: Rewriter
     ) -> Computed:
-        from padopt.transforms import swap_slice_of_pad
+        from padopt.transforms.padding.lowering import swap_slice_of_pad
 
         # The swap erases the pad that it has emptied of uses, so it gets a copy.
         copy = builder.clone(self.op, {})

@@ -21,9 +21,9 @@ from padopt.dialects.tensor import ExtractSliceOp
 from padopt.ir import Extent, Slice, Tileable, Value, integer_of, static_if_constant
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
-from padopt.transforms import slicing
 from padopt.transforms.tiling.model import TileSizes, model_of
 from padopt.transforms.tiling.tile import Tile, build_tile, domain_sizes
+from padopt.transforms.utils import slicing
 
 
 class Plan(NamedTuple):

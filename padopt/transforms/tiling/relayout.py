@@ -15,9 +15,9 @@ from padopt.ir import Extent, Formula, Size, Slice, Value, static_if_constant
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
-from padopt.transforms.pads import mixed_elements
 from padopt.transforms.tiling.model import Computed, TileSizes, TilingModel, model_of
 from padopt.transforms.tiling.operands import check_sliceable
+from padopt.transforms.utils.pads import mixed_elements
 
 Op = TypeVar("Op", bound=RelayoutOp)
 

@@ -10,11 +10,11 @@ from padopt.ir import Extent, Slice, Value
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
-from padopt.transforms.iteration_space import find_obstacle, may_overrun, subscripts_of
 from padopt.transforms.tiling.dependences import check_order, is_independent
 from padopt.transforms.tiling.model import Computed, TileSizes, TilingModel, model_of
 from padopt.transforms.tiling.operands import check_sliceable
 from padopt.transforms.tiling.subscripts import check_subscript, read_range
+from padopt.transforms.utils.iteration_space import find_obstacle, may_overrun, subscripts_of
 
 _SUM = AffineMap(2, 0, (dim(0) + dim(1),))
 

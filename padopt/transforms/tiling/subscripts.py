@@ -6,8 +6,8 @@ from padopt.affine import AffineExpr, AffineMap, dim
 from padopt.ir import Extent, Size, Slice, Value, integer_of
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.declined import Declined
-from padopt.transforms.iteration_space import is_window, unsupported_subscript
 from padopt.transforms.tiling.model import TileSizes
+from padopt.transforms.utils.iteration_space import is_window, unsupported_subscript
 
 
 def read_range(

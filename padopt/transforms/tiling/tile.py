@@ -18,8 +18,8 @@ from padopt.ir import (
 )
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.rewriter import Rewriter, name_after, name_size
-from padopt.transforms.slicing import cast_to
 from padopt.transforms.tiling.model import TileSizes, model_of
+from padopt.transforms.utils.slicing import cast_to
 
 _REST_OR_STEP = AffineMap(1, 2, (symbol(0) - dim(0), symbol(1)))
 _NOT_NEGATIVE = AffineMap(1, 0, (constant(0), dim(0)))

@@ -9,8 +9,8 @@ from padopt.dialects.scf import ForallOp, ForOp
 from padopt.ir import Formula, LoopLike, Value
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
-from padopt.transforms import peeling
-from padopt.transforms.canonical import canonicalize
+from padopt.transforms.cleanup.canonical import canonicalize
+from padopt.transforms.tiling import peeling
 
 MAX_DOUBLINGS = 6
 """Each peeled loop doubles the body. In a deeper nest, the partial tiles are not peeled again."""

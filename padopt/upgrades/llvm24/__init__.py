@@ -4,7 +4,7 @@ A key names an op, and then others with the same prefix. One difference concerns
 i1 elements take a byte each, where LLVM 22 packs eight into one.
 """
 
-from padopt.dialects._elementwise import FASTMATH, ROUNDING_MODE
+from padopt.dialects.common.elementwise import FASTMATH, ROUNDING_MODE
 from padopt.ir import properties as prop
 from padopt.syntax.versions import Difference
 from padopt.upgrades.llvm24 import arith, linalg, others

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from padopt.dialects._elementwise import (
+from padopt.dialects.common.elementwise import (
     BOOLS,
     FASTMATH,
     FLOATS,

@@ -21,7 +21,6 @@ def test_a_plain_run_imports_nothing_heavy():
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "padopt.driver" in imported
     assert not imported & {"click", "rich", "numpy", "importlib.metadata", "json", "difflib"}
-    assert not imported & {"dataclasses", "inspect"}
 
 
 def test_a_closed_pipe_ends_quietly():

@@ -10,7 +10,7 @@ from padopt.analysis.code_motion.speculation import is_speculatable
 from padopt.analysis.effects import is_removable
 from padopt.diagnostics import Source
 from padopt.dialects import scf, tensor
-from padopt.dialects._slices import equal
+from padopt.dialects.common.slices import equal
 from padopt.ir import F32, INDEX, Extent, Formula, Value, op_class, verify
 from padopt.ir.registry import op_names
 from padopt.rewrite.greedy import Patterns, apply_greedily

@@ -11,6 +11,7 @@ import padopt
 from padopt.ir import DialectEnum, Operation, define_op, find_op, op_class
 from padopt.ir.operation import add_row
 from padopt.ir.registry import REGISTRY, Dialect, DuplicateDefinition, dialect_names, op_names
+from padopt.transforms.layout import canonical_patterns
 from tests.support import ROOT
 
 
@@ -80,6 +81,7 @@ def test_each_op_is_found_without_the_help_of_another():
     ours = [name for dialect in dialect_names() for name in op_names(dialect)]
     code = """
 from padopt.ir.registry import dialect_names, op_names
+from padopt.transforms.layout import canonical_patterns
 print(*(name for dialect in dialect_names() for name in op_names(dialect)))
 """
     assert in_new_process(code) == ours
@@ -87,7 +89,10 @@ print(*(name for dialect in dialect_names() for name in op_names(dialect)))
 
 
 def test_each_pattern_is_listed_for_its_ops():
-    topics = [m for m in modules_of("padopt.transforms.canonical") if hasattr(m, "PATTERNS")]
+    topics = [
+        m for m in modules_of("padopt.transforms.cleanup.canonical") if hasattr(m, "PATTERNS")
+    ]
+    topics.append(canonical_patterns)
     assert topics
     for dialect in dialect_names():
         for name in op_names(dialect):
@@ -107,6 +112,7 @@ def test_each_old_spelling_is_in_a_module_that_its_dialect_lists():
     modules_of("padopt.upgrades")
     report = """
 from padopt.ir.registry import REGISTRY
+from padopt.transforms.layout import canonical_patterns
 print(*REGISTRY[{!r}].spellings.names())
 """
     for name in ("std", "linalg", "memref", "tensor"):

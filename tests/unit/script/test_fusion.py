@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from padopt.transforms.fuse_into_loop import all_producers
+from padopt.transforms.tiling.fuse_into_loop import all_producers
 from tests.support import llvm
 from tests.support.equivalence import assert_same
 from tests.support.scripts import codes, match, rewritten, signature

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from padopt.analysis.cache import Analyses
 from padopt.analysis.effects import first_with_effects
-from padopt.analysis.slices import used_values
+from padopt.analysis.used_values import used_values
 from padopt.dialects.linalg import LinalgOp
 from padopt.dialects.tensor import DimOp, PadOp
 from padopt.ir import Operation, Tileable, Value

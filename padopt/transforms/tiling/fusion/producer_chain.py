@@ -15,10 +15,10 @@ from padopt.dialects.tensor import ExtractSliceOp, PadOp
 from padopt.ir import LoopLike, Operation, Tileable, Value, is_available
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
-from padopt.transforms import slicing
 from padopt.transforms.tiling import producers
 from padopt.transforms.tiling.fusion import rules
 from padopt.transforms.tiling.fusion.consumers import is_size_query
+from padopt.transforms.utils import slicing
 
 
 class ProducerChain:

@@ -1,0 +1,1 @@
+"""Compares two functions by running both on test inputs."""

@@ -1,0 +1,266 @@
+"""The inputs of a function as points: a number for each open size or index, and kinds of data."""
+
+import math
+from collections.abc import Iterator, Sequence
+from random import Random
+from typing import NamedTuple
+
+from padopt.checking.input_spec import ArgumentSpec
+from padopt.checking.sampling import data
+from padopt.checking.sampling.constants import Constants
+from padopt.checking.sampling.reachability import constant_of
+from padopt.checking.sampling.weights import fan_in
+from padopt.interpreter.calling import as_elements, parameters
+from padopt.interpreter.formats import IntegerFormat, format_of
+from padopt.interpreter.machine import MAX_ELEMENTS, MAX_LIVE_ELEMENTS
+from padopt.interpreter.traps import OverBudget, Unsupported
+from padopt.interpreter.values import Data
+from padopt.ir import (
+    DYNAMIC,
+    I1,
+    INDEX,
+    ContainerType,
+    IntegerType,
+    Operation,
+    ShapedType,
+    SymbolTables,
+    Value,
+)
+
+_MOST_ELEMENTS_IN_ALL = MAX_LIVE_ELEMENTS // 2
+_USUAL = {
+    "size": (2, 3, 4, 5, 6, 7, 8, 9, 11, 12, 13),
+    "lower bound": (0, 0, 1, 2, 3),
+    "upper bound": (5, 6, 7, 8, 9, 11, 12),
+    "step": (1, 2, 3, 4, 5),
+    "number": (1, 2, 3, 4, 5, 6, 7, 9),
+    "truth": (0, 1),
+}
+_UNUSUAL = (0, 0, 0, 1, 1, 1, 2, 3, 4, 16, 17, 23)
+
+
+class Point(NamedTuple):
+    """One input of a function."""
+
+    numbers: tuple[int, ...]
+    """One for each variable."""
+    kinds: tuple[str, ...]
+    """One for each argument."""
+    seed: int = 0
+
+    def with_number(self, variable: int, number: int) -> "Point":
+        numbers = self.numbers
+        return self._replace(numbers=(*numbers[:variable], number, *numbers[variable + 1 :]))
+
+    def with_kind(self, kind: str) -> "Point":
+        return self._replace(kinds=(kind,) * len(self.kinds))
+
+    def with_kind_of(self, argument: int, kind: str) -> "Point":
+        return self._replace(kinds=(*self.kinds[:argument], kind, *self.kinds[argument + 1 :]))
+
+
+class Variable(NamedTuple):
+    """An open size of an argument, or a scalar argument that steers the function."""
+
+    name: str
+    argument: int
+    role: str
+    lowest: int
+    highest: int
+    compared: tuple[int, ...] = ()
+    """The constants that the function compares this very number with."""
+
+
+def _compared_with(values: Sequence[Value]) -> tuple[int, ...]:
+    users = (user for value in values for user in value.users if ".cmp" in user.name)
+    numbers = {constant_of(operand) for user in users for operand in user.operands}
+    return tuple(sorted(number for number in numbers if number is not None))
+
+
+def _size_variable(argument: int, value: Value, dim: int) -> Variable:
+    queries = (user for user in value.users if user.name in ("tensor.dim", "memref.dim"))
+    sizes = [query.result for query in queries if constant_of(query.operands[1]) == dim]
+    return Variable(
+        f"dim {dim} of {value!r}", argument, "size", 0, MAX_ELEMENTS, _compared_with(sizes)
+    )
+
+
+def _role(value: Value) -> str | None:
+    """How a scalar argument steers the program; None if it is mere data."""
+    if value.type is I1:
+        return "truth"
+    for user in value.users:
+        if user.name == "scf.for" and value in user.operands[:3]:
+            return ("lower bound", "upper bound", "step")[user.operands.index(value)]
+    if value.type is INDEX:
+        return "number"
+    pending = [value] if isinstance(value.type, IntegerType) else []
+    seen = set(pending)
+    while pending:
+        for user in pending.pop().users:
+            if user.regions or user.successors:
+                if not user.name.startswith("linalg."):
+                    return "number"
+            elif INDEX in user.result_types or user.name in ("arith.cmpi", "func.call"):
+                return "number"
+            elif user.name.startswith("arith.") and user.result not in seen:
+                seen.add(user.result)
+                pending.append(user.result)
+    return None
+
+
+class InputSpace:
+    """The inputs that the type of a function and `--inputs` leave open."""
+
+    def __init__(
+        self, function: Operation, given: Sequence[ArgumentSpec], constants: Constants, finite: bool
+    ) -> None:
+        self.parameters = parameters(function)
+        self.given = given or [ArgumentSpec()] * len(self.parameters)
+        self.constants = constants
+        self.variables: list[Variable] = []
+        self.shapes: list[tuple[int, ...]] = []
+        self.filled: list[int] = []
+        """The arguments that get data of some kind."""
+        self._made: dict[int, tuple[object, Data]] = {}
+        for n, value in enumerate(self.parameters):
+            self._add(n, value, self.given[n])
+        symbols = SymbolTables()
+        self._fillings = [
+            data.Filling(
+                format_of(value.type),
+                fan_in(value, symbols) or 1,
+                constants.elements,
+                finite,
+                constants.has_roots,
+            )
+            for value in self.parameters
+        ]
+        self.integer_data = [
+            n for n in self.filled if isinstance(self._fillings[n].format, IntegerFormat)
+        ]
+        self.float_data = [n for n in self.filled if n not in self.integer_data]
+
+    def _add(self, argument: int, value: Value, given: ArgumentSpec) -> None:
+        type_, format_ = value.type, format_of(value.type)
+        if isinstance(type_, ContainerType) and not isinstance(type_, ShapedType):
+            raise Unsupported(f"{value!r} has no rank")
+        shape = type_.shape if isinstance(type_, ShapedType) else ()
+        shape = tuple(map(max, shape, given.shape or shape))
+        self.shapes.append(shape)
+        self.variables += [
+            _size_variable(argument, value, dim)
+            for dim, size in enumerate(shape)
+            if size == DYNAMIC
+        ]
+        if given.data is not None:
+            return
+        role = None if isinstance(type_, ShapedType) else _role(value)
+        if role is None or not isinstance(format_, IntegerFormat):
+            self.filled.append(argument)
+        else:
+            limits = (0, 1) if role == "truth" else (format_.lowest, format_.highest)
+            self.variables.append(
+                Variable(repr(value), argument, role, *limits, _compared_with([value]))
+            )
+
+    def holds(self, point: Point) -> bool:
+        pairs = zip(self.variables, point.numbers, strict=True)
+        return all(variable.lowest <= number <= variable.highest for variable, number in pairs)
+
+    def arguments(self, point: Point) -> tuple[list[Data], float]:
+        """The arrays for a point, and the work that it took to make them."""
+        numbers, arrays, work = iter(point.numbers), [], 0.0
+        for n, value in enumerate(self.parameters):
+            shape = tuple(next(numbers) if size == DYNAMIC else size for size in self.shapes[n])
+            fixed = self.given[n].data
+            if n not in self.filled:
+                arrays.append(as_elements(next(numbers), value.type) if fixed is None else fixed)
+                continue
+            if math.prod(filter(None, shape)) > MAX_ELEMENTS:
+                raise OverBudget(f"{value!r} has more than {MAX_ELEMENTS:,} elements")
+            if sum(array.size for array in arrays) + math.prod(shape) > _MOST_ELEMENTS_IN_ALL:
+                raise OverBudget(f"the arguments have more than {_MOST_ELEMENTS_IN_ALL:,} elements")
+            key = (shape, point.kinds[n], point.seed)
+            if n not in self._made or self._made[n][0] != key:
+                made = data.fill(key[1], shape, self._fillings[n], (point.seed, n))
+                made.flags.writeable = False
+                self._made[n] = key, made
+                work += 60 + made.size / 60
+            arrays.append(self._made[n][1])
+        return arrays, work
+
+    def element_count(self, point: Point) -> int:
+        numbers = (
+            n for n, v in zip(point.numbers, self.variables, strict=True) if v.role == "size"
+        )
+        shapes = [[next(numbers) if n == DYNAMIC else n for n in shape] for shape in self.shapes]
+        return sum(map(math.prod, shapes))
+
+    def draw(self, variable: Variable, random: Random, odd: float) -> int:
+        """A usual number, or with probability `odd` one at an edge."""
+        if variable.role == "truth" or random.random() >= odd:
+            return random.choice(_USUAL[variable.role])
+        choice, constants = random.random(), self.constants
+        number = random.choice(_UNUSUAL)
+        if choice < 0.25 and variable.role != "size":
+            number = -random.choice((1, 1, 2, 3, 5, 9, 17))
+        elif choice > 0.85 and constants.compared:
+            number = random.choice(constants.compared) + random.choice((-1, 0, 0, 1))
+        elif choice > 0.55 and constants.sizes:
+            tiles = random.choice((1, 1, 2, 3)) * random.choice(constants.sizes)
+            number = tiles + random.choice((-1, 0, 0, 1))
+        return min(max(number, variable.lowest), variable.highest)
+
+    def aimed(self, point: Point, random: Random) -> Point:
+        """With many variables at once where their comparisons turn, as a guard of parts needs."""
+        for n, variable in enumerate(self.variables):
+            if variable.compared and random.random() < 0.8:
+                number = random.choice(variable.compared) + random.choice((-1, 0, 0, 0, 0, 1))
+                point = point.with_number(n, min(max(number, variable.lowest), variable.highest))
+        return point
+
+    def edges(self, variable: Variable) -> Iterator[int]:
+        """The numbers that each variable is given at least once, the more telling ones first."""
+        tiles = self.constants.sizes[:-3:-1]
+        numbers = [0, 1, -9, *(2 * size + 1 for size in tiles), *tiles, -1]
+        numbers += [n + step for step in (0, 1, -1) for n in self.constants.compared[-6:]]
+        return (n for n in dict.fromkeys(numbers) if variable.lowest <= n <= variable.highest)
+
+    def ladders(self, variable: Variable) -> list[list[int]]:
+        """Ever larger numbers that end past every threshold: upwards, and downwards.
+
+        Each is at least twice the one before, so the last costs about as much as all the others.
+        """
+        ladders = []
+        for sign in (1, -1):
+            rungs: list[int] = []
+            for number in sorted((n * sign + 1 for n in self.constants.thresholds), reverse=True):
+                fits = variable.lowest <= sign * number <= variable.highest
+                if number > 1 and fits and (not rungs or 2 * number <= abs(rungs[0]) + 1):
+                    rungs.insert(0, sign * number)
+            ladders += [rungs] if rungs else []
+        return ladders
+
+    def with_obligatory_data(self, base: Point) -> list[Point]:
+        """A point with each kind of data without which no function is called equal."""
+        kinds = [*data.PLAIN * bool(self.filled), *["wide"] * bool(self.integer_data)]
+        points = [base.with_kind(kind) for kind in kinds]
+        if floats := self.float_data:
+            points += [base.with_kind("halves"), base.with_kind("one-nan")]
+            points.append(
+                base.with_kind("positive-fractions").with_kind_of(floats[0], "one-infinity")
+            )
+        # A scalar holds one half at a time, and its NaN must meet numbers in the other arguments.
+        scalars = [n for n in floats if self.shapes[n].count(1) == len(self.shapes[n])]
+        points += [base.with_kind_of(n, "one-nan") for n in scalars[:8]]
+        halves = base.with_kind("halves")
+        return points + [halves._replace(seed=base.seed + n) for n in (1, 2, 3) if scalars]
+
+    def with_further_data(self, base: Point) -> list[Point]:
+        """A point with the other kinds of data, and with a NaN or an infinity in one argument."""
+        points = [base.with_kind(kind) for kind in data.FURTHER if self.filled]
+        for n in self.float_data:
+            points.append(base.with_kind_of(n, "one-nan"))
+            points.append(base.with_kind("positive-fractions").with_kind_of(n, "one-infinity"))
+        return points

@@ -1,0 +1,175 @@
+"""Moves a point on which a function traps to a nearby one on which it does not.
+
+No shape rule is needed: each trap says how far off a number was, and a move is kept if the run
+then gets further. Moves that got past a check are tried first when it fails again.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import chain
+from random import Random
+from typing import NamedTuple
+
+from padopt.checking.sampling.data import HARMLESS
+from padopt.checking.sampling.input_space import InputSpace, Point
+from padopt.ir import MemRefType, Operation
+
+_ALL = -1
+Site = tuple[Operation | None, int]
+"""An op that trapped, and which of its checks failed."""
+
+
+class Failure(NamedTuple):
+    """A trap: where it was, how far off a number was, and how many ops had run."""
+
+    site: Site
+    gap: int
+    steps: int
+
+
+class Move(NamedTuple):
+    """One change to a point."""
+
+    how: str
+    """A step of the `gap` or of `one`, a step of the gap for all `equals` of the variable, a
+    `copy` of another, a new `draw`, or a kind of data."""
+    target: int
+    """A variable; for a kind of data, an argument or all of them."""
+    by: int = 1
+    """A factor of the step, or the variable to copy."""
+
+
+class Repairer:
+    """Repairs the points of one function, and remembers the moves that helped."""
+
+    def __init__(self, function: Operation, space: InputSpace, random: Random) -> None:
+        self.space = space
+        self.random = random
+        self.order: dict[Operation | None, int] = {op: n for n, op in enumerate(function.walk())}
+        self.learnt: dict[Site, list[Move]] = {}
+        self.has_branches = len(function.regions[0].blocks) > 1
+        self._known_distances: dict[Operation | None, dict[int, int]] = {}
+
+    def repair(
+        self, point: Point, attempt: Callable[[Point], Failure | bool], keep: int | None = None
+    ) -> Point | None:
+        """The valid point, which was the last to be attempted. The variable `keep` stays as it is.
+
+        `attempt` gives True for a valid point, and False for one that shows nothing.
+        """
+        failure = attempt(point)
+        tried = {point}
+        visits: Counter[Site] = Counter()
+        most = 0
+        last: list[Move] = []
+        while isinstance(failure, Failure):
+            if not visits[failure.site]:
+                suspects = len(self._distances(failure.site[0]))
+                most = len(tried) + (10 + 6 * suspects) * (3 if keep is None else 1)
+            visits[failure.site] += not last
+            for move, moved in self._candidates(point, failure, last):
+                is_kept = keep is None or moved.numbers[keep] == point.numbers[keep]
+                if moved in tried or not is_kept or not self.space.holds(moved):
+                    continue
+                if len(tried) > most:
+                    return None
+                tried.add(moved)
+                outcome = attempt(moved)
+                if outcome is True or (outcome and self._is_past(outcome, failure, visits)):
+                    known = self.learnt.setdefault(failure.site, [])
+                    known += [move] * (move not in known)
+                    last = []
+                    break
+                if outcome and outcome.site == failure.site and outcome.gap < failure.gap:
+                    last = [move]
+                    break
+            else:
+                return None
+            point, failure = moved, outcome
+        return point if failure else None
+
+    def _is_past(self, new: Failure, old: Failure, visits: Counter[Site]) -> bool:
+        """A longer loop also takes more steps, so no check may be come back to for ever."""
+        if new.site == old.site or visits[new.site] >= 3:
+            return False
+        places = [(self.order.get(f.site[0], 0), f.site[1]) for f in (new, old)]
+        return new.steps > old.steps or (places[0] > places[1] and not visits[new.site])
+
+    def _distances(self, op: Operation | None) -> dict[int, int]:
+        """The variables that can matter to an op, and how many ops lie between."""
+        if op not in self._known_distances:
+            layer = [
+                value for outer in ([op, *op.ancestors()] if op else []) for value in outer.operands
+            ]
+            found = dict.fromkeys(layer, 0)
+            for value in layer:
+                owner = value.owner
+                inner = owner.captured_values() if value.op else []
+                for other in (*owner.operands, *inner):
+                    if other not in found:
+                        found[other] = found[value] + 1
+                        layer.append(other)
+            # Through memory and branches, anything can reach anything.
+            is_open = (
+                any(isinstance(value.type, MemRefType) for value in layer) or self.has_branches
+            )
+            arguments = [self.space.parameters[v.argument] for v in self.space.variables]
+            self._known_distances[op] = {
+                n: found.get(value, len(found))
+                for n, value in enumerate(arguments)
+                if value in found or is_open or op not in self.order
+            }
+        return self._known_distances[op]
+
+    def _candidates(
+        self, point: Point, failure: Failure, last: list[Move]
+    ) -> Iterator[tuple[Move, Point]]:
+        """New sizes of 0 or 1 come last: they mend almost anything, and show the least."""
+        sizes = [n for n, variable in enumerate(self.space.variables) if variable.role == "size"]
+        floor = min([2, *(point.numbers[n] for n in sizes)])
+        later = []
+        for move in chain(last, self._likeliest_first(point, failure)):
+            moved = self._apply(move, point, failure.gap)
+            if any(moved.numbers[n] < floor for n in sizes):
+                later.append((move, moved))
+            else:
+                yield move, moved
+        yield from later
+
+    def _likeliest_first(self, point: Point, failure: Failure) -> Iterator[Move]:
+        random, numbers = self.random, point.numbers
+        distances = self._distances(failure.site[0])
+        variables = sorted(distances, key=lambda n: distances[n] + 2 * random.random())
+        known = self.learnt.get(failure.site, [])
+        # Now and then another way is looked for, lest all points be mended alike.
+        yield from random.sample(known, len(known)) if random.random() < 0.9 else []
+        pairs = [(n, other) for n in variables for other in variables]
+        exact = [(n, other) for n, other in pairs if numbers[other] - numbers[n] == failure.gap]
+        yield from (Move("copy", n, other) for n, other in exact)
+        yield from (Move("gap", n, 1) for n in variables)
+        integers = self.space.integer_data
+        yield from (Move(kind, _ALL) for kind in HARMLESS if integers)
+        yield from (Move("copy", other, n) for n, other in exact)
+        yield from (Move("copy", n, max(variables, key=numbers.__getitem__)) for n in variables)
+        yield from (Move("gap", n, -1) for n in variables)
+        yield from (Move(kind, n) for n in integers for kind in HARMLESS)
+        yield from (Move("equals", n, sign) for sign in (1, -1) for n in variables)
+        yield from (Move("one", n, sign) for sign in (1, -1) for n in variables)
+        yield from (Move("gap", n, factor) for factor in (4, -4, 16) for n in variables)
+        yield from (Move("draw", n) for n in variables * 2)
+
+    def _apply(self, move: Move, point: Point, gap: int) -> Point:
+        if move.how in HARMLESS:
+            changed = self.space.integer_data if move.target == _ALL else [move.target]
+            kinds = (move.how if n in changed else kind for n, kind in enumerate(point.kinds))
+            return point._replace(kinds=tuple(kinds))
+        old = point.numbers[move.target]
+        if move.how == "draw":
+            new = self.space.draw(self.space.variables[move.target], self.random, 0.5)
+        elif move.how == "copy":
+            new = point.numbers[move.by]
+        else:
+            new = old + move.by * (1 if move.how == "one" else gap or 1)
+        if move.how == "equals":
+            return point._replace(numbers=tuple(new if n == old else n for n in point.numbers))
+        return point.with_number(move.target, new)

@@ -1,0 +1,99 @@
+"""Runs two functions on one input, within the budget of their check."""
+
+from collections.abc import Callable, Collection, Sequence
+
+from padopt.checking.sampling import data
+from padopt.checking.sampling.comparison import Results, first_difference
+from padopt.interpreter.calling import observables, observe
+from padopt.interpreter.machine import Machine
+from padopt.interpreter.traps import OutOfWork, RoundingDependent, Trap
+from padopt.interpreter.values import Array, Data
+from padopt.ir import Block, Operation, StringAttr
+
+Finding = str | Trap
+"""The element that differs, or where the new function traps."""
+
+
+class OutsideAssumptions(Exception):
+    """The new function has refused an input, by an assertion that the user asked for."""
+
+
+class Trials:
+    """Holds functions to an original, and counts the work, in the machine's units.
+
+    This knows nothing of how inputs are chosen, so any source of inputs can be replayed on it.
+    `assumptions` are the messages of the `cf.assert` ops by which a new function may refuse one.
+    """
+
+    def __init__(
+        self,
+        old: Operation,
+        budget: float,
+        assumptions: Collection[str] = (),
+        report: Callable[[float], None] = lambda work: None,
+    ) -> None:
+        self.old = old
+        self.budget = budget
+        self.work = 0.0
+        self.machine = Machine(lambda work: report(self.work + work), data.stand_in)
+        self.expected: list[Array] = []
+        """What the original gave last."""
+        self.entered: set[Block] = set()
+        """The blocks that the function which `compare` was given last has run."""
+        self._arguments: Sequence[Data] = ()
+        self._assumptions = {StringAttr(message) for message in assumptions}
+
+    @property
+    def work_left(self) -> float:
+        return self.budget - self.work
+
+    def run_original(self, arguments: Sequence[Data], limit: float) -> None:
+        """Sets the input for `compare`. Raises a `Stop` if the original gives no results."""
+        self._arguments = arguments
+        self.expected = self._observe(self.old, limit)
+
+    def compare(self, function: Operation, limit: float) -> Finding | None:
+        """How a function differs from the original on the last input, if it does.
+
+        Raises RoundingDependent, OutsideAssumptions or OverBudget if the input does not tell.
+        """
+        try:
+            results = Results(self.expected, self._observe(function, limit))
+        except Trap as trap:
+            if trap.op and trap.op.attributes.get("msg") in self._assumptions:
+                raise OutsideAssumptions from None
+            return self._confirmed(trap.with_traceback(None), function)
+        self.entered = self.machine.entered
+        size = sum(array.data.size for array in results.new)
+        self.work += 20 + size / 300
+        if results.are_identical():
+            return None
+        self.work += 100 + size / 15
+        try:
+            wide_old = self._observe(self.old, self.budget, is_wide=True)
+            is_open = self.machine.rounding.is_open
+            wide = Results(wide_old, self._observe(function, self.budget, is_wide=True))
+        except Trap:
+            raise RoundingDependent from None
+        is_open |= self.machine.rounding.is_open
+        return first_difference(results, wide if is_open else None, observables(self.old))
+
+    def _confirmed(self, trap: Trap, function: Operation) -> Trap:
+        """The trap, unless it is due to the rounding of a sum."""
+        try:
+            self._observe(function, self.budget, is_wide=True)
+        except Trap:
+            return trap
+        if self.machine.rounding.is_open:
+            raise RoundingDependent
+        return trap
+
+    def _observe(self, function: Operation, limit: float, *, is_wide: bool = False) -> list[Array]:
+        if self.work_left <= 0:
+            raise OutOfWork
+        self.machine.work = 0
+        try:
+            budget = min(limit, self.work_left)
+            return observe(self.machine, function, self._arguments, budget, is_wide=is_wide)
+        finally:
+            self.work += 50 + self.machine.work

@@ -1,0 +1,268 @@
+"""Checks one function against its rewritten form: whole if it can, and otherwise in pieces."""
+
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+from padopt.checking.changes import structure
+from padopt.checking.input_spec import ArgumentSpec
+from padopt.checking.outcomes import DIFFERENT, EQUAL, CheckOptions, Versions, undecided
+from padopt.checking.sampling import reports
+from padopt.checking.sampling.constants import Constants
+from padopt.checking.sampling.coverage import Coverage, unchecked_rounding
+from padopt.checking.sampling.input_space import InputSpace
+from padopt.checking.sampling.pieces import Alignment, Piece, can_be_cut
+from padopt.checking.sampling.search import Difference, Search
+from padopt.checking.sampling.trials import OutsideAssumptions, Trials
+from padopt.diagnostics import Diagnostic, Note
+from padopt.interpreter.calling import observables, parameters
+from padopt.interpreter.functions import with_callees
+from padopt.interpreter.traps import OutOfWork, OverBudget, Stop, Trap, Unsupported
+from padopt.ir import Operation, SymbolTables
+
+_SHARE_FOR_A_SMALL_FUNCTION = 0.25
+"""A function whose check needs more of the budget than this is large."""
+_SHARE_FOR_CONFIRMING = 0.3
+
+
+class _Agreement(NamedTuple):
+    searches: list[Search]
+
+
+class _Disagreement(NamedTuple):
+    search: Search
+    difference: Difference
+
+
+class _Doubt(NamedTuple):
+    reason: str
+    notes: Sequence[Note] = ()
+    stop: Stop | None = None
+    is_blind: bool = False
+    """Whether the functions ran, but their results could not have shown a fault."""
+
+
+_TOO_LARGE_TO_RUN = Note("hint: try smaller --inputs, or --prove, whose cost is not that of a run")
+_Outcome = _Agreement | _Disagreement | _Doubt
+_Inputs = Sequence[Sequence[ArgumentSpec]]
+
+
+class FunctionCheck:
+    """The check of one function. `inputs` are the user's; without any, the search is free."""
+
+    def __init__(
+        self, versions: Versions, inputs: _Inputs, options: CheckOptions, budget: int
+    ) -> None:
+        self.versions, self.inputs, self.options, self.budget = versions, inputs, options, budget
+        self.work = 0.0
+        self.is_over_budget = False
+        self._progress = (0.0, 1.0)
+        """The share of the check that is done, and the share that the running search stands for."""
+
+    def verdict(self) -> Diagnostic:
+        # The user's inputs are worth the whole budget, since pieces would not be run on them.
+        outcome = self._check_whole(1 if self.inputs else _SHARE_FOR_A_SMALL_FUNCTION)
+        if not isinstance(outcome, _Doubt) or isinstance(outcome.stop, Unsupported):
+            return self._word(outcome)
+        is_large = isinstance(outcome.stop, OverBudget)
+        if (is_large or outcome.is_blind) and (found := self._in_pieces()):
+            return found
+        if isinstance(outcome.stop, OutOfWork) and not self.inputs:
+            outcome = self._check_whole(1)
+        return self._word(outcome)
+
+    def verdict_by_callees(self) -> Diagnostic:
+        """The verdict on a function in which only callees changed, all of which passed.
+
+        It is still run if that is cheap, since it may call them on inputs that were not tried.
+        """
+        outcome = self._check_whole(_SHARE_FOR_A_SMALL_FUNCTION / 2)
+        if not isinstance(outcome, _Doubt):
+            return self._word(outcome)
+        return self._remark("is unchanged, and each function that it calls computes the same")
+
+    def _check_whole(self, share: float, *, must_finish: bool = True) -> _Outcome:
+        old, new = self.versions.old, self.versions.new
+        return self._check(old, new, self.inputs, share=share, must_finish=must_finish)
+
+    def _check(
+        self,
+        old: Operation,
+        new: Operation,
+        inputs: _Inputs = (),
+        *,
+        share: float = 1,
+        effort: float = 1,
+        must_finish: bool = True,
+    ) -> _Outcome:
+        symbols, searches = SymbolTables(), []
+        constants = Constants(with_callees(old, symbols) + with_callees(new, symbols))
+        # The user's inputs need not reach all of the code.
+        coverage = None if inputs else Coverage(old, new)
+
+        def report(work: float) -> None:
+            if self.options.progress:
+                done, part = self._progress
+                share_done = done + part * min(work / search.planned_work, 1)
+                self.options.progress(self.versions.name, share_done)
+
+        def is_covered() -> bool:
+            return coverage is None or coverage.is_whole(search.covered)
+
+        for given in inputs or [()]:
+            budget = min(share * self.budget, self.budget - self.work)
+            trials = Trials(old, budget, self.options.assumptions, report)
+            try:
+                space = InputSpace(old, given, constants, self.options.finite)
+                search = Search(trials, new, space, effort)
+                difference = search.run(is_covered, must_finish=must_finish)
+            except (Unsupported, OverBudget) as stop:
+                return self._stopped(stop.with_traceback(None))
+            finally:
+                self.work += trials.work
+            report(trials.work)
+            if difference:
+                return _Disagreement(search, difference)
+            if doubt := _doubt(search, coverage):
+                return doubt
+            searches.append(search)
+        return _Agreement(searches)
+
+    def _stopped(self, stop: Unsupported | OverBudget) -> _Doubt:
+        if isinstance(stop, OverBudget):
+            notes = [Note("the run had come this far", stop.op.location)] if stop.op else []
+            notes.append(Note(f"the budget is {self.budget:,} units of work for this function"))
+            return _Doubt(str(stop), notes, stop)
+        if stop.op is None:
+            return _Doubt(str(stop), (), stop)
+        note = Note(f"this {stop.op.name}", stop.op.location)
+        return _Doubt(f"'{stop.op.name}' cannot be run, since {stop}", [note], stop)
+
+    def _in_pieces(self) -> Diagnostic | None:
+        """The verdict that the changed pieces lead to; None if they leave it open."""
+        old, new = self.versions.old, self.versions.new
+        is_static = all(getattr(value.type, "is_static", False) for value in parameters(old))
+        # Pieces would be run on sizes of their own, and not on those that the user asked for.
+        if not (can_be_cut(old) and can_be_cut(new)) or (self.inputs and not is_static):
+            return None
+        alignment = Alignment(old, new)
+        pieces = [alignment.piece(pair, with_weights=False) for pair in alignment.pairs]
+        pieces += filter(None, [alignment.rest()])
+        # A network repeats its layers, and one check serves for all that are alike.
+        distinct: dict[Hashable, list[int]] = {}
+        for n, piece in enumerate(pieces):
+            distinct.setdefault((structure(piece.old), structure(piece.new)), []).append(n)
+        effort, searches = min(1, 4 / max(len(distinct), 1)), []
+        for done, alike in enumerate(distinct.values()):
+            self._progress = done / len(distinct), 1 / len(distinct)
+            piece = pieces[alike[0]]
+            outcome = self._check_piece(piece, effort)
+            if isinstance(outcome, _Disagreement) and alike[-1] < len(alignment.pairs):
+                # The rewrite may rely on what the weights are.
+                for n in alike:
+                    piece = alignment.piece(alignment.pairs[n], with_weights=True)
+                    if not isinstance(outcome := self._check_piece(piece, effort), _Agreement):
+                        break
+            if isinstance(outcome, _Disagreement):
+                return self._confirmed(piece, outcome)
+            if isinstance(outcome, _Doubt):
+                return None
+            searches += outcome.searches
+        count = reports.counted(len(pieces), "piece")
+        return self._remark(f"changed in {count}, which gave the same results", searches)
+
+    def _check_piece(self, piece: Piece, effort: float) -> _Outcome:
+        # Beside the functions that they come from, the two find their callees.
+        for function, origin in (piece.old, self.versions.old), (piece.new, self.versions.new):
+            if origin.parent is not None:
+                origin.parent.insert(function)
+        try:
+            return self._check(piece.old, piece.new, effort=effort)
+        finally:
+            piece.old.detach()
+            piece.new.detach()
+
+    def _confirmed(self, piece: Piece, suspicion: _Disagreement) -> Diagnostic:
+        """A piece may differ on data that it never gets, so only the whole function can tell."""
+        self._progress = (0.0, 1.0)
+        outcome = self._check_whole(_SHARE_FOR_CONFIRMING, must_finish=False)
+        if isinstance(outcome, _Disagreement):
+            return self._word(outcome)
+        space, (point, finding) = suspicion.search.space, suspicion.difference
+        names = ", ".join(map(repr, space.parameters))
+        notes = [Note("the piece ends here", piece.location), reports.finding_note(finding)]
+        if names:
+            notes.append(Note(f"it takes {names}, and was run on {reports.as_flag(space, point)}"))
+        reason = "a piece of it differs, but no run of the whole function confirmed that"
+        return undecided(self.versions.old, reason, *notes, *reports.contents(space, point))
+
+    def _word(self, outcome: _Outcome) -> Diagnostic:
+        if isinstance(outcome, _Doubt):
+            self.is_over_budget = isinstance(outcome.stop, OutOfWork)
+            hints = [_TOO_LARGE_TO_RUN] if self.is_over_budget else []
+            return undecided(self.versions.old, outcome.reason, *outcome.notes, *hints)
+        if isinstance(outcome, _Disagreement):
+            return self._different(*outcome)
+        return self._remark("gave the same results", outcome.searches)
+
+    def _remark(self, text: str, searches: Sequence[Search] = ()) -> Diagnostic:
+        if searches:
+            count = sum(len(search.agreed) - len(search.blind) for search in searches)
+            text += f" on {reports.counted(count, 'input')}"
+        notes = tuple(reports.what_was_tried(searches))
+        message = f"{self.versions.name} {text}"
+        return Diagnostic("remark", EQUAL, message, self.versions.old.location, notes)
+
+    def _different(self, search: Search, difference: Difference) -> Diagnostic:
+        """Names the first version in which the difference shows."""
+        versions, space, (point, finding) = self.versions, search.space, difference
+        culprit, trials = versions.later[-1][0], search.trials
+        trials.budget = trials.work + _SHARE_FOR_CONFIRMING * self.budget
+        for label, function in versions.later[:-1]:
+            try:
+                trials.run_original(space.arguments(point)[0], trials.budget)
+                if function and (earlier := trials.compare(function, trials.budget)):
+                    culprit, finding = label, earlier
+                    break
+            except (Stop, OutsideAssumptions):
+                continue
+        message = f"{versions.name} computes something else {culprit}"
+        if isinstance(finding, Trap):
+            message = f"{versions.name} is undefined {culprit} on an input on which it was defined"
+        notes = [reports.finding_note(finding)]
+        if space.parameters:
+            notes.append(Note(f"the smallest input found is {reports.as_flag(space, point)}"))
+            notes += reports.contents(space, point)
+        return Diagnostic("error", DIFFERENT, message, versions.old.location, tuple(notes))
+
+
+def _doubt(search: Search, coverage: Coverage | None) -> _Doubt | None:
+    """Why the runs that agreed are not enough."""
+    notes, space = reports.dropped_notes(search), search.space
+    if not search.agreed:
+        return _Doubt("no input was found on which the original is defined and steady", notes)
+    if search.dropped and space.variables and not search.elements_compared:
+        types = [type_ for _, type_ in observables(search.trials.old)]
+        if any(0 not in getattr(type_, "shape", ()) for type_ in types):
+            return _Doubt("every valid input that was found gives empty results", notes)
+    noisy, steady = (sum("fractions" in p.kinds for p in x) for x in (search.noisy, search.agreed))
+    if noisy and noisy >= steady:
+        return _Doubt(
+            "on fractions, its rounding is large enough to hide a fault", notes, is_blind=True
+        )
+    if blindness := search.evidence.blindness():
+        return _Doubt(f"{blindness}, which would hide a fault", notes, is_blind=True)
+    flat = ("lowest", "highest", "nan", "zero")
+    if search.dropped and all(
+        any(p.kinds[n] in flat for n in space.float_data) for p in search.agreed
+    ):
+        return _Doubt("the original is defined and steady only on data that hides faults", notes)
+    trials = search.trials
+    if coverage and (op := unchecked_rounding(trials.old, search.new, trials.machine.tied)):
+        reason = f"'{op.name}' rounds halves the other way, which the inputs may not have shown"
+        return _Doubt(reason, [Note(f"this {op.name}", op.location)])
+    missed = coverage and coverage.unchecked(search.covered)
+    if missed and missed.first:
+        place = Note("this never ran", missed.first.location)
+        reason = "no valid input that was found reaches all of the code that changed"
+        return _Doubt(reason, [place, *notes])
+    return None

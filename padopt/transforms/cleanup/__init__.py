@@ -1,0 +1,1 @@
+"""Simplifies IR: canonical patterns, CSE, dims, inlining and symbol DCE."""

@@ -1,9 +1,0 @@
-"""Moves a pad out of loops: into a packed tensor of tiles, or around a loop that accumulates.
-
-docs/hoisting-algorithm.md walks through the modules.
-"""
-
-from padopt.transforms.hoist_padding.planning import Options, Plan, plan
-from padopt.transforms.hoist_padding.rewriting import apply
-
-__all__ = ["Options", "Plan", "apply", "plan"]

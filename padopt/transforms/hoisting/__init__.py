@@ -1,0 +1,1 @@
+"""Moves pads, slices and other ops out of loops."""

@@ -1,0 +1,273 @@
+"""Keeps tensors in tiles from one packed op to the next.
+
+    %y = linalg.unpack %y_packed inner_tiles = [4, 4]
+    %z = linalg.generic ins(%y) { relu }
+    %z_packed = linalg.pack %z padding_value(%zero) inner_tiles = [4, 4]
+    =>
+    %z_packed = linalg.generic ins(%y_packed) { in bounds ? relu : %zero }
+
+An unpack and a pack with the same layout and tiles cancel if they change no element that matters.
+The pack sets the padding, so along each dim with a partial tile the padding must be unread, or be
+known to hold the padding value already. Zero weights do not prove that for floats, since `inf * 0`
+is NaN. An elementwise op between the two is packed too, and then it can always set the padding.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from itertools import combinations
+
+from padopt.analysis.bounds import Bounds
+from padopt.analysis.neutral import AbstractScalar, evaluate_body
+from padopt.dialects.linalg import FillOp, GenericOp, LinalgOp
+from padopt.dialects.linalg.relayout import PackOp, UnPackOp
+from padopt.dialects.tensor import DimOp, EmptyOp, ExtractSliceOp
+from padopt.ir import Extent, Operation, Size, Value, constant_of
+from padopt.ir.dominance import is_available
+from padopt.rewrite.rewriter import Rewriter, name_after
+from padopt.transforms.cleanup.canonical.pads import is_same_scalar
+from padopt.transforms.layout.pack import building, folds, planning
+from padopt.transforms.layout.pack.layout import Layout, tiles_by_dim
+from padopt.transforms.layout.pack.planning import Options, Plan
+from padopt.transforms.utils import slicing
+
+Contents = Mapping[frozenset[int], AbstractScalar]
+"""For a set of dims, what a packed tensor holds past the end of just those. Absent is unknown."""
+
+MAX_ELEMENTWISE_OPS = 24
+"""The longest chain between an unpack and a pack that is looked through."""
+MAX_GROWN_LOOPS = 6
+"""Contents are worked out for each subset of the loops with partial tiles, up to this many."""
+
+_DATA = AbstractScalar(is_real=True, is_defined=True)
+
+
+def _subsets(items: Collection[int]) -> Iterator[frozenset[int]]:
+    """Each subset, the empty one first."""
+    for size in range(len(items) + 1):
+        yield from map(frozenset, combinations(items, size))
+
+
+def _uniform(dims: Collection[int], value: Value | None) -> Contents:
+    """The contents of padding that holds one value along these dims."""
+    if value is None or len(dims) > MAX_GROWN_LOOPS:
+        return {}
+    return dict.fromkeys(_subsets(dims), AbstractScalar.of_value(value)._replace(identity=value))
+
+
+class Canceller:
+    """Packs ops in program order, and remembers what the padding of their results holds."""
+
+    def __init__(self, rewriter: Rewriter, selected: Callable[[Operation], bool]) -> None:
+        self._rewriter, self._selected = rewriter, selected
+        self._contents: dict[UnPackOp, Contents] = {}
+        self._maskable: set[Operation] = set()
+        """The elementwise ops that were packed here."""
+        self.cancelled = 0
+        """How many packs have cancelled against an unpack so far."""
+
+    def pack(self, plan: Plan) -> GenericOp:
+        """Apply a plan, and remove each new pack that is not needed. Returns the packed op."""
+        packed = building.apply(plan, self._rewriter)
+        body, held = packed.op.region.block, {}
+        for n, pack in packed.packs.items():
+            grown = plan.dims_along(plan.grown, n)
+            is_overwritten = plan.maps[n].is_permutation and not body.arguments[n].users
+            if n in packed.unpacks and is_overwritten:
+                self._replace(pack, pack.dest)
+            else:
+                held[n] = self._simplify(pack, grown, grown - plan.dims_along(plan.unread, n))
+        for n, unpack in packed.unpacks.items():
+            self._contents[unpack] = _result_contents(plan, packed.op, n, held)
+            self._skip_overwritten_destinations(unpack)
+            self.fold_slices(unpack)
+        return packed.op
+
+    def simplify(self, pack: PackOp) -> bool:
+        """Fold or cancel a pack all of whose padding may be read. Returns whether that happened."""
+        bounds, source = self._rewriter.analyses.get(Bounds), pack.source
+        grown = frozenset(
+            dim
+            for dim, tile in tiles_by_dim(pack).items()
+            if pack.allows_partial_tiles and not bounds.is_multiple(Extent(source, dim), tile)
+        )
+        self._simplify(pack, grown, grown)
+        return pack.parent is None or pack.source is not source
+
+    def fold_slices(self, unpack: UnPackOp) -> bool:
+        """Fold a slice into an unpack that has no other use. Returns whether that happened."""
+        users = [user for user in unpack.result.users if not isinstance(user, DimOp)]
+        cut = users[0] if len(users) == 1 else None
+        if not isinstance(cut, ExtractSliceOp) or not self._selected(cut):
+            return False
+        self._measure_the_destination(unpack)
+        return folds.fold_slice_into_unpack(cut, self._rewriter)
+
+    def _simplify(self, pack: PackOp, grown: frozenset[int], read: frozenset[int]) -> Contents:
+        """Remove or improve a pack, whose padding matters along the `read` ones of `grown` dims.
+
+        Returns what the padding holds afterwards.
+        """
+        source, padding = pack.source.op, pack.padding_value
+        if source is not None and not self._selected(source):
+            return _uniform(grown, padding)
+        if isinstance(source, EmptyOp) and not read:
+            self._replace(pack, pack.dest)
+            return {}
+        if isinstance(source, FillOp) and (not read or is_same_scalar(source.inputs[0], padding)):
+            fill = self._rewriter.before(pack).insert(
+                source.with_operands(source.inputs, [pack.dest])
+            )
+            self._replace(pack, fill.result)
+            is_converted = fill.inputs[0].type is not fill.result.tensor_type.element
+            if not is_converted:
+                return _uniform(grown, fill.inputs[0])
+            return {}
+        if isinstance(source, LinalgOp) and (not read or _can_be_used_in(padding, source)):
+            self._pack_elementwise(source, pack)
+        if (contents := self._cancel(pack, read)) is not None:
+            return contents
+        if folds.fold_pad_into_pack(pack, self._rewriter):
+            return _uniform(grown, padding)
+        folds.fold_transpose_into_pack(pack, self._rewriter)
+        return _uniform(grown, padding)
+
+    def _cancel(self, pack: PackOp, read: frozenset[int]) -> Contents | None:
+        unpack, padding = pack.source.op, pack.padding_value
+        if not isinstance(unpack, UnPackOp) or Layout.of(unpack) != Layout.of(pack):
+            return None
+        same_elements = unpack.source.tensor_type.element is pack.dest.tensor_type.element
+        if tiles_by_dim(unpack) != tiles_by_dim(pack) or not same_elements:
+            return None
+        contents = self._contents.get(unpack, {})
+        if read and not _holds(contents, read, padding):
+            producer = unpack.source.owner
+            # Another user of the tiles may count on what their padding holds now.
+            if producer not in self._maskable or len(unpack.source.users) > 1:
+                return None
+            if padding is None or not _can_be_used_in(padding, producer):
+                return None
+            _set_padding(unpack, read, padding, self._rewriter)
+            contents = self._contents[unpack] = _uniform(read, padding)
+        self._measure_the_destination(unpack)
+        builder = self._rewriter.before(pack)
+        self._replace(pack, slicing.cast_to(builder, unpack.source, pack.result.tensor_type))
+        self.cancelled += 1
+        return contents
+
+    def _pack_elementwise(self, op: LinalgOp, pack: PackOp) -> None:
+        """Pack the op that feeds a pack in that pack's layout, if it is fed by unpacks itself."""
+        plan = self._plan_elementwise(op, tiles_by_dim(pack), MAX_ELEMENTWISE_OPS, {})
+        if plan is not None:
+            layouts = [*plan.layouts[:-1], Layout.of(pack)]
+            self._maskable.add(self.pack(plan._replace(layouts=layouts)))
+
+    def _plan_elementwise(
+        self, op: LinalgOp, tiles: dict[int, Size], depth: int, seen: dict[object, Plan | None]
+    ) -> Plan | None:
+        """A plan to pack an elementwise op whose result has these tiles, if that saves packs."""
+        if not (depth and self._selected(op) and len(op.results) == 1):
+            return None
+        if not op.maps[-1].is_permutation:
+            return None
+        if (key := (op, frozenset(tiles.items()))) in seen:
+            return seen[key]
+        seen[key] = None
+        by_loop = {op.maps[-1].results[dim].value: tile for dim, tile in tiles.items()}
+        layouts, saved, added = {}, 0, 0
+        for n, (operand, map_) in enumerate(zip(op.operands, op.maps, strict=True)):
+            loops, producer = map_.dim_positions(), operand.op
+            wanted = {loops.index(loop): tile for loop, tile in by_loop.items() if loop in loops}
+            if len(wanted) < len(by_loop) or not op.argument_of(n).users:
+                continue  # A broadcast operand is small, and an unread one needs no pack.
+            if isinstance(producer, UnPackOp) and tiles_by_dim(producer) == wanted:
+                layouts[n], saved = Layout.of(producer), saved + 1
+            elif isinstance(producer, LinalgOp):
+                is_packable = self._plan_elementwise(producer, wanted, depth - 1, seen) is not None
+                saved, added = saved + is_packable, added + (not is_packable)
+            else:
+                added += 1
+        if saved < max(added, 1):
+            return None
+        plan = planning.plan(op, Options(by_loop, layouts=layouts), self._rewriter.analyses)
+        if isinstance(plan, Plan) and plan.masking == "none" and plan.unread == plan.grown:
+            seen[key] = plan
+        return seen[key]
+
+    def _skip_overwritten_destinations(self, unpack: UnPackOp) -> None:
+        """Have an unpack write past the fill or the unpack that made its destination."""
+        while isinstance(earlier := unpack.dest.op, FillOp | UnPackOp):
+            self._rewriter.set_operand(unpack, 1, earlier.operands[1])
+            self._measure_the_destination(earlier)
+            self._rewriter.erase_dead(earlier.results)
+
+    def _measure_the_destination(self, op: FillOp | UnPackOp) -> None:
+        """Take sizes from the op's destination, so that they do not keep the op alive."""
+        self._rewriter.replace_uses(op.result, op.operands[1], lambda user: isinstance(user, DimOp))
+
+    def _replace(self, pack: PackOp, value: Value) -> None:
+        operands = pack.operands
+        self._rewriter.replace(pack, [value])
+        self._rewriter.erase_dead(operands)
+
+
+def _can_be_used_in(value: Value | None, op: Operation) -> bool:
+    return value is not None and (constant_of(value) is not None or is_available(value, op))
+
+
+def _holds(contents: Contents, dims: frozenset[int], value: Value | None) -> bool:
+    """Whether the padding holds this value wherever it is past the end of some of these dims."""
+    if value is None or len(dims) > MAX_GROWN_LOOPS:
+        return False
+    number = AbstractScalar.of_value(value).number
+    held = (contents.get(past, AbstractScalar()) for past in _subsets(dims) if past)
+    return all(each.identity is value or (number and each.number is number) for each in held)
+
+
+def _result_contents(
+    plan: Plan, packed: GenericOp, output: int, held: Mapping[int, Contents]
+) -> Contents:
+    """What a packed op leaves in an output's padding, given what its operands hold in theirs."""
+    if len(plan.grown) > MAX_GROWN_LOOPS or len(packed.outputs) > 1:
+        return {}
+
+    def read(operand: int, loops: frozenset[int]) -> AbstractScalar:
+        if dims := plan.dims_along(list(loops), operand):
+            return held.get(operand, {}).get(dims, AbstractScalar())
+        constant = AbstractScalar.of_value(packed.operands[operand])
+        return constant if constant.number else _DATA
+
+    def yielded(loops: frozenset[int]) -> AbstractScalar:
+        return evaluate_body(packed, [read(n, loops) for n in range(output + 1)])[0]
+
+    kept = [loop for loop in plan.grown if loop in plan.maps[output].dim_positions()]
+    summed = [loop for loop in plan.grown if loop not in kept]
+    contents = {}
+    for past in filter(None, _subsets(kept)):
+        numbers = {yielded(past | more).number for more in _subsets(summed)}
+        if not plan.maps[output].is_permutation:
+            # A reduction may run any number of times, so it must leave its start as it is.
+            numbers.add(read(output, past).number)
+        if len(numbers) == 1:
+            contents[plan.dims_along(list(past), output)] = AbstractScalar.of_constant(*numbers)
+    return contents
+
+
+def _set_padding(unpack: UnPackOp, dims: frozenset[int], value: Value, rewriter: Rewriter) -> None:
+    """Have the elementwise op that feeds an unpack yield `value` past the end of these dims."""
+    op, layout, tiles = unpack.source.owner, Layout.of(unpack), tiles_by_dim(unpack)
+    assert isinstance(op, GenericOp)
+    loops = [subscript.value for subscript in op.maps[-1].results]
+    end = op.region.block.terminator
+    outside, inside = rewriter.before(op), rewriter.before(end, op)
+    if not is_available(value, op):
+        value = outside.clone(value.owner, {}).result
+    result = end.operands[0]
+    for dim in sorted(dims):
+        outer, inner = layout.outer.index(dim), len(layout.outer) + layout.inner.index(dim)
+        index = building.build_index(inside, loops[outer], loops[inner], tiles[dim])
+        size = outside.materialize(outside.dim(unpack.dest, dim))
+        is_real = inside.create("arith.cmpi", predicate="slt", lhs=index, rhs=size).result
+        result = inside.value(
+            "arith.select", condition=is_real, true_value=result, false_value=value
+        )
+        is_real.name = "in_bounds"
+    rewriter.set_operands(end, [name_after(result, end.operands[0], "masked")])

@@ -1,0 +1,1 @@
+"""Rewrites a tensor.pad as other ops."""

@@ -1,0 +1,254 @@
+"""Fuses a producer into a containing op, at one of its uses there.
+
+| The use | What the containing op gets |
+|---|---|
+| a slice | the producer's tile |
+| the initial value of a carried tensor | the producer's tile, at each slice of that tensor |
+| a `tensor.dim` | the dim of the producer's destination |
+| any other | a copy of the whole producer |
+
+The producer must have no effects. It stays where it is, for its other uses. A loop may stop
+starting from the producer's result, or give that result to later ops, only where its tiles are
+proven to be a partition of it.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from padopt.analysis.bounds import Bounds
+from padopt.analysis.cache import Analyses
+from padopt.analysis.effects import first_with_effects
+from padopt.dialects.linalg import GenericOp
+from padopt.dialects.scf import ForallOp
+from padopt.dialects.tensor import DimOp, ExtractSliceOp, ParallelInsertSliceOp
+from padopt.ir import Extent, LoopLike, Operation, Tileable, Value, is_available
+from padopt.rewrite.capture_barriers import is_barrier
+from padopt.rewrite.declined import Declined
+from padopt.rewrite.rewriter import Rewriter
+from padopt.transforms.tiling import Tile, model_of, producers
+from padopt.transforms.tiling.fuse_into_loop.partition import is_same_box, owned_tiles, partition
+from padopt.transforms.utils import slicing
+
+KnownShapes = Mapping[Value, Mapping[int, Extent]]
+"""For results of loops, the `implied_extents` of the op that was tiled."""
+
+
+def implied_extents(op: Tileable, position: int) -> dict[int, Extent]:
+    """The dims of operands that the dims of a result must equal, for the op to be defined."""
+    domain, loops = op.iteration_domain(), model_of(op).result_loops(position)
+    sizes = {dim: domain[loop] for dim, loop in enumerate(loops) if loop is not None}
+    return {dim: size for dim, size in sizes.items() if isinstance(size, Extent)}
+
+
+class AtSlice(NamedTuple):
+    tile: producers.Plan
+    iter_args: Mapping[int, Value] = {}
+    """For outputs of the producer, a carried tensor whose tile holds the same and replaces them."""
+    yielding: ForallOp | None = None
+    """The loop that is to return the producer's result, for the ops after it."""
+
+
+class AtCarried(NamedTuple):
+    loop: LoopLike
+    position: int
+    tiles: Sequence[AtSlice]
+    is_complete: bool
+    """The tiles cover the producer's result, so the loop can start from its destination."""
+
+
+class AtDim(NamedTuple):
+    dim: DimOp
+    destination: Value
+
+
+class Copy(NamedTuple):
+    producer: Operation
+    user: Operation
+    reason: Declined | None = None
+    """Why the use, which is a slice, cannot have just a tile."""
+
+
+Plan = AtSlice | AtCarried | AtDim | Copy
+
+
+class Fused(NamedTuple):
+    ops: list[Operation]
+    operands: list[Value]
+    """The operands of the new tiles, among which are the slices to fuse at next."""
+
+
+def uses_in(producer: Operation, container: Operation) -> list[Operation]:
+    """The users in the container, itself included. As in mlir-opt, slices and newer ones lead."""
+    users = [user for result in producer.results for user in reversed(result.users)]
+    inside = [user for user in dict.fromkeys(users) if container.contains(user)]
+    return sorted(inside, key=lambda op: (not isinstance(op, ExtractSliceOp), op is not container))
+
+
+def plan(
+    producer: Operation,
+    user: Operation,
+    container: Operation,
+    analyses: Analyses,
+    shapes: KnownShapes,
+) -> Plan | Declined:
+    if culprit := first_with_effects(producer):
+        message = f"not fused: {culprit.name} may use memory or have an effect"
+        return Declined("has-effects", message, culprit)
+    if user is container:
+        position = _carried_position(producer, container)
+        if position is None or not isinstance(container, LoopLike):
+            message = f"not fused: {container.name} needs the result before its regions run"
+            return Declined("not-carried", message, container)
+        return plan_at_carried(container, position, analyses, shapes)
+    if isinstance(producer, Tileable) and user.operands[0].op is producer:
+        if isinstance(user, DimOp) and producer.outputs:
+            return AtDim(user, producer.outputs[user.source.index])
+        if isinstance(user, ExtractSliceOp):
+            found = plan_at_slice(user, container, analyses)
+            if isinstance(found, Declined) and found.code == "needs-whole-dim":
+                return Copy(producer, user, found)
+            return found
+    if is_barrier(user):
+        message = "not fused: the use is in the region of an op that padopt does not know"
+        return Declined("unknown-op", message, user.parent_op)
+    return Copy(producer, user)
+
+
+def _carried_position(producer: Operation, container: Operation) -> int | None:
+    inits = container.initial_values if isinstance(container, LoopLike) else ()
+    return next((n for n, init in enumerate(inits) if init.op is producer), None)
+
+
+def plan_at_slice(
+    slice_: ExtractSliceOp, container: Operation | None, analyses: Analyses
+) -> AtSlice | Declined:
+    """Given the `container`, the tile may work in a tensor that it carries, or add a result."""
+    tile = producers.plan(slice_, analyses)
+    if isinstance(tile, Declined):
+        return tile
+    if not isinstance(container, LoopLike):
+        return AtSlice(tile)
+    producer, bounds, iter_args = slice_.source.op, analyses.get(Bounds), {}
+    assert isinstance(producer, Tileable)
+    if producer.outputs and (output := producer.outputs[slice_.source.index]) in container.operands:
+        owned = owned_tiles(container, container.initial_values.index(output), bounds)
+        is_owned = owned and is_same_box(slice_.slice, owned.partition.box, bounds)
+        if owned and is_owned and is_available(owned.iter_arg, slice_):
+            iter_args[slice_.source.index] = owned.iter_arg
+    if isinstance(container, ForallOp) and _can_yield(slice_, container, bounds):
+        return AtSlice(tile, iter_args, container)
+    return AtSlice(tile, iter_args)
+
+
+def _can_yield(slice_: ExtractSliceOp, loop: ForallOp, bounds: Bounds) -> bool:
+    """Whether ops after the loop use a generic's result, and the loop would compute all of it."""
+    result = slice_.source
+    if not isinstance(result.op, GenericOp) or slice_.parent is not loop.loop_body:
+        return False
+    if not (loop.results and _later_users(result, loop) and is_available(result, loop)):
+        return False
+    tiles = partition([loop], slice_.slice, bounds)
+    return tiles is not None and tiles.covers(_extents(result))
+
+
+def _later_users(result: Value, loop: LoopLike) -> list[Operation]:
+    return [user for user in result.users if is_available(loop.results[0], user)]
+
+
+def _extents(tensor: Value) -> list[Extent]:
+    return [Extent(tensor, dim) for dim in range(tensor.tensor_type.rank)]
+
+
+def plan_at_carried(
+    loop: LoopLike, position: int, analyses: Analyses, shapes: KnownShapes
+) -> AtCarried | Declined:
+    """Plan to fuse the producer of one of the loop's initial values."""
+    init, owned = loop.initial_values[position], owned_tiles(loop, position, analyses.get(Bounds))
+    if owned is None or not owned.reads:
+        return Declined(
+            "tiles-not-owned",
+            f"not fused: the loop starts from {init}, and its iterations are not proven to read"
+            " and write a tile each that is theirs alone",
+            loop,
+            hint="fuse before tiling a reduction",
+        )
+    known, own = shapes.get(loop.results[position], {}), _extents(init)
+    implied = [known.get(dim, extent) for dim, extent in enumerate(own)]
+    is_complete = owned.partition.covers(implied) or owned.partition.covers(own)
+    tiles = []
+    for read in owned.reads:
+        tile = producers.plan(read, analyses, init)
+        if isinstance(tile, Declined):
+            return tile
+        tiles.append(AtSlice(tile, {init.index: owned.iter_arg} if is_complete else {}))
+    return AtCarried(loop, position, tiles, is_complete)
+
+
+def uncovered(producer: Operation) -> Declined:
+    """What to say of a plan that is not complete."""
+    message = f"not fused: the loop's tiles are not proven to cover the result of {producer.name}"
+    return Declined("tiles-do-not-cover", message, hint="take the loop's bounds from that result")
+
+
+def relies_on_cover(plan: Plan) -> bool:
+    """Whether the plan is right only if the loop's tiles cover the producer's result."""
+    if isinstance(plan, AtCarried):
+        return plan.is_complete
+    return isinstance(plan, AtSlice) and plan.yielding is not None
+
+
+def apply(plan: Plan, rewriter: Rewriter) -> Fused:
+    if isinstance(plan, AtDim):
+        rewriter.update(plan.dim, source=plan.destination)
+        return Fused([], [])
+    if isinstance(plan, Copy):
+        return Fused([_copy(plan.producer, plan.user, rewriter)], [])
+    plans = plan.tiles if isinstance(plan, AtCarried) else [plan]
+    tiles = [_tile(each, rewriter) for each in plans]
+    if isinstance(plan, AtCarried) and plan.is_complete:
+        loop, producer = plan.loop, tiles[0].original
+        destinations = model_of(producer).destinations(rewriter.before(loop))
+        index = loop.initial_values[plan.position].index
+        start = slicing.cast_to(
+            rewriter.before(loop), destinations[index], loop.results[plan.position].tensor_type
+        )
+        rewriter.set_initial_value(loop, plan.position, start)
+    ops = [main_op(tile.op) for tile in tiles]
+    pairs = zip(tiles, ops, strict=True)
+    return Fused(ops, [value for tile, op in pairs for value in (*tile.operands, *op.operands)])
+
+
+def main_op(tiled: Operation) -> Operation:
+    """The op of a tile that is of the original's kind: for a pad, it may be inside an scf.if."""
+    return next((op for op in tiled.walk() if isinstance(op, Tileable)), tiled)
+
+
+def _copy(producer: Operation, user: Operation, rewriter: Rewriter) -> Operation:
+    place = user.parent_op if user.feeds_parent else user
+    assert place is not None
+    copy = rewriter.before(place).clone(producer, {})
+    for old, new in zip(producer.results, copy.results, strict=True):
+        rewriter.replace_uses(old, new, lambda each: each is user)
+    return copy
+
+
+def _tile(plan: AtSlice, rewriter: Rewriter) -> Tile:
+    result, iter_args = plan.tile.produced, dict(plan.iter_args)
+    tile = producers.apply(plan.tile, rewriter)
+    producer = tile.original
+    if (loop := plan.yielding) is not None:
+        later = _later_users(result, loop)
+        (shared,) = rewriter.add_iter_args(loop, [producer.outputs[result.index]])
+        iter_args[result.index] = shared
+        end = loop.loop_body.terminator
+        rewriter.before(end).at_end_of(end.regions[0].block).insert(
+            ParallelInsertSliceOp.build(
+                tile.results[result.index], shared, *tile.result_slices[result.index]
+            )
+        )
+        rewriter.replace_uses(result, loop.results[-1], later.__contains__)
+    for index, position in enumerate(producer.output_positions):
+        part = tile.operands[position]
+        if index in iter_args and part is not producer.operands[position]:
+            rewriter.update(part.owner, source=iter_args[index])
+    return tile

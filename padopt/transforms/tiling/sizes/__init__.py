@@ -1,0 +1,18 @@
+"""Chooses the tile sizes and the loop order of a contraction or a convolution, for `--tile=auto`.
+
+The model is analytical. A *register tile* of the result stays in vector registers for a whole
+reduction. Around it, a *cache block* of the operand that is loaded as vectors stays in L2, while
+each row of tiles reads it:
+
+    for kb, nb:            the cache blocks; the right operand's block is packed here
+      for m, n:            the register tiles
+        for k:             rows x width multiply-adds for each step
+
+docs/passes/tile-auto.md has the reasoning.
+"""
+
+from padopt.transforms.tiling.sizes.choice import Choice, choose
+from padopt.transforms.tiling.sizes.packing_pads import NewTiles
+from padopt.transforms.tiling.sizes.targets import TARGETS, Target, native_target
+
+__all__ = ["TARGETS", "Choice", "NewTiles", "Target", "choose", "native_target"]

@@ -1,0 +1,94 @@
+"""The arithmetic of the model, on plain sizes. A size of None is not known until run time.
+
+The result is seen as a matrix. Its *columns* lie along the vectors. Each step of the reduction
+loads a tile's columns of one operand, and broadcasts one element of the other for each *row*.
+"""
+
+from fractions import Fraction
+from typing import NamedTuple
+
+from padopt.transforms.tiling.sizes.targets import Target
+
+Extent = int | None
+
+ISSUE_WIDTH = 2
+"""Multiply-adds that start in a cycle, and loads that do."""
+LATENCY = 4
+"""Cycles from one multiply-add to the next one on the same accumulator."""
+LOAD_COST = Fraction(1, 8)
+"""Cycles that a load costs even where it overlaps the arithmetic, since some miss L1."""
+MAX_VECTORS = 2
+"""LLVM keeps a wider tile's operands live across the unrolled steps, and spills accumulators."""
+UNROLL = 4
+"""Steps of the reduction in one tile."""
+MAX_DEPTH_PADDING = Fraction(1, 8)
+
+
+def tiles_in(size: int, tile: int) -> int:
+    return -(-size // tile)
+
+
+def padding_factor(size: Extent, tile: int) -> Fraction:
+    """The padded size as a multiple of the real one. An unknown size is taken to be large."""
+    return Fraction(1) if size is None else Fraction(tiles_in(size, tile) * tile, size)
+
+
+class RegisterTile(NamedTuple):
+    rows: int
+    width: int
+    """In elements. A power of two, since LLVM shuffles and spills vectors of other lengths."""
+    vectors: int
+    """The registers for one row."""
+
+    @property
+    def accumulators(self) -> int:
+        return self.rows * self.vectors
+
+    @property
+    def cycles(self) -> Fraction:
+        """The estimated time of one step of the reduction."""
+        loads = self.rows + self.vectors
+        issued = Fraction(max(self.accumulators, loads), ISSUE_WIDTH)
+        return max(issued, Fraction(LATENCY)) + loads * LOAD_COST
+
+
+def register_tile(
+    rows: Extent, columns: Extent, element_bytes: int, target: Target
+) -> RegisterTile:
+    """The tile that takes the fewest cycles for each real element of the result.
+
+    Its accumulators take up to three quarters of the registers; the rest hold the operands. It is
+    no larger than the result, since a tile is padded only up to its own bound.
+    """
+    lanes = 1 << max(target.vector_bytes // element_bytes, 1).bit_length() - 1
+    budget = max(target.registers * 3 // 4, 1)
+    widest = min(lanes * min(MAX_VECTORS, budget), columns or lanes * MAX_VECTORS)
+    candidates = [
+        RegisterTile(height, width, vectors)
+        for width in (1 << n for n in range(widest.bit_length()))
+        for vectors in [tiles_in(width, lanes)]
+        for height in range(1, min(budget // vectors, rows or budget) + 1)
+    ]
+
+    def cycles_per_element(tile: RegisterTile) -> Fraction:
+        padded = padding_factor(rows, tile.rows) * padding_factor(columns, tile.width)
+        return padded * tile.cycles / (tile.rows * tile.width)
+
+    return min(candidates, key=cycles_per_element)
+
+
+def unrolled_steps(depth: Extent) -> int:
+    """The tile size of the reduction: `UNROLL`, unless that would add much padding."""
+    return UNROLL if padding_factor(depth, UNROLL) <= 1 + MAX_DEPTH_PADDING else 1
+
+
+def even_block(size: Extent, limit: int, tile: int) -> int | None:
+    """A multiple of `tile` that cuts the size into the fewest, most even blocks within `limit`.
+
+    Returns None if one block holds it all. A block is never smaller than a tile.
+    """
+    most = max(limit // tile, 1)
+    if size is None:
+        return most * tile
+    count = tiles_in(size, tile)
+    return None if count <= most else tiles_in(count, tiles_in(count, most)) * tile

@@ -1,0 +1,1 @@
+"""Builders and small queries that rewrites of several subjects share."""
