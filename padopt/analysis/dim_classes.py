@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from padopt.analysis.effects import is_effect_free
 from padopt.analysis.neutral import zero_of
-from padopt.analysis.symbolic_sizes import SymbolicSizes
+from padopt.analysis.sizes import Sizes
 from padopt.dialects.common.elementwise import ElementwiseOp
 from padopt.dialects.linalg import FillOp, LinalgOp, SoftmaxOp
 from padopt.dialects.scf import IfOp
@@ -139,7 +139,7 @@ class DimClasses:
     def __init__(
         self,
         ops: Iterable[Operation],
-        sizes: SymbolicSizes,
+        sizes: Sizes,
         may_link: Callable[[Operation, Link], bool],
         sliding: Callable[[Operation], Collection[int]] = lambda op: (),
     ) -> None:

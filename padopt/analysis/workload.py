@@ -5,7 +5,7 @@ from typing import NamedTuple
 from padopt.analysis.counting import Count, Counter, Sum
 from padopt.analysis.dim_classes import is_uniform, tensor_ops
 from padopt.analysis.loop_roles import roles_of
-from padopt.analysis.symbolic_sizes import SymbolicSizes
+from padopt.analysis.sizes import Sizes
 from padopt.diagnostics import Location
 from padopt.dialects.linalg import LinalgOp, PackOp, UnPackOp
 from padopt.dialects.linalg.structured import DestinationStyleOp
@@ -44,7 +44,7 @@ class Workload(NamedTuple):
 
 def measure(root: Operation) -> Workload:
     """The workload of all that is in `root`."""
-    sizes, products = SymbolicSizes(), []
+    sizes, products = Sizes(), []
     copied, allocated = Sum(), Sum()
 
     def shape(value: Value) -> list[Formula]:

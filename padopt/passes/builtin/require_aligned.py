@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from padopt.analysis.bounds import Bounds
-from padopt.analysis.symbolic_sizes import SymbolicSizes
+from padopt.analysis.sizes import Sizes
 from padopt.diagnostics import Diagnostic, Note
 from padopt.ir import Operation
 from padopt.passes import Context
@@ -17,7 +17,7 @@ class RequireAligned(AlignmentOptions):
     """Fail at each matmul or convolution that is not proven to be aligned; change nothing."""
 
     def run(self, root: Operation, context: Context) -> None:
-        sizes, bounds = SymbolicSizes(), context.rewriter.analyses.get(Bounds)
+        sizes, bounds = context.rewriter.analyses.get(Sizes), context.rewriter.analyses.get(Bounds)
         hint = (Note("hint: run --align with the same options first"),)
         for op, multiples in self.multiples(root, context).items():
             faults = [

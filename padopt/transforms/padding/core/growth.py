@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 from padopt.analysis.dim_classes import DimClasses, Link, Use
-from padopt.analysis.symbolic_sizes import SymbolicSizes
+from padopt.analysis.sizes import Sizes
 from padopt.ir import DYNAMIC, Extent, Formula, Operation, TensorType, Value
 
 
@@ -50,7 +50,7 @@ class Plan:
         self,
         ops: Sequence[Operation],
         classes: DimClasses,
-        sizes: SymbolicSizes,
+        sizes: Sizes,
         growth_of: Callable[[Hashable], Growth | None],
         *,
         finite_math: bool = False,

@@ -15,7 +15,7 @@ from collections.abc import Mapping
 
 from padopt.analysis.bounds import Bounds
 from padopt.analysis.dim_classes import DimClasses, obstacle
-from padopt.analysis.symbolic_sizes import SymbolicSizes
+from padopt.analysis.sizes import Sizes
 from padopt.ir import Extent, Operation
 from padopt.rewrite.declined import Declined
 from padopt.transforms.padding.core.growth import Growth, Plan
@@ -27,7 +27,7 @@ def plan(op: Operation, multiples: Mapping[int, int | None], bounds: Bounds) -> 
     """A plan for `alignment.engine` that grows these dims, as `--pad` grows a linalg op's loops."""
     if reason := obstacle(op):
         return Declined("cannot-pad", f"not padded: {reason}", hint="decompose the softmax first")
-    sizes = SymbolicSizes()
+    sizes = Sizes()
     classes, growths = DimClasses([op], sizes, lambda op, link: True), {}
     for dim in multiples:
         extents = [Extent(operand, dim) for operand in op.operands]

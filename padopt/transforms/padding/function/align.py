@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from padopt.analysis.bounds import Bounds
 from padopt.analysis.dim_classes import DimClasses, Link, Use, obstacle, tensor_ops
-from padopt.analysis.symbolic_sizes import SymbolicSizes
+from padopt.analysis.sizes import Sizes
 from padopt.dialects.linalg import LinalgOp
 from padopt.ir import DYNAMIC, Extent, Operation
 from padopt.rewrite.declined import Declined
@@ -24,7 +24,7 @@ Multiples = Mapping[LinalgOp, Mapping[int, int]]
 
 
 def unaligned_loops(
-    op: LinalgOp, multiples: Mapping[int, int], sizes: SymbolicSizes, bounds: Bounds
+    op: LinalgOp, multiples: Mapping[int, int], sizes: Sizes, bounds: Bounds
 ) -> list[int]:
     """The loops whose size is not proven to be a multiple of their number."""
     extents = op.extents_by_loop()
@@ -47,7 +47,7 @@ def plan(
     root: Operation, wanted: Multiples, bounds: Bounds, max_work: float | None, finite_math: bool
 ) -> Alignment:
     """Decide how the dims in `root` grow. This changes nothing."""
-    ops, sizes = list(tensor_ops([root]))[1:], SymbolicSizes()
+    ops, sizes = list(tensor_ops([root]))[1:], Sizes()
     needed: dict[Operation, list[int]] = {
         op: unaligned_loops(op, multiples, sizes, bounds) for op, multiples in wanted.items()
     }

@@ -18,7 +18,7 @@ from typing import NamedTuple
 from padopt.analysis.bounds import Bounds
 from padopt.analysis.dim_classes import DimClasses, Link, is_uniform, tensor_ops
 from padopt.analysis.effects import holds_unknown_op
-from padopt.analysis.symbolic_sizes import SymbolicSizes
+from padopt.analysis.sizes import Sizes
 from padopt.dialects.linalg import LinalgOp
 from padopt.ir import DYNAMIC, Extent, Formula, Operation, TensorType, Value, is_available
 from padopt.rewrite.builder import Builder
@@ -43,7 +43,7 @@ class _FollowedDim:
     """The dim classes of some ops, and those among them that have the size of a given dim."""
 
     def __init__(self, body: Sequence[Operation]) -> None:
-        self.ops, self.sizes = list(tensor_ops(body)), SymbolicSizes()
+        self.ops, self.sizes = list(tensor_ops(body)), Sizes()
         always_run = set(body)
 
         def may_link(op: Operation, link: Link) -> bool:

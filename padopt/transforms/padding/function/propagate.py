@@ -14,7 +14,7 @@ from collections.abc import Callable, Hashable, Iterator
 
 from padopt.analysis.bounds import Bounds
 from padopt.analysis.dim_classes import DimClasses, Link, is_uniform, obstacle, tensor_ops
-from padopt.analysis.symbolic_sizes import SymbolicSizes
+from padopt.analysis.sizes import Sizes
 from padopt.dialects.tensor import ExtractSliceOp, PadOp
 from padopt.ir import Extent, Formula, Operation, Value, integer_of
 from padopt.transforms.padding.core.growth import Growth, Growths, Plan, grown_dims
@@ -24,7 +24,7 @@ def plan(
     root: Operation, bounds: Bounds, finite_math: bool, selected: Callable[[Operation], bool]
 ) -> Plan:
     """Decide which of the selected pads and cuts go, and how the dims between them grow."""
-    ops, sizes = list(tensor_ops([root]))[1:], SymbolicSizes()
+    ops, sizes = list(tensor_ops([root]))[1:], Sizes()
     pads: dict[Operation, Growths] = {}
     cuts: dict[Operation, Growths] = {}
     for op in filter(selected, ops):
@@ -94,7 +94,7 @@ def _takes_corner(op: ExtractSliceOp) -> bool:
     return op.has_zero_offsets and op.has_unit_strides and not op.dropped_dims and not obstacle(op)
 
 
-def _growths(real: Value, padded: Value, sizes: SymbolicSizes, bounds: Bounds) -> Growths:
+def _growths(real: Value, padded: Value, sizes: Sizes, bounds: Bounds) -> Growths:
     """How the one tensor's dims grow to the other's; nothing at all if one cannot be told."""
     growths: list[Growth | None] = []
     for dim, (before, after) in enumerate(

@@ -1,6 +1,7 @@
 """Traces each dynamic size back to the arguments and index values that it comes from."""
 
 from padopt.analysis.bounds import Bounds
+from padopt.analysis.cache import Analysis
 from padopt.dialects.common.dims import DimLike
 from padopt.ir import Extent, Formula, Quantity
 from padopt.ir.sizes import Atom
@@ -9,7 +10,7 @@ MAX_NODES = 32
 """A larger formula is not followed, so that a chain of concats takes linear time."""
 
 
-class SymbolicSizes:
+class Sizes(Analysis):
     """Follows the ops' shape rules to the end of a chain of any length, once for each size.
 
     A traced size mentions only tensors that have no shape rule, so it keeps its meaning when the
