@@ -8,7 +8,7 @@ from padopt.diagnostics import Source, error
 USUAL_MARKER = "// -----"
 MARKER = f"{USUAL_MARKER}\n"
 # Code, in which no comment starts and no string is left open.
-_CODE = r'(?:[^"/]++|"(?:[^"\\]++|\\.)*+"|/(?!/))*+'
+_CODE = r'(?>[^"/]++|"(?>[^"\\]++|\\.)*+"|/(?!/))*+'
 
 
 def split(source: Source, marker: str = USUAL_MARKER) -> Iterator[tuple[str, Source]]:

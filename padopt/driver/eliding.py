@@ -12,10 +12,10 @@ from padopt.syntax.printing.resources import resource_pieces
 
 _SKIPPED = rf"{STRING}|//.*"
 _ELEMENTS = (
-    rf"(?<![\w$.#!@%^])(?P<kind>dense|sparse)\s*<(?P<body>(?:{STRING}|[^>\"]++)*+)>"
+    rf"(?<![\w$.#!@%^])(?P<kind>dense|sparse)\s*<(?P<body>(?>{STRING}|[^>\"]++)*+)>"
     r"(?=\s*:\s*(?P<type>![\w$-]+|\w+\s*<[\dx\[\]\s]*))"
 )
-_SECTION = rf"\{{-#(?P<entries>(?:{_SKIPPED}|[^\"/#]++|#(?!-\}}))*+)#-\}}"
+_SECTION = rf"\{{-#(?P<entries>(?>{_SKIPPED}|[^\"/#]++|#(?!-\}}))*+)#-\}}"
 
 
 def elide_elements(text: str, most: int) -> str:
@@ -27,7 +27,7 @@ def elide_elements(text: str, most: int) -> str:
             return found[0]
         body = found["body"].lstrip()
         if found["kind"] == "sparse":
-            indices = re.match(r"\[(?:[^][]|\[[^][]*\])*+\]|", body)
+            indices = re.match(r"\[(?>[^][]|\[[^][]*\])*+\]|", body)
             count = len(re.findall(r"\d+", indices[0])) if indices else 0
         else:
             shape = type_aliases.get(found["type"]) or found["type"]

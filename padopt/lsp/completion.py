@@ -18,7 +18,7 @@ TRIGGERS = ["%", "^", "@", "#", "!", "."]
 
 _LOOK_BACK = 1000
 _TYPED = re.compile(r"(?:%[\w$.-]*(?:#\d*)?|[\^@#!][\w$.-]*|(?<![\w$.])[\w$.]*)\Z")
-_CODE = re.compile(rf'(?:[^"/]++|/(?!/)|{STRING})*+')
+_CODE = re.compile(rf'(?>[^"/]++|/(?!/)|{STRING})*+')
 _BEFORE_OP_NAME = re.compile(r'(?:.*[{}])?\s*(?:%[\w$.:,%\s-]*=\s*)?"?')
 _Kind = types.CompletionItemKind
 

@@ -24,7 +24,7 @@ _LARGEST = 2**63 - 1
 _DETAILS = "_details_of_"
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 _PLACEHOLDERS = {int: "N", float: "X", bool: "true|false", str: "TEXT"}
-_WORD = r"""(?:[^\s'"{}]+|'[^']*'|"[^"]*"|\{[^{}]*\})++|(\S)"""
+_WORD = r"""(?>[^\s'"{}]+|'[^']*'|"[^"]*"|\{[^{}]*\})++|(\S)"""
 
 
 def option(

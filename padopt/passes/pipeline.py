@@ -7,7 +7,7 @@ from padopt.passes.base import Pass
 from padopt.passes.lookup import create_pass
 from padopt.passes.usage import UsageError
 
-_OPTIONS = r"""(?:[^'"{}]|'[^']*'|"[^"]*"|\{[^{}]*\})*+"""
+_OPTIONS = r"""(?>[^'"{}]|'[^']*'|"[^"]*"|\{[^{}]*\})*+"""
 _ELEMENT = rf"\s*(?P<name>[\w.$-]+)\s*(?:(?P<opens>\()|\{{(?P<options>{_OPTIONS})\}})?\s*"
 
 

@@ -43,9 +43,9 @@ def _scalable(found: re.Match[str]) -> str:
 
 
 _RULES: dict[str, Callable[[re.Match[str]], str]] = {
-    rf"\boffset\s*:\s*{_NUMBER}\s*,\s*strides\s*:\s*\[(?:\s*{_NUMBER}\s*,?)*+\s*\]": _layout,
+    rf"\boffset\s*:\s*{_NUMBER}\s*,\s*strides\s*:\s*\[(?>\s*{_NUMBER}\s*,?)*+\s*\]": _layout,
     r"\[:[if]\d+[^][]*+\]": _dense_array,
-    r"(?<=[<x])\[\d+(?:x\d+)++\](?=x)": _scalable,
+    r"(?<=[<x])\[\d+(?>x\d+)++\](?=x)": _scalable,
     r'\bopaque<"(?:_|elided_large_const|)",\s*"0xDEADBEEF">': lambda _: (
         "dense_resource<__elided__>"
     ),

@@ -25,7 +25,7 @@ _SIGILS = {
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
 FLAT_GROUP = r"\([^(){}\[\]]*+\)|\[[^(){}\[\]]*+\]"
 """A pattern for `(...)` or `[...]` with no bracket inside."""
-_NEXT_BRACKET = kind_pattern(rf"(?: {FLAT_GROUP} | [^(){{}}\[\] END]++)*+ .")
+_NEXT_BRACKET = kind_pattern(rf"(?> {FLAT_GROUP} | [^(){{}}\[\] END]++)*+ .")
 # `<=` and `>=` are comparisons of an integer set.
 _ANGLE_OR_VALUE = r"[<>] (?! = [- NUMBER ( NAME]) | VALUE"
 _SHORTEST_WEIGHTS = 2000

@@ -10,7 +10,7 @@ from padopt.syntax.lexing.grammar import Token
 from padopt.syntax.lexing.kinds import Kind, kind_pattern
 from padopt.syntax.lexing.lexer import FLAT_GROUP, Tokens
 
-_RESULTS = "VALUE (?: : NUMBER)? (?: , VALUE (?: : NUMBER)?)*+ ="
+_RESULTS = "VALUE (?: : NUMBER)? (?> , VALUE (?: : NUMBER)?)*+ ="
 _ANY_NAME = "[DOTTED_NAME NAME OP_KEYWORD]"
 _GENERIC_NAME = r"STRING (?= \( )"
 _OP_START = (
@@ -24,9 +24,9 @@ _REGION_CONTENT = f"(?: [}} BLOCK NAME] | {_OP_START})"
 
 RESULT_LIST = kind_pattern(_RESULTS)
 _NEXT_MARK = kind_pattern(
-    f"(?: {_NEVER_MARKS} | (?! {_MARK}) [^{_BRACKETS} BLOCK RESOURCES END])*+ ({_MARK} | .)"
+    f"(?> {_NEVER_MARKS} | (?! {_MARK}) [^{_BRACKETS} BLOCK RESOURCES END])*+ ({_MARK} | .)"
 )
-_NEXT_BRACKET = kind_pattern(f"(?: {FLAT_GROUP} | [^{_BRACKETS}]++)*+ (.)")
+_NEXT_BRACKET = kind_pattern(f"(?> {FLAT_GROUP} | [^{_BRACKETS}]++)*+ (.)")
 _REGION = kind_pattern(rf"\{{ (?! {_ANY_NAME} [= ,]) {_REGION_CONTENT}")
 _UP_TO_NAME = kind_pattern(f"(?: {_RESULTS})? .")
 _AFTER_LABEL = kind_pattern(f": {_REGION_CONTENT}")

@@ -14,11 +14,11 @@ from padopt.memo import memoized
 from padopt.syntax.parsing.terms import STRING
 
 _NAME = r"(?:(?:\w+\.)*func|transform\.named_sequence)"
-_HEAD = re.compile(rf'\n([ \t]*+)(?={_NAME}[ \t]+(?:\w+[ \t]+)*+@|"{_NAME}"\()')
+_HEAD = re.compile(rf'\n([ \t]*+)(?={_NAME}[ \t]+(?>\w+[ \t]+)*+@|"{_NAME}"\()')
 _ISOLATED = re.compile(
     r'"?(?:func\b|(?:async|builtin|emitc|gpu|llvm|ml_program|spirv|transform|tt|util)\.)'
 )
-_RESULTS = r"%[\w$.-]+(?::\d+)?(?:\s*,\s*%[\w$.-]+(?::\d+)?)*+\s*="
+_RESULTS = r"%[\w$.-]+(?::\d+)?(?>\s*,\s*%[\w$.-]+(?::\d+)?)*+\s*="
 _NEXT_ITEM = rf'\n[ \t]*+(?:{_RESULTS}|[#!][\w$-]+\s*=|\{{-#|"\w+\.|\w+\.\w|module\b|\^)'
 # Weights are long strings without escapes, which the first branch passes over far sooner.
 _BRACES = rf'"0x[^"]*+"|{STRING}|//.*|[{{}}]'

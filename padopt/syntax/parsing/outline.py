@@ -46,7 +46,7 @@ def _grammar() -> tuple[Grammar, re.Pattern[str]]:
     patterns = dict(grammar.patterns)
     space = patterns.pop("SPACE")
     # Most gaps are one blank or none, which the first branch takes without entering a loop.
-    return grammar, re.compile(rf"( ?+(?![\s/])|(?:{space})?+)({'|'.join(patterns.values())}|\Z)")
+    return grammar, re.compile(rf"( ?+(?![\s/])|(?>{space})?+)({'|'.join(patterns.values())}|\Z)")
 
 
 def tokenize(source: Source) -> Tokens:

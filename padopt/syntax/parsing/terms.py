@@ -19,7 +19,7 @@ from padopt.syntax.parsing.element_literals import UnpackedBits
 from padopt.syntax.parsing.term_builder import TermBuilder
 from padopt.syntax.parsing.type_builder import scalar_type
 
-STRING = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"'
+STRING = r'"[^"\\\n]*+(?>\\.[^"\\\n]*+)*+"'
 ALIAS_USE = r"[#!][\w$-]++(?![.<])"
 _OPENERS = {"TENSOR", "MEMREF", "VECTOR"}
 _ELEMENTS = {name: scalar_type(name) for name in ("f16", "bf16", "f32", "f64", "i8", "i32", "i64")}
@@ -76,7 +76,7 @@ def _plain_tensor(spelling: str) -> Type | None:
 
 def squeeze(text: str) -> str:
     """The text without its comments, and with one space for each run of white space."""
-    return re.sub(rf"({STRING})|(?:\s|//.*)++", lambda found: found[1] or " ", text)
+    return re.sub(rf"({STRING})|(?>\s|//.*)++", lambda found: found[1] or " ", text)
 
 
 def respell(text: str) -> str:
