@@ -7,6 +7,10 @@ bits of `exp`. To measure how much that can matter, a function is run a second t
 - Where even f64 may have lost something, the result is nudged by more than the loss. So the two
   runs also tell the rounding of a program that is written in f64.
 - A zero whose sign is open takes the other sign.
+
+A linalg reduction is normally summed in f64 and rounded once. That cannot show a change of the
+accumulator's type, so a run may name *stepwise* precisions: in those, every addition rounds to its
+own type, in a wide run too.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -26,8 +30,9 @@ _NUDGE = 2.0**-44
 class Rounding:
     """The rounding of one run. Each method takes operands, or a result that is good to f64."""
 
-    def __init__(self, *, is_wide: bool = False) -> None:
+    def __init__(self, *, is_wide: bool = False, stepwise: Collection[int] = ()) -> None:
         self.is_wide = is_wide
+        self.stepwise = stepwise
         self.is_open = False
         """Whether a wide run has met a result that a right rewrite could change."""
 
@@ -58,7 +63,7 @@ class Rounding:
 
     def add(self, x: Data, y: Data, format_: FloatFormat, *, subtract: bool = False) -> Data:
         total: Data = x - y if subtract else x + y
-        if not self.is_wide:
+        if not self.is_wide or format_.precision in self.stepwise:
             return format_.fit(total)
         term = -y if subtract else y
         # Where f64 lost nothing, subtracting either term gives the other back.

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from padopt.checking.sampling.input_space import InputSpace, Point
+from padopt.checking.sampling.input_space import InputSpace, TestInput
 from padopt.interpreter.calling import observables
 from padopt.interpreter.values import Array, Data
 from padopt.ir import MemRefType, Operation, Value
@@ -30,7 +30,7 @@ class Evidence:
         """For each result of a reduction that has not changed yet: its value for some sizes."""
         self._changed: set[int] = set()
 
-    def add(self, point: Point, results: Sequence[Array], *, has_reduced: bool) -> bool:
+    def add(self, input_: TestInput, results: Sequence[Array], *, has_reduced: bool) -> bool:
         """Records an input, and tells whether it is blind."""
         hidden, shown = set(), set()
         for n, result in enumerate(results):
@@ -42,7 +42,7 @@ class Evidence:
                 continue
             shown.add(n)
             if has_reduced and in_old and n not in self._changed:
-                first = self._samples.setdefault(n, {}).setdefault(point.numbers, result.data)
+                first = self._samples.setdefault(n, {}).setdefault(input_.numbers, result.data)
                 if first is not result.data and _has_changed(first, result.data):
                     self._changed.add(n)
                     del self._samples[n]

@@ -1,4 +1,4 @@
-"""The inputs of a function as points: a number for each open size or index, and kinds of data."""
+"""The inputs of a function as inputs: a number for each open size or index, and kinds of data."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -39,7 +39,7 @@ _USUAL = {
 _UNUSUAL = (0, 0, 0, 1, 1, 1, 2, 3, 4, 16, 17, 23)
 
 
-class Point(NamedTuple):
+class TestInput(NamedTuple):
     """One input of a function."""
 
     numbers: tuple[int, ...]
@@ -48,14 +48,14 @@ class Point(NamedTuple):
     """One for each argument."""
     seed: int = 0
 
-    def with_number(self, variable: int, number: int) -> "Point":
+    def with_number(self, variable: int, number: int) -> "TestInput":
         numbers = self.numbers
         return self._replace(numbers=(*numbers[:variable], number, *numbers[variable + 1 :]))
 
-    def with_kind(self, kind: str) -> "Point":
+    def with_kind(self, kind: str) -> "TestInput":
         return self._replace(kinds=(kind,) * len(self.kinds))
 
-    def with_kind_of(self, argument: int, kind: str) -> "Point":
+    def with_kind_of(self, argument: int, kind: str) -> "TestInput":
         return self._replace(kinds=(*self.kinds[:argument], kind, *self.kinds[argument + 1 :]))
 
 
@@ -164,13 +164,13 @@ class InputSpace:
                 Variable(repr(value), argument, role, *limits, _compared_with([value]))
             )
 
-    def holds(self, point: Point) -> bool:
-        pairs = zip(self.variables, point.numbers, strict=True)
+    def holds(self, input_: TestInput) -> bool:
+        pairs = zip(self.variables, input_.numbers, strict=True)
         return all(variable.lowest <= number <= variable.highest for variable, number in pairs)
 
-    def arguments(self, point: Point) -> tuple[list[Data], float]:
-        """The arrays for a point, and the work that it took to make them."""
-        numbers, arrays, work = iter(point.numbers), [], 0.0
+    def arguments(self, input_: TestInput) -> tuple[list[Data], float]:
+        """The arrays for a test input, and the work that it took to make them."""
+        numbers, arrays, work = iter(input_.numbers), [], 0.0
         for n, value in enumerate(self.parameters):
             shape = tuple(next(numbers) if size == DYNAMIC else size for size in self.shapes[n])
             fixed = self.given[n].data
@@ -181,18 +181,18 @@ class InputSpace:
                 raise OverBudget(f"{value!r} has more than {MAX_ELEMENTS:,} elements")
             if sum(array.size for array in arrays) + math.prod(shape) > _MOST_ELEMENTS_IN_ALL:
                 raise OverBudget(f"the arguments have more than {_MOST_ELEMENTS_IN_ALL:,} elements")
-            key = (shape, point.kinds[n], point.seed)
+            key = (shape, input_.kinds[n], input_.seed)
             if n not in self._made or self._made[n][0] != key:
-                made = data.fill(key[1], shape, self._fillings[n], (point.seed, n))
+                made = data.fill(key[1], shape, self._fillings[n], (input_.seed, n))
                 made.flags.writeable = False
                 self._made[n] = key, made
                 work += 60 + made.size / 60
             arrays.append(self._made[n][1])
         return arrays, work
 
-    def element_count(self, point: Point) -> int:
+    def element_count(self, input_: TestInput) -> int:
         numbers = (
-            n for n, v in zip(point.numbers, self.variables, strict=True) if v.role == "size"
+            n for n, v in zip(input_.numbers, self.variables, strict=True) if v.role == "size"
         )
         shapes = [[next(numbers) if n == DYNAMIC else n for n in shape] for shape in self.shapes]
         return sum(map(math.prod, shapes))
@@ -212,13 +212,13 @@ class InputSpace:
             number = tiles + random.choice((-1, 0, 0, 1))
         return min(max(number, variable.lowest), variable.highest)
 
-    def aimed(self, point: Point, random: Random) -> Point:
+    def aimed(self, input_: TestInput, random: Random) -> TestInput:
         """With many variables at once where their comparisons turn, as a guard of parts needs."""
         for n, variable in enumerate(self.variables):
             if variable.compared and random.random() < 0.8:
                 number = random.choice(variable.compared) + random.choice((-1, 0, 0, 0, 0, 1))
-                point = point.with_number(n, min(max(number, variable.lowest), variable.highest))
-        return point
+                input_ = input_.with_number(n, min(max(number, variable.lowest), variable.highest))
+        return input_
 
     def edges(self, variable: Variable) -> Iterator[int]:
         """The numbers that each variable is given at least once, the more telling ones first."""
@@ -242,25 +242,25 @@ class InputSpace:
             ladders += [rungs] if rungs else []
         return ladders
 
-    def with_obligatory_data(self, base: Point) -> list[Point]:
-        """A point with each kind of data without which no function is called equal."""
+    def with_required_data(self, base: TestInput) -> list[TestInput]:
+        """A test input with each kind of data without which no function is called equal."""
         kinds = [*data.PLAIN * bool(self.filled), *["wide"] * bool(self.integer_data)]
-        points = [base.with_kind(kind) for kind in kinds]
+        inputs = [base.with_kind(kind) for kind in kinds]
         if floats := self.float_data:
-            points += [base.with_kind("halves"), base.with_kind("one-nan")]
-            points.append(
+            inputs += [base.with_kind("halves"), base.with_kind("one-nan")]
+            inputs.append(
                 base.with_kind("positive-fractions").with_kind_of(floats[0], "one-infinity")
             )
         # A scalar holds one half at a time, and its NaN must meet numbers in the other arguments.
         scalars = [n for n in floats if self.shapes[n].count(1) == len(self.shapes[n])]
-        points += [base.with_kind_of(n, "one-nan") for n in scalars[:8]]
+        inputs += [base.with_kind_of(n, "one-nan") for n in scalars[:8]]
         halves = base.with_kind("halves")
-        return points + [halves._replace(seed=base.seed + n) for n in (1, 2, 3) if scalars]
+        return inputs + [halves._replace(seed=base.seed + n) for n in (1, 2, 3) if scalars]
 
-    def with_further_data(self, base: Point) -> list[Point]:
-        """A point with the other kinds of data, and with a NaN or an infinity in one argument."""
-        points = [base.with_kind(kind) for kind in data.FURTHER if self.filled]
+    def with_further_data(self, base: TestInput) -> list[TestInput]:
+        """Returns `base` with the optional kinds of data, and with one NaN or infinity."""
+        inputs = [base.with_kind(kind) for kind in data.FURTHER if self.filled]
         for n in self.float_data:
-            points.append(base.with_kind_of(n, "one-nan"))
-            points.append(base.with_kind("positive-fractions").with_kind_of(n, "one-infinity"))
-        return points
+            inputs.append(base.with_kind_of(n, "one-nan"))
+            inputs.append(base.with_kind("positive-fractions").with_kind_of(n, "one-infinity"))
+        return inputs

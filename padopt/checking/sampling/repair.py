@@ -1,4 +1,4 @@
-"""Moves a point on which a function traps to a nearby one on which it does not.
+"""Moves a test input on which a function traps to a nearby one on which it does not.
 
 No shape rule is needed: each trap says how far off a number was, and a move is kept if the run
 then gets further. Moves that got past a check are tried first when it fails again.
@@ -11,7 +11,7 @@ from random import Random
 from typing import NamedTuple
 
 from padopt.checking.sampling.data import HARMLESS
-from padopt.checking.sampling.input_space import InputSpace, Point
+from padopt.checking.sampling.input_space import InputSpace, TestInput
 from padopt.ir import MemRefType, Operation
 
 _ALL = -1
@@ -28,7 +28,7 @@ class Failure(NamedTuple):
 
 
 class Move(NamedTuple):
-    """One change to a point."""
+    """One change to a test input."""
 
     how: str
     """A step of the `gap` or of `one`, a step of the gap for all `equals` of the variable, a
@@ -40,7 +40,7 @@ class Move(NamedTuple):
 
 
 class Repairer:
-    """Repairs the points of one function, and remembers the moves that helped."""
+    """Repairs the inputs of one function, and remembers the moves that helped."""
 
     def __init__(self, function: Operation, space: InputSpace, random: Random) -> None:
         self.space = space
@@ -51,14 +51,18 @@ class Repairer:
         self._known_distances: dict[Operation | None, dict[int, int]] = {}
 
     def repair(
-        self, point: Point, attempt: Callable[[Point], Failure | bool], keep: int | None = None
-    ) -> Point | None:
-        """The valid point, which was the last to be attempted. The variable `keep` stays as it is.
+        self,
+        input_: TestInput,
+        attempt: Callable[[TestInput], Failure | bool],
+        keep: int | None = None,
+    ) -> TestInput | None:
+        """Returns a nearby test input on which the function is defined, or None.
 
-        `attempt` gives True for a valid point, and False for one that shows nothing.
+        The result is the last one attempted. The variable `keep` is never changed.
+        `attempt` gives True for a valid test input, and False for one that shows nothing.
         """
-        failure = attempt(point)
-        tried = {point}
+        failure = attempt(input_)
+        tried = {input_}
         visits: Counter[Site] = Counter()
         most = 0
         last: list[Move] = []
@@ -67,8 +71,8 @@ class Repairer:
                 suspects = len(self._distances(failure.site[0]))
                 most = len(tried) + (10 + 6 * suspects) * (3 if keep is None else 1)
             visits[failure.site] += not last
-            for move, moved in self._candidates(point, failure, last):
-                is_kept = keep is None or moved.numbers[keep] == point.numbers[keep]
+            for move, moved in self._candidates(input_, failure, last):
+                is_kept = keep is None or moved.numbers[keep] == input_.numbers[keep]
                 if moved in tried or not is_kept or not self.space.holds(moved):
                     continue
                 if len(tried) > most:
@@ -85,8 +89,8 @@ class Repairer:
                     break
             else:
                 return None
-            point, failure = moved, outcome
-        return point if failure else None
+            input_, failure = moved, outcome
+        return input_ if failure else None
 
     def _is_past(self, new: Failure, old: Failure, visits: Counter[Site]) -> bool:
         """A longer loop also takes more steps, so no check may be come back to for ever."""
@@ -122,26 +126,26 @@ class Repairer:
         return self._known_distances[op]
 
     def _candidates(
-        self, point: Point, failure: Failure, last: list[Move]
-    ) -> Iterator[tuple[Move, Point]]:
+        self, input_: TestInput, failure: Failure, last: list[Move]
+    ) -> Iterator[tuple[Move, TestInput]]:
         """New sizes of 0 or 1 come last: they mend almost anything, and show the least."""
         sizes = [n for n, variable in enumerate(self.space.variables) if variable.role == "size"]
-        floor = min([2, *(point.numbers[n] for n in sizes)])
+        floor = min([2, *(input_.numbers[n] for n in sizes)])
         later = []
-        for move in chain(last, self._likeliest_first(point, failure)):
-            moved = self._apply(move, point, failure.gap)
+        for move in chain(last, self._likeliest_first(input_, failure)):
+            moved = self._apply(move, input_, failure.gap)
             if any(moved.numbers[n] < floor for n in sizes):
                 later.append((move, moved))
             else:
                 yield move, moved
         yield from later
 
-    def _likeliest_first(self, point: Point, failure: Failure) -> Iterator[Move]:
-        random, numbers = self.random, point.numbers
+    def _likeliest_first(self, input_: TestInput, failure: Failure) -> Iterator[Move]:
+        random, numbers = self.random, input_.numbers
         distances = self._distances(failure.site[0])
         variables = sorted(distances, key=lambda n: distances[n] + 2 * random.random())
         known = self.learnt.get(failure.site, [])
-        # Now and then another way is looked for, lest all points be mended alike.
+        # Now and then another way is looked for, lest all inputs be mended alike.
         yield from random.sample(known, len(known)) if random.random() < 0.9 else []
         pairs = [(n, other) for n in variables for other in variables]
         exact = [(n, other) for n, other in pairs if numbers[other] - numbers[n] == failure.gap]
@@ -158,18 +162,18 @@ class Repairer:
         yield from (Move("gap", n, factor) for factor in (4, -4, 16) for n in variables)
         yield from (Move("draw", n) for n in variables * 2)
 
-    def _apply(self, move: Move, point: Point, gap: int) -> Point:
+    def _apply(self, move: Move, input_: TestInput, gap: int) -> TestInput:
         if move.how in HARMLESS:
             changed = self.space.integer_data if move.target == _ALL else [move.target]
-            kinds = (move.how if n in changed else kind for n, kind in enumerate(point.kinds))
-            return point._replace(kinds=tuple(kinds))
-        old = point.numbers[move.target]
+            kinds = (move.how if n in changed else kind for n, kind in enumerate(input_.kinds))
+            return input_._replace(kinds=tuple(kinds))
+        old = input_.numbers[move.target]
         if move.how == "draw":
             new = self.space.draw(self.space.variables[move.target], self.random, 0.5)
         elif move.how == "copy":
-            new = point.numbers[move.by]
+            new = input_.numbers[move.by]
         else:
             new = old + move.by * (1 if move.how == "one" else gap or 1)
         if move.how == "equals":
-            return point._replace(numbers=tuple(new if n == old else n for n in point.numbers))
-        return point.with_number(move.target, new)
+            return input_._replace(numbers=tuple(new if n == old else n for n in input_.numbers))
+        return input_.with_number(move.target, new)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from padopt.checking.sampling.input_space import InputSpace, Point
+from padopt.checking.sampling.input_space import InputSpace, TestInput
 from padopt.checking.sampling.search import Search
 from padopt.checking.sampling.trials import Finding
 from padopt.diagnostics import Note
@@ -21,10 +21,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
-def as_flag(space: InputSpace, point: Point) -> str:
-    """The flag that asks for the sizes and scalars of a point."""
+def as_flag(space: InputSpace, input_: TestInput) -> str:
+    """The flag that asks for the sizes and scalars of a test input."""
     try:
-        pairs = zip(space.parameters, space.arguments(point)[0], strict=True)
+        pairs = zip(space.parameters, space.arguments(input_)[0], strict=True)
     except OverBudget:
         return "its arguments"
     words = [
@@ -41,11 +41,11 @@ def finding_note(finding: Finding) -> Note:
     return Note(f"'{finding.op.name}' {finding}", finding.op.location)
 
 
-def contents(space: InputSpace, point: Point) -> list[Note]:
+def contents(space: InputSpace, input_: TestInput) -> list[Note]:
     """The elements of each small argument, and the kind of data in the others."""
     notes: list[Note] = []
     by_kind: dict[str, list[str]] = {}
-    for n, data in enumerate(space.arguments(point)[0]):
+    for n, data in enumerate(space.arguments(input_)[0]):
         value = space.parameters[n]
         if not isinstance(value.type, ShapedType) or not data.shape or not data.size:
             continue
@@ -53,7 +53,7 @@ def contents(space: InputSpace, point: Point) -> list[Note]:
             spelt = np.vectorize(format_of(value.type).spell, otypes=[object])(data).tolist()
             notes.append(Note(f"{value!r} is {spelt}".replace("'", "")))
         elif n in space.filled:
-            by_kind.setdefault(point.kinds[n], []).append(repr(value))
+            by_kind.setdefault(input_.kinds[n], []).append(repr(value))
     for kind, names in by_kind.items():
         verb = "holds" if len(names) == 1 else "hold"
         notes.append(Note(f"{_listed(names)} {verb} data of the kind '{kind}'"))
@@ -61,11 +61,11 @@ def contents(space: InputSpace, point: Point) -> list[Note]:
 
 
 def dropped_notes(search: Search) -> list[Note]:
-    """Why the first useless point was dropped, and what would help."""
+    """Why the first useless test input was dropped, and what would help."""
     notes = []
     if search.dropped:
-        point, stop = search.dropped
-        flag = as_flag(search.space, point)
+        input_, stop = search.dropped
+        flag = as_flag(search.space, input_)
         if isinstance(stop, Trap) and stop.op:
             notes.append(
                 Note(f"on {flag}, the original's '{stop.op.name}' {stop}", stop.op.location)
@@ -82,10 +82,10 @@ def dropped_notes(search: Search) -> list[Note]:
 
 
 def what_was_tried(searches: Sequence[Search]) -> list[Note]:
-    """The sizes and the data of the points that agreed."""
+    """The sizes and the data of the inputs that agreed."""
     sizes = dict.fromkeys(text for search in searches for text in _sizes(search))
     kinds = dict.fromkeys(
-        point.kinds[n] for s in searches for point in s.agreed for n in s.space.filled
+        input_.kinds[n] for s in searches for input_ in s.agreed for n in s.space.filled
     )
     notes = [Note(f"sizes and scalars: {_listed(sizes, '; ')}")] if sizes else []
     notes += [Note(f"data: {', '.join(kinds)}")] if kinds else []
@@ -99,10 +99,10 @@ def what_was_tried(searches: Sequence[Search]) -> list[Note]:
 def _sizes(search: Search) -> list[str]:
     space = search.space
     if not space.variables:
-        return [as_flag(space, point) for point in list(search.agreed)[:1] if space.parameters]
+        return [as_flag(space, input_) for input_ in list(search.agreed)[:1] if space.parameters]
     texts = []
     for n, variable in enumerate(space.variables):
-        numbers = [point.numbers[n] for point in search.agreed]
+        numbers = [input_.numbers[n] for input_ in search.agreed]
         goals = [ladder[-1] for ladder in space.ladders(variable)]
         missed = [str(goal) for goal in goals if not search.has_reached(n, goal)]
         shortfall = f" (not as far as {' or '.join(missed)})" if missed else ""

@@ -1,7 +1,8 @@
 """Looks for an input on which two functions differ.
 
-The search finds a valid point, gives it the kinds of data that are always tried, and takes each
-size and scalar past the programs' constants. What effort is left goes to edges and random points.
+The search finds a valid test input, gives it the kinds of data that are always tried, and takes
+each size and scalar past the programs' constants. The remaining effort goes to edge values and
+random test inputs.
 """
 
 from collections import Counter
@@ -13,14 +14,14 @@ from typing import NamedTuple
 from padopt.checking.sampling.coverage import steered_blocks
 from padopt.checking.sampling.data import FOR_FLOATS, FURTHER, PLAIN
 from padopt.checking.sampling.evidence import Evidence
-from padopt.checking.sampling.input_space import InputSpace, Point
+from padopt.checking.sampling.input_space import InputSpace, TestInput
 from padopt.checking.sampling.repair import Failure, Repairer
 from padopt.checking.sampling.trials import Finding, OutsideAssumptions, Trials
 from padopt.interpreter.traps import OutOfWork, OverBudget, RoundingDependent, Stop, Trap
 from padopt.ir import Block, Operation
 
 # In the machine's units of work.
-_EFFORT_ON_RANDOM_POINTS = 300_000
+_EFFORT_ON_RANDOM_INPUTS = 300_000
 _EFFORT_ON_EDGES = 900_000
 _EFFORT_ON_THRESHOLDS = 5_000_000
 _EFFORT_ON_SHRINKING = 500_000
@@ -31,28 +32,28 @@ _LIMIT_PAST_A_THRESHOLD = 2_500_000
 
 _ELEMENTS_PER_UNIT_OF_LIMIT = 4
 _LARGE = 24
-_MOST_RANDOM_POINTS = 400
+_MOST_RANDOM_INPUTS = 400
 _MOST_RANDOM_DATA = 64
 _KINDS = (*PLAIN, *PLAIN, *FOR_FLOATS, *FURTHER)
 
 
 class Attempt(NamedTuple):
-    """A point to try."""
+    """A test input to try."""
 
-    point: Point
+    input_: TestInput
     keep: int | None = None
-    """The variable that must keep its number if the point needs repair."""
+    """The variable that must keep its number if the test input needs repair."""
     limit: float | None = None
     """The most work for one run, if not the usual."""
 
 
 class Difference(NamedTuple):
-    point: Point
+    input_: TestInput
     finding: Finding
 
 
 class Search:
-    """One search, and what it has seen. `effort` scales the work that is not obligatory."""
+    """One search, and what it has seen. `effort` scales the work that is not required."""
 
     def __init__(
         self, trials: Trials, new: Operation, space: InputSpace, effort: float = 1
@@ -61,28 +62,30 @@ class Search:
         self.random = Random(0)
         self.repairer = Repairer(trials.old, space, self.random)
         self.evidence = Evidence(trials.old, new, space)
-        self.agreed: dict[Point, tuple[float, ...]] = {}
-        """The points on which both ran and agreed, each with a rank for how much it exercised."""
-        self.blind: set[Point] = set()
+        self.agreed: dict[TestInput, tuple[float, ...]] = {}
+        """The inputs on which both ran and agreed, each with a rank for how much it exercised."""
+        self.blind: set[TestInput] = set()
         """Those of them whose results could not have shown a fault."""
-        self.noisy: set[Point] = set()
-        """The points on which rounding could have hidden a fault."""
+        self.noisy: set[TestInput] = set()
+        """The inputs on which rounding could have hidden a fault."""
         self.covered: set[Block] = set()
-        """The blocks of either function that ran on the points that agreed."""
+        """The blocks of either function that ran on the inputs that agreed."""
         self.elements_compared = 0
-        self.dropped: tuple[Point, Stop] | None = None
-        """The first point that was of no use, and why."""
+        self.dropped: tuple[TestInput, Stop] | None = None
+        """The first test input that was of no use, and why."""
+        self.has_only_trapped = True
+        """Whether the original has trapped on every test input so far."""
         self.planned_work = float(_EFFORT_ON_EDGES)
         self._limit = float(_FIRST_LIMIT_OF_A_RUN)
         self._runs_cut_short = 0
         self._largest_size = 13 if len(space.variables) <= 8 else 5
         self._cost = 0.0
-        """The work of the last point that agreed."""
+        """The work of the last test input that agreed."""
         self._usual_cost = 0.0
         self._must_finish = True
 
     def run(self, is_covered: Callable[[], bool], *, must_finish: bool = True) -> Difference | None:
-        """Raises Unsupported, or OverBudget if the obligatory points cannot all be run.
+        """Raises Unsupported, or OverBudget if the required inputs cannot all be run.
 
         `is_covered` tells whether enough code has run to stop at the usual effort. With
         `must_finish`, the search gives up as soon as it sees that the budget will not do.
@@ -90,10 +93,10 @@ class Search:
         self.trials.machine.prepare(self.trials.old)
         self.trials.machine.prepare(self.new)
         self._must_finish = must_finish
-        found = self._first_difference(self._obligatory_points())
-        if not found and self.agreed:
+        found = self._first_difference(self._required_inputs())
+        if not found and self.agreed and self.effort:
             try:
-                found = self._first_difference(self._further_points(is_covered))
+                found = self._first_difference(self._further_inputs(is_covered))
             except OutOfWork:
                 if self.trials.work_left > _LIMIT_PAST_A_THRESHOLD:
                     raise
@@ -102,16 +105,16 @@ class Search:
     def _first_difference(self, attempts: Iterator[Attempt]) -> Difference | None:
         return next(filter(None, map(self._try, attempts)), None)
 
-    def _obligatory_points(self) -> Iterator[Attempt]:
-        yield from self._first_points()
+    def _required_inputs(self) -> Iterator[Attempt]:
+        yield from self._first_inputs()
         if not self.agreed:
             return
         base, self._usual_cost = self._richest(), self._cost
-        points = self.space.with_obligatory_data(base)
-        self.planned_work = self.trials.work + max(self._cost * len(points), _EFFORT_ON_EDGES)
-        if self._must_finish and self._cost * (len(points) - 2) > self.trials.work_left:
+        inputs = self.space.with_required_data(base)
+        self.planned_work = self.trials.work + max(self._cost * len(inputs), _EFFORT_ON_EDGES)
+        if self._must_finish and self._cost * (len(inputs) - 2) > self.trials.work_left:
             raise OutOfWork
-        yield from map(Attempt, points)
+        yield from map(Attempt, inputs)
         for seed, kind in enumerate(("fractions", "positive-fractions", "tiny", "constants") * 2):
             if self.evidence.blindness():
                 yield Attempt(self._richest().with_kind(kind)._replace(seed=seed + 1))
@@ -120,7 +123,7 @@ class Search:
                 self.trials.work + min(_EFFORT_ON_THRESHOLDS, self.trials.work_left / 3)
             )
 
-    def _further_points(self, is_covered: Callable[[], bool]) -> Iterator[Attempt]:
+    def _further_inputs(self, is_covered: Callable[[], bool]) -> Iterator[Attempt]:
         end = self.trials.work + self.effort * _EFFORT_ON_EDGES
         if self.space.variables:
             # Even a costly function is given the first edges, which are 0 and 1.
@@ -128,9 +131,9 @@ class Search:
         if self.space.variables or self._usual_cost < self.effort * _EFFORT_ON_EDGES:
             self.planned_work = end
             yield from self._edges(self._richest(), end)
-            yield from self._random_points(end, is_covered)
+            yield from self._random_inputs(end, is_covered)
 
-    def _first_points(self) -> Iterator[Attempt]:
+    def _first_inputs(self) -> Iterator[Attempt]:
         """Points, until there is a valid one to vary, and if possible a cheap one."""
         if not self.space.variables:
             for kind in (*PLAIN, *FURTHER):
@@ -138,20 +141,20 @@ class Search:
                     yield Attempt(self._fresh(0).with_kind(kind))
             return
         for n in range(300):
-            effort = _EFFORT_ON_RANDOM_POINTS if self.agreed else 3_600_000 + 4 * self._limit
+            effort = _EFFORT_ON_RANDOM_INPUTS if self.agreed else 3_600_000 + 4 * self._limit
             if len(self.agreed) >= 4 or (n >= 16 and self.agreed) or self.trials.work > effort:
                 return
-            point = self._fresh(n)
-            yield Attempt(self._with_random_data(point) if n >= 8 and n % 2 else point)
+            input_ = self._fresh(n)
+            yield Attempt(self._with_random_data(input_) if n >= 8 and n % 2 else input_)
 
     def _into_new_branches(self, end: float) -> Iterator[Attempt]:
         """Each variable at the constants that are compared with, while new code has not run."""
         blocks, base = set(steered_blocks(self.new)), self._richest()
         numbers = [number for number in self.space.constants.compared if number >= 0]
         for number, n in product(numbers, range(len(self.space.variables))):
-            point = base.with_number(n, number)
-            if self.trials.work < end and not blocks <= self.covered and self.space.holds(point):
-                yield Attempt(point, n, self._limit_of_a_long_run())
+            input_ = base.with_number(n, number)
+            if self.trials.work < end and not blocks <= self.covered and self.space.holds(input_):
+                yield Attempt(input_, n, self._limit_of_a_long_run())
 
     def _limit_of_a_long_run(self) -> float:
         return min(_LIMIT_PAST_A_THRESHOLD, self.trials.work_left / 4)
@@ -179,9 +182,9 @@ class Search:
 
     def has_reached(self, variable: int, number: int) -> bool:
         """Whether the functions have agreed with a variable at least as far from 0 as `number`."""
-        return any(point.numbers[variable] / number >= 1 for point in self.agreed)
+        return any(input_.numbers[variable] / number >= 1 for input_ in self.agreed)
 
-    def _edges(self, base: Point, end: float) -> Iterator[Attempt]:
+    def _edges(self, base: TestInput, end: float) -> Iterator[Attempt]:
         """Each further kind of data, and each variable at each of its edges."""
         space = self.space
         data = list(map(Attempt, space.with_further_data(base)))
@@ -192,10 +195,10 @@ class Search:
         for round_ in zip_longest(*edges, data[::2], data[1::2]):
             yield from (attempt for attempt in round_ if attempt and self.trials.work < end)
 
-    def _random_points(self, end: float, is_covered: Callable[[], bool]) -> Iterator[Attempt]:
+    def _random_inputs(self, end: float, is_covered: Callable[[], bool]) -> Iterator[Attempt]:
         space, random, trials = self.space, self.random, self.trials
-        enough = min(trials.work + self.effort * _EFFORT_ON_RANDOM_POINTS, end)
-        most = _MOST_RANDOM_POINTS if space.variables else _MOST_RANDOM_DATA * bool(space.filled)
+        enough = min(trials.work + self.effort * _EFFORT_ON_RANDOM_INPUTS, end)
+        most = _MOST_RANDOM_INPUTS if space.variables else _MOST_RANDOM_DATA * bool(space.filled)
         for n in range(4 * most):
             is_enough = trials.work > enough or n >= most
             if trials.work > end + 2 * _EFFORT_ON_EDGES or (is_enough and is_covered()):
@@ -203,16 +206,18 @@ class Search:
             if is_enough and n % 3 == 0 and any(v.compared for v in space.variables):
                 yield Attempt(self._with_random_data(space.aimed(self._richest(), random)))
             elif space.variables and random.random() < 0.6:
-                point = self._richest() if n % 3 == 0 else random.choice(list(self.agreed))
+                input_ = self._richest() if n % 3 == 0 else random.choice(list(self.agreed))
                 for _ in range(random.choice((1, 1, 2, 3))):
                     keep = random.randrange(len(space.variables))
-                    point = point.with_number(keep, space.draw(space.variables[keep], random, 0.6))
-                yield Attempt(self._with_random_data(point), keep)
+                    input_ = input_.with_number(
+                        keep, space.draw(space.variables[keep], random, 0.6)
+                    )
+                yield Attempt(self._with_random_data(input_), keep)
             else:
                 yield Attempt(self._with_random_data(self._fresh(n + 4)))
 
-    def _fresh(self, turn: int) -> Point:
-        """A random point. The first turns give usual numbers, and later ones edges too."""
+    def _fresh(self, turn: int) -> TestInput:
+        """A random test input. The first turns give usual numbers, and later ones edges too."""
         variables, odd = self.space.variables, 0.0 if turn < 4 else self.random.choice((0.1, 0.5))
         numbers = [self.space.draw(variable, self.random, odd) for variable in variables]
         if turn < 4 or turn % 2:
@@ -223,27 +228,27 @@ class Search:
             numbers = [
                 common if v.role == "size" else n for v, n in zip(variables, numbers, strict=True)
             ]
-        return Point(tuple(numbers), ("fractions",) * len(self.space.parameters))
+        return TestInput(tuple(numbers), ("fractions",) * len(self.space.parameters))
 
-    def _with_random_data(self, point: Point) -> Point:
+    def _with_random_data(self, input_: TestInput) -> TestInput:
         random = self.random
-        point = point._replace(seed=random.randrange(1 << 16))
+        input_ = input_._replace(seed=random.randrange(1 << 16))
         choice = random.random()
         if choice < 0.3 and self.space.variables:
-            return point.with_kind(random.choice(("fractions", "mixed")))
+            return input_.with_kind(random.choice(("fractions", "mixed")))
         if choice < 0.6:
-            return point.with_kind(random.choice(_KINDS))
-        return point._replace(kinds=tuple(random.choice(_KINDS) for _ in point.kinds))
+            return input_.with_kind(random.choice(_KINDS))
+        return input_._replace(kinds=tuple(random.choice(_KINDS) for _ in input_.kinds))
 
-    def _richest(self) -> Point:
+    def _richest(self) -> TestInput:
         return max(self.agreed, key=self.agreed.__getitem__)
 
     def _longest_run(self) -> float:
-        """The work past which one run leaves no room for the other obligatory ones."""
+        """The work past which one run leaves no room for the other required ones."""
         return self.trials.budget / (len(PLAIN) + 1 if self._must_finish else 1)
 
-    def _run_original(self, point: Point, limit: float | None = None) -> Failure | bool:
-        """True if the original gives results, and False if the point is of no use."""
+    def _run_original(self, input_: TestInput, limit: float | None = None) -> Failure | bool:
+        """True if the original gives results, and False if the test input is of no use."""
         trials, machine, has_variables = (
             self.trials,
             self.trials.machine,
@@ -251,13 +256,13 @@ class Search:
         )
         most = limit or (self._limit if has_variables else self._longest_run())
         if has_variables and self.agreed:
-            extra = self.space.element_count(point) - self.space.element_count(
+            extra = self.space.element_count(input_) - self.space.element_count(
                 next(iter(self.agreed))
             )
             if extra > _ELEMENTS_PER_UNIT_OF_LIMIT * most:
                 return False
         try:
-            arguments, work = self.space.arguments(point)
+            arguments, work = self.space.arguments(input_)
             trials.work += work
             trials.run_original(arguments, most)
         except (Trap, OverBudget) as stop:
@@ -265,14 +270,16 @@ class Search:
                 raise
             if isinstance(stop, OutOfWork) and limit is None and self._deserves_longer():
                 self._limit *= 8
-                return self._run_original(point)
-            self._drop(point, stop)
+                return self._run_original(input_)
+            self._drop(input_, stop)
             if isinstance(stop, Trap):
                 return Failure((stop.op, stop.stage), stop.gap, machine.steps)
+            self.has_only_trapped = False
             return False
         finally:
             if machine.work > _CHEAP_RUN and len(self.agreed) < 4:
                 self._largest_size = max(3, self._largest_size * 3 // 4)
+        self.has_only_trapped = False
         if not self.agreed:
             self._limit = max(self._limit, 2 * machine.work)
         return True
@@ -286,15 +293,15 @@ class Search:
         self._runs_cut_short += 1
         return self._runs_cut_short % 3 == 0 and self._limit <= self._longest_run()
 
-    def _drop(self, point: Point, stop: Stop) -> None:
-        self.dropped = self.dropped or (point, stop.with_traceback(None))
+    def _drop(self, input_: TestInput, stop: Stop) -> None:
+        self.dropped = self.dropped or (input_, stop.with_traceback(None))
 
     def _try(self, attempt: Attempt) -> Difference | None:
-        trials, (point, keep, limit) = self.trials, attempt
-        if point in self.agreed:
+        trials, (input_, keep, limit) = self.trials, attempt
+        if input_ in self.agreed:
             return None
         start = trials.work
-        valid = self.repairer.repair(point, lambda p: self._run_original(p, limit), keep)
+        valid = self.repairer.repair(input_, lambda p: self._run_original(p, limit), keep)
         if valid is None or valid in self.agreed:
             return None
         machine = trials.machine
@@ -320,26 +327,28 @@ class Search:
         self._record(valid, entered, steps, has_reduced=has_reduced)
         return None
 
-    def _record(self, point: Point, entered: set[Block], steps: int, *, has_reduced: bool) -> None:
+    def _record(
+        self, input_: TestInput, entered: set[Block], steps: int, *, has_reduced: bool
+    ) -> None:
         results = self.trials.expected
-        if self.evidence.add(point, results, has_reduced=has_reduced):
-            self.blind.add(point)
-        if point not in self.blind or not has_reduced:
+        if self.evidence.add(input_, results, has_reduced=has_reduced):
+            self.blind.add(input_)
+        if input_ not in self.blind or not has_reduced:
             self.covered |= entered | self.trials.entered
         elements = sum(array.data.size for array in results)
         self.elements_compared += elements
         expense = int(self._cost // (2 * _CHEAP_RUN)).bit_length()
         # Sizes that few tiles divide show the most.
-        breadth = sum(min(n, 3) + (n > 3 and n % 6 in (1, 5)) for n in point.numbers)
-        is_telling = point not in self.blind
-        is_small = all(abs(n) <= _LARGE for n in point.numbers)
-        is_ordinary = not {"fractions", "positive-fractions", "mixed"}.isdisjoint(point.kinds)
-        self.agreed[point] = (
+        breadth = sum(min(n, 3) + (n > 3 and n % 6 in (1, 5)) for n in input_.numbers)
+        is_telling = input_ not in self.blind
+        is_small = all(abs(n) <= _LARGE for n in input_.numbers)
+        is_ordinary = not {"fractions", "positive-fractions", "mixed"}.isdisjoint(input_.kinds)
+        self.agreed[input_] = (
             *(is_telling, len(entered), elements > 0),
             *(
                 is_small,
                 is_ordinary,
-                "fractions" in point.kinds,
+                "fractions" in input_.kinds,
                 -expense,
                 min(steps, 150),
                 breadth,
@@ -351,33 +360,33 @@ class Search:
         enough = self.trials.work + _EFFORT_ON_SHRINKING
         plain = ("mixed", "negative", "positive")
 
-        def weight(point: Point) -> tuple[int, int]:
-            oddity = sum((kind != "mixed") + (kind not in plain) for kind in point.kinds)
-            return sum(map(abs, point.numbers)), oddity
+        def weight(input_: TestInput) -> tuple[int, int]:
+            oddity = sum((kind != "mixed") + (kind not in plain) for kind in input_.kinds)
+            return sum(map(abs, input_.numbers)), oddity
 
-        def smaller(point: Point) -> Iterator[Attempt]:
-            for n, number in enumerate(point.numbers):
+        def smaller(input_: TestInput) -> Iterator[Attempt]:
+            for n, number in enumerate(input_.numbers):
                 sign = 1 if number > 0 else -1
                 steps = [abs(number) >> shift for shift in range(1, number.bit_length())]
                 for less in dict.fromkeys([0, 1, 2, *(abs(number) - step for step in steps)]):
                     if 0 <= less < abs(number):
-                        alike = tuple(sign * less if x == number else x for x in point.numbers)
-                        yield Attempt(point._replace(numbers=alike), n, _EFFORT_ON_SHRINKING)
-                        yield Attempt(point.with_number(n, sign * less), n, _EFFORT_ON_SHRINKING)
+                        alike = tuple(sign * less if x == number else x for x in input_.numbers)
+                        yield Attempt(input_._replace(numbers=alike), n, _EFFORT_ON_SHRINKING)
+                        yield Attempt(input_.with_number(n, sign * less), n, _EFFORT_ON_SHRINKING)
             yield from (
-                Attempt(point.with_kind(kind), None, _EFFORT_ON_SHRINKING) for kind in plain
+                Attempt(input_.with_kind(kind), None, _EFFORT_ON_SHRINKING) for kind in plain
             )
 
-        tried = {found.point}
-        pending = smaller(found.point)
+        tried = {found.input_}
+        pending = smaller(found.input_)
         while self.trials.work < enough and (attempt := next(pending, None)):
-            if attempt.point in tried:
+            if attempt.input_ in tried:
                 continue
-            tried.add(attempt.point)
+            tried.add(attempt.input_)
             try:
                 other = self._try(attempt)
             except OverBudget:
                 break
-            if other and weight(other.point) < weight(found.point):
-                found, pending = other, smaller(other.point)
+            if other and weight(other.input_) < weight(found.input_):
+                found, pending = other, smaller(other.input_)
         return found

@@ -22,6 +22,7 @@ from padopt.ir import Operation, SymbolTables
 _SHARE_FOR_A_SMALL_FUNCTION = 0.25
 """A function whose check needs more of the budget than this is large."""
 _SHARE_FOR_CONFIRMING = 0.3
+_SHARE_AFTER_A_PROOF = 0.1
 
 
 class _Agreement(NamedTuple):
@@ -39,6 +40,8 @@ class _Doubt(NamedTuple):
     stop: Stop | None = None
     is_blind: bool = False
     """Whether the functions ran, but their results could not have shown a fault."""
+    is_never_defined: bool = False
+    """Whether the original trapped on every test input."""
 
 
 _TOO_LARGE_TO_RUN = Note("hint: try smaller --inputs, or --prove, whose cost is not that of a run")
@@ -79,6 +82,21 @@ class FunctionCheck:
         if not isinstance(outcome, _Doubt):
             return self._word(outcome)
         return self._remark("is unchanged, and each function that it calls computes the same")
+
+    def objection_to_a_proof(self) -> Diagnostic | None:
+        """Runs the test inputs that are always tried, on a function that has been proved.
+
+        Gives an error if the functions differ, or if the original traps on every test input, so
+        that the proof may be vacuous. A function that is too large to run raises no objection.
+        """
+        old, new = self.versions.old, self.versions.new
+        share = _SHARE_AFTER_A_PROOF
+        outcome = self._check(old, new, self.inputs, share=share, effort=0, must_finish=False)
+        if isinstance(outcome, _Disagreement) or (
+            isinstance(outcome, _Doubt) and outcome.is_never_defined
+        ):
+            return self._word(outcome)
+        return None
 
     def _check_whole(self, share: float, *, must_finish: bool = True) -> _Outcome:
         old, new = self.versions.old, self.versions.new
@@ -187,13 +205,13 @@ class FunctionCheck:
         outcome = self._check_whole(_SHARE_FOR_CONFIRMING, must_finish=False)
         if isinstance(outcome, _Disagreement):
             return self._word(outcome)
-        space, (point, finding) = suspicion.search.space, suspicion.difference
+        space, (input_, finding) = suspicion.search.space, suspicion.difference
         names = ", ".join(map(repr, space.parameters))
         notes = [Note("the piece ends here", piece.location), reports.finding_note(finding)]
         if names:
-            notes.append(Note(f"it takes {names}, and was run on {reports.as_flag(space, point)}"))
+            notes.append(Note(f"it takes {names}, and was run on {reports.as_flag(space, input_)}"))
         reason = "a piece of it differs, but no run of the whole function confirmed that"
-        return undecided(self.versions.old, reason, *notes, *reports.contents(space, point))
+        return undecided(self.versions.old, reason, *notes, *reports.contents(space, input_))
 
     def _word(self, outcome: _Outcome) -> Diagnostic:
         if isinstance(outcome, _Doubt):
@@ -214,12 +232,12 @@ class FunctionCheck:
 
     def _different(self, search: Search, difference: Difference) -> Diagnostic:
         """Names the first version in which the difference shows."""
-        versions, space, (point, finding) = self.versions, search.space, difference
+        versions, space, (input_, finding) = self.versions, search.space, difference
         culprit, trials = versions.later[-1][0], search.trials
         trials.budget = trials.work + _SHARE_FOR_CONFIRMING * self.budget
         for label, function in versions.later[:-1]:
             try:
-                trials.run_original(space.arguments(point)[0], trials.budget)
+                trials.run_original(space.arguments(input_)[0], trials.budget)
                 if function and (earlier := trials.compare(function, trials.budget)):
                     culprit, finding = label, earlier
                     break
@@ -230,8 +248,8 @@ class FunctionCheck:
             message = f"{versions.name} is undefined {culprit} on an input on which it was defined"
         notes = [reports.finding_note(finding)]
         if space.parameters:
-            notes.append(Note(f"the smallest input found is {reports.as_flag(space, point)}"))
-            notes += reports.contents(space, point)
+            notes.append(Note(f"the smallest input found is {reports.as_flag(space, input_)}"))
+            notes += reports.contents(space, input_)
         return Diagnostic("error", DIFFERENT, message, versions.old.location, tuple(notes))
 
 
@@ -239,7 +257,8 @@ def _doubt(search: Search, coverage: Coverage | None) -> _Doubt | None:
     """Why the runs that agreed are not enough."""
     notes, space = reports.dropped_notes(search), search.space
     if not search.agreed:
-        return _Doubt("no input was found on which the original is defined and steady", notes)
+        reason = "no input was found on which the original is defined and steady"
+        return _Doubt(reason, notes, is_never_defined=search.has_only_trapped)
     if search.dropped and space.variables and not search.elements_compared:
         types = [type_ for _, type_ in observables(search.trials.old)]
         if any(0 not in getattr(type_, "shape", ()) for type_ in types):

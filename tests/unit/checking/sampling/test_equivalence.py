@@ -238,7 +238,7 @@ def elementwise(line, type_):
     [("math.round %a", "math.roundeven %a"), ("arith.maximumf %a, %b", "arith.maxnumf %a, %b")],
 )
 def test_halves_and_nans_are_always_tried(monkeypatch, type_, before, after):
-    monkeypatch.setattr(search.Search, "_further_points", lambda *arguments: iter(()))
+    monkeypatch.setattr(search.Search, "_further_inputs", lambda *arguments: iter(()))
     verdict(elementwise(before, type_), elementwise(after, type_), Status.DIFFERENT)
 
 
