@@ -91,6 +91,12 @@ class Formula:
             return symbols[self.expr.value]
         return self.expr.replace((), symbols)
 
+    def substituted(self, replacements: "Sequence[Quantity]") -> "Formula":
+        """The formula with a quantity in place of each of its atoms."""
+        atoms: list[Atom] = []
+        parts = [Formula.of(each).over(atoms) for each in replacements]
+        return Formula(self.expr.replace((), parts), tuple(atoms)) if parts else self
+
     def _beside(self, other: "Quantity") -> tuple[AffineExpr, tuple[Atom, ...]]:
         atoms = list(self.atoms)
         return Formula.of(other).over(atoms), tuple(atoms)

@@ -73,8 +73,7 @@ class TransposeOp(_Rearrangement):
         super().verify_kind()
 
     def fold(self) -> Folded:
-        block = self.region.block
-        is_copy = block.first is block.last and block.terminator.operands[0] is block.arguments[0]
+        is_copy = self.copied_operand() == 0
         is_identity = self.maps[0].is_identity and self.input.type is self.init.type
         return [self.input] if self.results and is_copy and is_identity else None
 

@@ -138,6 +138,16 @@ class LinalgOp(DestinationStyleOp, Tileable):
     def argument_of(self, position: int) -> BlockArgument:
         return self.region.block.arguments[position]
 
+    def copied_operand(self, output: int = 0) -> int | None:
+        """The position of the operand whose elements the op only copies to that output.
+
+        It is None unless the body is a lone yield. The indexing maps may still permute or repeat
+        the elements, and the operand may be an output.
+        """
+        body = self.region.block
+        yielded = body.terminator.operands[output]
+        return yielded.index if body.first is body.last and yielded in body.arguments else None
+
     def with_operands(self, inputs: Sequence[Value], outputs: Sequence[Value]) -> Self:
         """A detached copy for other operands of the same element types."""
         attributes = dict(self.attributes)

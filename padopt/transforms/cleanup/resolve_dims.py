@@ -13,6 +13,7 @@ tensor's producer. A pad with a negative amount has none.
 from collections.abc import Callable
 
 from padopt.affine import AffineMap
+from padopt.analysis.sizes import Sizes, shape_rule
 from padopt.dialects.common.dims import DimLike
 from padopt.dialects.linalg import LinalgOp
 from padopt.dialects.tensor import CastOp, EmptyOp, PadOp
@@ -20,7 +21,6 @@ from padopt.ir import (
     Extent,
     Formula,
     Operation,
-    Quantity,
     ShapedType,
     TensorType,
     Value,
@@ -46,7 +46,7 @@ def resolve_dims(
     `report` is called with each dim before it is replaced, and with each dim of a known op's result
     that stays, together with the reason.
     """
-    sizes = _Sizes(rewriter)
+    sizes = _ResolvedSizes(rewriter)
     resolved: list[Value] = []
     for op in root.walk():
         if not (isinstance(op, DimLike) and selected(op)):
@@ -55,7 +55,7 @@ def resolve_dims(
         if isinstance(decision, Extent):
             report(op, None)
             builder = rewriter.before(op)
-            size = builder.materialize(builder.compute(sizes.resolve(decision)))
+            size = builder.materialize(builder.compute(sizes.of(decision)))
             size.name = size.name or op.result.name
             rewriter.replace_uses(op.result, size)
             resolved += [op.result, size]
@@ -92,7 +92,9 @@ def _before_rank_was_lost(tensor: Value, dim: int) -> Extent | None:
     return Extent(cast.source, dim) if has_dim else None
 
 
-def _rule_for(extent: Extent) -> Formula | None:
+def _rule_for(extent: Atom) -> Formula | None:
+    if not isinstance(extent, Extent):
+        return None
     tensor, producer = extent.value, extent.value.owner
     if isinstance(producer, CastOp) and (had := _before_rank_was_lost(producer.source, extent.dim)):
         return Formula.of(had)
@@ -104,36 +106,20 @@ def _rule_for(extent: Extent) -> Formula | None:
         index = producer.maps[position].results[extent.dim]
         if index.kind == "dim" and not isinstance(producer.operands[position].op, EmptyOp):
             return Formula.of(producer.loop_extents()[index.value])
-    return producer.size_of(tensor, extent.dim)
+    return shape_rule(extent)
 
 
-class _Sizes:
-    """Follows shape rules as far as they go, and each only once."""
+class _ResolvedSizes(Sizes):
+    """Traces sizes by mlir-opt's choice of rules, and computes a large formula in the IR."""
 
     def __init__(self, rewriter: Rewriter) -> None:
+        super().__init__(_rule_for, _MAX_FORMULA_SIZE)
         self._rewriter = rewriter
-        self._known: dict[Atom, Quantity] = {}
 
-    def resolve(self, wanted: Extent) -> Quantity:
-        known = self._known
-        pending: list[tuple[Extent, Formula | None]] = [(wanted, None)]
-        while pending:
-            extent, rule = pending.pop()
-            if rule is not None:
-                known[extent] = self._combine(extent, rule)
-            elif extent not in known:
-                known[extent] = Formula.of(extent)
-                if Formula.of(extent).constant is None and (rule := _rule_for(extent)):
-                    pending.append((extent, rule))
-                    pending += [(atom, None) for atom in rule.atoms if isinstance(atom, Extent)]
-        return known[wanted]
-
-    def _combine(self, extent: Extent, rule: Formula) -> Quantity:
-        parts = [self._known.get(atom, atom) for atom in rule.atoms]
-        formula = Formula.of_map(AffineMap(0, len(parts), (rule.expr,)), parts)[0]
-        if formula.expr.size <= _MAX_FORMULA_SIZE:
-            return formula
-        builder = self._rewriter.before(extent.value.owner)
-        atoms = [builder.compute(a) if isinstance(a, Extent) else a for a in formula.atoms]
-        map_ = AffineMap(0, len(atoms), (formula.expr,))
-        return builder.value("affine.apply", map=map_, inputs=list(map(builder.materialize, atoms)))
+    def _stand_in(self, atom: Atom, too_large: Formula) -> Formula:
+        assert isinstance(atom, Extent)
+        builder = self._rewriter.before(atom.value.owner)
+        sizes = [builder.compute(a) if isinstance(a, Extent) else a for a in too_large.atoms]
+        map_ = AffineMap(0, len(sizes), (too_large.expr,))
+        inputs = list(map(builder.materialize, sizes))
+        return Formula.of(builder.value("affine.apply", map=map_, inputs=inputs))

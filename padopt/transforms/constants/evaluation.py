@@ -73,7 +73,7 @@ class NotFoldedError(Exception):
 def can_evaluate(op: Operation) -> bool:
     """Whether the op, apart from those in the bodies of loops and branches, only moves elements."""
     if isinstance(op, LinalgOp):
-        return _copied_operand(op) is not None
+        return _moved_input(op) is not None
     if isinstance(op, PadOp):
         return op.padding_value is not None and op.region.block.first in _last_two(op)
     if isinstance(op, LoopLike):
@@ -94,19 +94,14 @@ def _last_two(op: PadOp) -> tuple[Operation | None, ...]:
     return op.region.block.terminator, op.yielded.op
 
 
-def _copied_operand(op: LinalgOp) -> int | None:
+def _moved_input(op: LinalgOp) -> int | None:
     """The input that a transpose, a copy, a fill or a broadcast of unit dims puts in its output."""
-    body = op.region.block
-    if len(op.results) != 1 or body.first is not body.last or not op.maps[-1].is_permutation:
+    position = op.copied_operand() if len(op.results) == 1 else None
+    if position is None or position >= op.input_count or not op.maps[-1].is_permutation:
         return None
-    yielded = body.terminator.operands[0]
-    if yielded not in body.arguments[:-1]:
-        return None
-    map_, sizes = op.maps[yielded.index], op.static_loop_sizes
+    map_, sizes = op.maps[position], op.static_loop_sizes
     repeats = any(size != 1 for n, size in enumerate(sizes) if n not in map_.dim_positions())
-    return (
-        yielded.index if map_.is_projected_permutation and not (repeats and map_.results) else None
-    )
+    return position if map_.is_projected_permutation and not (repeats and map_.results) else None
 
 
 def dtype_of(element: Type) -> np.dtype[np.void]:
@@ -260,7 +255,7 @@ class Evaluator:
         return self._unpacked(source, op) if isinstance(op, UnPackOp) else source
 
     def _copy(self, op: LinalgOp) -> Tensor:
-        position, shape = _copied_operand(op), self._take(op.outputs[0], op).shape
+        position, shape = _moved_input(op), self._take(op.outputs[0], op).shape
         assert position is not None
         operand, loops = op.operands[position], op.maps[-1].dim_positions()
         if not isinstance(operand.type, TensorType):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from padopt.analysis.backward_slice import backward_slice
 from padopt.analysis.dim_classes import tensor_ops
 from padopt.analysis.used_values import used_values
 from padopt.dialects.linalg import LinalgOp
@@ -110,21 +111,13 @@ class _Folder:
             return self.blobs.holds(constant)
         return isinstance(constant, DenseElementsAttr | Number | ArrayAttr)
 
-    def _backward_slice(self, value: Value) -> list[Operation]:
-        found, pending = {value.owner}, [value.owner]
-        while pending:
-            new = {used.owner for used in used_values(pending.pop())} - found
-            found |= new
-            pending += new
-        return sorted(found, key=lambda op: self.constant_ops.get(op, -1))
-
     def fold(self, value: Value) -> list[Value]:
         """Replace a value by a constant if that saves work. Returns its operands if it cannot."""
         op = value.owner
         is_work = op.constant_value() is None and op.parent is not None and value.users
         if not (is_work and isinstance(value.type, TensorType)):
             return []
-        ops = self._backward_slice(value)
+        ops = sorted(backward_slice(op), key=lambda each: self.constant_ops.get(each, -1))
         constants = [inner.constant_value() for each in ops for inner in each.walk()]
         weights = [c for c in constants if isinstance(c, DenseElementsAttr | DenseResourceAttr)]
         if not weights or not any(_moves_data(each) and self._selected(each) for each in ops):

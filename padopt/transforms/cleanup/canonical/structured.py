@@ -77,15 +77,12 @@ def drop_identity(op: LinalgOp, rewriter: Rewriter) -> bool:
 
     All indexing maps must be the same permutation, so that no element changes its place.
     """
-    block = op.region.block
-    if block.first is not block.last or not op.results:
-        return False
-    yielded, maps = block.terminator.operands, op.maps
-    if not all(value in block.arguments for value in yielded):
+    copied, maps = map(op.copied_operand, range(len(op.results))), op.maps
+    sources = [op.operands[position] for position in copied if position is not None]
+    if not sources or len(sources) != len(op.results):
         return False
     if not maps[0].is_permutation or any(map_ != maps[0] for map_ in maps):
         return False
-    sources = [op.operands[value.index] for value in yielded]
     is_tensor = all(type(source.type) is type(op.result.type) for source in sources)
     return is_tensor and replace_by_cast(op, sources, rewriter)
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 
+from padopt.analysis.backward_slice import post_order
 from padopt.analysis.bounds import Bounds
 from padopt.analysis.code_motion import LoopDim, dims_of, is_bounded, is_steered_by_poison
 from padopt.analysis.effects import first_with_effects
+from padopt.analysis.sizes import shape_rule
 from padopt.analysis.used_values import used_values
 from padopt.dialects.affine.scopes import is_valid_symbol
 from padopt.ir import INDEX, Block, Extent, Formula, LoopLike, Operation, Quantity, Value
@@ -98,18 +100,18 @@ class BackwardSlice:
 
     def _take_from(self, block: Block) -> tuple[list[Dependency], list[Value]]:
         """Follows what is needed through `block`, to its dependencies and arguments there."""
-        dependencies: dict[Operation | Atom, Dependency] = {}
-        arguments: dict[Value, None] = {}
-        pending, self._needed = list(self._needed), {}
-        while pending:
-            atom = pending.pop()
+        sources: dict[Atom, Dependency | None] = {}
+
+        def inputs(atom: Atom) -> Iterable[Atom]:
             if value_of(atom).block is not block:
-                self._needed[atom] = None
-            elif (dependency := _dependency_for(atom)) is None:
-                arguments[value_of(atom)] = None
-            elif (key := key_of(dependency)) not in dependencies:
-                dependencies[key] = dependency
-                pending += inputs_of(dependency)
+                return ()
+            source = sources[atom] = _dependency_for(atom)
+            return () if source is None else reversed(inputs_of(source))
+
+        atoms = post_order(reversed(self._needed), inputs)
+        self._needed = {atom: None for atom in atoms if atom not in sources}
+        dependencies = {key_of(each): each for each in sources.values() if each is not None}
+        arguments = {value_of(atom): None for atom, each in sources.items() if each is None}
         if not block.ordered:
             block.renumber()
         return sorted(dependencies.values(), key=_position), list(arguments)
@@ -150,11 +152,8 @@ class BackwardSlice:
 
 def _dependency_for(atom: Atom) -> Dependency | None:
     """The op or the shape rule that gives the atom; None if it comes from a block argument."""
-    if isinstance(atom, Extent):
-        formula = atom.value.owner.size_of(atom.value, atom.dim)
-        return atom.value.op if formula is None else KnownSize(atom, formula)
-    extent = measured_by(atom.op)
-    return atom.op if extent is None else KnownSize(atom, Formula.of(extent))
+    formula = shape_rule(atom) if isinstance(atom, Extent) or measured_by(atom.op) else None
+    return value_of(atom).op if formula is None else KnownSize(atom, formula)
 
 
 def _position(dependency: Dependency) -> tuple[bool, int]:

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from itertools import count
 
-from padopt.affine import AffineMap
 from padopt.analysis.code_motion import LoopDim
+from padopt.analysis.sizes import Sizes, shape_rule
 from padopt.ir import DYNAMIC, INDEX, Extent, Formula, Operation, Quantity, Size, Value
 from padopt.ir.sizes import Atom
 from padopt.rewrite.builder import Builder
@@ -15,6 +16,8 @@ from padopt.transforms.utils.control_flow import as_value, build_run_condition
 Build = Callable[[Builder], Value]
 
 _MAX_SHAPE_RULES = 64
+"""A longer trace for each pad would take quadratic time in a chain of layers."""
+_MAX_FORMULA_SIZE = 1024
 
 
 class SliceCloner:
@@ -99,7 +102,7 @@ class SliceCloner:
         return builder.compute(progress.ceildiv(self.formula(builder, Formula.of(dim.range.step))))
 
     def formula(self, builder: Builder, formula: Formula) -> Formula:
-        return _substituted(formula, [self._size(builder, atom) for atom in formula.atoms])
+        return formula.substituted([self._size(builder, atom) for atom in formula.atoms])
 
     def _size(self, builder: Builder, atom: Atom) -> Quantity:
         if isinstance(atom, Extent):
@@ -127,29 +130,23 @@ class SliceCloner:
         return builder.if_else(condition, lambda b: [first(b)], lambda b: [second(b)]).result
 
 
-def _substituted(formula: Formula, operands: Sequence[Quantity]) -> Formula:
-    return Formula.of_map(AffineMap(0, len(operands), (formula.expr,)), operands)[0]
-
-
 def size_from_rules(
     extent: Extent, is_inside: Callable[[Value], bool], initial: Mapping[Value, Value] | None = None
 ) -> Formula:
-    """The size, by shape rules, so that it keeps alive no tensor that `is_inside` accepts."""
+    """The size, traced back until it names no tensor that `is_inside` accepts, if the rules allow.
 
-    def by_rule(atom: Atom) -> Quantity:
-        if not isinstance(atom, Extent) or not is_inside(atom.value):
-            return atom
+    `initial` maps loop-carried tensors to the initial values whose sizes they keep.
+    """
+    steps, limit = count(), _MAX_SHAPE_RULES + len(initial or ())
+
+    def rule(atom: Atom) -> Formula | None:
+        if not isinstance(atom, Extent) or not is_inside(atom.value) or next(steps) >= limit:
+            return None
         if initial and atom.value in initial:
-            return Extent(initial[atom.value], atom.dim)
-        return atom.value.owner.size_of(atom.value, atom.dim) or atom
+            return Formula.extent(initial[atom.value], atom.dim)
+        return shape_rule(atom)
 
-    formula = Formula.of(extent)
-    for _ in range(_MAX_SHAPE_RULES + len(initial or ())):
-        replaced = [by_rule(atom) for atom in formula.atoms]
-        if all(new is old for new, old in zip(replaced, formula.atoms, strict=True)):
-            break
-        formula = _substituted(formula, replaced)
-    return formula
+    return Sizes(rule, _MAX_FORMULA_SIZE).of(extent)
 
 
 def sizes_from_rules(

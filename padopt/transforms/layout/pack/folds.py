@@ -88,10 +88,7 @@ def _permutation_of(op: Operation | None) -> Sequence[int] | None:
     """If the op only transposes a tensor: for each dim of its result, the dim of its input."""
     if not isinstance(op, TransposeOp | GenericOp) or not op.on_tensors:
         return None
-    body = op.region.block
-    if (len(op.inputs), len(op.outputs)) != (1, 1) or len(body.ops) > 1:
-        return None
-    if body.terminator.operands[0] is not body.arguments[0] or not op.iterators:
+    if (len(op.inputs), len(op.outputs)) != (1, 1) or op.copied_operand() != 0 or not op.iterators:
         return None
     if not all(map_.is_permutation for map_ in op.maps):
         return None

@@ -6,6 +6,7 @@ the outermost loop that determines its tile.
 
 from collections.abc import Iterable, Sequence
 
+from padopt.analysis.backward_slice import backward_slice
 from padopt.analysis.bounds import Bounds
 from padopt.analysis.code_motion import always_runs, dims_of
 from padopt.dialects.linalg import LinalgOp
@@ -97,7 +98,7 @@ class ProducerChain:
             return Declined("would-recompute", message, hint="tile it by itself")
         is_free = isinstance(op, PadOp) or not any(map(_is_tensor, _inputs(op)))
         for slice_ in slices:
-            needed = set(self._backward_slice(slice_)[1])
+            needed = self._variables_of(slice_)
             if not needed:
                 message = f"not fused: each tile reads all of {op.name}"
                 return Declined("would-recompute", message, hint="tile a loop that indexes it")
@@ -124,27 +125,17 @@ class ProducerChain:
             depth = self._depth_for(first)
             if first.parent_op in self._loops[depth + 1 :]:
                 inner = self._loops[depth + 1]
-                for each in filter(inner.contains, self._backward_slice(first)[0]):
+                for each in filter(inner.contains, backward_slice(first, self._loops[0].defines)):
                     rewriter.move(each, before=inner)
             producers.apply(plan, rewriter)
         self._has_windows |= _has_window(op)
         return None
 
-    def _backward_slice(self, slice_: Operation) -> tuple[list[Operation], list[Value]]:
-        """The slice after the index math for it in the nest, and the induction variables used."""
-        ops: dict[Operation, None] = {}
-        variables: list[Value] = []
-
-        def visit(op: Operation) -> None:
-            for value in filter(self._loops[0].defines, op.operands):
-                if value.op is None:
-                    variables.append(value)
-                elif value.op not in ops:
-                    visit(value.op)
-            ops[op] = None
-
-        visit(slice_)
-        return list(ops), variables
+    def _variables_of(self, slice_: Operation) -> set[Value]:
+        """The induction variables of the nest on which the slice depends."""
+        is_inside = self._loops[0].defines
+        operands = (value for op in backward_slice(slice_, is_inside) for value in op.operands)
+        return {value for value in operands if value.op is None and is_inside(value)}
 
     def _depth_for(self, slice_: Operation) -> int:
         """The position in the nest of the outermost loop in which the slice may be taken."""
@@ -152,7 +143,7 @@ class ProducerChain:
         assert holder is not None
         if holder not in self._loops:
             return self._loops.index(holder.parent_op)
-        needed = {variable.owner for variable in self._backward_slice(slice_)[1]}
+        needed = {variable.owner for variable in self._variables_of(slice_)}
         depth, bounds = self._loops.index(holder), self._rewriter.analyses.get(Bounds)
         # If a loop does not run, the original reads nothing, and a window may be out of bounds.
         while depth and self._loops[depth] not in needed:
