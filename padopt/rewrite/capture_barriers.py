@@ -9,13 +9,19 @@
 `may_capture` states the rule. Nearly every fold, pattern and analysis looks at the producers of
 operands, so instead of asking in each, the pass manager puts a barrier at the region's start while
 a built-in pass runs. Nothing can look through a barrier, except to see that it holds a constant.
-Passes from other packages never meet a barrier.
+Passes from other packages never meet a barrier. The ops of `forward_uses` count as barriers too.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from padopt.ir import Attribute, Operation, Region, UnknownOp, Value, constant_of
+from padopt.rewrite.forward_uses import (
+    EarlyUse,
+    LateDefinition,
+    hide_forward_uses,
+    restore_forward_uses,
+)
 
 
 class _Barrier(UnknownOp, register=False):
@@ -31,46 +37,62 @@ def capture_barriers(root: Operation, *, present: bool = True) -> Iterator[None]
 
     IR with barriers must not be printed or verified.
     """
-    unknown = [op for op in root.walk() if op.is_unknown]
-    change, undo = (_add, remove_barriers) if present else (remove_barriers, _add)
-    must_change = bool(unknown) and any(map(is_barrier, unknown)) != present
-    if must_change:
-        change(root)
+    ops = [op for op in root.walk() if op.regions or op.is_unknown]
+    had_barriers = any(map(is_barrier, ops))
+    has_added = present and not had_barriers and _add(ops)
+    has_removed = had_barriers and not present
+    if has_removed:
+        remove_barriers(root)
     try:
         yield
     finally:
-        if must_change:
-            undo(root)
+        if has_added:
+            remove_barriers(root)
+        elif has_removed:
+            _add(list(root.walk()))
 
 
 def remove_barriers(root: Operation) -> None:
     """Remove the barriers for good. On a clone, this gives IR that may be printed and verified."""
-    for op in root.walk():
-        if is_barrier(op):
+    barriers = list(filter(is_barrier, root.walk()))
+    for op in barriers:
+        if isinstance(op, _Barrier):
             op.result.replace_uses(op.operands[0])
             op.erase()
+    restore_forward_uses(barriers)
 
 
 def is_barrier(op: Operation) -> bool:
-    return isinstance(op, _Barrier)
+    return isinstance(op, _Barrier | EarlyUse | LateDefinition)
 
 
 def seen_through(value: Value) -> Value:
     """The value behind a barrier; any other value is itself."""
     while isinstance(value.op, _Barrier):
         value = value.op.operands[0]
-    return value
+    return (value.op.definition or value) if isinstance(value.op, EarlyUse) else value
 
 
 def users_of(value: Value) -> list[Operation]:
     """The ops that use the value, directly or through a barrier."""
-    groups = (users_of(user.result) if is_barrier(user) else [user] for user in value.users)
-    return [user for group in groups for user in group]
+    found: list[Operation] = []
+    for user in value.users:
+        if not is_barrier(user):
+            found.append(user)
+        elif isinstance(user, _Barrier):
+            found += users_of(user.result)
+        elif not isinstance(value.op, EarlyUse):
+            found += users_of(user.operands[1].owner.results[0])
+    return found
 
 
-def _add(root: Operation) -> None:
-    for region in [region for op in root.walk() if op.is_unknown for region in op.regions]:
+def _add(ops: Sequence[Operation]) -> bool:
+    """Add the barriers that the regions of these ops need. Returns whether they may need any."""
+    has_forward_uses = hide_forward_uses(ops)
+    unknown = [region for op in ops if op.is_unknown for region in op.regions]
+    for region in unknown:
         _add_to_region(region)
+    return has_forward_uses or bool(unknown)
 
 
 def _add_to_region(region: Region) -> None:

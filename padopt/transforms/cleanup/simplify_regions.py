@@ -11,9 +11,9 @@ define. A block that holds an unknown op stays, and so does all in a region wher
 
 from collections.abc import Callable, Hashable, Sequence
 
-from padopt.analysis.effects import holds_unknown_op
 from padopt.dialects.cf import BranchOp, CondBranchOp, SwitchOp
 from padopt.ir import Block, Operation, Region, Value
+from padopt.rewrite.forward_uses import EarlyUse, LateDefinition
 from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.cleanup.cse import structure_of
 
@@ -40,7 +40,8 @@ def simplify_regions(
 
 
 def _holds_unknown_op(block: Block) -> bool:
-    return any(map(holds_unknown_op, block.ops))
+    ops = (inner for op in block.ops for inner in op.walk())
+    return any(op.is_unknown and not isinstance(op, EarlyUse | LateDefinition) for op in ops)
 
 
 def _erase_unreached(op: Operation, region: Region, rewriter: Rewriter) -> bool:
