@@ -9,6 +9,7 @@ import numpy as np
 import padopt.interpreter.ops  # noqa: F401 (declares what each op means)
 from padopt.interpreter.formats import FloatFormat, format_of
 from padopt.interpreter.machine import Machine
+from padopt.interpreter.storage import require_live
 from padopt.interpreter.traps import Trap
 from padopt.interpreter.values import Array, Data, RuntimeValue, as_array, as_scalar
 from padopt.ir import ContainerType, MemRefType, Operation, Type, UnrankedMemRefType, Value
@@ -23,14 +24,14 @@ def _is_memref(type_: Type) -> bool:
 
 
 def observables(function: Any) -> list[tuple[str, Type]]:
-    """What to call each array that `observe` gives, and its type."""
+    """The name and the type of each array that `observe` gives."""
     results = [(f"result {n}", type_) for n, type_ in enumerate(function.signature.outputs)]
     buffers = [value for value in parameters(function) if _is_memref(value.type)]
     return results + [(f"what is left in {value!r}", value.type) for value in buffers]
 
 
 def as_elements(given: Any, type_: Type) -> Data:
-    """Numbers as the machine holds those of a type: wrapped or rounded."""
+    """Converts numbers to the machine's form for a type, by wrapping or rounding them."""
     format_, data = format_of(type_), np.asarray(given)
     with np.errstate(all="ignore"):
         return np.asarray(
@@ -57,15 +58,19 @@ def observe(
     arguments = list(map(_as_argument, inputs, types))
     results = machine.run(function, arguments, budget, is_wide=is_wide)
     results += [x for x, type_ in zip(arguments, types, strict=True) if _is_memref(type_)]
-    seen = [as_array(result).trimmed() for result in results]
-    for n, array in enumerate(seen):
-        if array.poison is not None:
-            where = np.argwhere(array.poison)
-            place = f"at {where[0].tolist()} of" if array.shape else "as"
-            name = observables(function)[n][0]
-            trap = Trap(f"gives an uninitialised or poison value {place} {name}", len(where), n)
-            trap.op = function.regions[0].blocks[-1].terminator
-            raise trap
+    seen = []
+    try:
+        for n, result in enumerate(map(as_array, results)):
+            require_live(result)
+            seen.append(array := result.trimmed())
+            if array.poison is not None:
+                where = np.argwhere(array.poison)
+                place = f"at {where[0].tolist()} of" if array.shape else "as"
+                name = observables(function)[n][0]
+                raise Trap(f"gives an uninitialised or poison value {place} {name}", len(where), n)
+    except Trap as trap:
+        trap.op = function.regions[0].blocks[-1].terminator
+        raise
     return seen
 
 

@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+from padopt.interpreter.fused import integer_to_odd
 from padopt.interpreter.traps import Unsupported
 from padopt.interpreter.values import Array, Data, Shape
 from padopt.ir import FloatType, IndexType, IntegerType, Type, element_of
@@ -53,19 +54,33 @@ class FloatFormat:
     def fit(self, data: Data) -> Data:
         """Rounds numbers to the nearest of the format, with ties to even."""
         if self.is_halved:
+            data = integer_to_odd(data) if data.dtype.kind in "iu" else data
             unit = np.maximum(np.ldexp(1.0, np.frexp(data)[1] - self.precision), self.smallest)
             data = np.rint(data / unit) * unit
         return data.astype(self.carrier, copy=False).astype(np.float64, copy=False)
 
     def to_bits(self, data: Data) -> Data:
-        bits = (
-            self.fit(data).astype(self.carrier).view(f"u{self.carrier.itemsize}").astype(np.uint64)
-        )
-        return bits >> np.uint64(16 * self.is_halved)
+        """The encodings of the numbers. A NaN keeps its sign and payload, even a signalling one."""
+        narrow = self.fit(data).astype(self.carrier).view(f"u{self.carrier.itemsize}")
+        bits = narrow.astype(np.uint64) >> np.uint64(16 * self.is_halved)
+        if not (is_nan := np.isnan(data)).any():
+            return bits
+        # The conversion has set the quiet bit, so take that bit from the f64.
+        quiet = np.uint64(1 << self.precision - 2)
+        kept = np.asarray(data).view(np.uint64) >> np.uint64(53 - self.precision) & quiet
+        return np.where(is_nan, bits & ~quiet | kept, bits)
 
     def from_bits(self, bits: Data) -> Data:
-        bits = bits.astype(np.uint64) << np.uint64(16 * self.is_halved)
-        return bits.astype(f"u{self.carrier.itemsize}").view(self.carrier).astype(np.float64)
+        """The numbers with these encodings. It is the inverse of `to_bits`, also for NaNs."""
+        bits = bits.astype(np.uint64)
+        narrow = (bits << np.uint64(16 * self.is_halved)).astype(f"u{self.carrier.itemsize}")
+        with np.errstate(invalid="ignore"):
+            data = np.asarray(narrow.view(self.carrier).astype(np.float64))
+        if not (is_nan := np.isnan(data)).any():
+            return data
+        quiet, wide = np.uint64(1 << 51), data.view(np.uint64)
+        kept = bits << np.uint64(53 - self.precision) & quiet
+        return np.where(is_nan, wide & ~quiet | kept, wide).view(np.float64)
 
     def spell(self, number: float) -> str:
         return str(self.carrier.type(number))

@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from operator import index
 from typing import Any, TypeVar
 
 import numpy as np
 
 from padopt.interpreter.rounding import Rounding
+from padopt.interpreter.storage import with_storage_rules
 from padopt.interpreter.traps import OutOfWork, OverBudget, Stop, Unsupported
-from padopt.interpreter.values import Array, Data, RuntimeValue
+from padopt.interpreter.values import Array, Data, RuntimeValue, Storage
 from padopt.ir import (
     Attribute,
     Block,
@@ -75,6 +77,13 @@ class Machine:
         self.rounding = Rounding()
         self.frame: dict[Value | Block, Any] = {}
         """The values of the running function; under a linalg body, its loop indices."""
+        self.globals: dict[Operation, Array] = {}
+        """The buffers of the globals that this run has used. Each run starts them afresh."""
+        self.mutable_global: Operation | None = None
+        """An op of a prepared function that takes a mutable global. Runs cover only a first call
+        then, and do not compare what it leaves there: they can show a difference, but no more."""
+        self.stack: list[Storage] = []
+        """The live stack buffers, oldest first."""
         self.entered: set[Block] = set()
         self.tied: set[Operation] = set()
         """The `round` and `roundeven` ops that any run has given a half on which the two differ."""
@@ -100,6 +109,7 @@ class Machine:
         self.prepare(function)
         self.rounding = Rounding(is_wide=is_wide)
         self.entered, self.has_reduced, self.steps, self.work, self._depth = set(), False, 0, 0.0, 0
+        self.globals, self.stack = {}, []
         self._limit, self._next_look = budget, min(budget, _WORK_BETWEEN_REPORTS)
         try:
             with np.errstate(all="ignore"):
@@ -125,10 +135,24 @@ class Machine:
         assert body is not None
         caller, self.frame = self.frame, {}
         self._depth += 1
-        results = body(arguments)
+        with self.allocation_scope():
+            results = body(arguments)
         self._depth -= 1
         self.frame = caller
         return results
+
+    @contextmanager
+    def allocation_scope(self) -> Iterator[None]:
+        """Ends the life of the stack buffers that are allocated inside."""
+        count = len(self.stack)
+        yield
+        while len(self.stack) > count:
+            self.stack.pop().end = "on the stack after the end of its scope"
+
+    def copy(self, array: Array) -> Array:
+        """A tensor with the elements that an array has now."""
+        self.allocate(array.shape, passes=3)
+        return array.copy().trimmed()
 
     def charge(self, work: float) -> None:
         """Pays for work before it is done."""
@@ -240,7 +264,7 @@ class Machine:
             )
             if found is None:
                 raise Unsupported("the interpreter does not implement it")
-            return found(op, self)
+            return with_storage_rules(op, found(op, self), self.copy)
         except Stop as stop:
             stop.op = stop.op or op
             raise

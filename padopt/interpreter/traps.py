@@ -21,6 +21,10 @@ class Trap(Stop):
         self.stage = stage
 
 
+class FailedAssertion(Trap):
+    """The condition of a `cf.assert` is false."""
+
+
 class Unsupported(Stop):
     """The interpreter cannot run this. The program may well be right."""
 

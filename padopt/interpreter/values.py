@@ -5,7 +5,8 @@ are held sign-extended in int64 (so true is -1), and floats of every format in f
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,20 +18,31 @@ Data = NDArray[Any]
 Shape = tuple[int, ...]
 
 
+@dataclass(eq=False)
+class Storage:
+    """The allocation behind a memref, which all of its views share."""
+
+    kind: Literal["heap", "stack", "global"] = "heap"
+    is_read_only: bool = False
+    end: str | None = None
+    """How its life has ended, in words that follow "uses a buffer". None while it is live."""
+
+
 class Array:
     """A tensor, a memref, a scalar, or a scalar of a body for many iterations (lanes) at once.
 
     `poison` marks the elements that are uninitialised or poison; None stands for no element. Only
     a memref and a private array (see `ops.in_place`) change. A memref always has both layers,
-    which its views share.
+    which its views share, and a `storage`. So does a tensor that is backed by a buffer.
     """
 
-    __slots__ = ("data", "is_private", "poison")
+    __slots__ = ("data", "is_private", "poison", "storage")
 
     def __init__(self, data: Data, poison: Data | None = None) -> None:
         self.data = data
         self.poison = poison
         self.is_private = False
+        self.storage: Storage | None = None
 
     @property
     def shape(self) -> Shape:
@@ -60,15 +72,21 @@ class Array:
         if self.poison is not None:
             self.poison[where] = False if part.poison is None else part.poison
 
+    def mark_poison(self, where: Any) -> None:
+        """Poisons elements of an array that has a poison layer of its own."""
+        assert self.poison is not None
+        self.poison[where] = True
+
     def trimmed(self) -> "Array":
         """The array without a poison layer that marks nothing, which would slow every later op."""
         return self if self.poison is None or self.poison.any() else Array(self.data)
 
-    def as_buffer(self) -> "Array":
+    def as_buffer(self, storage: Storage | None = None) -> "Array":
         """A copy that can serve as a memref."""
         buffer = self.copy()
         if buffer.poison is None:
             buffer.poison = np.zeros(self.shape, np.bool_)
+        buffer.storage = storage or Storage()
         return buffer
 
     def defined_data(self) -> Data:

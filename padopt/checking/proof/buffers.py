@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from padopt.checking.proof.elements import POISON
 from padopt.checking.proof.tensors import Tensor
 from padopt.interpreter.traps import Unsupported
 
@@ -13,6 +14,9 @@ class _Allocation:
     contents: Tensor
     place: Hashable | None
     """The loops and branches in which it was made; None once it may no longer be written."""
+    is_on_stack: bool
+    is_readable: bool = True
+    """False once it is freed, or once ops on tensors may write to it in place."""
 
 
 class Buffer(NamedTuple):
@@ -23,8 +27,10 @@ class Buffer(NamedTuple):
     insert: Callable[[Tensor, Tensor], Tensor]
 
     @classmethod
-    def holding(cls, contents: Tensor, place: Hashable) -> "Buffer":
-        return cls(_Allocation(contents, place), lambda whole: whole, lambda part, whole: part)
+    def holding(cls, contents: Tensor, place: Hashable, *, is_on_stack: bool) -> "Buffer":
+        return cls(
+            _Allocation(contents, place, is_on_stack), lambda whole: whole, lambda part, whole: part
+        )
 
     def view(
         self, extract: Callable[[Tensor], Tensor], insert: Callable[[Tensor, Tensor], Tensor]
@@ -35,7 +41,14 @@ class Buffer(NamedTuple):
             lambda part, whole: self.insert(insert(part, self.extract(whole)), whole),
         )
 
+    @property
+    def outline(self) -> Tensor:
+        """A tensor of the view's shape, for an op that reads no element."""
+        return Tensor(self.extract(self.storage.contents).shape, POISON)
+
     def read(self) -> Tensor:
+        if not self.storage.is_readable:
+            raise Unsupported("it reads a buffer that has been freed, or is a writable tensor")
         return self.extract(self.storage.contents)
 
     def write(self, contents: Tensor, place: Hashable) -> None:
@@ -45,5 +58,6 @@ class Buffer(NamedTuple):
             raise Unsupported("it writes to a buffer from outside its loop or branch")
         self.storage.contents = self.insert(contents, self.storage.contents)
 
-    def freeze(self) -> None:
-        self.storage.place = None
+    def freeze(self, *, stays_readable: bool) -> None:
+        """Forbids later writes, and perhaps later reads."""
+        self.storage.place, self.storage.is_readable = None, stays_readable

@@ -1,7 +1,7 @@
 """The ops of arith, index and math, on symbolic elements.
 
-Arithmetic on indices is exact, and on constants the interpreter does it. On data, an op is a
-function of which nothing is known but `laws`.
+Arithmetic on indices is exact, and on constants the interpreter does it. On data, an op is an
+uninterpreted function, apart from the identities in `laws`.
 """
 
 from collections.abc import Callable, Hashable, Sequence
@@ -13,7 +13,7 @@ import numpy as np
 from padopt.checking.proof import elements, integers, laws
 from padopt.checking.proof.elements import POISON, boolean, integer, value_of
 from padopt.checking.proof.integers import floordiv, if_else, less, negation, not_negative
-from padopt.checking.proof.terms import ONE, ZERO, Term, make
+from padopt.checking.proof.terms import ONE, ZERO, Term, make, polynomial
 from padopt.interpreter.formats import format_of
 from padopt.interpreter.machine import Evaluator, Machine
 from padopt.interpreter.ops import kernels
@@ -108,6 +108,8 @@ class Operator:
             return POISON
         if (result := self._on_constants(operands)) is not None:
             return result
+        if self._undoes(operands[0]):
+            return operands[0].args[0]
         if self.is_plain:
             if (other := self.other_than_neutral(operands)) is not None:
                 return other
@@ -119,6 +121,11 @@ class Operator:
         if is_exact and (result := self._on_integers(*exact)) is not None:
             return result
         return make("apply", self, operands)
+
+    def _undoes(self, operand: Term) -> bool:
+        """Whether this is a bitcast back to the type that the operand was bitcast from."""
+        is_twice = operand.kind == "apply" and self.name == operand.payload.name == "bitcast"
+        return is_twice and operand.payload.operand_types == (self.result_type,)
 
     def _on_constants(self, operands: Sequence[Term]) -> Term | None:
         values = [value_of(term) for term in operands]
@@ -132,7 +139,12 @@ class Operator:
         except Trap:
             return POISON  # The op's own trap is recorded where it runs.
         is_poison = result.trimmed().poison is not None
-        return POISON if is_poison else elements.constant(result.data.item())
+        if is_poison:
+            return POISON
+        constant = elements.constant(result.data.item())
+        # The bits of a NaN that arithmetic makes depend on the machine, and a bitcast shows them.
+        is_new_nan = np.isnan(result.data) and constant not in operands
+        return None if is_new_nan and self.name not in kernels.BITWISE_FLOAT else constant
 
     def _on_integers(self, a: Term, b: Term = ZERO, *_: Term) -> Term | None:
         name = self.name
@@ -150,14 +162,20 @@ class Operator:
         if any(x.kind == "number" and abs(x.payload) > LARGEST_FACTOR for x in (a, b)):
             return None
         if name in _ON_INDICES:
-            return integer(_ON_INDICES[name](a, b))
+            return _unless_huge(_ON_INDICES[name](a, b))
         if name in ("shli", "shrsi") and b.kind == "number" and 0 <= b.payload < 32:
-            return integer(a * 2**b.payload if name == "shli" else floordiv(a, 2**b.payload))
+            return _unless_huge(a * 2**b.payload if name == "shli" else floordiv(a, 2**b.payload))
         if name in _UNSIGNED_DIVISIONS:
             opaque = elements.integer_of(make("apply", self, [integer(a), integer(b)]))
             is_small = integers.both(not_negative(a), not_negative(b))
             return integer(if_else(is_small, _UNSIGNED_DIVISIONS[name](a, b), opaque))
         return None
+
+
+def _unless_huge(result: Term) -> Term | None:
+    """The exact result, or None if a chain of factors makes it likely to overflow."""
+    factors = [factor for monomial, factor in polynomial(result).items() if monomial]
+    return None if any(abs(factor) > LARGEST_FACTOR for factor in factors) else integer(result)
 
 
 def _below_unsigned(a: Term, b: Term) -> Term:

@@ -6,6 +6,7 @@ from padopt.interpreter.ops import (  # noqa: F401
     control,
     elementwise,
     memory,
+    parallel,
     relayout,
     slices,
     softmax,

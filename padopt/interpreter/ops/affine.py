@@ -41,10 +41,9 @@ def compile_expr(expr: AffineExpr, num_dims: int) -> CompiledExpr:
 
     def evaluate(inputs: Sequence[Any]) -> Any:
         right = rhs(inputs)
-        if divides and np.any(right == 0):
-            raise Trap("divides by zero", 1)
-        if expr.kind == "mod" and np.any(right < 0):
-            raise Trap("has a negative modulus", int(np.min(right)) - 1)
+        if divides and np.any(right <= 0):
+            lowest, role = int(np.min(right)), "modulus" if expr.kind == "mod" else "divisor"
+            raise Trap(f"has a negative {role}" if lowest else "divides by zero", lowest - 1)
         return combine(lhs(inputs), right)
 
     return evaluate
@@ -117,4 +116,14 @@ def _linearize(op: Operation, machine: Machine) -> Evaluator:
         inner = basis[len(basis) - count + 1 :]
         return [sum(operands[n] * math.prod(inner[n:]) for n in range(count))]
 
-    return _on_indices(op, machine, compute)
+    linearize = _on_indices(op, machine, compute)
+
+    def if_disjoint(*operands: RuntimeValue) -> RuntimeValue:
+        """`disjoint` promises that the indices fit the basis, though the first may be negative."""
+        result = as_array(linearize(*operands))
+        digits = [as_array(digit).data for digit in operands[:count]]
+        pairs = zip(digits[::-1], basis_of(operands)[::-1], strict=False)
+        marks = [digit >= size for digit, size in pairs] + [digit < 0 for digit in digits[1:]]
+        return as_scalar(assembled(result.data, reduce(either, marks, result.poison)))
+
+    return if_disjoint if getattr(op, "disjoint", False) else linearize

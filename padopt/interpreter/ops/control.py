@@ -11,23 +11,22 @@ import numpy as np
 from padopt.interpreter.formats import format_of
 from padopt.interpreter.machine import Evaluator, Machine, Runner, implements, integers, results_of
 from padopt.interpreter.ops.affine import compile_expr, compile_map
-from padopt.interpreter.ops.attributes import attribute, groups, mixed, numbers
+from padopt.interpreter.ops.attributes import attribute, groups, numbers
 from padopt.interpreter.ops.constants import decoded
 from padopt.interpreter.ops.in_place import may_be_private, share
-from padopt.interpreter.ops.slices import writer
-from padopt.interpreter.traps import Trap, Unsupported
+from padopt.interpreter.traps import FailedAssertion, Trap, Unsupported
 from padopt.interpreter.values import Array, Data, RuntimeValue, as_array
-from padopt.ir import ContainerType, Operation, SymbolRefAttr, to_signed
+from padopt.ir import INDEX, ContainerType, Operation, SymbolRefAttr, to_signed
 
 
-def _range(lower: int, upper: int, step: int) -> range:
+def loop_range(lower: int, upper: int, step: int) -> range:
     if step <= 0:
         raise Trap(f"has the step {step}, which is not positive", step - 1)
     return range(lower, upper, step)
 
 
 def _product(ranges: Sequence[range]) -> Iterator[tuple[int, ...]]:
-    """Unlike `itertools.product`, this takes no memory for a range that is past the budget."""
+    """Every combination of the ranges. Unlike `itertools.product`, it does not store them."""
     if not ranges:
         yield ()
     elif all(ranges):
@@ -37,7 +36,7 @@ def _product(ranges: Sequence[range]) -> Iterator[tuple[int, ...]]:
 
 
 def _trip_count(loop: range) -> int:
-    """Unlike `len`, this works past 63 bits."""
+    """The length of a range. Unlike `len`, it works past 63 bits."""
     return max(0, -((loop.start - loop.stop) // loop.step))
 
 
@@ -50,6 +49,8 @@ def points(ranges: Sequence[range], machine: Machine) -> Iterator[tuple[int, ...
 def _for(op: Operation, machine: Machine) -> Evaluator:
     body, width = machine.region(op.regions[0]), format_of(op.operands[0].type).width
     is_unsigned = "unsignedCmp" in op.attributes
+    # Index arithmetic is assumed not to overflow.
+    highest = math.inf if op.operands[0].type is INDEX else 2 ** (width - (not is_unsigned)) - 1
     shared_inside, shared_after = (
         [n for n, value in enumerate(values) if not may_be_private(value)]
         for values in (op.regions[0].block.arguments[1:], op.results)
@@ -57,7 +58,9 @@ def _for(op: Operation, machine: Machine) -> Evaluator:
 
     def run(*operands: RuntimeValue) -> Any:
         bounds, carried = integers(operands[:3]), list(operands[3:])
-        loop = _range(*([n % (1 << width) for n in bounds] if is_unsigned else bounds))
+        loop = loop_range(*([n % (1 << width) for n in bounds] if is_unsigned else bounds))
+        if (end := loop.start + _trip_count(loop) * loop.step) > highest:
+            raise Trap(f"overflows: its counter would reach {end}", int(end - highest), 1)
         for position in machine.iterate(loop, _trip_count(loop)):
             share(carried, shared_inside)
             carried = body([to_signed(position, width) if is_unsigned else position, *carried])
@@ -76,7 +79,7 @@ def _affine_for(op: Operation, machine: Machine) -> Evaluator:
         start = max(bound(integers(operands[lower])) for bound in lowers)
         end = min(bound(integers(operands[upper])) for bound in uppers)
         carried = list(operands[initial])
-        for (position,) in points([_range(start, end, attribute(op, "step"))], machine):
+        for (position,) in points([loop_range(start, end, attribute(op, "step"))], machine):
             carried = body([position, *carried])
         return results_of(op, carried)
 
@@ -92,56 +95,6 @@ def _while(op: Operation, machine: Machine) -> Evaluator:
         while index(goes_on):
             goes_on, *values = before(after(values))
         return results_of(op, values)
-
-    return run
-
-
-@implements("scf.forall")
-def _forall(op: Operation, machine: Machine) -> Evaluator:
-    *bounds, shared = groups(op)
-    keys = ("staticLowerBound", "staticUpperBound", "staticStep")
-    readers = [mixed(op, key, group) for key, group in zip(keys, bounds, strict=True)]
-    block = op.regions[0].block
-    body, rank = machine.block(block), len(numbers(op, "staticStep"))
-    inserts = block.terminator.regions[0].block.ops
-    for insert in inserts:
-        if insert.name != "tensor.parallel_insert_slice":
-            raise Unsupported(f"it ends in {insert.name}")
-    writers = [(insert, writer(insert, machine)) for insert in inserts]
-
-    def run(*operands: RuntimeValue) -> Any:
-        ranges = list(map(_range, *[read(operands) for read in readers]))
-        # Every iteration sees the outputs as they came in, so one that needs another's shows up.
-        results = [as_array(output).copy() for output in operands[shared]]
-        for result in results:
-            machine.allocate(result.shape)
-        for point in points(ranges, machine):
-            body([*point, *operands[shared]])
-            for insert, write in writers:
-                source, _, *rest = [machine.frame[value] for value in insert.operands]
-                try:
-                    write(source, results[insert.operands[1].index - rank], *rest)
-                except Trap as trap:
-                    trap.op = insert
-                    raise
-        return results_of(op, [result.trimmed() for result in results])
-
-    return run
-
-
-@implements("scf.parallel")
-def _parallel(op: Operation, machine: Machine) -> Evaluator:
-    *bounds, initial = groups(op)
-    block = op.regions[0].block
-    body, combiners = machine.block(block), list(map(machine.region, block.terminator.regions))
-
-    def run(*operands: RuntimeValue) -> Any:
-        totals = list(operands[initial])
-        ranges = list(map(_range, *[integers(operands[part]) for part in bounds]))
-        for point in points(ranges, machine):
-            steps = zip(combiners, totals, body(point), strict=True)
-            totals = [combine([total, term])[0] for combine, total, term in steps]
-        return results_of(op, totals)
 
     return run
 
@@ -184,7 +137,7 @@ def _masked_if(
     return run
 
 
-@implements("affine.if", "scf.index_switch", "scf.execute_region", "memref.alloca_scope")
+@implements("affine.if", "scf.index_switch", "scf.execute_region")
 def _one_region_of_several(op: Operation, machine: Machine) -> Evaluator:
     regions = [machine.region(region) if region.blocks else None for region in op.regions]
     choose = _chooser(op)
@@ -247,7 +200,7 @@ def _switch(op: Operation, machine: Machine) -> Evaluator:
 def _assert(op: Operation, machine: Machine) -> Evaluator:
     def run(condition: RuntimeValue) -> None:
         if not (condition.defined_data().all() if isinstance(condition, Array) else condition):
-            raise Trap(f"fails: {op.attributes['msg']}")
+            raise FailedAssertion(f"fails: {op.attributes['msg']}")
 
     return run
 

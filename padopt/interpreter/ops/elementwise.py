@@ -46,7 +46,8 @@ _TABLES = (
     kernels.EXACT_FLOAT,
     kernels.APPROXIMATE_FLOAT,
 )
-_NAMES = ["addf", "subf", "cmpi", "cmpf", "select", "bitcast", *(n for t in _TABLES for n in t)]
+_NAMES = ["addf", "subf", "cmpi", "cmpf", "select", "bitcast", *kernels.FORMAT_DEPENDENT]
+_NAMES += [name for table in _TABLES for name in table]
 ELEMENTWISE_OPS = (
     *(f"{dialect}.{name}" for dialect in ("arith", "math") for name in _NAMES),
     *(f"index.{name}" for name in kernels.INDEX_OPS),
@@ -61,7 +62,7 @@ def _elementwise(op: Operation, machine: Machine) -> Evaluator:
     source, target = format_of(op.operands[0].type), format_of(op.result.type)
     compute = _with_poison(op, name, _on_arrays(op, name, source, target, machine))
     shaped = [n for n, type_ in enumerate(op.operand_types) if isinstance(type_, ContainerType)]
-    passes = 100 if name in kernels.ONE_BY_ONE else 8 if name in kernels.APPROXIMATE_FLOAT else 3
+    passes = 100 if name in kernels.ONE_BY_ONE else 8 if name in kernels.INEXACT else 3
 
     def on_arrays(*operands: RuntimeValue) -> RuntimeValue:
         arrays = list(map(as_array, operands))
@@ -111,6 +112,8 @@ def _on_arrays(
     def compute(*operands: Array) -> Array:
         if name in kernels.DIVISIONS:
             _require_divisible(name, operands[0], operands[1], source)
+        if name == "ipowi":
+            _require_power(*operands)
         if breaks_ties and not machine.rounding.is_wide and _has_tie(operands[0]):
             machine.tied.add(op)
         result = on_data(*[operand.data for operand in operands])
@@ -132,12 +135,20 @@ def _on_data(op: Operation, name: str, source: Format, target: Format, machine: 
         assert isinstance(target, FloatFormat)
         return lambda x, y: machine.rounding.add(x, y, target, subtract=name == "subf")
     kernel = _kernel(op, name, source, target)
-    if name in ("cmpi", "cmpf", "isnan", "isinf", "isfinite"):
+    if name in ("cmpi", "cmpf", "isnan", "isinf", "isfinite", "isnormal"):
         return lambda *operands: -np.asarray(kernel(*operands)).astype(np.int64)
+    if isinstance(target, FloatFormat) and name in kernels.BITWISE_FLOAT:
+        return kernel
     if not isinstance(target, FloatFormat) or name in kernels.CONVERSIONS:
         return lambda *operands: target.fit(np.asarray(kernel(*operands)))
-    rounded = Rounding.approximate if name in kernels.APPROXIMATE_FLOAT else Rounding.determined
+    if name == "rsqrt":
+        kernel = _with_wide_variant(kernel, lambda a: 1 / np.sqrt(a), machine)
+    rounded = Rounding.approximate if name in kernels.INEXACT else Rounding.determined
     return lambda *operands: rounded(machine.rounding, np.asarray(kernel(*operands)), target)
+
+
+def _with_wide_variant(kernel: Kernel, wide: Kernel, machine: Machine) -> Kernel:
+    return lambda *operands: (wide if machine.rounding.is_wide else kernel)(*operands)
 
 
 def _kernel(op: Operation, name: str, source: Format, target: Format) -> Kernel:
@@ -145,6 +156,9 @@ def _kernel(op: Operation, name: str, source: Format, target: Format) -> Kernel:
         return kernels.float_predicate(predicate_of(op))
     if name == "bitcast":
         return lambda a: target.from_bits(source.to_bits(a))
+    if name in kernels.FORMAT_DEPENDENT:
+        assert isinstance(source, FloatFormat)
+        return kernels.FORMAT_DEPENDENT[name](source)
     if name in kernels.BIT_COUNTS:
         return lambda a: kernels.BIT_COUNTS[name](source.width, source.to_bits(a))
     if name == "cmpi":
@@ -159,8 +173,13 @@ def _kernel(op: Operation, name: str, source: Format, target: Format) -> Kernel:
 def _require_divisible(name: str, a: Array, b: Array, format_: Format) -> None:
     if not b.defined_data().all():
         raise Trap("divides by zero", 1)
-    if name.endswith("divsi") and np.any((a.data == format_.lowest) & (b.data == -1)):
+    if name in kernels.SIGNED_DIVISIONS and np.any((a.data == format_.lowest) & (b.data == -1)):
         raise Trap("overflows: it divides the lowest integer by -1")
+
+
+def _require_power(base: Array, exponent: Array) -> None:
+    if np.any((base.data == 0) & (exponent.data < 0)):
+        raise Trap("divides by zero: it raises 0 to a negative power", 1)
 
 
 def _select(condition: Array, a: Array, b: Array) -> Array:

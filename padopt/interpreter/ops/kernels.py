@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from padopt.interpreter.formats import IntegerFormat
+from padopt.interpreter.formats import FloatFormat, IntegerFormat
+from padopt.interpreter.fused import multiply_add
 from padopt.interpreter.values import Data
 
 Kernel = Callable[..., Any]
@@ -63,7 +64,11 @@ BIT_COUNTS: dict[str, Kernel] = {
     "cttz": _bit_counts(lambda width, n: (n & -n).bit_length() - 1 if n else width),
 }
 DIVISIONS = ("divsi", "floordivsi", "ceildivsi", "remsi", "divui", "ceildivui", "remui")
-CONVERSIONS = ("truncf", "sitofp", "uitofp", "bitcast")
+SIGNED_DIVISIONS = DIVISIONS[:4]
+"""These trap on the lowest integer and -1, as the machine's instruction does."""
+BITWISE_FLOAT = ("bitcast", "negf", "absf", "copysign")
+"""The ops that only move bits: they do not round, and they keep the payload of a NaN."""
+CONVERSIONS = ("truncf", "sitofp", "uitofp")
 """The ops with a float result that round even in a wide run."""
 ONE_BY_ONE = ("erf", "erfc", *BIT_COUNTS)
 """NumPy has no kernel for these, so Python is called for each element."""
@@ -100,16 +105,25 @@ def _round_half_away(a: Data) -> Any:
     return np.copysign(whole + np.sign(a) * (abs(a - whole) >= 0.5), a)
 
 
+_maximum = _ordering_zeros(np.maximum, np.logical_and)
+_minimum = _ordering_zeros(np.minimum, np.logical_or)
+
+
+def _skipping_nan(choose: Kernel) -> Kernel:
+    """Unlike `np.fmax`, this skips a signalling NaN too."""
+    return lambda a, b: np.where(np.isnan(a), b, np.where(np.isnan(b), a, choose(a, b)))
+
+
 EXACT_FLOAT: dict[str, Kernel] = {
     "mulf": np.multiply,
     "divf": np.divide,
     "remf": np.fmod,
     "negf": np.negative,
-    "maximumf": _ordering_zeros(np.maximum, np.logical_and),
-    "minimumf": _ordering_zeros(np.minimum, np.logical_or),
-    "maxnumf": _ordering_zeros(np.fmax, np.logical_and),
-    "minnumf": _ordering_zeros(np.fmin, np.logical_or),
-    "extf": np.asarray,
+    "maximumf": _maximum,
+    "minimumf": _minimum,
+    "maxnumf": _skipping_nan(_maximum),
+    "minnumf": _skipping_nan(_minimum),
+    "extf": lambda a: a * 1.0,  # This quiets a signalling NaN.
     "truncf": np.asarray,
     "fptosi": np.trunc,
     "fptoui": lambda a: np.where(a >= 2.0**63, a - 2.0**64, np.trunc(a)),
@@ -121,7 +135,7 @@ EXACT_FLOAT: dict[str, Kernel] = {
     "round": _round_half_away,
     "roundeven": np.rint,
     "sqrt": np.sqrt,
-    "clampf": lambda a, low, high: np.maximum(np.minimum(a, high), low),
+    "clampf": lambda a, low, high: _maximum(_minimum(a, high), low),
     "isnan": np.isnan,
     "isinf": np.isinf,
     "isfinite": np.isfinite,
@@ -136,14 +150,23 @@ APPROXIMATE_FLOAT: dict[str, Kernel] = {
         f"a{name}": getattr(np, f"arc{name}")
         for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")
     },
-    "rsqrt": lambda a: 1 / np.sqrt(a),
     "powf": np.power,
-    "fpowi": np.power,
-    "fma": lambda a, b, c: a * b + c,
+    # An exponent past 2**53 would lose its parity, and so the sign, on its way to f64.
+    "fpowi": lambda a, n: np.copysign(np.power(abs(a), n), np.where(n & 1, a, 1.0)),
     "erf": np.vectorize(math.erf, otypes=[np.float64]),
     "erfc": np.vectorize(math.erfc, otypes=[np.float64]),
 }
 """Libraries differ in the last bits of these."""
+FORMAT_DEPENDENT: dict[str, Callable[[FloatFormat], Kernel]] = {
+    "fma": lambda format_: lambda a, b, c: multiply_add(a, b, c, format_.width),
+    "rsqrt": lambda format_: lambda a: 1 / format_.fit(np.sqrt(a)),  # LLVM rounds twice.
+    "isnormal": lambda format_: (
+        lambda a: np.isfinite(a) & (abs(a) >= format_.smallest / format_.epsilon)
+    ),
+}
+"""The ops whose kernel depends on the format of their operands."""
+INEXACT = (*APPROXIMATE_FLOAT, "fma", "rsqrt")
+"""The ops that a right rewrite may replace by ones that round otherwise."""
 
 # In the order of the predicates' numbers.
 INTEGER_PREDICATES = ("eq", "ne", "lt", "le", "gt", "ge", "lt", "le", "gt", "ge")
@@ -171,7 +194,7 @@ def float_predicate(number: int) -> Kernel:
 
 
 def overflows(name: str, flag: str, source: IntegerFormat, target: IntegerFormat) -> Kernel:
-    """Where an op breaks the promise of `nsw` or `nuw`."""
+    """A kernel that marks the elements on which an op overflows despite `nsw` or `nuw`."""
     low, high = (target.lowest, target.highest) if flag == "nsw" else (0, 2**target.width - 1)
 
     def kernel(*operands: Data) -> Any:

@@ -2,30 +2,82 @@
 
 from typing import Any
 
-from padopt.interpreter.machine import Evaluator, Machine, implements, integers
+import numpy as np
+
+from padopt.interpreter.formats import format_of, uninitialised
+from padopt.interpreter.machine import Evaluator, Machine, implements, integers, results_of
 from padopt.interpreter.ops.affine import compile_map
 from padopt.interpreter.ops.attributes import attribute, groups
 from padopt.interpreter.ops.constants import constant_value
 from padopt.interpreter.ops.tensors import empty, extract, store
-from padopt.interpreter.traps import Unsupported
-from padopt.interpreter.values import Array, RuntimeValue, as_array, require_shape, require_type
-from padopt.ir import Operation, SymbolRefAttr
+from padopt.interpreter.traps import Trap, Unsupported
+from padopt.interpreter.values import (
+    Array,
+    Data,
+    RuntimeValue,
+    Storage,
+    as_array,
+    require_shape,
+    require_type,
+)
+from padopt.ir import UNIT, MemRefType, Operation, SymbolRefAttr
 
 
 @implements("memref.alloc", "memref.alloca")
 def _allocate(op: Operation, machine: Machine) -> Evaluator:
-    make = empty(op, machine)
-    return lambda *operands: make(*operands).as_buffer()
+    make, is_on_stack = empty(op, machine), op.name == "memref.alloca"
+
+    def run(*operands: RuntimeValue) -> Any:
+        storage = Storage("stack" if is_on_stack else "heap")
+        if is_on_stack:
+            machine.stack.append(storage)
+        return make(*operands).as_buffer(storage)
+
+    return run
 
 
-@implements("memref.dealloc")
+@implements("memref.alloca_scope")
+def _scope(op: Operation, machine: Machine) -> Evaluator:
+    body = machine.region(op.regions[0])
+
+    def run() -> Any:
+        with machine.allocation_scope():
+            return results_of(op, body(()))
+
+    return run
+
+
+@implements("memref.dealloc", "bufferization.dealloc_tensor")
 def _free(op: Operation, machine: Machine) -> Evaluator:
-    return lambda buffer: buffer.poison.fill(True)
+    def run(buffer: Array) -> None:
+        if buffer.storage is None:
+            return  # It is a tensor that has no buffer yet.
+        if buffer.storage.kind != "heap":
+            raise Trap(f"frees a {buffer.storage.kind} buffer")
+        buffer.mark_poison(...)
+        buffer.storage.end = "after it has been freed"
+
+    return run
 
 
-@implements("bufferization.dealloc_tensor")
-def _free_tensor(op: Operation, machine: Machine) -> Evaluator:
-    return lambda tensor: None
+def _is_dense(view: Data) -> bool:
+    """Whether a view starts where its allocation does, and has no gaps."""
+    whole = view.base if isinstance(view.base, np.ndarray) else view
+    return not view.size or (view.flags.c_contiguous and view.ctypes.data == whole.ctypes.data)
+
+
+@implements("memref.cast", "memref.memory_space_cast")
+def _cast_buffer(op: Operation, machine: Machine) -> Evaluator:
+    type_ = op.result.type
+    is_dense = isinstance(type_, MemRefType) and type_.layout is None
+
+    def run(source: Array) -> Array:
+        require_type(source.shape, type_)
+        if is_dense and not _is_dense(source.data):
+            raise Trap(f"casts a view with an offset or with gaps to {type_}")
+        return source
+
+    return run
 
 
 def _indexer(op: Operation) -> Evaluator:
@@ -52,6 +104,12 @@ def _store(op: Operation, machine: Machine) -> Evaluator:
     return run
 
 
+def _refuse_overlap(source: Data, dest: Data) -> None:
+    """LLVM copies with `memcpy`, whose operands must be disjoint or the same."""
+    if source.__array_interface__ != dest.__array_interface__ and np.shares_memory(source, dest):
+        raise Trap("copies between views that overlap")
+
+
 @implements("memref.copy", "bufferization.materialize_in_destination")
 def _copy(op: Operation, machine: Machine) -> Evaluator:
     def run(source: Array, dest: Array) -> Array | None:
@@ -59,6 +117,7 @@ def _copy(op: Operation, machine: Machine) -> Evaluator:
         if op.results:
             return source
         machine.allocate(source.shape, passes=3)
+        _refuse_overlap(source.data, dest.data)
         dest.write(..., source)
         return None
 
@@ -69,9 +128,10 @@ def _copy(op: Operation, machine: Machine) -> Evaluator:
 def _convert(op: Operation, machine: Machine) -> Evaluator:
     def run(source: Array) -> Array:
         require_type(source.shape, op.result.type)
+        if source.storage is not None and op.name != "bufferization.clone":
+            return source
         machine.allocate(source.shape, passes=3)
-        copy = source.as_buffer()
-        return copy.trimmed() if op.name.endswith("to_tensor") else copy
+        return source.as_buffer(Storage(is_read_only="read_only" in op.attributes))
 
     return run
 
@@ -89,12 +149,22 @@ def _global(op: Operation, machine: Machine) -> Evaluator:
     name = op.attributes["name"]
     assert isinstance(name, SymbolRefAttr)
     found = machine.symbols.lookup(op, name.path)
-    if found is None or not {"constant", "initial_value"} <= found.attributes.keys():
-        raise Unsupported(f"{name} is not a constant with a value")
-    value = as_array(constant_value(found.attributes["initial_value"], machine))
+    if found is None or "initial_value" not in found.attributes:
+        raise Unsupported(f"{name} has no value here")
+    initial, type_ = found.attributes["initial_value"], op.result.shaped_type
+    value = (
+        uninitialised(type_.shape, format_of(type_))
+        if initial is UNIT
+        else as_array(constant_value(initial, machine))
+    )
+    is_constant = "constant" in found.attributes
+    if not is_constant:
+        machine.mutable_global = op
 
-    def run() -> Any:
-        machine.allocate(value.shape, passes=3)
-        return value.as_buffer()
+    def run() -> Array:
+        if found not in machine.globals:
+            machine.allocate(value.shape, passes=3)
+            machine.globals[found] = value.as_buffer(Storage("global", is_constant))
+        return machine.globals[found]
 
     return run

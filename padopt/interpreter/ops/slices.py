@@ -1,16 +1,20 @@
 """Slices of tensors, and views of memrefs."""
 
+import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from padopt.interpreter.machine import Evaluator, Machine, implements
 from padopt.interpreter.ops.attributes import groups, mixed, numbers
 from padopt.interpreter.ops.in_place import may_be_private, writable
 from padopt.interpreter.traps import Trap
-from padopt.interpreter.values import Array, RuntimeValue, Shape, format_shape, require_shape
+from padopt.interpreter.values import Array, Data, RuntimeValue, Shape, format_shape, require_shape
 from padopt.ir import Operation, Value
 
-_KEYS = ("static_offsets", "static_sizes", "static_strides")
+SLICE_KEYS = ("static_offsets", "static_sizes", "static_strides")
 
 
 def dropped_dims(sizes: Sequence[int], small: Sequence[int]) -> list[bool]:
@@ -24,16 +28,32 @@ def dropped_dims(sizes: Sequence[int], small: Sequence[int]) -> list[bool]:
     return dropped
 
 
-def _window(
-    op: Operation, small: Value
-) -> Callable[[Sequence[RuntimeValue], Shape], tuple[Any, ...]]:
-    """From the operands and the shape of the whole to a NumPy index, checked to be in bounds."""
-    parts = zip(_KEYS, groups(op)[-3:], strict=True)
+class Place(NamedTuple):
+    """Where a slice lies in the whole."""
+
+    where: tuple[Any, ...]
+    """A NumPy index. A dim with the stride 0 has one element in it."""
+    shape: Shape
+
+    def of(self, whole: Array) -> Array:
+        """The slice, as a view. It repeats the element of a dim with the stride 0."""
+        part = whole.at(self.where)
+        return part if part.shape == self.shape else part.map_layers(self._repeated)
+
+    def _repeated(self, data: Data) -> Data:
+        # Unlike what `broadcast_to` gives, this view can be written.
+        return as_strided(data, self.shape, np.broadcast_to(data, self.shape).strides)
+
+
+def window(op: Operation, small: Value) -> Callable[[Sequence[RuntimeValue], Shape], Place]:
+    """A function from the operands and the whole's shape to the slice. It traps out of bounds."""
+    parts = zip(SLICE_KEYS, groups(op)[-3:], strict=True)
     offsets, sizes, strides = (mixed(op, key, group) for key, group in parts)
     dropped = dropped_dims(numbers(op, "static_sizes"), small.shaped_type.shape)
 
-    def locate(operands: Sequence[RuntimeValue], shape: Shape) -> tuple[Any, ...]:
+    def locate(operands: Sequence[RuntimeValue], shape: Shape) -> Place:
         where: list[Any] = []
+        kept = []
         triples = zip(offsets(operands), sizes(operands), strides(operands), strict=True)
         for dim, (offset, size, stride) in enumerate(triples):
             if size < 0:
@@ -49,44 +69,50 @@ def _window(
                 raise Trap(message, max(excess, -offset, -last), 2 * dim + 1)
             if dropped[dim]:
                 where.append(offset)
-            elif size <= 1:
-                where.append(slice(offset, offset + size))
-            elif stride == 0:
-                raise Trap("has the stride 0", 1, 2 * dim + 1)
+                continue
+            kept.append(size)
+            if size <= 1 or stride == 0:
+                where.append(slice(offset, offset + min(size, 1)))
             else:
                 end = last + 1 if stride > 0 else last - 1
                 where.append(slice(offset, None if end < 0 else end, stride))
-        return (*where, ...)
+        return Place((*where, ...), tuple(kept))
 
     return locate
 
 
 @implements("tensor.extract_slice", "memref.subview")
 def _extract(op: Operation, machine: Machine) -> Evaluator:
-    locate, is_view = _window(op, op.result), op.name == "memref.subview"
+    locate = window(op, op.result)
 
     def run(*operands: Any) -> Array:
         source: Array = operands[0]
         machine.charge(8)
-        part = source.at(locate(operands, source.shape))
+        place = locate(operands, source.shape)
+        if math.prod(place.shape) > source.data.size:
+            machine.allocate(place.shape)  # A stride of 0 allows any size.
+        part = place.of(source)
         if source.is_private:
             machine.allocate(part.shape)
             part = part.copy()
-        return part if is_view else part.trimmed()
+        return part if source.storage else part.trimmed()
 
     return run
 
 
 def writer(op: Operation, machine: Machine) -> Evaluator:
     """Writes an insertion's source into its destination, in place."""
-    locate = _window(op, op.operands[0])
+    locate = window(op, op.operands[0])
 
     def write(*operands: Any) -> None:
         source, dest = operands[:2]
-        where = locate(operands, dest.shape)
-        require_shape(source.shape, dest.data[where].shape, "puts {} in a slice of {}", stage=100)
+        place = locate(operands, dest.shape)
+        require_shape(source.shape, place.shape, "puts {} in a slice of {}", stage=100)
         machine.allocate(source.shape, passes=2)
-        dest.write(where, source)
+        # Along a stride of 0, the last element is the one that stays.
+        if (room := dest.data[place.where].shape) != source.shape:
+            source = source.at(tuple(slice(-n, None) for n in room))
+        dest.write(place.where, source)
 
     return write
 

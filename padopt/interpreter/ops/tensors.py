@@ -89,7 +89,7 @@ def _rank(op: Operation, machine: Machine) -> Evaluator:
     return lambda source: len(source.shape)
 
 
-@implements("tensor.cast", "memref.cast", "memref.memory_space_cast")
+@implements("tensor.cast")
 def _cast(op: Operation, machine: Machine) -> Evaluator:
     def run(source: Array) -> Array:
         require_type(source.shape, op.result.type)

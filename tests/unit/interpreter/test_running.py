@@ -299,8 +299,8 @@ def test_memrefs_are_shared_by_views_and_count_as_results():
     linalg.fill ins(%zero : f32) outs(%v : {view})
     %x = memref.load %m[%c2] : memref<5xf32>
     memref.store %x, %v[%c1] : {view}"""
-    before, after = run("%m: memref<5xf32>", body, "tensor<5xf32>", FIVE)
-    assert (before.tolist(), after.tolist()) == ([0, 1, 2, 3, 4], [0, 0, 2, 2, 4])
+    tensor, buffer = run("%m: memref<5xf32>", body, "tensor<5xf32>", FIVE)
+    assert tensor.tolist() == buffer.tolist() == [0, 0, 2, 2, 4]
 
 
 def test_an_op_that_cannot_run_is_found_even_if_it_is_not_reached():

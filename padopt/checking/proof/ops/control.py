@@ -9,13 +9,14 @@ from padopt.checking.proof.elements import carried, integer
 from padopt.checking.proof.execution import Execution, Symbolic, means
 from padopt.checking.proof.integers import FALSE, TRUE, less, negation
 from padopt.checking.proof.ops.scalars import choice, evaluate, evaluate_map
-from padopt.checking.proof.ops.slices import insert
+from padopt.checking.proof.ops.slices import Window, insert
 from padopt.checking.proof.summaries import Loop
-from padopt.checking.proof.tensors import Carried, Tensor
+from padopt.checking.proof.tensors import Carried, Tensor, axes
 from padopt.checking.proof.terms import ONE, Term, number
+from padopt.interpreter.formats import format_of
 from padopt.interpreter.ops.attributes import attribute, groups, numbers
 from padopt.interpreter.traps import Unsupported
-from padopt.ir import Operation, SymbolRefAttr
+from padopt.ir import INDEX, Operation, SymbolRefAttr, Value
 
 _Body = Callable[[Term, list[Any]], list[Any]]
 """From the induction variable and the carried values to those of the next iteration."""
@@ -83,6 +84,12 @@ def _for(run: Execution, op: Operation, *operands: Any) -> list[Any]:
         raise Unsupported("its bounds are unsigned")
     range_ = _Range(*run.indices(operands[:3]))
     _require_steps(run, [range_])
+    lower, upper, step = range_
+    # Index arithmetic is assumed not to overflow, and a step of 1 stops at the upper bound.
+    if op.operands[0].type is not INDEX and step is not ONE:
+        end = lower + integers.ceildiv(upper - lower, step) * step
+        fits = integers.at_most(end, int(format_of(op.operands[0].type).highest))
+        run.require(integers.implies(less(lower, upper), fits), "its counter does not overflow")
     return _iterate(run, range_, operands[3:], lambda at, held: run.region(op, 0, [at, *held]))
 
 
@@ -111,7 +118,7 @@ def _forall(run: Execution, op: Operation, *operands: Any) -> list[Any]:
         if len(point) < len(ranges):
             inner: _Body = lambda at, held: nest([*point, at], held)  # noqa: E731
             return _iterate(run, ranges[len(point)], held, inner, is_parallel=True)
-        # As in the interpreter, every iteration sees the outputs as they came in.
+        # An iteration sees the outputs as they came in, provided that it is in no race.
         run.region(op, 0, [*point, *shared])
         for write in block.terminator.regions[0].block.ops:
             if write.name != "tensor.parallel_insert_slice" or write.operands[1] not in outputs:
@@ -119,9 +126,39 @@ def _forall(run: Execution, op: Operation, *operands: Any) -> list[Any]:
             source, _, *rest = [run.frame[value] for value in write.operands]
             run.op, n = write, outputs.index(write.operands[1])
             held[n] = insert(run, write, source, held[n], *rest)
+        run.op = op
+        is_alone = integers.all_of(integers.at_most(x.upper, x.lower + x.step) for x in ranges)
+        for output in outputs:
+            if not run.solver.proves(run.path, _reads_own_elements(run, output, is_alone)):
+                raise Unsupported("an iteration may read an element that another one writes")
         return held
 
     return nest([], list(shared))
+
+
+def _reads_own_elements(run: Execution, output: Value, is_alone: Term) -> Term:
+    """The condition that the iteration which has just run reads a shared output only where it
+    also writes it, or is the only one. `Loop` shows that no other iteration writes there."""
+    whole: Tensor = run.frame[output]
+    element, count = axes(whole.rank), len(run.obligations)
+    reads, writes = [], []
+    for user in output.users:
+        if user.name == "tensor.dim" or any(value not in run.frame for value in user.operands):
+            continue  # It reads no element, or is in a branch that never runs.
+        operands = [run.frame[value] for value in user.operands]
+        outer, run.op = run.op, user
+        if user.name == "tensor.extract_slice":
+            reads.append(Window(run, user, operands, user.result, whole).covers(element))
+        elif user.name == "tensor.parallel_insert_slice" and user.operands[0] is not output:
+            writes.append(Window(run, user, operands, user.operands[0], whole).covers(element))
+        else:
+            reads.append(TRUE)
+        run.op = outer
+    del run.obligations[count:]  # Each op has recorded its own, under its own path.
+    if set(reads) <= set(writes):
+        return TRUE
+    is_read = integers.both(integers.inside(element, whole.shape), integers.any_of(reads))
+    return integers.implies(is_read, integers.any_of([is_alone, *writes]))
 
 
 def _branches(run: Execution, op: Operation, cases: Sequence[tuple[Term, int]]) -> list[list[Any]]:

@@ -18,7 +18,7 @@ from padopt.interpreter.ops.constants import decoded
 from padopt.interpreter.ops.elementwise import ELEMENTWISE_OPS
 from padopt.interpreter.traps import Unsupported
 from padopt.interpreter.values import as_array
-from padopt.ir import IndexType, Operation, TensorType
+from padopt.ir import Operation, TensorType
 
 
 @means("arith.constant", "index.constant", "index.bool.constant")
@@ -77,16 +77,19 @@ def _on_elements(run: Execution, op: Operation, operands: Sequence[Term]) -> Ter
         dividend, divisor = integer_of(top), integer_of(bottom)
         run.require(elements.is_defined(bottom), "its divisor is initialised and not poison")
         run.require(negation(integers.is_zero(divisor)), "its divisor is not zero")
-        is_index = isinstance(operator.result_type, IndexType)
-        if operator.name.endswith("divsi") and not (is_index and dividend.kind != "number"):
+        if operator.name in kernels.SIGNED_DIVISIONS:
             lowest = integers.equal(dividend, -(1 << operator.width - 1))
             overflows = integers.both(lowest, integers.equal(divisor, -1))
             run.require(negation(overflows), "it does not divide the lowest integer by -1")
+    if operator.name == "ipowi":
+        base, exponent = (integer_of(spelt_out(x)) for x in operands)
+        divides = integers.both(integers.is_zero(base), integers.less(exponent, 0))
+        run.require(negation(divides), "it does not raise 0 to a negative power")
     return operator(*operands)
 
 
 def evaluate(run: Execution, expr: AffineExpr, dims: int, inputs: Sequence[Term]) -> Term:
-    """An affine expression on `inputs`, of which the first so many are its dims."""
+    """The value of an affine expression. `inputs` holds `dims` dims, and then the symbols."""
     if expr.kind == "constant":
         if abs(expr.value) > LARGEST_FACTOR:
             raise Unsupported(f"{expr.value} is so large that index math may well overflow")
@@ -96,10 +99,9 @@ def evaluate(run: Execution, expr: AffineExpr, dims: int, inputs: Sequence[Term]
     a, b = (evaluate(run, side, dims, inputs) for side in (expr.lhs, expr.rhs))
     if expr.kind in ("+", "*"):
         return a + b if expr.kind == "+" else a * b
+    run.require(integers.less(0, b), "its divisor is positive")
     if expr.kind == "mod":
-        run.require(integers.less(0, b), "its modulus is positive")
         return integers.mod(a, b)
-    run.require(negation(integers.is_zero(b)), "its divisor is not zero")
     return integers.floordiv(a, b) if expr.kind == "floordiv" else integers.ceildiv(a, b)
 
 
@@ -108,7 +110,7 @@ def evaluate_map(run: Execution, map_: AffineMap, inputs: Sequence[Term]) -> lis
 
 
 def _exact(operands: Sequence[Term]) -> list[Term]:
-    """The operands of an op that passes poison on instead of trapping."""
+    """The integer values of operands. Raises Unsupported if any of them may be poison."""
     if any(elements.is_defined(x) is not TRUE for x in operands):
         raise Unsupported("one of its operands may be poison, or depends on what a loop carries")
     return [integer_of(x) for x in operands]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from padopt.checking.proof import integers
 from padopt.checking.proof.execution import Execution, means
-from padopt.checking.proof.integers import at_most, both, if_else, implies, in_range, less
+from padopt.checking.proof.integers import FALSE, at_most, both, if_else, in_range, less
 from padopt.checking.proof.tensors import Tensor, axes
 from padopt.checking.proof.terms import ONE, ZERO, Term
 from padopt.interpreter.ops.attributes import groups, numbers
@@ -44,8 +44,10 @@ class Window:
                 # An empty slice may start at the very end.
                 fits = integers.either_case(less(0, size), ends, in_range(offset, limit + 1))
             run.require(fits, "its slice is in bounds")
-            moves = integers.negation(integers.is_zero(stride))
-            run.require(implies(less(1, size), moves), "its stride is not zero")
+
+    def covers(self, indices: Sequence[Term]) -> Term:
+        """The condition that an element of the whole is in the slice."""
+        return self._find(indices)[0]
 
     def extract(self, whole: Tensor) -> Tensor:
         kept = iter(axes(len(self.shape)))
@@ -55,15 +57,26 @@ class Window:
         return Tensor(tuple(self.shape), whole.at(indices))
 
     def insert(self, part: Tensor, whole: Tensor) -> Tensor:
+        is_covered, inner = self._find(axes(whole.rank))
+        return Tensor(whole.shape, if_else(is_covered, part.at(inner), whole.body))
+
+    def _find(self, indices: Sequence[Term]) -> tuple[Term, list[Term]]:
+        """Whether an element of the whole is in the slice, and its indices there."""
         conditions, inner = [], []
-        for index, dim in zip(axes(whole.rank), self.ranges, strict=True):
+        for index, dim in zip(indices, self.ranges, strict=True):
             step = if_else(integers.is_zero(dim.stride), ONE, dim.stride)
             place = integers.floordiv(index - dim.offset, step)
             is_hit = integers.equal(dim.offset + place * step, index)
-            conditions += [in_range(place, dim.size), is_hit]
+            # Along a stride of 0, the last element is the one that stays.
+            stays = integers.is_zero(dim.stride)
+            is_first = both(integers.is_zero(place), less(0, dim.size))
+            is_inside = in_range(place, dim.size)
+            if stays is not FALSE:
+                is_inside = integers.either_case(stays, is_first, is_inside)
+            conditions += [is_inside, is_hit]
             if not dim.is_dropped:
-                inner.append(place)
-        return Tensor(whole.shape, if_else(integers.all_of(conditions), part.at(inner), whole.body))
+                inner.append(if_else(stays, dim.size - 1, place))
+        return integers.all_of(conditions), inner
 
 
 @means("tensor.extract_slice")

@@ -120,6 +120,15 @@ MAY_TRAP = [
     ),
     "%r:2 = affine.delinearize_index %c into (%a, %b) : index, index",
     "scf.for %i = %b to %c step %a {}",
+    """%low = arith.constant 125 : i8
+      %high = arith.constant 127 : i8
+      %two = arith.constant 2 : i8
+      %three = arith.constant 3 : i8
+      %step = arith.select %is_a, %three, %two : i8
+      scf.for %i = %low to %high step %step : i8 {}""",
+    "%r = math.ipowi %a, %b : index",
+    """%m = memref.alloca() : memref<2xindex>
+      memref.dealloc %m : memref<2xindex>""",
     "scf.for %i = %b to %maybe step %one {}",
     "scf.forall (%i, %j) = (0, 0) to (%b, %c) step (1, %a) {}",
     f"""%r = scf.forall (%i) in (%a) shared_outs(%o = %t) -> {T} {{
@@ -149,12 +158,17 @@ MAY_TRAP = [
 ]
 POINTS = list(itertools.product(range(-1, 3), range(-1, 3), range(-1, 4)))
 
-_CHECKS = re.compile(r"Trap|_?require_\w+|defined_data|_positive|_range")
+_CHECKS = re.compile(r"Trap|FailedAssertion|_?require_\w+|defined_data|_positive|loop_range")
 # The functions of the interpreter whose checks no case can make fail.
+REFUSED_BY_THE_PROVER = "the prover refuses such a program; see test_op_assumptions.py"
 NEVER_FAILS = {
     "_unreachable": "the prover refuses the op",
     "_convert": "the verifier makes the two types of to_tensor agree",
     "_affine_for": "the verifier makes its step positive",
+    **dict.fromkeys(
+        ["require_live", "with_storage_rules", "_cast_buffer", "_refuse_overlap"],
+        REFUSED_BY_THE_PROVER,
+    ),
     "observe": "a result that is poison is no obligation, but differs from one that is not",
 }
 
