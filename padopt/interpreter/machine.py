@@ -1,7 +1,7 @@
 """Turns each op into a Python function once, and runs blocks of them within a budget."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from operator import index
 from typing import Any, TypeVar
@@ -75,6 +75,8 @@ class Machine:
         self.constants: dict[Attribute, RuntimeValue] = {}
         """Each constant is decoded once, though two versions of a function hold it."""
         self.rounding = Rounding()
+        self.stepwise: Collection[int] = ()
+        """The precisions in which each addition rounds; see `rounding`. Set it before `prepare`."""
         self.frame: dict[Value | Block, Any] = {}
         """The values of the running function; under a linalg body, its loop indices."""
         self.globals: dict[Operation, Array] = {}
@@ -107,7 +109,7 @@ class Machine:
     ) -> list[RuntimeValue]:
         """The results of a call. Raises a `Stop`. `rounding` explains what a wide run is."""
         self.prepare(function)
-        self.rounding = Rounding(is_wide=is_wide)
+        self.rounding = Rounding(is_wide=is_wide, stepwise=self.stepwise)
         self.entered, self.has_reduced, self.steps, self.work, self._depth = set(), False, 0, 0.0, 0
         self.globals, self.stack = {}, []
         self._limit, self._next_look = budget, min(budget, _WORK_BETWEEN_REPORTS)

@@ -13,6 +13,7 @@ import numpy as np
 from padopt.checking.proof import elements, integers, laws
 from padopt.checking.proof.elements import POISON, boolean, integer, value_of
 from padopt.checking.proof.integers import floordiv, if_else, less, negation, not_negative
+from padopt.checking.proof.tensors import unfolded
 from padopt.checking.proof.terms import ONE, ZERO, Term, make, polynomial
 from padopt.interpreter.formats import format_of
 from padopt.interpreter.machine import Evaluator, Machine
@@ -108,8 +109,8 @@ class Operator:
             return POISON
         if (result := self._on_constants(operands)) is not None:
             return result
-        if self._undoes(operands[0]):
-            return operands[0].args[0]
+        if self.name == "bitcast" and (source := self._bitcast_source(operands[0])) is not None:
+            return source
         if self.is_plain:
             if (other := self.other_than_neutral(operands)) is not None:
                 return other
@@ -122,10 +123,13 @@ class Operator:
             return result
         return make("apply", self, operands)
 
-    def _undoes(self, operand: Term) -> bool:
-        """Whether this is a bitcast back to the type that the operand was bitcast from."""
-        is_twice = operand.kind == "apply" and self.name == operand.payload.name == "bitcast"
-        return is_twice and operand.payload.operand_types == (self.result_type,)
+    def _bitcast_source(self, operand: Term) -> Term | None:
+        """The value of this op's result type of which the operand is a bitcast, if there is one."""
+        while operand.kind == "element":
+            operand = unfolded(operand)
+        is_bitcast = operand.kind == "apply" and operand.payload.name == "bitcast"
+        is_undone = is_bitcast and operand.payload.operand_types == (self.result_type,)
+        return operand.args[0] if is_undone else None
 
     def _on_constants(self, operands: Sequence[Term]) -> Term | None:
         values = [value_of(term) for term in operands]

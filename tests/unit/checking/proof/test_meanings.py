@@ -95,7 +95,7 @@ EXACT = [
             "(a * b + a) floordiv b",
             "(a * b + a + 1) ceildiv (b + 1)",
             "(2 * a) mod b",
-            "a floordiv -2",
+            "(-a) floordiv 2",
         )
     ),
     "%q, %r = affine.delinearize_index %a into (%size, 3) : index, index",
