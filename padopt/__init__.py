@@ -19,12 +19,14 @@ if TYPE_CHECKING:
     from padopt.driver.api import parse, run, to_text
     from padopt.passes import Context, Pass, UsageError, option
     from padopt.rewrite.declined import Declined
+    from padopt.transforms.padding.core.model import PaddingModel
 
 __all__ = [
     "Context",
     "Declined",
     "Diagnostic",
     "InputError",
+    "PaddingModel",
     "Pass",
     "UsageError",
     "option",
@@ -33,7 +35,13 @@ __all__ = [
     "to_text",
 ]
 
-_HOMES = ("diagnostics", "passes", "rewrite.declined", "driver.api")
+_HOMES = (
+    "diagnostics",
+    "passes",
+    "rewrite.declined",
+    "driver.api",
+    "transforms.padding.core.model",
+)
 
 
 def __getattr__(name: str) -> object:

@@ -90,6 +90,11 @@ class Contents(NamedTuple):
         """What is known about the elements of all borders."""
         return join(*self.listed.values()) if self.listed else self.rest
 
+    def renamed(self, dims: Mapping[int, int]) -> "Contents":
+        """The same contents, in a tensor that has each padded dim at another position."""
+        listed = {frozenset(dims[n] for n in border): held for border, held in self.listed.items()}
+        return Contents(self.rest, listed)
+
     def joined(self, other: "Contents", dims: Collection[int]) -> "Contents":
         """The contents of a tensor that is either of two, both padded along `dims`."""
         return Contents.tabulate(dims, lambda border: join(self.at(border), other.at(border)))
@@ -99,6 +104,23 @@ class Contents(NamedTuple):
     ) -> "Contents":
         """The contents once all that lies past the corner `along` some of `dims` is `value`."""
         return Contents.tabulate(dims, lambda b: self.at(b) if b.isdisjoint(along) else value)
+
+
+class Demand(NamedTuple):
+    """The elements that lie past the real size along only some of `dims` should be `value`."""
+
+    dims: frozenset[int]
+    value: PaddingValue
+    is_exact: bool = False
+    """A zero of the other sign will not do."""
+
+    def is_met(self, contents: Contents, grown: Collection[int]) -> bool:
+        """Whether a tensor that is padded along the `grown` dims meets the demand."""
+        wanted = scalar_of(self.value)
+        return all(
+            held.is_same(wanted) or (held.is_zero and wanted.is_zero and not self.is_exact)
+            for held in map(contents.at, borders(self.dims.intersection(grown)))
+        )
 
 
 class PaddedIterations:

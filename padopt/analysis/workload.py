@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from padopt.analysis.counting import Count, Counter, Sum
-from padopt.analysis.dim_classes import is_uniform, tensor_ops
 from padopt.analysis.loop_roles import roles_of
 from padopt.analysis.sizes import Sizes
+from padopt.analysis.tensor_ops import is_uniform, tensor_ops
 from padopt.diagnostics import Location
 from padopt.dialects.linalg import LinalgOp, PackOp, UnPackOp
 from padopt.dialects.linalg.structured import DestinationStyleOp

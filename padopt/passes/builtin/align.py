@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from padopt.analysis.bounds import Bounds
 from padopt.dialects.linalg import LinalgOp
 from padopt.ir import Operation
 from padopt.passes import Context, UsageError, option
@@ -21,9 +20,9 @@ class Align(AlignmentOptions):
 
     max_work: float | None = option(None, "Leave a dim alone if it would grow by a larger factor.")
     boundary: Literal["same", "padded"] = option(
-        "same", "Pad and cut inside each function, or give it a padded signature."
+        "same", "Pad and unpad inside each function, or give it a padded signature."
     )
-    finite_math: bool = option(False, "Assume that no data is infinite or NaN, to mend less.")
+    finite_math: bool = option(False, "Assume that no data is infinite or NaN.")
 
     def check(self) -> None:
         super().check()
@@ -32,8 +31,7 @@ class Align(AlignmentOptions):
 
     def run(self, root: Operation, context: Context) -> None:
         wanted, rewriter = self.multiples(root, context), context.rewriter
-        bounds = rewriter.analyses.get(Bounds)
-        decision = align.plan(root, wanted, bounds, self.max_work, self.finite_math)
+        decision = align.plan(root, wanted, rewriter.analyses, self.max_work, self.finite_math)
         for op in wanted:
             if op in decision.declined:
                 context.declined(op, decision.declined[op])
@@ -61,11 +59,11 @@ class Align(AlignmentOptions):
                     context.warn(argument.location, "boundary-kept", message)
                 boundary.apply(plan, rewriter)
                 callers |= {op for call in plan.calls for op in call.ancestors() if op.is_function}
-        # Around each call, the caller's own cuts and pads now meet the new ones.
+        # Around each call, the caller's own unpads and pads now meet the new ones.
         for caller in filter(callers.__contains__, root.walk()):
-            bounds = rewriter.analyses.get(Bounds)
             engine.apply(
-                propagate.plan(caller, bounds, self.finite_math, lambda op: True), rewriter
+                propagate.plan(caller, rewriter.analyses, self.finite_math, lambda op: True),
+                rewriter,
             )
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
-from padopt.analysis.bounds import Bounds
 from padopt.ir import Operation
 from padopt.passes import Context, Pass, UsageError, option
 from padopt.passes.builtin._alignment import report_barriers
@@ -52,7 +51,7 @@ class Bucket(Pass):
             if not (dims and any(map(context.selected, function.walk()))):
                 continue
             is_matched = True
-            plan = bucket.plan(function, dims, context.rewriter.analyses.get(Bounds))
+            plan = bucket.plan(function, dims, context.rewriter.analyses)
             if isinstance(plan, Declined):
                 context.declined(function, plan)
                 continue

@@ -8,12 +8,22 @@ from typing import Literal, cast
 from padopt.analysis.loop_roles import roles_of
 from padopt.analysis.neutral import PaddingValue, zero_of
 from padopt.diagnostics import Note
-from padopt.dialects.linalg import LinalgOp, SoftmaxOp
-from padopt.ir import ArrayAttr, ComplexType, IntegerAttr, Operation, Value, element_of, number_attr
+from padopt.dialects.linalg import LinalgOp
+from padopt.ir import (
+    ArrayAttr,
+    ComplexType,
+    IntegerAttr,
+    Operation,
+    Tileable,
+    Value,
+    element_of,
+    number_attr,
+)
 from padopt.passes import Context, Pass, UsageError, option
 from padopt.passes.builtin._linalg_targets import RoleOptions, find_targets
 from padopt.rewrite.declined import Declined
 from padopt.transforms.padding import one_op as padding
+from padopt.transforms.padding.core.model import loop_nest_ops
 
 
 @dataclass(frozen=True)
@@ -50,14 +60,13 @@ class Pad(RoleOptions, Pass):
 
     def run(self, root: Operation, context: Context) -> None:
         needs = {**self._needs(), **self.role_needs()}
-        kinds = cast(type[Operation], LinalgOp | SoftmaxOp)
+        kinds = cast(type[Tileable], loop_nest_ops())
         for op in find_targets(root, context, "--pad", self.op, needs, kinds):
-            if isinstance(op, LinalgOp):
-                self._pad_structured(op, context)
-            elif not (self.values or self.nofold):
-                self._pad_softmax(op, context)
+            # `values` and `nofold` are for the operands of a body.
+            if isinstance(op, LinalgOp) or not (self.values or self.nofold):
+                self._pad(op, context)
 
-    def _pad_structured(self, op: LinalgOp, context: Context) -> None:
+    def _pad(self, op: Tileable, context: Context) -> None:
         options, analyses = self._options(op), context.rewriter.analyses
         plan = options if isinstance(options, Declined) else padding.plan(op, options, analyses)
         if isinstance(plan, Declined):
@@ -71,40 +80,27 @@ class Pad(RoleOptions, Pass):
             context.applied(op, "padded", plan.summary())
             padding.apply(plan, context.rewriter)
 
-    def _pad_softmax(self, op: Operation, context: Context) -> None:
-        from padopt.analysis.bounds import Bounds
-        from padopt.transforms.padding.core import engine, softmax
-
-        plan = softmax.plan(op, self._multiples(op), context.rewriter.analyses.get(Bounds))
-        if isinstance(plan, Declined):
-            context.declined(op, plan)
-        elif not plan.links:
-            context.remark(op, "already-fits", f"left {op.name} alone: its operands fit")
-        else:
-            context.applied(op, "padded", f"padded {op.name} as one op")
-            engine.apply(plan, context.rewriter)
-
-    def _needs(self) -> dict[str, Callable[[Operation], bool]]:
-        needs: dict[str, Callable[[Operation], bool]] = {}
+    def _needs(self) -> dict[str, Callable[[Tileable], bool]]:
+        needs: dict[str, Callable[[Tileable], bool]] = {}
         if self.dims:
-            needs[f"a dim {max(self.dims)}"] = lambda op: _loop_count(op) > max(self.dims)
+            needs[f"a dim {max(self.dims)}"] = lambda op: len(op.iterators) > max(self.dims)
         elif (loops := len(self.multiple_of)) > 1:
-            needs[f"{loops} loops"] = lambda op: _loop_count(op) == loops
+            needs[f"{loops} loops"] = lambda op: len(op.iterators) == loops
         if count := len(self.values or self.nofold):
             needs[f"{count} operand{'s' * (count != 1)}"] = lambda op: len(op.operands) == count
         return needs
 
-    def _multiples(self, op: Operation) -> Mapping[int, int | None]:
+    def _multiples(self, op: Tileable) -> Mapping[int, int | None]:
         """The loops to pad, each with its multiple if it has one."""
         if self.by_role and (roles := roles_of(op)):
             return roles.multiples(next(iter(self.multiple_of), None), self.by_role)
-        dims, multiples = self.dims or range(_loop_count(op)), self.multiple_of or (None,)
+        dims, multiples = self.dims or range(len(op.iterators)), self.multiple_of or (None,)
         return {loop: multiples[n % len(multiples)] for n, loop in enumerate(dims)}
 
-    def _options(self, op: LinalgOp) -> padding.Options | Declined:
+    def _options(self, op: Tileable) -> padding.Options | Declined:
         values = {}
         for n, (number, operand) in enumerate(zip(self.values, op.operands, strict=False)):
-            if op.maps[n].results:
+            if getattr(operand.type, "shape", ()):
                 values[n] = _as_padding_value(math.nan if number == "nan" else number, operand)
                 if values[n] is None:
                     message = f"not padded: {number} is not a value of {element_of(operand.type)}"
@@ -119,10 +115,6 @@ class Pad(RoleOptions, Pass):
             finite_math=self.finite_math,
             grows_empties=True,
         )
-
-
-def _loop_count(op: Operation) -> int:
-    return len(op.iterators) if isinstance(op, LinalgOp) else op.operands[0].shaped_type.rank
 
 
 def _as_padding_value(number: float, operand: Value) -> PaddingValue:

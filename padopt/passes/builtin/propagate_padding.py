@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from padopt.analysis.bounds import Bounds
 from padopt.ir import Operation
 from padopt.passes import Context, Pass, option
 from padopt.passes.builtin._alignment import report_barriers
@@ -12,13 +11,12 @@ from padopt.transforms.padding.function import propagate
 
 @dataclass(frozen=True)
 class PropagatePadding(Pass):
-    """Remove the cuts and pads between ops that were padded one by one."""
+    """Remove the unpads and pads between ops that were padded one by one."""
 
-    finite_math: bool = option(False, "Assume that no data is infinite or NaN, to mend less.")
+    finite_math: bool = option(False, "Assume that no data is infinite or NaN.")
 
     def run(self, root: Operation, context: Context) -> None:
-        bounds = context.rewriter.analyses.get(Bounds)
-        plan = propagate.plan(root, bounds, self.finite_math, context.selected)
+        plan = propagate.plan(root, context.rewriter.analyses, self.finite_math, context.selected)
         for pad in plan.pads:
             context.applied(
                 pad, "propagated", f"{pad.operands[0]} is now computed with its padding"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from padopt.analysis.backward_slice import backward_slice
-from padopt.analysis.dim_classes import tensor_ops
+from padopt.analysis.tensor_ops import tensor_ops
 from padopt.analysis.used_values import used_values
 from padopt.dialects.linalg import LinalgOp
 from padopt.dialects.tensor import CastOp, ExtractSliceOp

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from padopt.affine import AffineExpr
 from padopt.analysis.bounds import Bounds
 from padopt.dialects.linalg import LinalgOp
-from padopt.ir import Extent, Formula, Quantity, TensorType, Value
+from padopt.ir import Extent, Formula, Quantity, TensorType, Tileable, Value
 from padopt.rewrite.declined import Declined
 
 
@@ -30,7 +30,7 @@ def window_extent(subscript: AffineExpr, sizes: Sequence[Quantity]) -> Formula:
     return span
 
 
-def may_overrun(op: LinalgOp, subscript: AffineExpr, extent: Extent, bounds: Bounds) -> bool:
+def may_overrun(op: Tileable, subscript: AffineExpr, extent: Extent, bounds: Bounds) -> bool:
     """Whether the subscript may reach past its dim, as it can in an op that has no iterations."""
     if subscript.kind == "dim":
         return False

@@ -12,8 +12,8 @@ from padopt.rewrite.builder import Builder
 from padopt.rewrite.rewriter import Rewriter, name_after
 from padopt.transforms.layout.pack.layout import build_pack, build_packed_empty, build_unpack
 from padopt.transforms.layout.pack.planning import Plan
-from padopt.transforms.padding.one_op import masks
-from padopt.transforms.padding.one_op.building import materialize_padding
+from padopt.transforms.padding.core import masks
+from padopt.transforms.padding.core.tensors import materialize_padding
 
 
 class Packed(NamedTuple):
@@ -39,7 +39,7 @@ def apply(plan: Plan, rewriter: Rewriter) -> Packed:
         op.region.clone({}),
     )
     copy_attributes(op, generic)
-    _mend_body(plan, builder.insert(generic), tiles, rewriter)
+    _adapt_body(plan, builder.insert(generic), tiles, rewriter)
 
     results, unpacks = list(generic.results), {}
     for n, result in enumerate(generic.results, inputs):
@@ -85,23 +85,19 @@ def _packed_map(plan: Plan, position: int) -> AffineMap:
     return AffineMap(len(outer_loops) + len(inner_loops), 0, tuple(results))
 
 
-def _mend_body(
+def _adapt_body(
     plan: Plan, generic: GenericOp, tiles: Mapping[int, Size], rewriter: Rewriter
 ) -> None:
     """Mask the body if it needs that, and have each `linalg.index` give what it gave before."""
     outer_loop = permutation.invert(plan.loop_order)
     for index in _indices(generic):
         rewriter.update(index, dim=outer_loop[index.dim])
-    if plan.masking != "none":
-        builder, extents = rewriter.before(generic), plan.op.loop_extents()
-        outputs = [map_.dim_positions() for map_ in plan.maps[len(generic.inputs) :]]
-        limits = {
-            outer_loop[loop]: builder.materialize(builder.dim(*extents[loop]))
-            for loop in plan.grown
-            if plan.masking == "branch" or any(loop not in own for own in outputs)
-        }
-        mask = masks.select_accumulators if plan.masking == "select" else masks.branch_around_body
-        mask(generic, limits, rewriter)
+    builder, extents = rewriter.before(generic), plan.op.loop_extents()
+    limits = {
+        outer_loop[loop]: builder.materialize(builder.dim(*extents[loop]))
+        for loop in masks.masked_loops(plan.maps[len(generic.inputs) :], plan.grown, plan.masking)
+    }
+    masks.mask(generic, plan.masking, limits, rewriter)
     for index in _indices(generic):
         if (loop := plan.loop_order[index.dim]) in tiles:
             inner_loop = len(outer_loop) + list(tiles).index(loop)

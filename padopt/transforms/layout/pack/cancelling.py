@@ -12,11 +12,10 @@ known to hold the padding value already. Zero weights do not prove that for floa
 is NaN. An elementwise op between the two is packed too, and then it can always set the padding.
 """
 
-from collections.abc import Callable, Collection, Iterator, Mapping
-from itertools import combinations
+from collections.abc import Callable, Collection, Mapping
 
 from padopt.analysis.bounds import Bounds
-from padopt.analysis.neutral import AbstractScalar, evaluate_body
+from padopt.analysis.padding_contents import Contents, Demand, PaddedIterations, scalar_of
 from padopt.dialects.linalg import FillOp, GenericOp, LinalgOp
 from padopt.dialects.linalg.relayout import PackOp, UnPackOp
 from padopt.dialects.tensor import DimOp, EmptyOp, ExtractSliceOp
@@ -29,28 +28,13 @@ from padopt.transforms.layout.pack.layout import Layout, tiles_by_dim
 from padopt.transforms.layout.pack.planning import Options, Plan
 from padopt.transforms.utils import slicing
 
-Contents = Mapping[frozenset[int], AbstractScalar]
-"""For a set of dims, what a packed tensor holds past the end of just those. Absent is unknown."""
-
 MAX_ELEMENTWISE_OPS = 24
 """The longest chain between an unpack and a pack that is looked through."""
-MAX_GROWN_LOOPS = 6
-"""Contents are worked out for each subset of the loops with partial tiles, up to this many."""
-
-_DATA = AbstractScalar(is_real=True, is_defined=True)
-
-
-def _subsets(items: Collection[int]) -> Iterator[frozenset[int]]:
-    """Each subset, the empty one first."""
-    for size in range(len(items) + 1):
-        yield from map(frozenset, combinations(items, size))
 
 
 def _uniform(dims: Collection[int], value: Value | None) -> Contents:
-    """The contents of padding that holds one value along these dims."""
-    if value is None or len(dims) > MAX_GROWN_LOOPS:
-        return {}
-    return dict.fromkeys(_subsets(dims), AbstractScalar.of_value(value)._replace(identity=value))
+    """The contents of padding that holds one value along these dims of the unpacked tensor."""
+    return Contents() if value is None else Contents.tabulate(dims, lambda _: scalar_of(value))
 
 
 class Canceller:
@@ -111,7 +95,7 @@ class Canceller:
             return _uniform(grown, padding)
         if isinstance(source, EmptyOp) and not read:
             self._replace(pack, pack.dest)
-            return {}
+            return Contents()
         if isinstance(source, FillOp) and (not read or is_same_scalar(source.inputs[0], padding)):
             fill = self._rewriter.before(pack).insert(
                 source.with_operands(source.inputs, [pack.dest])
@@ -120,7 +104,7 @@ class Canceller:
             is_converted = fill.inputs[0].type is not fill.result.tensor_type.element
             if not is_converted:
                 return _uniform(grown, fill.inputs[0])
-            return {}
+            return Contents()
         if isinstance(source, LinalgOp) and (not read or _can_be_used_in(padding, source)):
             self._pack_elementwise(source, pack)
         if (contents := self._cancel(pack, read)) is not None:
@@ -137,8 +121,8 @@ class Canceller:
         same_elements = unpack.source.tensor_type.element is pack.dest.tensor_type.element
         if tiles_by_dim(unpack) != tiles_by_dim(pack) or not same_elements:
             return None
-        contents = self._contents.get(unpack, {})
-        if read and not _holds(contents, read, padding):
+        contents = self._contents.get(unpack, Contents())
+        if read and not (padding and Demand(read, padding, is_exact=True).is_met(contents, read)):
             producer = unpack.source.owner
             # Another user of the tiles may count on what their padding holds now.
             if producer not in self._maskable or len(unpack.source.users) > 1:
@@ -213,42 +197,25 @@ def _can_be_used_in(value: Value | None, op: Operation) -> bool:
     return value is not None and (constant_of(value) is not None or is_available(value, op))
 
 
-def _holds(contents: Contents, dims: frozenset[int], value: Value | None) -> bool:
-    """Whether the padding holds this value wherever it is past the end of some of these dims."""
-    if value is None or len(dims) > MAX_GROWN_LOOPS:
-        return False
-    number = AbstractScalar.of_value(value).number
-    held = (contents.get(past, AbstractScalar()) for past in _subsets(dims) if past)
-    return all(each.identity is value or (number and each.number is number) for each in held)
-
-
 def _result_contents(
     plan: Plan, packed: GenericOp, output: int, held: Mapping[int, Contents]
 ) -> Contents:
-    """What a packed op leaves in an output's padding, given what its operands hold in theirs."""
-    if len(plan.grown) > MAX_GROWN_LOOPS or len(packed.outputs) > 1:
-        return {}
+    """What a packed op leaves in an output's padding, given what its operands hold in theirs.
 
-    def read(operand: int, loops: frozenset[int]) -> AbstractScalar:
-        if dims := plan.dims_along(list(loops), operand):
-            return held.get(operand, {}).get(dims, AbstractScalar())
-        constant = AbstractScalar.of_value(packed.operands[operand])
-        return constant if constant.number else _DATA
+    The padding of a packed tensor lies along its inner dims, so those stand for the tiled ones.
+    """
 
-    def yielded(loops: frozenset[int]) -> AbstractScalar:
-        return evaluate_body(packed, [read(n, loops) for n in range(output + 1)])[0]
+    def inner_dims(operand: int) -> dict[int, int]:
+        outer, inner = plan.layouts[operand]
+        return {dim: position for position, dim in enumerate(inner, len(outer))}
 
-    kept = [loop for loop in plan.grown if loop in plan.maps[output].dim_positions()]
-    summed = [loop for loop in plan.grown if loop not in kept]
-    contents = {}
-    for past in filter(None, _subsets(kept)):
-        numbers = {yielded(past | more).number for more in _subsets(summed)}
-        if not plan.maps[output].is_permutation:
-            # A reduction may run any number of times, so it must leave its start as it is.
-            numbers.add(read(output, past).number)
-        if len(numbers) == 1:
-            contents[plan.dims_along(list(past), output)] = AbstractScalar.of_constant(*numbers)
-    return contents
+    inner_loops = [
+        n for n, loop in enumerate(plan.tiles, len(plan.loop_order)) if loop in plan.grown
+    ]
+    iterations = PaddedIterations(packed, inner_loops, original_runs=False, finite_math=False)
+    operands = [held.get(n, Contents()).renamed(inner_dims(n)) for n in range(len(plan.layouts))]
+    contents = iterations.result(output - len(packed.inputs), operands)
+    return contents.renamed({position: dim for dim, position in inner_dims(output).items()})
 
 
 def _set_padding(unpack: UnPackOp, dims: frozenset[int], value: Value, rewriter: Rewriter) -> None:

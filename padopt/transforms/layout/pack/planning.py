@@ -1,7 +1,7 @@
 """Decides how an op is packed: each operand's layout and padding value, and any mask."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from padopt.affine import AffineMap
 from padopt.analysis.bounds import Bounds
@@ -12,13 +12,13 @@ from padopt.analysis.neutral import (
     AddedIterations,
     PaddingValue,
     is_reorderable,
-    zero_of,
 )
 from padopt.dialects.linalg import LinalgOp
-from padopt.ir import Formula, Quantity, Value, element_of
+from padopt.ir import Formula, Quantity, Value
 from padopt.ir.dominance import is_available
 from padopt.rewrite.declined import Declined
 from padopt.transforms.layout.pack.layout import Layout
+from padopt.transforms.padding.core.masks import Masking, choose_remedy, masked_loops
 from padopt.transforms.utils.iteration_space import find_obstacle, static_size
 
 
@@ -42,7 +42,7 @@ class Plan(NamedTuple):
     grown: Sequence[int]
     """The tiled loops whose last tile may be partial."""
     values: Sequence[PaddingValue]
-    masking: Literal["none", "select", "branch"]
+    masking: Masking
     unread: Sequence[int]
     """The grown loops past whose end the operands may hold anything, poison included."""
 
@@ -79,16 +79,11 @@ def plan(op: LinalgOp, options: Options, analyses: Analyses) -> Plan | Declined:
 
     # An empty loop has no tiles, so the packed op runs only if the original does.
     added = AddedIterations(op, grown, original_runs=True, finite_math=False)
-    masking: Literal["none", "select", "branch"] = "none"
-    if (values := added.search({})) is None:
-        masking, values = "select", added.search({}, masked=True)
-    if values is None:
-        masking, values = "branch", [zero_of(element_of(value.type)) for value in op.operands]
-
+    values, masking, _ = choose_remedy(op, added, {})
     unread = []
     if masking == "branch" or added.accept([AbstractScalar()] * len(values), masked=True):
-        outputs = [map_.dim_positions() for map_ in op.maps[len(op.inputs) :]]
-        unread = [n for n in grown if masking != "none" or all(n in own for own in outputs)]
+        summed = masked_loops(op.maps[len(op.inputs) :], grown, "select")
+        unread = [n for n in grown if masking != "none" or n not in summed]
     return Plan(op, op.maps, tiles, loop_order, layouts, grown, values, masking, unread)
 
 

@@ -1,11 +1,16 @@
 """How each dim grows: the plan that the engine carries out."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
-from padopt.analysis.dim_classes import DimClasses, Link, Use
+from padopt.analysis.neutral import AbstractScalar
+from padopt.analysis.padding_contents import Contents
 from padopt.analysis.sizes import Sizes
 from padopt.ir import DYNAMIC, Extent, Formula, Operation, TensorType, Value
+from padopt.transforms.padding.core.links import Link, Use
+
+if TYPE_CHECKING:
+    from padopt.transforms.padding.core.dim_classes import DimClasses
 
 
 class Growth(NamedTuple):
@@ -43,13 +48,26 @@ def grown_type(value: Value, growths: Growths) -> TensorType:
     return type_.with_shape(size if not g or g.size is None else g.size for size, g in pairs)
 
 
+class Padded(NamedTuple):
+    """A tensor whose leading corner is a tensor of the original."""
+
+    value: Value
+    growths: Growths
+    contents: Contents = Contents()
+
+    def at(self, dims: Collection[int]) -> AbstractScalar:
+        """What the tensor holds past the real size of just these dims."""
+        # A dynamic dim may count as grown where the static one that it equals does not.
+        return self.contents.at(dims) if all(self.growths[n] for n in dims) else AbstractScalar()
+
+
 class Plan:
     """The ops that are replaced by larger ones, and the growth of each dim that they touch."""
 
     def __init__(
         self,
         ops: Sequence[Operation],
-        classes: DimClasses,
+        classes: "DimClasses",
         sizes: Sizes,
         growth_of: Callable[[Hashable], Growth | None],
         *,
@@ -59,8 +77,8 @@ class Plan:
         self.ops, self.sizes, self.finite_math = ops, sizes, finite_math
         self.links: dict[Operation, list[Link]] = {}
         """For each op that is replaced, the links that grow."""
-        self.cuts: Mapping[Operation, Growths] = {}
-        """Slices that cut off earlier padding, and the growth that their source has."""
+        self.unpads: Mapping[Operation, Growths] = {}
+        """Slices that remove earlier padding, and the growth that their source has."""
         self.pads: Mapping[Operation, Growths] = {}
         """Pads that are to be met by growing their source instead."""
         self._growths: dict[Use | Extent, Growth] = {}

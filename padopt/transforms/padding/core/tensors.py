@@ -1,18 +1,16 @@
 """Gets each tensor of the original at the padded shape that an op needs it in.
 
-A pad or a cut stands right after the definition of its tensor, so it runs once however often the
+A tensor is padded or unpadded right after its definition, so that this runs once however often the
 tensor is used, and outside the loops that only use it.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
-from padopt.analysis.dim_classes import is_uniform
 from padopt.analysis.neutral import PaddingValue, zero_of
-from padopt.analysis.padding_contents import Contents, join, scalar_of
+from padopt.analysis.padding_contents import Contents, Demand, join, scalar_of
+from padopt.analysis.tensor_ops import is_uniform, is_uninitialised
 from padopt.dialects.linalg import FillOp
-from padopt.dialects.tensor import EmptyOp, PadOp
+from padopt.dialects.tensor import EmptyOp
 from padopt.ir import (
+    ArrayAttr,
     Block,
     DenseElementsAttr,
     Extent,
@@ -20,24 +18,37 @@ from padopt.ir import (
     Operation,
     Size,
     Slice,
+    Type,
     Value,
     constant_of,
     is_available,
 )
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.rewriter import Rewriter, name_after
-from padopt.transforms.padding.core.demands import Demand
-from padopt.transforms.padding.core.growth import Growth, Growths, Plan, grown_dims, grown_type
-from padopt.transforms.padding.one_op.building import materialize_padding
+from padopt.transforms.padding.core.growth import (
+    Growth,
+    Growths,
+    Padded,
+    Plan,
+    grown_dims,
+    grown_type,
+)
+from padopt.transforms.padding.core.links import Use
 from padopt.transforms.utils.slicing import extract, fit_sizes, insert, pad_toward, stated_sizes
 
 
-class Padded(NamedTuple):
-    """A tensor whose leading corner is a tensor of the original."""
-
-    value: Value
-    growths: Growths
-    contents: Contents = Contents()
+def materialize_padding(given: PaddingValue, type_: Type, builder: Builder) -> Value:
+    """A padding value as an SSA value of that type: a constant, or poison for None."""
+    if isinstance(given, Value):
+        return given
+    if given is None:
+        value = builder.create("ub.poison", result=type_).result
+    elif isinstance(given, ArrayAttr):
+        value = builder.create("complex.constant", value=given, result=type_).result
+    else:
+        value = builder.materialize(given)
+    value.name = "filler"
+    return value
 
 
 class Tensors:
@@ -47,10 +58,10 @@ class Tensors:
         self._plan, self._rewriter = plan, rewriter
         self.produced: dict[Value, Padded] = {}
         """What stands for each result of a replaced op."""
-        self.pads: dict[PadOp, Value] = {}
+        self.pads: dict[Operation, Value] = {}
         """Each pad that was built, and the tensor of the original that it pads."""
-        self.cut_for: list[Operation] = []
-        """The replaced ops that needed a dim cut back to its real size."""
+        self.unpadded_for: list[Operation] = []
+        """The replaced ops that needed a dim unpadded."""
         self.unused: list[Value] = []
         """The tensors and sizes that may be dead once all ops are replaced."""
         self._converted: dict[object, Padded] = {}
@@ -77,6 +88,11 @@ class Tensors:
         """The real or the padded size of a dim. `at` is a place where the tensor exists."""
         real = self._plan.sizes.of(extent)
         return self._computed(growth.of(real) if growth else real, at)
+
+    def stated_size(self, extent: Extent, growth: Growth, at: Builder) -> Size:
+        """The padded size of a dim, as a number just where the padded type is static."""
+        size = self.size(extent, growth, at)
+        return at.materialize(size) if growth.size is None else size
 
     def _computed(self, size: Formula, at: Builder) -> Size:
         if size.constant is not None:
@@ -123,9 +139,9 @@ class Tensors:
         if is_uniform(value):
             converted = self._remade(value, growths, builder)
         else:
-            cut = self.cut(value, source, growths, builder)
-            self.cut_for += [user] if cut is not source else []
-            converted = self._pad(value, cut, growths, padding, builder)
+            unpadded = self.unpad(value, source, growths, builder)
+            self.unpadded_for += [user] if unpadded is not source else []
+            converted = self._pad(value, unpadded, growths, padding, builder)
         if is_shared:
             self._converted[key] = converted
         return converted
@@ -156,13 +172,13 @@ class Tensors:
             name_after(larger, value, "padded")
             return Padded(larger, growths, Contents(scalar_of(constant.splat_value)))
         empty = self.empty(value, growths, builder)
-        if isinstance(op, EmptyOp):
+        if is_uninitialised(value):
             return empty
         filled = builder.insert(FillOp.build(op.operands[0], empty.value)).result
         name_after(filled, value, "padded")
         return Padded(filled, growths, Contents(scalar_of(op.operands[0])))
 
-    def cut(self, value: Value, source: Padded, wanted: Growths, builder: Builder) -> Padded:
+    def unpad(self, value: Value, source: Padded, wanted: Growths, builder: Builder) -> Padded:
         """The padded tensor without whatever padding is in the way of the wanted shape."""
         kept = tuple(map(_kept, source.growths, wanted))
         if kept == source.growths:
@@ -175,7 +191,7 @@ class Tensors:
         ]
         sizes = fit_sizes(builder, sizes, grown_type(value, kept).shape)
         corner = extract(builder, source.value, Slice.from_origin(sizes)).result
-        return Padded(name_after(corner, value, "cut"), kept, source.contents)
+        return Padded(name_after(corner, value, "unpadded"), kept, source.contents)
 
     def _pad(
         self, value: Value, source: Padded, wanted: Growths, padding: PaddingValue, builder: Builder
@@ -209,7 +225,7 @@ class Tensors:
         contents = mixed.overwritten(grown_dims(wanted), new, held)
         return Padded(name_after(pad.result, value, "padded"), wanted, contents)
 
-    def mended(self, value: Value, padded: Padded, demand: Demand, user: Operation) -> Padded:
+    def reset(self, value: Value, padded: Padded, demand: Demand, user: Operation) -> Padded:
         """The padded tensor with each border that does not meet the demand filled anew."""
         grown = grown_dims(padded.growths)
         if demand.is_met(padded.contents, grown):
@@ -222,15 +238,15 @@ class Tensors:
             builder, is_shared = self._rewriter.before(user), False
         scalar = materialize_padding(demand.value, value.tensor_type.element, builder)
         dims, tensor = sorted(demand.dims.intersection(grown)), padded.value
-        if isinstance(value.op, EmptyOp):
+        if is_uninitialised(value):
             tensor = builder.insert(FillOp.build(scalar, tensor)).result
-        for dim in () if isinstance(value.op, EmptyOp) else dims:
+        for dim in () if is_uninitialised(value) else dims:
             tensor = self._fill_border(Extent(value, dim), padded, tensor, scalar, builder)
         contents = padded.contents.overwritten(grown, dims, scalar_of(demand.value))
-        mended = Padded(name_after(tensor, value, "mended"), padded.growths, contents)
+        result = Padded(name_after(tensor, value, "reset"), padded.growths, contents)
         if is_shared:
-            self._converted[key] = mended
-        return mended
+            self._converted[key] = result
+        return result
 
     def _fill_border(
         self, extent: Extent, padded: Padded, tensor: Value, scalar: Value, builder: Builder
@@ -247,9 +263,9 @@ class Tensors:
             builder, name_after(border, extent.value, "border"), tensor, Slice.of(offsets, sizes)
         ).result
 
-    def limits(self, extents: Sequence[tuple[int, Extent]], at: Builder) -> dict[int, Value]:
-        """For each loop, the real size of a dim that it runs over."""
-        return {loop: at.materialize(self.size(extent, None, at)) for loop, extent in extents}
+    def limit(self, use: Use, at: Builder) -> Value:
+        """The real size of an operand's dim, for a mask to compare with."""
+        return at.materialize(self.size(use.extent, None, at))
 
 
 def _kept(had: Growth | None, wanted: Growth | None) -> Growth | None:

@@ -10,12 +10,16 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 from padopt.analysis.bounds import Bounds
-from padopt.analysis.dim_classes import DimClasses, Link, Use, obstacle, tensor_ops
+from padopt.analysis.cache import Analyses
 from padopt.analysis.sizes import Sizes
+from padopt.analysis.tensor_ops import tensor_ops
 from padopt.dialects.linalg import LinalgOp
 from padopt.ir import DYNAMIC, Extent, Operation
 from padopt.rewrite.declined import Declined
+from padopt.transforms.padding.core.dim_classes import DimClasses
 from padopt.transforms.padding.core.growth import Growth, Plan
+from padopt.transforms.padding.core.links import Link
+from padopt.transforms.padding.core.model import model_of
 from padopt.transforms.padding.one_op.shapes import MAX_SIZE
 from padopt.transforms.utils.iteration_space import is_window, static_size, window_extent
 
@@ -44,10 +48,14 @@ class Alignment(NamedTuple):
 
 
 def plan(
-    root: Operation, wanted: Multiples, bounds: Bounds, max_work: float | None, finite_math: bool
+    root: Operation,
+    wanted: Multiples,
+    analyses: Analyses,
+    max_work: float | None,
+    finite_math: bool,
 ) -> Alignment:
     """Decide how the dims in `root` grow. This changes nothing."""
-    ops, sizes = list(tensor_ops([root]))[1:], Sizes()
+    ops, sizes, bounds = list(tensor_ops([root]))[1:], analyses.get(Sizes), analyses.get(Bounds)
     needed: dict[Operation, list[int]] = {
         op: unaligned_loops(op, multiples, sizes, bounds) for op, multiples in wanted.items()
     }
@@ -55,14 +63,12 @@ def plan(
 
     def may_link(op: Operation, link: Link) -> bool:
         """A dim of size 1, such as a batch, grows only in ops as small as those that ask for it."""
-        if all(static_size(extent) != 1 for extent in link.extents):
-            return True
-        return link.loop in needed.get(op, ()) or _work(op) <= budget
+        is_needed = link.loop in needed.get(op, ())
+        if link.windows and not (is_needed and _can_slide(link)):
+            return False
+        return is_needed or all(static_size(e) != 1 for e in link.extents) or _work(op) <= budget
 
-    def sliding(op: Operation) -> list[int]:
-        return [n for n in needed.get(op, ()) if isinstance(op, LinalgOp) and _can_slide(op, n)]
-
-    classes = DimClasses(ops, sizes, may_link, sliding)
+    classes = DimClasses(ops, sizes, may_link)
     multiples: dict[Hashable, int] = {}
     members: dict[Hashable, list[tuple[LinalgOp, Link]]] = {}
     declined = {}
@@ -117,21 +123,11 @@ def _work(op: Operation) -> float:
     return max(_elements(getattr(result.type, "shape", ())) for result in op.results)
 
 
-def _windows(op: LinalgOp, loop: int) -> list[Use]:
-    """The operand dims whose subscript is more than the loop, but uses it."""
-    return [
-        Use(op, position, dim)
-        for position, map_ in enumerate(op.maps)
-        for dim, index in enumerate(map_.results)
-        if index.kind != "dim" and loop in index.used_dims()
-    ]
-
-
-def _can_slide(op: LinalgOp, loop: int) -> bool:
+def _can_slide(link: Link) -> bool:
     """Whether the image can be widened for a longer loop: all sizes in its window are static."""
-    loops = op.iteration_domain()
-    for use in _windows(op, loop):
-        index = op.maps[use.position].results[use.dim]
+    for use in link.windows:
+        assert isinstance(use.op, LinalgOp)
+        index, loops = use.op.maps[use.position].results[use.dim], use.op.iteration_domain()
         sizes: list[Extent] = [use.extent, *(loops[n] for n in index.used_dims())]
         if not is_window(index) or not all(map(static_size, sizes)):
             return False
@@ -146,14 +142,17 @@ def _widen_windows(op: LinalgOp, plan: Plan) -> None:
             growth = plan.of_operand(op, use.position)[use.dim]
             if link.loop is not None and growth and growth.size:
                 loops[link.loop] = growth.size
-    for use in (use for link in links if link.loop is not None for use in _windows(op, link.loop)):
+    for use in (use for link in links for use in link.windows):
         needed = window_extent(op.maps[use.position].results[use.dim], loops).constant or 0
         if needed > (static_size(use.extent) or 0):
             plan.widen(use, needed)
 
 
 def _cannot_pad(op: LinalgOp, loop: int) -> Declined:
-    reason = obstacle(op) or f"loop {loop} slides a window of dynamic size, or is inside another op"
+    reason = (
+        model_of(op).obstacle()
+        or f"loop {loop} slides a window of dynamic size, or is inside another op"
+    )
     return Declined(
         "cannot-pad",
         f"{op.name} is not aligned: {reason}",

@@ -1,11 +1,11 @@
-"""Moves the pads at a function's entry, and the cuts at its exit, into its signature.
+"""Moves the pads at a function's entry, and the unpads at its exit, into its signature.
 
     func.func @f(%x: tensor<13x50xf32>)          func.func @f(%x: tensor<16x64xf32>
       %p = tensor.pad %x ... {0.0}         =>        {padopt.padding = 0.0 : f32,
                                                       padopt.shape = array<i64: 13, 50>})
 
-Calls in the module pad their arguments and cut their results instead, so nothing but calls may name
-the function. Only tensors of static size move, since a padded tensor does not tell its real size.
+Calls in the module pad their arguments and unpad their results instead, so nothing but calls may
+name the function. Only static tensors move, since a padded tensor does not tell its real size.
 """
 
 from collections.abc import Mapping, Sequence
@@ -39,7 +39,7 @@ class Plan(NamedTuple):
     function: FuncOp
     pads: dict[int, PadOp]
     """For each argument that grows, the pad that it replaces."""
-    cuts: dict[int, Operation]
+    unpads: dict[int, Operation]
     """For each result that grows, the slice that it no longer needs."""
     calls: list[CallOp]
     kept: list[Value]
@@ -47,10 +47,11 @@ class Plan(NamedTuple):
 
 
 def plan(function: Operation, outcome: Outcome) -> Plan | Declined | None:
-    """Choose the pads and cuts to move; None if the function has none at its boundary."""
+    """Choose the pads and unpads to move; None if the function has none at its boundary."""
     entry, pads = function.regions[0].block, {}
     kept: list[Value] = []
     for pad, source in outcome.pads.items():
+        assert isinstance(pad, PadOp)
         if source in entry.arguments and pad.parent is not None and source.index not in pads:
             is_new = not _has_stated_padding(function, source)
             if (
@@ -62,12 +63,12 @@ def plan(function: Operation, outcome: Outcome) -> Plan | Declined | None:
             else:
                 kept.append(source)
     returns = [op for op in function.walk() if isinstance(op, ReturnOp)]
-    cuts = {
+    unpads = {
         n: value.owner
         for n, value in enumerate(returns[0].operands if len(returns) == 1 else ())
-        if value in outcome.cuts and value.tensor_type.is_static
+        if value in outcome.unpadded and value.tensor_type.is_static
     }
-    if not (pads or cuts or kept):
+    if not (pads or unpads or kept):
         return None
     if not isinstance(function, FuncOp):
         message = f"the signature of {function.name} stays: padopt does not know that op"
@@ -76,7 +77,7 @@ def plan(function: Operation, outcome: Outcome) -> Plan | Declined | None:
     if other := next((user for user in users if not isinstance(user, CallOp)), None):
         message = f"the signature of @{function.sym_name} stays: more than calls refer to it"
         return Declined("signature-fixed", message, other, hint="use boundary=same")
-    return Plan(function, pads, cuts, [user for user in users if isinstance(user, CallOp)], kept)
+    return Plan(function, pads, unpads, [user for user in users if isinstance(user, CallOp)], kept)
 
 
 def _has_stated_padding(function: Operation, argument: Value) -> bool:
@@ -93,18 +94,18 @@ def apply(plan: Plan, rewriter: Rewriter) -> None:
         argument, scalar = entry.arguments[n], pad.yielded
         real, users = argument.tensor_type, set(argument.users) - {pad}
         rewriter.set_type(argument, pad.result.type)
-        cut = _corner(rewriter.at_start(entry, argument.location), argument, real)
-        rewriter.replace_uses(argument, cut, users.__contains__)
+        unpadded = _corner(rewriter.at_start(entry, argument.location), argument, real)
+        rewriter.replace_uses(argument, unpadded, users.__contains__)
         rewriter.replace(pad, [argument])
-        rewriter.erase_dead([scalar, cut])
+        rewriter.erase_dead([scalar, unpadded])
     outputs = list(old.outputs)
-    for n, cut_op in plan.cuts.items():
-        ending = next(user for user in cut_op.result.users if isinstance(user, ReturnOp))
-        rewriter.set_operand(ending, n, cut_op.operands[0])
-        outputs[n] = cut_op.operands[0].type
-    rewriter.erase_dead([op.result for op in plan.cuts.values()])
+    for n, unpad in plan.unpads.items():
+        ending = next(user for user in unpad.result.users if isinstance(user, ReturnOp))
+        rewriter.set_operand(ending, n, unpad.operands[0])
+        outputs[n] = unpad.operands[0].type
+    rewriter.erase_dead([op.result for op in plan.unpads.values()])
     arguments = {n: {**_shape(old.inputs[n]), "padopt.padding": v} for n, v in padding.items() if v}
-    results = {n: _shape(old.outputs[n]) for n in plan.cuts}
+    results = {n: _shape(old.outputs[n]) for n in plan.unpads}
     rewriter.update(
         function,
         function_type=FunctionType(tuple(a.type for a in entry.arguments), tuple(outputs)),
@@ -116,8 +117,8 @@ def apply(plan: Plan, rewriter: Rewriter) -> None:
 
 
 def _corner(builder: Builder, padded: Value, real: TensorType) -> Value:
-    cut = extract(builder, padded, Slice.from_origin(real.shape)).result
-    return name_after(cut, padded, "cut")
+    unpadded = extract(builder, padded, Slice.from_origin(real.shape)).result
+    return name_after(unpadded, padded, "unpadded")
 
 
 def _shape(type_: Type) -> dict[str, Attribute]:
@@ -152,5 +153,5 @@ def _adapt_call(
         if result.type is not type_:
             real, users = result.tensor_type, set(result.users)
             rewriter.set_type(result, type_)
-            cut = _corner(rewriter.after(call), result, real)
-            rewriter.replace_uses(result, cut, users.__contains__)
+            unpadded = _corner(rewriter.after(call), result, real)
+            rewriter.replace_uses(result, unpadded, users.__contains__)

@@ -16,16 +16,19 @@ from functools import partial
 from typing import NamedTuple
 
 from padopt.analysis.bounds import Bounds
-from padopt.analysis.dim_classes import DimClasses, Link, is_uniform, tensor_ops
+from padopt.analysis.cache import Analyses
 from padopt.analysis.effects import holds_unknown_op
 from padopt.analysis.sizes import Sizes
+from padopt.analysis.tensor_ops import is_uniform, tensor_ops
 from padopt.dialects.linalg import LinalgOp
 from padopt.ir import DYNAMIC, Extent, Formula, Operation, TensorType, Value, is_available
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.padding.core import engine
+from padopt.transforms.padding.core.dim_classes import DimClasses
 from padopt.transforms.padding.core.growth import Growth, Plan
+from padopt.transforms.padding.core.links import Link
 from padopt.transforms.utils.iteration_space import may_overrun, subscripts_of
 
 
@@ -42,13 +45,15 @@ class Bucketing(NamedTuple):
 class _FollowedDim:
     """The dim classes of some ops, and those among them that have the size of a given dim."""
 
-    def __init__(self, body: Sequence[Operation]) -> None:
-        self.ops, self.sizes = list(tensor_ops(body)), Sizes()
+    def __init__(self, body: Sequence[Operation], sizes: Sizes) -> None:
+        self.ops, self.sizes = list(tensor_ops(body)), sizes
         always_run = set(body)
 
         def may_link(op: Operation, link: Link) -> bool:
             first, *others = link.extents
-            return op in always_run or all(self.sizes.are_equal(first, e) for e in others)
+            return not link.windows and (
+                op in always_run or all(sizes.are_equal(first, e) for e in others)
+            )
 
         self.classes = DimClasses(self.ops, self.sizes, may_link)
         self._members: dict[Hashable, dict[Hashable, Formula]] = {}
@@ -95,14 +100,14 @@ def _tensors_passed_as(argument: Value) -> list[Value]:
 
 
 def plan(
-    function: Operation, candidates: Mapping[Extent, tuple[int, int]], bounds: Bounds
+    function: Operation, candidates: Mapping[Extent, tuple[int, int]], analyses: Analyses
 ) -> Bucketing | Declined:
     """Find the ops that depend on the dim, which is the only independent one of `candidates`."""
     if len(function.regions[0].blocks) > 1:
         message = "not bucketed: the function has several blocks"
         return Declined("several-blocks", message, hint="use scf for its control flow")
     ops = function.regions[0].block.ops[:-1]
-    followed = _FollowedDim(ops)
+    followed, bounds = _FollowedDim(ops, analyses.get(Sizes)), analyses.get(Bounds)
     spelled = {dim: f"{argument}:{n}" for dim, (argument, n) in candidates.items()}
     independent: dict[frozenset[Hashable], Extent] = {}
     for dim in candidates:
@@ -197,6 +202,6 @@ def apply(
 def _make_static(
     body: list[Operation], dim: Extent, size: int, rewriter: Rewriter
 ) -> engine.Outcome:
-    followed = _FollowedDim(body)
+    followed = _FollowedDim(body, rewriter.analyses.get(Sizes))
     growths = dict.fromkeys(followed.follow(dim)[0], Growth(size))
     return engine.apply(Plan(followed.ops, followed.classes, followed.sizes, growths.get), rewriter)

@@ -7,38 +7,43 @@
 
 A pad is replaced only by a tensor that holds the same in every element, so nothing need be known
 about its users. Slices and pads that belong to the program itself are told from those of padding
-by their dim classes: padding is added to a class at one end, and cut off at the other.
+by their dim classes: padding is added to a class at one end, and removed at the other.
 """
 
 from collections.abc import Callable, Hashable, Iterator
 
 from padopt.analysis.bounds import Bounds
-from padopt.analysis.dim_classes import DimClasses, Link, is_uniform, obstacle, tensor_ops
+from padopt.analysis.cache import Analyses
 from padopt.analysis.sizes import Sizes
+from padopt.analysis.tensor_ops import is_uniform, tensor_ops
 from padopt.dialects.tensor import ExtractSliceOp, PadOp
 from padopt.ir import Extent, Formula, Operation, Value, integer_of
+from padopt.transforms.padding.core.dim_classes import DimClasses
 from padopt.transforms.padding.core.growth import Growth, Growths, Plan, grown_dims
+from padopt.transforms.padding.core.links import Link
+from padopt.transforms.padding.core.model import model_of
 
 
 def plan(
-    root: Operation, bounds: Bounds, finite_math: bool, selected: Callable[[Operation], bool]
+    root: Operation, analyses: Analyses, finite_math: bool, selected: Callable[[Operation], bool]
 ) -> Plan:
-    """Decide which of the selected pads and cuts go, and how the dims between them grow."""
-    ops, sizes = list(tensor_ops([root]))[1:], Sizes()
+    """Decide which of the selected pads and unpads go, and how the dims between them grow."""
+    ops, sizes, bounds = list(tensor_ops([root]))[1:], analyses.get(Sizes), analyses.get(Bounds)
     pads: dict[Operation, Growths] = {}
-    cuts: dict[Operation, Growths] = {}
+    unpads: dict[Operation, Growths] = {}
     for op in filter(selected, ops):
         if isinstance(op, PadOp) and _only_appends(op):
             pads[op] = _growths(op.source, op.result, sizes, bounds)
         elif isinstance(op, ExtractSliceOp) and _takes_corner(op):
-            cuts[op] = _growths(op.result, op.source, sizes, bounds)
+            unpads[op] = _growths(op.result, op.source, sizes, bounds)
     pads = {op: own for op, own in pads.items() if any(own)}
-    cuts = {op: own for op, own in cuts.items() if any(own)}
+    unpads = {op: own for op, own in unpads.items() if any(own)}
 
     def may_link(op: Operation, link: Link) -> bool:
         # A static size is known to be enough only for the very size that was padded to it.
         first, *others = link.extents
-        return op not in pads and op not in cuts and all(sizes.are_equal(first, e) for e in others)
+        is_crossed = not (link.windows or op in pads or op in unpads)
+        return is_crossed and all(sizes.are_equal(first, e) for e in others)
 
     classes = DimClasses(ops, sizes, may_link)
 
@@ -46,8 +51,8 @@ def plan(
         values = ((op.result if of_result else op.operands[0], g) for op, g in found.items())
         return {classes.find(Extent(v, dim)) for v, g in values for dim in grown_dims(g)}
 
-    padded, cut_off = ends(pads, of_result=True), ends(cuts, of_result=False)
-    was_cut = ends(cuts, of_result=True)
+    padded, removed = ends(pads, of_result=True), ends(unpads, of_result=False)
+    was_unpadded = ends(unpads, of_result=True)
     growths: dict[Hashable, Growth] = {}
 
     def request(extent: Extent, growth: Growth | None) -> None:
@@ -58,40 +63,45 @@ def plan(
     for pad, own in list(pads.items()):
         dims = grown_dims(own)
         if any(
-            classes.find(Extent(pad.result, dim)) in cut_off
-            or classes.find(Extent(pad.operands[0], dim)) in was_cut
+            classes.find(Extent(pad.result, dim)) in removed
+            or classes.find(Extent(pad.operands[0], dim)) in was_unpadded
             for dim in dims
         ):
             for dim in dims:
                 request(Extent(pad.operands[0], dim), own[dim])
         else:
             del pads[pad]
-    for cut, own in cuts.items():
+    for unpad, own in unpads.items():
         for dim in grown_dims(own):
-            real = Extent(cut.result, dim)
-            if classes.find(Extent(cut.operands[0], dim)) in padded:
+            real = Extent(unpad.result, dim)
+            if classes.find(Extent(unpad.operands[0], dim)) in padded:
                 request(real, own[dim])
 
     result = Plan(ops, classes, sizes, growths.get, finite_math=finite_math)
-    result.cuts = cuts
+    result.unpads = unpads
     # A pad of an argument, or of what padding cannot cross, is where it must be already.
     result.pads = {
         pad: own
         for pad, own in pads.items()
         if is_uniform(pad.operands[0])
-        or pad.operands[0].op in cuts
+        or pad.operands[0].op in unpads
         or any(result.of_value(pad.operands[0]))
     }
     return result
 
 
 def _only_appends(pad: PadOp) -> bool:
-    is_plain = not (pad.nofold or pad.has_negative_amount or obstacle(pad))
+    is_plain = not (pad.nofold or pad.has_negative_amount or model_of(pad).obstacle())
     return is_plain and all(integer_of(low) == 0 for low in pad.mixed_low)
 
 
 def _takes_corner(op: ExtractSliceOp) -> bool:
-    return op.has_zero_offsets and op.has_unit_strides and not op.dropped_dims and not obstacle(op)
+    return (
+        op.has_zero_offsets
+        and op.has_unit_strides
+        and not op.dropped_dims
+        and not model_of(op).obstacle()
+    )
 
 
 def _growths(real: Value, padded: Value, sizes: Sizes, bounds: Bounds) -> Growths:

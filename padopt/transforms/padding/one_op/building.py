@@ -3,39 +3,35 @@
 from typing import NamedTuple
 
 from padopt.affine import AffineMap, constant, dim
-from padopt.analysis.neutral import PaddingValue
-from padopt.dialects.linalg import LinalgOp
 from padopt.dialects.tensor import EmptyOp, PadOp
 from padopt.ir import (
     DYNAMIC,
-    ArrayAttr,
     Extent,
     Formula,
     Operation,
     Size,
     Slice,
-    Type,
     Value,
 )
 from padopt.ir.sizes import Atom
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.rewriter import Rewriter, name_after
-from padopt.transforms.padding.one_op import masks
+from padopt.transforms.padding.core import masks
+from padopt.transforms.padding.core.tensors import materialize_padding
 from padopt.transforms.padding.one_op.planning import Plan
 from padopt.transforms.padding.one_op.shapes import PaddedDim
 from padopt.transforms.utils.slicing import extract, fit_sizes, stated_sizes
 
 
 class Padded(NamedTuple):
-    op: LinalgOp
+    op: Operation
     pads: list[Operation]
     """The pads that feed the op, whether they are new or not."""
     copies: list[Operation]
 
 
 def apply(plan: Plan, rewriter: Rewriter) -> Padded:
-    op, inputs = plan.op, len(plan.op.inputs)
-    builder = rewriter.before(op)
+    op, builder = plan.op, rewriter.before(plan.op)
     sizer = _Sizer(plan, builder)
     operands = list(op.operands)
     for n in plan.padded:
@@ -43,11 +39,12 @@ def apply(plan: Plan, rewriter: Rewriter) -> Padded:
         operands[n] = plan.reused.get(n) or enlarge(plan, n, sizer, builder)
     result_sizes = [stated_sizes(builder, output) for output in op.outputs]
 
-    padded = op.with_operands(operands[:inputs], operands[inputs:])
-    if plan.masking == "none":
-        builder.insert(padded)
-    else:
-        padded = _insert_masked(plan, padded, builder, rewriter)
+    grown = [n for n, loop in enumerate(plan.loops) if loop.grows]
+    limits = {
+        n: builder.materialize(builder.dim(*plan.loops[n].extent))
+        for n in masks.masked_loops(plan.model.maps[-len(op.outputs) :], grown, plan.masking)
+    }
+    padded = plan.model.rebuild(operands, plan.masking, limits, rewriter)
 
     results = []
     for n, (result, sizes) in enumerate(zip(padded.results, result_sizes, strict=True)):
@@ -133,51 +130,25 @@ def _grow(plan: Plan, position: int, sizer: _Sizer, builder: Builder) -> Value:
     return name_after(empty.result, operand, "padded")
 
 
-def materialize_padding(given: PaddingValue, type_: Type, builder: Builder) -> Value:
-    """A padding value as an SSA value of that type: a constant, or poison for None."""
-    if isinstance(given, Value):
-        return given
-    if given is None:
-        value = builder.create("ub.poison", result=type_).result
-    elif isinstance(given, ArrayAttr):
-        value = builder.create("complex.constant", value=given, result=type_).result
-    else:
-        value = builder.materialize(given)
-    value.name = "filler"
-    return value
-
-
 def _trimmed(extent: Extent, target: PaddedDim, sizer: _Sizer, builder: Builder) -> Value:
     """The operand without the elements, if there are any, that lie past the padded window."""
     source = extent.value
     actual = builder.materialize(builder.dim(*extent))
     needed = builder.materialize(sizer.compute(target.size))
 
-    def cut(inside: Builder) -> list[Value]:
+    def trim(inside: Builder) -> list[Value]:
         sizes = stated_sizes(inside, source)
         sizes[extent.dim] = needed
         return [_corner(source, sizes, inside)]
 
     is_larger = builder.value("arith.cmpi", predicate="sgt", lhs=actual, rhs=needed)
-    return name_after(builder.if_else(is_larger, cut, lambda _: [source]).result, source, "trimmed")
+    return name_after(
+        builder.if_else(is_larger, trim, lambda _: [source]).result, source, "trimmed"
+    )
 
 
 def _corner(source: Value, sizes: list[Size], builder: Builder) -> Value:
     return extract(builder, source, Slice.from_origin(sizes)).result
-
-
-def _insert_masked(plan: Plan, padded: LinalgOp, builder: Builder, rewriter: Rewriter) -> LinalgOp:
-    generic = padded.generalized()
-    padded.erase()
-    outputs = [map_.dim_positions() for map_ in generic.maps[len(generic.inputs) :]]
-    limits = {
-        n: builder.materialize(builder.dim(*loop.extent))
-        for n, loop in enumerate(plan.loops)
-        if loop.grows and (plan.masking == "branch" or any(n not in own for own in outputs))
-    }
-    mask = masks.select_accumulators if plan.masking == "select" else masks.branch_around_body
-    mask(builder.insert(generic), limits, rewriter)
-    return generic
 
 
 def _copy(name: str, source: Value, destination: Value) -> Operation:

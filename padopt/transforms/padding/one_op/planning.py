@@ -1,23 +1,22 @@
 """Decides how an op is padded: sizes, values, masks, and which earlier padding is reused."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 from padopt.analysis.bounds import Bounds
 from padopt.analysis.cache import Analyses
-from padopt.analysis.neutral import AbstractScalar, AddedIterations, PaddingValue, zero_of
+from padopt.analysis.neutral import AbstractScalar, PaddingValue
 from padopt.analysis.padding_contents import PaddingContents
-from padopt.dialects.linalg import LinalgOp
-from padopt.dialects.tensor import EmptyOp
-from padopt.ir import Value, element_of
+from padopt.analysis.tensor_ops import is_uninitialised
+from padopt.ir import Tileable, Value
 from padopt.rewrite.declined import Declined
+from padopt.transforms.padding.core.masks import Masking, Remedy
+from padopt.transforms.padding.core.model import LoopNestModel, model_of
 from padopt.transforms.padding.one_op.options import Options
 from padopt.transforms.padding.one_op.reuse import padded_source
 from padopt.transforms.padding.one_op.shapes import PaddedDim, PaddedLoop, plan_loops, plan_operands
-from padopt.transforms.utils.iteration_space import find_obstacle, static_size
-
-Masking = Literal["none", "select", "branch"]
-"""select: added iterations yield the accumulator. branch: they skip the body."""
+from padopt.transforms.utils.iteration_space import static_size
 
 
 class Caveat(NamedTuple):
@@ -29,7 +28,8 @@ class Caveat(NamedTuple):
 
 
 class Plan(NamedTuple):
-    op: LinalgOp
+    op: Tileable
+    model: LoopNestModel[Any]
     options: Options
     loops: list[PaddedLoop]
     shapes: list[list[PaddedDim | None]]
@@ -57,7 +57,9 @@ class Plan(NamedTuple):
 
     def grown_windows(self) -> list[Caveat]:
         """A warning if the padding more than doubles a window, which multiplies the work."""
-        indices = [index for map_ in self.op.maps for index in map_.results if index.kind != "dim"]
+        indices = [
+            index for map_ in self.model.maps for index in map_.results if index.kind != "dim"
+        ]
         for n in sorted({loop for index in indices for loop in index.used_dims()}):
             real, padded = static_size(self.loops[n].extent), self.loops[n].size
             if self.op.iterators[n] == "reduction" and real and padded and padded > 2 * real:
@@ -67,17 +69,17 @@ class Plan(NamedTuple):
         return []
 
 
-def plan(op: LinalgOp, options: Options, analyses: Analyses) -> Plan | Declined:
-    if not op.on_tensors:
-        return Declined("not-on-tensors", "not padded: the op works on memrefs", hint="pad earlier")
+def plan(op: Tileable, options: Options, analyses: Analyses) -> Plan | Declined:
+    """Decide how to pad an op that has a `LoopNestModel`. This changes nothing."""
+    model, bounds = model_of(op), analyses.get(Bounds)
+    assert isinstance(model, LoopNestModel)
     if missing := [loop for loop in options.sizes if loop >= len(op.iterators)]:
         message = f"not padded: there is no dim {missing[0]} among {len(op.iterators)} loops"
         return Declined("wrong-count", message, hint="dims are counted from 0")
-    bounds = analyses.get(Bounds)
-    loops = find_obstacle(op, "padded") or plan_loops(op, options, bounds)
+    loops = model.check() or plan_loops(model, options, bounds)
     if isinstance(loops, Declined):
         return loops
-    shapes = plan_operands(op, loops, options, bounds)
+    shapes = plan_operands(model, loops, options, bounds)
     if isinstance(shapes, Declined):
         return shapes
     padded = [
@@ -85,51 +87,34 @@ def plan(op: LinalgOp, options: Options, analyses: Analyses) -> Plan | Declined:
         for n, shape in enumerate(shapes)
         if any(shape) or (shape and (options.pads_domain or options.is_nofold(n)))
     ]
-    added = AddedIterations(
-        op,
+    remedy_for = partial(
+        model.remedy,
         [n for n, loop in enumerate(loops) if loop.grows],
         original_runs=not any(loop.may_gain_first_iteration for loop in loops),
         finite_math=options.finite_math,
     )
+    values, masking, accepts = remedy_for(options.values)
     caveats = [_assumed_size(n, loop) for n, loop in enumerate(loops) if loop.is_assumed_to_fit]
-    values, masking, is_safe = _choose_values(op, added, options)
-    if not is_safe:
-        caveats.append(_harmful_values(added, padded))
+    if options.values and not accepts(values):
+        caveats.append(_harmful_values(remedy_for({}), padded))
 
     reused, grown = {}, []
     contents: list[PaddingValue | AbstractScalar] = list(values)
     for n in padded:
-        is_empty = isinstance(op.operands[n].op, EmptyOp)
-        if is_empty and options.grows_empties and not options.is_nofold(n):
+        if is_uninitialised(op.operands[n]) and options.grows_empties and not options.is_nofold(n):
             contents[n] = AbstractScalar()
-            is_unread = masking == "branch" or not op.argument_of(n).users
-            if is_unread or (is_safe and added.accept(contents, masked=masking == "select")):
+            if not model.reads(n) or accepts(contents):
                 grown.append(n)
             else:
                 contents[n] = values[n]
         if (whole := padded_source(op.operands[n], shapes[n], bounds)) is None:
             continue
         contents[n] = held = analyses.get(PaddingContents).outside(whole, op.operands[n]).everywhere
-        is_same = held.number is not None and held.number is values[n]
-        is_unread = masking == "branch"
-        if is_same or is_unread or (is_safe and added.accept(contents, masked=masking == "select")):
+        if (held.number is not None and held.number is values[n]) or accepts(contents):
             reused[n] = whole
         else:
             contents[n] = values[n]
-    return Plan(op, options, loops, shapes, padded, values, reused, grown, masking, caveats)
-
-
-def _choose_values(
-    op: LinalgOp, added: AddedIterations, options: Options
-) -> tuple[list[PaddingValue], Masking, bool]:
-    """The values, the mask that they need, and whether the results are proven to stay the same."""
-    if (values := added.search(options.values)) is not None:
-        return values, "none", True
-    if not options.values and (values := added.search({}, masked=True)) is not None:
-        return values, "select", True
-    types = [element_of(operand.type) for operand in op.operands]
-    values = [options.values.get(n, zero_of(type_)) for n, type_ in enumerate(types)]
-    return (values, "none", False) if options.values else (values, "branch", True)
+    return Plan(op, model, options, loops, shapes, padded, values, reused, grown, masking, caveats)
 
 
 def _describe(values: Sequence[PaddingValue], operands: Sequence[int]) -> str:
@@ -138,14 +123,13 @@ def _describe(values: Sequence[PaddingValue], operands: Sequence[int]) -> str:
     return ", ".join(f"{'poison' if w is None else w} for operand {n}" for n, w in words.items())
 
 
-def _harmful_values(added: AddedIterations, padded: list[int]) -> Caveat:
-    better = added.search({})
+def _harmful_values(better: Remedy, padded: list[int]) -> Caveat:
     return Caveat(
         "harmful-padding-value",
         "the given padding values may change the result",
         "leave them out, and the added iterations are masked"
-        if better is None
-        else f"leave them out, to get {_describe(better, padded)}",
+        if better.masking != "none"
+        else f"leave them out, to get {_describe(better.values, padded)}",
     )
 
 

@@ -1,12 +1,12 @@
 """The sizes that the loops and the operands of a padded op get."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from padopt.affine import AffineExpr
 from padopt.analysis.bounds import Bounds
-from padopt.dialects.linalg import LinalgOp
 from padopt.ir import Extent, Formula
 from padopt.rewrite.declined import Declined
+from padopt.transforms.padding.core.model import LoopNestModel
 from padopt.transforms.padding.one_op.options import Options
 from padopt.transforms.utils.iteration_space import (
     is_window,
@@ -49,19 +49,21 @@ class PaddedDim(NamedTuple):
     """What to do if the operand is larger, as one that is read through a window may be."""
 
 
-def plan_loops(op: LinalgOp, options: Options, bounds: Bounds) -> list[PaddedLoop] | Declined:
+def plan_loops(
+    model: LoopNestModel[Any], options: Options, bounds: Bounds
+) -> list[PaddedLoop] | Declined:
     loops = []
-    for position, extents in enumerate(op.extents_by_loop()):
+    for position, extents in enumerate(model.extents_by_loop()):
         loop: PaddedLoop | Declined = PaddedLoop(extents[0])
         if position in options.sizes:
-            loop = plan_loop(position, extents, options, bounds)
+            loop = _plan_loop(position, extents, options, bounds)
         if isinstance(loop, Declined):
             return loop
         loops.append(loop)
     return loops
 
 
-def plan_loop(
+def _plan_loop(
     position: int, extents: list[Extent], options: Options, bounds: Bounds
 ) -> PaddedLoop | Declined:
     extent, wanted = extents[0], options.sizes[position]
@@ -97,12 +99,12 @@ def plan_loop(
 
 
 def plan_operands(
-    op: LinalgOp, loops: list[PaddedLoop], options: Options, bounds: Bounds
+    model: LoopNestModel[Any], loops: list[PaddedLoop], options: Options, bounds: Bounds
 ) -> list[list[PaddedDim | None]] | Declined:
     """For each dim of each operand, its target, or None if it stays as it is."""
-    shapes = []
+    op, shapes = model.op, []
     revived = next((n for n, loop in enumerate(loops) if loop.may_gain_first_iteration), None)
-    for n, (operand, map_) in enumerate(zip(op.operands, op.maps, strict=True)):
+    for n, (operand, map_) in enumerate(zip(op.operands, model.maps, strict=True)):
         shape = []
         for position, subscript in enumerate(map_.results):
             extent, target = Extent(operand, position), None

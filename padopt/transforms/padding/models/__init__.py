@@ -1,0 +1,11 @@
+"""A `PaddingModel` for each kind of op. Importing this package registers them."""
+
+from padopt.transforms.padding.models import (  # noqa: F401
+    borders,
+    control_flow,
+    elementwise,
+    reshapes,
+    slices,
+    softmax,
+    structured,
+)
