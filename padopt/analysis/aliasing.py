@@ -1,14 +1,17 @@
 """Alias analysis: whether two memrefs may share an element.
 
 A memref is followed back through views, casts and selects to its origins. Distinct arguments of a
-function are taken not to overlap. A memref of any other unknown origin, such as the result of a
-call or an iter_arg, may overlap everything but an allocation that it cannot have seen.
+function overlap only if a call in the module passes memrefs that may. A memref of any other unknown
+origin, such as the result of a call or an iter_arg, may overlap everything but an allocation that
+it cannot have seen.
 """
 
 from collections.abc import Iterator
 from itertools import product
 
 from padopt.analysis.bounds import Bounds
+from padopt.analysis.cache import Analyses
+from padopt.analysis.callers import Callers
 from padopt.analysis.effects import only_reads
 from padopt.dialects.common.memory import find_layout
 from padopt.dialects.memref.storage import DistinctObjectsOp, GetGlobalOp, GlobalOp
@@ -37,12 +40,37 @@ def is_memref(value: Value) -> bool:
     return isinstance(value.type, _MEMREF)
 
 
-def may_overlap(written: Value, other: Value, bounds: Bounds) -> bool:
+def may_overlap(written: Value, other: Value, analyses: Analyses) -> bool:
     """Whether a write to the first memref may change an element of the second."""
-    pairs = product(_enclosing_subviews(written), _enclosing_subviews(other))
-    if any(_are_disjoint(first, second, bounds) for first, second in pairs):
-        return False
-    return any(_may_be_one_buffer(*pair) for pair in product(_origins(written), _origins(other)))
+    pending, seen = [(written, other)], {(written, other)}
+    for pair in pending:
+        views = product(*map(_enclosing_subviews, pair))
+        if any(_are_disjoint(first, second, analyses) for first, second in views):
+            continue
+        for first, second in product(*map(_origins, pair)):
+            if first is second or not all(map(_is_function_argument, (first, second))):
+                if _may_be_one_buffer(first, second):
+                    return True
+                continue
+            for passed in analyses.get(Callers).arguments_of(first.owner):
+                if (given := (passed[first.index], passed[second.index])) not in seen:
+                    seen.add(given)
+                    pending.append(given)
+    return False
+
+
+def allocation_of(memref: Value) -> Value | None:
+    """The allocation that the memref is a view of, if it can be of no other buffer."""
+    first, *others = _origins(memref)
+    return first if not others and _is_allocation(first.op) else None
+
+
+def may_be_written_unseen(memref: Value) -> bool:
+    """Whether a call or an unknown op may write to the memref, by an operand or in another way."""
+    return not all(
+        _is_constant(origin.op) or (_is_allocation(origin.op) and not _escapes(origin))
+        for origin in _origins(memref)
+    )
 
 
 def is_same_view(first: Value, second: Value) -> bool:
@@ -57,9 +85,13 @@ def is_same_view(first: Value, second: Value) -> bool:
     return True
 
 
-def may_overlap_itself(memref: Value) -> bool:
+def may_overlap_itself(memref: Value, analyses: Analyses) -> bool:
     """Whether two indices may name one element, as they do under a stride of 0."""
-    for view in _sources(memref):
+    views = _sources(memref)
+    for view in views:
+        if _is_function_argument(view):
+            for passed in analyses.get(Callers).arguments_of(view.owner):
+                views += [source for source in _sources(passed[view.index]) if source not in views]
         layout = find_layout(view.type) if isinstance(view.type, MemRefType) else None
         if layout is None:
             continue
@@ -76,13 +108,15 @@ def may_overlap_itself(memref: Value) -> bool:
 
 
 def _enclosing_subviews(memref: Value) -> Iterator[SubViewOp]:
-    while isinstance(subview := memref.op, SubViewOp):
-        yield subview
-        memref = subview.source
+    while (view := memref.op) is not None and view.name in ("memref.subview", "memref.cast"):
+        if isinstance(view, SubViewOp):
+            yield view
+        memref = view.operands[0]
 
 
-def _are_disjoint(first: SubViewOp, second: SubViewOp, bounds: Bounds) -> bool:
+def _are_disjoint(first: SubViewOp, second: SubViewOp, analyses: Analyses) -> bool:
     """Whether, in some dim of their common source, one subview ends before the other starts."""
+    bounds = analyses.get(Bounds)
 
     def precedes(low: SubViewOp, high: SubViewOp) -> bool:
         dims = zip(*low.slice, high.slice.offsets, high.slice.strides, strict=True)
@@ -93,7 +127,7 @@ def _are_disjoint(first: SubViewOp, second: SubViewOp, bounds: Bounds) -> bool:
             for offset, size, stride, other_offset, other_stride in dims
         )
 
-    if not is_same_view(first.source, second.source) or may_overlap_itself(first.source):
+    if not is_same_view(first.source, second.source) or may_overlap_itself(first.source, analyses):
         return False
     return precedes(first, second) or precedes(second, first)
 
@@ -134,8 +168,6 @@ def _may_be_one_buffer(first: Value, second: Value) -> bool:
     if isinstance(left, GetGlobalOp) and isinstance(right, GetGlobalOp):
         return left.symbol == right.symbol
     if isinstance(left, DistinctObjectsOp) and left is right:
-        return False
-    if _is_function_argument(first) and _is_function_argument(second):
         return False
     return not (_is_hidden_from(first, second) or _is_hidden_from(second, first))
 

@@ -137,6 +137,9 @@ class ToTensorOp(_Conversion):
         # Only with no op in between is it certain that nothing has written to the buffer.
         producer = self.buffer.op
         if isinstance(producer, ToBufferOp) and producer is self.previous:
+            # The tensor would show a later write too.
+            if not producer.read_only and self.buffer.use_count > 1:
+                return None
             return [producer.tensor] if producer.tensor.type is self.result.type else None
         return None
 

@@ -1,10 +1,10 @@
 """Adapters for the script ops that tile, fuse and peel."""
 
-from padopt.analysis.bounds import Bounds
 from padopt.diagnostics import Note
 from padopt.dialects.scf import ForOp
 from padopt.dialects.transform import tiling as ops
 from padopt.ir import Operation, Tileable, integer_of
+from padopt.rewrite.capture_barriers import WriteBarrier
 from padopt.rewrite.declined import Declined
 from padopt.script.adapters import adapter
 from padopt.script.failures import Payloads, declined, definite, silenceable
@@ -13,7 +13,7 @@ from padopt.transforms import tiling
 from padopt.transforms.tiling import peeling
 from padopt.transforms.tiling.fuse_into_loop import one_use
 from padopt.transforms.tiling.fuse_into_loop.all_producers import fuse_all_producers
-from padopt.transforms.tiling.fuse_into_loop.partition import has_doubtful_divisor
+from padopt.transforms.utils.buffer_writes import crosses_a_write
 
 
 def _tile(
@@ -106,6 +106,9 @@ def fuse_into_containing_op(op: ops.FuseIntoContainingOp, state: State) -> Paylo
     while pending:
         producer = next((each for each in pending if one_use.uses_in(each, container)), None)
         if producer is None:
+            for user in (user for each in pending for r in each.results for user in r.users):
+                if isinstance(user, WriteBarrier) and one_use.uses_in(user, container):
+                    raise declined(op, *crosses_a_write(user))
             message = "could not find next producer to fuse into container"
             raise silenceable(op, "no-producer", message, Note("containing op", container.location))
         pending.remove(producer)
@@ -132,10 +135,6 @@ def _fuse_all_uses(
             message = f"{caveat.message}; {rest or 'it runs both before the loop and in it'}"
             notes = Note("producer", producer.location), *caveat.notes
             state.context.warn(op, caveat.code, message.removeprefix("not fused: "), *notes)
-        bounds = state.rewriter.analyses.get(Bounds)
-        if one_use.relies_on_cover(plan) and has_doubtful_divisor(container, bounds):
-            message = "the result changes unless the divisor in the loop's bound is positive"
-            state.context.warn(op, "assumes-positive", message, Note("loop", container.location))
         state.context.applied(producer, "fused", f"fused {producer.name} into {container.name}")
         fused += one_use.apply(plan, state.rewriter).ops
     return fused

@@ -6,7 +6,8 @@ An op without effects may move above a loop if either of these holds:
   may abort (`aborts`).
 - It is speculatable (`speculation`, `poison`).
 
-Otherwise it needs a guard, which `transforms.control_flow` builds from the loop's dims.
+Otherwise it needs a guard, which `transforms.utils.control_flow` builds from the loop's dims.
+No op may cross a write to a buffer that one of its tensors stands for (`buffer_reads`).
 """
 
 from padopt.analysis.code_motion.aborts import MayAbort

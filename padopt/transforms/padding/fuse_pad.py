@@ -32,11 +32,13 @@ from padopt.dialects.tensor import CollapseShapeOp, DimOp, ExpandShapeOp, PadOp
 from padopt.ir import DYNAMIC, Block, Formula, Operation, Size, Slice, Value, integer_of
 from padopt.ir.dominance import is_available
 from padopt.rewrite.builder import Builder
+from padopt.rewrite.capture_barriers import WriteBarrier
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter, name_after
 from padopt.transforms.buffers.destination_style import fill_by_position
 from padopt.transforms.padding.lowering import decompose_pad
 from padopt.transforms.utils import slicing
+from padopt.transforms.utils.buffer_writes import crosses_a_write
 from padopt.transforms.utils.destinations import destination_position, is_uninitialised, overwrites
 from padopt.transforms.utils.pads import effect_in_region, has_encoding, unfit_for_lowering
 
@@ -95,6 +97,8 @@ def plan(pad: PadOp) -> Plan | Declined:
 
 def _find_writers(pad: PadOp) -> list[Writer] | Declined:
     source, producer = pad.source, pad.source.op
+    if isinstance(producer, WriteBarrier):
+        return crosses_a_write(producer)[1]
     position = 0 if _drops_unit_dims_of_a_writer(producer) else destination_position(source)
     if producer is None or position is None:
         message = f"not fused: {source} is not computed into a destination"

@@ -1,6 +1,6 @@
 """Whether tiling may run the iterations of a linalg op in another order."""
 
-from padopt.analysis.bounds import Bounds
+from padopt.analysis.cache import Analyses
 from padopt.analysis.effects import is_effect_free, only_reads
 from padopt.analysis.neutral import is_reorderable
 from padopt.dialects.linalg import LinalgOp
@@ -10,10 +10,10 @@ from padopt.transforms.tiling.model import TileSizes
 from padopt.transforms.utils.iteration_space import static_size
 
 
-def check_order(op: LinalgOp, sizes: TileSizes, bounds: Bounds) -> Declined | None:
+def check_order(op: LinalgOp, sizes: TileSizes, analyses: Analyses) -> Declined | None:
     """Decline if iterations that meet in one element would change places, and that may matter."""
     body, first_output, extents = op.region.block, len(op.inputs), op.iteration_domain()
-    overlap = None if op.on_tensors else _find_overlap(op, bounds)
+    overlap = None if op.on_tensors else _find_overlap(op, analyses)
     has_effects = overlap is not None or not all(map(only_reads, body.ops[:-1]))
     outputs = [map_.dim_positions() for map_ in op.maps[first_output:]]
     ordered = [
@@ -47,7 +47,7 @@ def check_order(op: LinalgOp, sizes: TileSizes, bounds: Bounds) -> Declined | No
     )
 
 
-def is_independent(op: LinalgOp, loop: int, bounds: Bounds) -> bool:
+def is_independent(op: LinalgOp, loop: int, analyses: Analyses) -> bool:
     """Whether iterations that differ in this loop never meet in an element, and have no effects."""
     if op.iterators[loop] != "parallel" or not all(map(only_reads, op.region.block.ops[:-1])):
         return False
@@ -55,10 +55,10 @@ def is_independent(op: LinalgOp, loop: int, bounds: Bounds) -> bool:
         subscripts = [subscript for subscript in map_.results if loop in subscript.used_dims()]
         if [subscript.kind for subscript in subscripts] != ["dim"]:
             return False
-    return op.on_tensors or _find_overlap(op, bounds) is None
+    return op.on_tensors or _find_overlap(op, analyses) is None
 
 
-def _find_overlap(op: LinalgOp, bounds: Bounds) -> tuple[Value, Value | None] | None:
+def _find_overlap(op: LinalgOp, analyses: Analyses) -> tuple[Value, Value | None] | None:
     """An output, and a memref through which another iteration may reach one of its elements.
 
     The second is None if the output's own layout allows that.
@@ -69,7 +69,7 @@ def _find_overlap(op: LinalgOp, bounds: Bounds) -> tuple[Value, Value | None] | 
         value for inner in op.region.walk() if not is_effect_free(inner) for value in inner.operands
     ]
     for n, output in enumerate(op.outputs, len(op.inputs)):
-        if aliasing.may_overlap_itself(output):
+        if aliasing.may_overlap_itself(output, analyses):
             return output, None
         is_written_once = set(range(len(op.iterators))) <= set(op.maps[n].dim_positions())
         for m, other in enumerate([*op.operands, *in_body]):
@@ -77,6 +77,6 @@ def _find_overlap(op: LinalgOp, bounds: Bounds) -> tuple[Value, Value | None] | 
                 continue
             has_same_map = m < len(op.maps) and op.maps[m] == op.maps[n]
             is_in_place = is_written_once and has_same_map and aliasing.is_same_view(output, other)
-            if not is_in_place and aliasing.may_overlap(output, other, bounds):
+            if not is_in_place and aliasing.may_overlap(output, other, analyses):
                 return output, other
     return None

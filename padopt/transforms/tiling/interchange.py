@@ -16,7 +16,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from padopt.affine import dim
-from padopt.analysis.bounds import Bounds
 from padopt.analysis.cache import Analyses
 from padopt.dialects.linalg import GenericOp, IndexOp
 from padopt.rewrite.declined import Declined
@@ -41,7 +40,7 @@ def plan(op: GenericOp, order: Sequence[int], analyses: Analyses) -> Plan | Decl
         )
     if reason := find_obstacle(op, "interchanged"):
         return reason
-    if reason := check_order(op, dict.fromkeys(order, 1), analyses.get(Bounds)):
+    if reason := check_order(op, dict.fromkeys(order, 1), analyses):
         message = reason.message.replace("not tiled", "not interchanged")
         return reason._replace(message=message, hint="")
     return Plan(op, order)

@@ -27,8 +27,8 @@ class SoftmaxModel(TilingModel[SoftmaxOp]):
                 message = "not tiled: the op has both a tensor and a memref"
                 return Declined("unsupported-layout", message, hint="bufferize both")
             is_in_place = aliasing.is_same_view(op.output, op.input)
-            if aliasing.may_overlap_itself(op.output) or (
-                not is_in_place and aliasing.may_overlap(op.output, op.input, bounds)
+            if aliasing.may_overlap_itself(op.output, analyses) or (
+                not is_in_place and aliasing.may_overlap(op.output, op.input, analyses)
             ):
                 message = f"not tiled: {op.output} may overlap itself or {op.input}"
                 hint = "write to a buffer of its own"

@@ -22,14 +22,14 @@ _SUM = AffineMap(2, 0, (dim(0) + dim(1),))
 class StructuredModel(TilingModel[LinalgOp]):
     def check(self, sizes: TileSizes, analyses: Analyses) -> Declined | None:
         op = self.op
-        if reason := find_obstacle(op, "tiled") or check_order(op, sizes, analyses.get(Bounds)):
+        if reason := find_obstacle(op, "tiled") or check_order(op, sizes, analyses):
             return reason
         tiled = self._tiled_subscripts(sizes)
         reasons = (check_subscript(extent.value, subscript, sizes) for subscript, extent in tiled)
         return check_sliceable(op.operands) or next(filter(None, reasons), None)
 
     def is_independent(self, loop: int, analyses: Analyses) -> bool:
-        return is_independent(self.op, loop, analyses.get(Bounds))
+        return is_independent(self.op, loop, analyses)
 
     def must_not_be_empty(self, sizes: TileSizes, bounds: Bounds) -> Sequence[int]:
         """Those in a tiled window, or all if it may not fit: an empty op takes any input size."""

@@ -309,23 +309,31 @@ def test_fusion_goes_on_above_a_pad_and_the_handle_holds_no_guard(name):
     assert_same(PADDED, after)
 
 
-@pytest.mark.parametrize(("size", "warnings"), [("%given", ["assumes-positive"]), ("%some", [])])
-def test_a_tile_size_that_may_be_negative_is_warned_of(size, warnings):
-    text = f"""func.func @main(%x: T, %y: T, %given: index) -> (T, T) {{
+def by_run_time_tiles(size, is_carried, length="(8 - i * n, n)"):
+    source, init, last = ("%out", "%p", "%x") if is_carried else ("%p", "%x", "%p")
+    return f"""func.func @main(%x: T, %y: T, %given: index) -> (T, T) {{
       %some = affine.max affine_map<()[n] -> (n, 1)>()[%given]
       %p = {SUM}
       %count = affine.apply affine_map<()[n] -> (8 ceildiv n)>()[{size}]
-      %r = scf.forall (%i) in (%count) shared_outs(%out = %x) -> (T) {{
+      %r = scf.forall (%i) in (%count) shared_outs(%out = {init}) -> (T) {{
         %at = affine.apply affine_map<(i)[n] -> (i * n)>(%i)[{size}]
-        %length = affine.min affine_map<(i)[n] -> (8 - i * n, n)>(%i)[{size}]
-        %part = tensor.extract_slice %p[%at] [%length] [1] : T to tensor<?xf32>
+        %length = affine.min affine_map<(i)[n] -> {length}>(%i)[{size}]
+        %part = tensor.extract_slice {source}[%at] [%length] [1] : T to tensor<?xf32>
         scf.forall.in_parallel {{
           tensor.parallel_insert_slice %part into %out[%at] [%length] [1] : tensor<?xf32> into T
         }}
       }}
-      return %r, %p : T, T
+      return %r, {last} : T, T
     }}""".replace("T", "tensor<8xf32>")
-    after = rewritten(FUSE_MARKED, text)
-    assert after.count("tensor.parallel_insert_slice") == 2
-    assert codes(FUSE_MARKED, text, "warning") == warnings
-    assert_same(text, after, [[(8,), (8,), 3]])
+
+
+@llvm.needs_llvm
+@pytest.mark.parametrize("is_carried", [False, True])
+@pytest.mark.parametrize(("size", "is_guarded"), [("%given", True), ("%some", False)])
+def test_the_producer_still_runs_if_the_tile_size_is_negative(size, is_guarded, is_carried):
+    text = by_run_time_tiles(size, is_carried)
+    after = rewritten(FUSE_MARKED, text, "--canonicalize")
+    assert "linalg.generic" not in before_the_loops(after)
+    assert ("scf.if" in after) == is_guarded
+    assert codes(FUSE_MARKED, text, "warning") == []
+    llvm.assert_same_results(text, after, [(8,), (8,), 3], [(8,), (8,), -3], data=["mixed"])

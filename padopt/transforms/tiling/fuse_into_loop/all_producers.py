@@ -47,6 +47,9 @@ def fuse_all_producers(
             plan = one_use.plan_at_carried(loop, position, rewriter.analyses, shapes)
         if isinstance(plan, one_use.AtCarried) and not plan.is_complete:
             plan = one_use.uncovered(producer)
+        elif isinstance(plan, one_use.AtCarried):
+            # Tiling has asked for positive sizes already.
+            plan = plan._replace(doubtful_dims=())
         report(producer, plan if isinstance(plan, Declined) else None)
         if not isinstance(plan, Declined):
             pending += _slices_among(one_use.apply(plan, rewriter).operands, loop)

@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 from padopt.analysis.bounds import Bounds
 from padopt.analysis.cache import Analyses
+from padopt.analysis.code_motion import LoopDim
 from padopt.analysis.effects import first_with_effects
 from padopt.dialects.linalg import GenericOp
 from padopt.dialects.scf import ForallOp
@@ -26,8 +27,14 @@ from padopt.rewrite.capture_barriers import is_barrier
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.tiling import Tile, model_of, producers
-from padopt.transforms.tiling.fuse_into_loop.partition import is_same_box, owned_tiles, partition
+from padopt.transforms.tiling.fuse_into_loop.partition import (
+    Partition,
+    is_same_box,
+    owned_tiles,
+    partition,
+)
 from padopt.transforms.utils import slicing
+from padopt.transforms.utils.control_flow import build_run_condition
 
 KnownShapes = Mapping[Value, Mapping[int, Extent]]
 """For results of loops, the `implied_extents` of the op that was tiled."""
@@ -46,6 +53,8 @@ class AtSlice(NamedTuple):
     """For outputs of the producer, a carried tensor whose tile holds the same and replaces them."""
     yielding: ForallOp | None = None
     """The loop that is to return the producer's result, for the ops after it."""
+    doubtful_dims: Sequence[LoopDim] = ()
+    """If one of these is empty, that loop has not computed the result."""
 
 
 class AtCarried(NamedTuple):
@@ -54,6 +63,8 @@ class AtCarried(NamedTuple):
     tiles: Sequence[AtSlice]
     is_complete: bool
     """The tiles cover the producer's result, so the loop can start from its destination."""
+    doubtful_dims: Sequence[LoopDim] = ()
+    """If one of these is empty, they do not, and the producer must run after all."""
 
 
 class AtDim(NamedTuple):
@@ -135,20 +146,20 @@ def plan_at_slice(
         is_owned = owned and is_same_box(slice_.slice, owned.partition.box, bounds)
         if owned and is_owned and is_available(owned.iter_arg, slice_):
             iter_args[slice_.source.index] = owned.iter_arg
-    if isinstance(container, ForallOp) and _can_yield(slice_, container, bounds):
-        return AtSlice(tile, iter_args, container)
+    if isinstance(container, ForallOp) and (cover := _cover(slice_, container, bounds)):
+        return AtSlice(tile, iter_args, container, cover.doubtful_dims)
     return AtSlice(tile, iter_args)
 
 
-def _can_yield(slice_: ExtractSliceOp, loop: ForallOp, bounds: Bounds) -> bool:
-    """Whether ops after the loop use a generic's result, and the loop would compute all of it."""
+def _cover(slice_: ExtractSliceOp, loop: ForallOp, bounds: Bounds) -> Partition | None:
+    """The loop's tiles, if they cover the result of a generic that ops after the loop use."""
     result = slice_.source
     if not isinstance(result.op, GenericOp) or slice_.parent is not loop.loop_body:
-        return False
+        return None
     if not (loop.results and _later_users(result, loop) and is_available(result, loop)):
-        return False
+        return None
     tiles = partition([loop], slice_.slice, bounds)
-    return tiles is not None and tiles.covers(_extents(result))
+    return tiles if tiles is not None and tiles.covers(_extents(result)) else None
 
 
 def _later_users(result: Value, loop: LoopLike) -> list[Operation]:
@@ -181,20 +192,13 @@ def plan_at_carried(
         if isinstance(tile, Declined):
             return tile
         tiles.append(AtSlice(tile, {init.index: owned.iter_arg} if is_complete else {}))
-    return AtCarried(loop, position, tiles, is_complete)
+    return AtCarried(loop, position, tiles, is_complete, owned.partition.doubtful_dims)
 
 
 def uncovered(producer: Operation) -> Declined:
     """What to say of a plan that is not complete."""
     message = f"not fused: the loop's tiles are not proven to cover the result of {producer.name}"
     return Declined("tiles-do-not-cover", message, hint="take the loop's bounds from that result")
-
-
-def relies_on_cover(plan: Plan) -> bool:
-    """Whether the plan is right only if the loop's tiles cover the producer's result."""
-    if isinstance(plan, AtCarried):
-        return plan.is_complete
-    return isinstance(plan, AtSlice) and plan.yielding is not None
 
 
 def apply(plan: Plan, rewriter: Rewriter) -> Fused:
@@ -209,6 +213,9 @@ def apply(plan: Plan, rewriter: Rewriter) -> Fused:
         loop, producer = plan.loop, tiles[0].original
         destinations = model_of(producer).destinations(rewriter.before(loop))
         index = loop.initial_values[plan.position].index
+        _fall_back(
+            loop.results[plan.position], producer.results[index], plan.doubtful_dims, rewriter
+        )
         start = slicing.cast_to(
             rewriter.before(loop), destinations[index], loop.results[plan.position].tensor_type
         )
@@ -216,6 +223,19 @@ def apply(plan: Plan, rewriter: Rewriter) -> Fused:
     ops = [main_op(tile.op) for tile in tiles]
     pairs = zip(tiles, ops, strict=True)
     return Fused(ops, [value for tile, op in pairs for value in (*tile.operands, *op.operands)])
+
+
+def _fall_back(looped: Value, produced: Value, dims: Sequence[LoopDim], rewriter: Rewriter) -> None:
+    """Have the users of a loop's result run the whole producer if one of the dims is empty."""
+    if not dims or not (users := set(looped.users)):
+        return
+    builder = rewriter.after(looped.owner, origin=produced.owner)
+    guard = builder.if_else(
+        build_run_condition(builder, dims),
+        lambda _: [looped],
+        lambda inside: [inside.clone(produced.owner, {}).results[produced.index]],
+    )
+    rewriter.replace_uses(looped, guard.result, users.__contains__)
 
 
 def main_op(tiled: Operation) -> Operation:
@@ -247,6 +267,7 @@ def _tile(plan: AtSlice, rewriter: Rewriter) -> Tile:
             )
         )
         rewriter.replace_uses(result, loop.results[-1], later.__contains__)
+        _fall_back(loop.results[-1], result, plan.doubtful_dims, rewriter)
     for index, position in enumerate(producer.output_positions):
         part = tile.operands[position]
         if index in iter_args and part is not producer.operands[position]:

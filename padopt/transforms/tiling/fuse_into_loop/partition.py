@@ -29,8 +29,20 @@ class Partition(NamedTuple):
     bounds: Bounds
 
     def covers(self, extents: Sequence[Quantity]) -> bool:
-        """Whether each element of a tensor of this shape is proven to be in some box."""
+        """Whether each element of a tensor of this shape is proven to be in some box.
+
+        This holds unless one of the `doubtful_dims` has an empty range.
+        """
         return all(self._covers_dim(*pair) for pair in enumerate(extents))
+
+    @property
+    def doubtful_dims(self) -> list[LoopDim]:
+        """The dims with a bound such as `n ceildiv size`, which a negative size leaves empty."""
+        return [
+            dim
+            for dim, _ in self.cuts.values()
+            if not all(self.bounds.proves(c, ">=", 0) for c in _conditions_of(dim.limits[0][1]))
+        ]
 
     def _covers_dim(self, dim: int, extent: Quantity) -> bool:
         offset = Formula.of(self.box.offsets[dim])
@@ -41,6 +53,10 @@ class Partition(NamedTuple):
         loop_dim, scale = self.cuts[dim]
         ((lower, upper),), (start, stop) = loop_dim.limits, _range_of(loop_dim, scale)
         inside = bounds.assuming(Formula.of(extent) - start - 1)
+        # A divisor that is not positive is allowed for only if the loop cannot run with it.
+        running = bounds.assuming(self.box.sizes[dim])
+        if not all(running.proves(each, ">=", -1) for each in _conditions_of(upper)):
+            return False
         # The loop's bounds are judged outside it, where nothing says that it runs.
         outside = Bounds().assuming(Formula.of(extent) - 1, *_conditions_of(upper))
         return (
@@ -75,13 +91,6 @@ def partition(loops: Sequence[LoopLike], box: Slice, bounds: Bounds) -> Partitio
         elif loop_dim.constant_trips() != 1:
             return None
     return Partition(box, cuts, bounds)
-
-
-def has_doubtful_divisor(loop: Operation, bounds: Bounds) -> bool:
-    """Whether a loop in the nest has a bound whose divisor `covers` only assumes to be positive."""
-    nest = [op for op in loop.walk() if isinstance(op, LoopLike)]
-    uppers = [upper for op in nest for _, limits, _ in op.loop_ranges for upper in limits]
-    return not all(bounds.proves(c, ">=", 0) for upper in uppers for c in _conditions_of(upper))
 
 
 def _conditions_of(bound: Quantity) -> Sequence[Formula]:

@@ -13,10 +13,12 @@ from padopt.analysis.used_values import used_values
 from padopt.dialects.linalg import LinalgOp
 from padopt.dialects.tensor import DimOp, PadOp
 from padopt.ir import Operation, Tileable, Value
+from padopt.rewrite.capture_barriers import WriteBarrier
 from padopt.rewrite.declined import Declined
 from padopt.transforms.tiling.fusion import rules
 from padopt.transforms.tiling.model import model_of
 from padopt.transforms.tiling.producers import check_movable, check_tiles_anywhere
+from padopt.transforms.utils.buffer_writes import crosses_a_write
 
 
 class Member(NamedTuple):
@@ -66,7 +68,10 @@ def _never_fused(op: Operation, members: set[Tileable]) -> dict[Operation, Decli
     """The users that a reader might expect in the loops, but that are no candidates."""
     reasons: dict[Operation, Declined] = {}
     for user in (user for result in op.results for user in result.users if user not in members):
-        if rules.is_view(user) and user.parent is op.parent:
+        if isinstance(user, WriteBarrier):
+            behind = filter(rules.is_elementwise, user.result.users)
+            reasons |= dict.fromkeys(behind, crosses_a_write(user)[1])
+        elif rules.is_view(user) and user.parent is op.parent:
             behind = filter(rules.is_elementwise, user.result.users)
             reasons |= {each: rules.behind_view(each, user) for each in behind}
         # A pad is fused as a producer of what follows it.

@@ -14,12 +14,14 @@ from padopt.dialects.linalg.structured import shape_of
 from padopt.dialects.scf import IfOp
 from padopt.dialects.tensor import ExtractSliceOp, PadOp
 from padopt.ir import LoopLike, Operation, Tileable, Value, is_available
+from padopt.rewrite.capture_barriers import WriteBarrier
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.tiling import producers
 from padopt.transforms.tiling.fusion import rules
 from padopt.transforms.tiling.fusion.consumers import is_size_query
 from padopt.transforms.utils import slicing
+from padopt.transforms.utils.buffer_writes import crosses_a_write
 
 
 class ProducerChain:
@@ -51,14 +53,19 @@ class ProducerChain:
             del pending[op]
             if not (slices := self._slices_of(op)) or not self._fusion.selected(op):
                 continue
+            if isinstance(op, WriteBarrier):
+                producer, reason = crosses_a_write(op)
+                if isinstance(producer, Tileable):
+                    self._fusion.unfused[producer] = reason
+                continue
             if not isinstance(op, Tileable):
                 source = op.operands[0].op if rules.is_view(op) else None
                 if source is not None and rules.is_elementwise(source):
                     self._fusion.unfused[source] = rules.behind_view(source, op)
                 continue
             other_user = self._other_user(op, slices)
-            if reason := self._check(op, slices, other_user) or self._fuse(op, slices):
-                self._fusion.unfused[op] = reason
+            if declined := self._check(op, slices, other_user) or self._fuse(op, slices):
+                self._fusion.unfused[op] = declined
                 continue
             self._fusion.fused.append(op)
             if other_user is None:

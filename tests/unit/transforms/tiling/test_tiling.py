@@ -170,3 +170,49 @@ def test_a_tile_can_be_built_outside_any_loop():
     peeled = padopt.to_text(module)
     assert peeled.count("linalg.generic") == 2
     assert_same(text, peeled, [[(40,), (7, 3)]])
+
+
+def called(*calls):
+    """A product on three arguments, which @main reaches through these calls."""
+    return (
+        f"""
+    func.func private @product(%a: M, %b: M, %c: M) {{
+      linalg.matmul ins(%a, %b : M, M) outs(%c : M)
+      return
+    }}
+    func.func private @relay(%a: M, %b: M, %c: M) {{
+      call @product(%a, %b, %c) SIGNATURE
+      call @relay(%b, %a, %c) SIGNATURE
+      return
+    }}
+    func.func @main(%x: M, %y: M, %z: M, %rows: memref<8x4xf32>, %n: index) {{
+      %top = memref.subview %rows[0, 0] [4, 4] [1, 1] : memref<8x4xf32> to PART<[4, 1]>>
+      %low = memref.subview %rows[4, 0] [4, 4] [1, 1] : memref<8x4xf32> to PART<[4, 1], offset: 16>>
+      %first = memref.cast %top : PART<[4, 1]>> to M
+      %second = memref.cast %low : PART<[4, 1], offset: 16>> to M
+      %flat = memref.reinterpret_cast %z to offset: [0], sizes: [4, 4], strides: [0, 1]
+        : M to PART<[0, 1]>>
+      %folded = memref.cast %flat : PART<[0, 1]>> to M
+      %pointer = func.constant @product SIGNATURE
+      {" ".join(f"func.{call} SIGNATURE" for call in calls)}
+      return
+    }}""".replace("SIGNATURE", ": (M, M, M) -> ()")
+        .replace("PART", "memref<4x4xf32, strided")
+        .replace("M", "memref<4x4xf32, strided<[?, 1], offset: ?>>")
+    )
+
+
+@pytest.mark.parametrize(
+    ("call", "code"),
+    [
+        ("call @product(%x, %x, %z)", "tiled"),
+        ("call @relay(%x, %y, %z)", "tiled"),
+        ("call @product(%first, %y, %second)", "tiled"),
+        ("call @product(%x, %y, %x)", "operands-overlap"),
+        ("call @relay(%x, %y, %y)", "operands-overlap"),
+        ("call_indirect %pointer(%x, %y, %y)", "operands-overlap"),
+        ("call @relay(%x, %y, %folded)", "operands-overlap"),
+    ],
+)
+def test_arguments_overlap_if_a_call_shows_it(call, code):
+    assert codes(called("call @product(%x, %y, %z)", call), "tile{2,2,2}") == [code]
