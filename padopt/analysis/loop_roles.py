@@ -7,16 +7,18 @@
 | k | the reduction | input channels |
 | batch | in all three, and any outer m or n | the batch, groups and outer image dims |
 
-A window has no role, and neither has any reduction but the innermost.
+A window has no role, and neither has any reduction but the innermost. A loop that neither
+operand uses, since they are broadcast along it, stands in for a missing n or m.
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 from typing import Literal, NamedTuple
 
 from padopt.affine import AffineMap
+from padopt.analysis.products import accumulated_factors, operands_behind
 from padopt.dialects.linalg import LinalgOp
-from padopt.dialects.linalg.bodies import MULTIPLY_ADD_PAIRS
-from padopt.ir import Operation, Value
+from padopt.ir import Operation
 
 Role = Literal["m", "n", "k", "batch"]
 
@@ -47,31 +49,42 @@ class LoopRoles(NamedTuple):
 
 def roles_of(op: Operation) -> LoopRoles | None:
     """The roles of the op's loops, or None unless it sums the products of two operands."""
-    if not isinstance(op, LinalgOp) or len(op.outputs) != 1 or not (factors := _factors(op)):
+    if not isinstance(op, LinalgOp) or len(op.outputs) != 1:
         return None
-    maps = op.maps
-    if _has_window(maps[factors[1]]):
+    maps, count = op.maps, len(op.iterators)
+    if any(index.kind not in ("dim", "constant") for index in maps[-1].results):
+        return None
+    kept = [loop for loop in maps[-1].dim_positions() if loop is not None]
+    summed = [loop for loop in range(count) if loop not in kept]
+    if not summed or not (factors := _factors(op, summed)):
+        return None
+    if _sliding_loops(maps[factors[1]], kept):
         factors = factors[1], factors[0]
-    left, right, result = maps[factors[0]], maps[factors[1]], maps[-1]
-    if _has_window(right) or _has_window(result):
+    left, right = maps[factors[0]], maps[factors[1]]
+    sliding, in_right = _sliding_loops(left, kept), set(right.used_dims())
+    if _sliding_loops(right, kept):
         return None
-    kept = [loop for loop in result.dim_positions() if loop is not None]
-    summed = [loop for loop in range(len(op.iterators)) if loop not in kept]
-    plain_left, in_right = left.dim_positions(), right.dim_positions()
-    reductions = [loop for loop in summed if loop in plain_left and loop in in_right]
-    columns = [loop for loop in kept if loop in in_right and loop not in left.used_dims()]
-    if not _has_window(left):
-        rows = [loop for loop in kept if loop in plain_left and loop not in in_right]
-        roles = _assign(len(op.iterators), kept, rows, columns, reductions)
+    in_left = set(left.used_dims()) - sliding
+    shared = [loop for loop in summed if loop in in_left & in_right]
+    plain = set(left.dim_positions()) & set(right.dim_positions())
+    reductions = [loop for loop in shared if loop in plain] or shared
+    columns = [loop for loop in kept if loop in in_right - in_left - sliding]
+    if not sliding:
+        rows = [loop for loop in kept if loop in in_left - in_right]
+        unused = [loop for loop in kept if loop not in in_left | in_right]
+        if unused and not columns:
+            columns = [unused.pop()]
+        roles = _assign(count, kept, rows or unused, columns, reductions)
         return LoopRoles("contraction", roles, factors) if reductions else None
-    sliding = [loop for loop in left.used_dims() if loop not in plain_left]
     image = [loop for loop in kept if loop in sliding]
     windows = tuple(loop for loop in summed if loop in sliding)
+    if in_right.intersection(image) or not (windows or reductions):
+        return None
     if not reductions:
         # A depthwise convolution sums over its windows only.
-        columns = [loop for loop in kept if loop in plain_left and loop in in_right] or columns
-    roles = _assign(len(op.iterators), kept, image, columns, reductions)
-    return LoopRoles("convolution", roles, factors, windows) if windows or reductions else None
+        columns = [loop for loop in kept if loop in in_left & in_right] or columns
+    roles = _assign(count, kept, image, columns, reductions)
+    return LoopRoles("convolution", roles, factors, windows)
 
 
 def _assign(
@@ -84,44 +97,37 @@ def _assign(
     return tuple(roles.get(loop) for loop in range(count))
 
 
-def _has_window(map_: AffineMap) -> bool:
-    return any(result.kind not in ("dim", "constant") for result in map_.results)
+def _sliding_loops(map_: AffineMap, kept: Sequence[int]) -> set[int]:
+    """The loops that move a window over the operand, as in `oh + kh`, or stride it, as in `oh * 2`.
+
+    An index such as `h floordiv 2`, by which several heads share one key, is no window.
+    """
+    sliding: set[int] = set()
+    for index in map_.results:
+        if index.kind != "dim" and not (loops := set(index.used_dims())).isdisjoint(kept):
+            is_strided = len(loops) == 1 and index.linear_form() is not None
+            if is_strided or not loops.issubset(kept):
+                sliding |= loops
+    return sliding
 
 
-def _factors(op: LinalgOp) -> tuple[int, int] | None:
-    """The two inputs whose product the body adds to its accumulator, in the order of operands."""
-    body = op.region.block
-    accumulator, total = body.arguments[-1], body.terminator.operands[0].op
-    if total and total.algebra.operator == "select" and total.operands[2] is accumulator:
-        total = total.operands[1].op  # The mask of a padded op.
-    if total is None or accumulator not in total.operands:
+def _factors(op: LinalgOp, summed: Sequence[int]) -> tuple[int, int] | None:
+    """The two inputs whose product the body accumulates, in the order of operands.
+
+    Any other factor must be a scale: its loops are among those of one of the two, or of the result.
+    """
+    sources = [each for f in accumulated_factors(op) if (each := operands_behind(f, op))]
+    if any(op.input_count in each for each in sources):
         return None
-    terms = [value for value in total.operands if value is not accumulator]
-    if total.algebra.operator != "multiply-add":
-        product = terms[0].op if len(terms) == 1 else None
-        while product is not None and product.algebra.operator == "extend":
-            product = product.operands[0].op
-        if product is None or (product.name, total.name) not in MULTIPLY_ADD_PAIRS:
-            return None
-        terms = list(product.operands)
-    elif total.operands[2] is not accumulator:
-        return None
-    sources = [_inputs_behind(term, op) for term in terms]
-    if len(sources) != 2 or not all(sources) or sources[0] & sources[1]:
-        return None
-    # A factor may be dequantized with scales and zero points of a lower rank.
-    first, second = sorted(
-        max(sorted(each), key=lambda n: len(op.maps[n].results)) for each in sources
-    )
-    return (first, second) if second < len(op.inputs) else None
+    loops = [set(map_.used_dims()) for map_ in op.maps]
 
+    def weight(position: int) -> tuple[int, int, int]:
+        plain = set(op.maps[position].dim_positions()) - {None}
+        return len(loops[position].intersection(summed)), len(loops[position]), len(plain)
 
-def _inputs_behind(scalar: Value, op: LinalgOp) -> set[int]:
-    """The operands, other than scalars, from whose elements the body computes a value."""
-    body, seen, pending = op.region.block, {scalar}, [scalar]
-    while pending:
-        producer = pending.pop().op
-        if producer is not None and producer.parent is body:
-            pending += set(producer.operands) - seen
-            seen.update(producer.operands)
-    return {arg.index for arg in body.arguments if arg in seen and op.maps[arg.index].results}
+    # A factor may be shifted by a zero point of a lower rank.
+    inputs = sorted({max(sorted(each), key=weight) for each in sources})
+    for pair in combinations(sorted(inputs, key=weight, reverse=True), 2):
+        if all(any(loops[n] <= loops[main] for main in (*pair, -1)) for n in inputs):
+            return min(pair), max(pair)
+    return None

@@ -1,7 +1,11 @@
 """The multiply-adds, copies and memory of a program, as numbers or as formulas in its sizes."""
 
+from collections import defaultdict
+from collections.abc import Callable
+from math import prod
 from typing import NamedTuple
 
+from padopt.analysis.code_motion import constant_trips
 from padopt.analysis.counting import Count, Counter, Sum
 from padopt.analysis.loop_roles import roles_of
 from padopt.analysis.sizes import Sizes
@@ -17,8 +21,20 @@ from padopt.dialects.tensor import (
     PadOp,
     ParallelInsertSliceOp,
 )
-from padopt.ir import Extent, Formula, LoopLike, Operation, TensorType, Value
+from padopt.ir import (
+    DYNAMIC,
+    AnyLoop,
+    Extent,
+    Formula,
+    LoopLike,
+    Operation,
+    Shape,
+    TensorType,
+    Value,
+)
 from padopt.ir.elements import element_bytes
+
+_TYPICAL_SIZE = 128
 
 
 class Product(NamedTuple):
@@ -67,6 +83,41 @@ def measure(root: Operation) -> Workload:
         for buffer in _buffers(op):
             allocated += Counter(op).once(shape(buffer))
     return Workload(products, copied, allocated)
+
+
+def work_growths(
+    root: Operation, padded_shape: Callable[[LinalgOp, int], Shape]
+) -> dict[Operation, float]:
+    """For each function, about the factor by which padding would raise its multiply-adds.
+
+    `padded_shape` gives the shape that an op's operand would have. This is far cheaper than
+    `measure`: a dynamic size counts as 128 before and after, and a dynamic trip count as 1.
+    """
+    before: dict[Operation, int] = defaultdict(int)
+    after: dict[Operation, int] = defaultdict(int)
+    for op in tensor_ops([root]):
+        function = next((each for each in op.ancestors() if each.is_function), None)
+        if function and isinstance(op, LinalgOp) and op.on_tensors and roles_of(op):
+            loops = (each for each in op.ancestors() if isinstance(each, AnyLoop))
+            real = padded = prod(constant_trips(loop) or 1 for loop in loops)
+            sizes = {
+                loop: pair
+                for n, map_ in enumerate(op.maps)
+                if map_.results
+                for loop, *pair in zip(
+                    map_.dim_positions(),
+                    op.operands[n].tensor_type.shape,
+                    padded_shape(op, n),
+                    strict=True,
+                )
+                if pair[0] != DYNAMIC
+            }
+            for loop in range(len(op.iterators)):
+                size, padded_size = sizes.get(loop, (_TYPICAL_SIZE, _TYPICAL_SIZE))
+                real, padded = real * size, padded * padded_size
+            before[function] += real
+            after[function] += padded
+    return {function: after[function] / real for function, real in before.items() if real}
 
 
 def _copied(op: Operation) -> Value | None:

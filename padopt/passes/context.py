@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 Op = TypeVar("Op", bound=Operation)
 
 ALL_DECLINED = "all-declined"
+CANNOT_JUDGE = "cannot-judge"
+"""The code of a gate's error that says neither yes nor no."""
 
 
 class Context:
@@ -54,6 +56,12 @@ class Context:
         from padopt.rewrite.rewriter import Rewriter
 
         return Rewriter()
+
+    @property
+    def is_undecided(self) -> bool:
+        """Whether the run has failed only because a gate could not judge some op."""
+        diagnostics = (each for each in self.messages if isinstance(each, Diagnostic))
+        return {each.code for each in diagnostics if each.severity == "error"} == {CANNOT_JUDGE}
 
     def selected(self, op: Operation) -> bool:
         """Whether `--lines` lets a pass rewrite the op."""
@@ -100,6 +108,10 @@ class Context:
         self, place: Operation | Location | None, code: str, message: str, *notes: Note
     ) -> None:
         self.emit(Diagnostic("warning", code, message, _location(place), notes))
+
+    def has_said(self, code: str) -> bool:
+        """Whether the run has a diagnostic of that code already."""
+        return any(isinstance(each, Diagnostic) and each.code == code for each in self.messages)
 
     def emit(self, diagnostic: Diagnostic) -> None:
         """Show a diagnostic whatever the flags. An error fails the run when the pass ends."""

@@ -58,14 +58,14 @@ def find_targets(
     patterns = names.split(",") if isinstance(names, str) else names or ()
 
     def is_target(op: Op) -> bool:
-        return _is_named(op, patterns) and all(is_met(op) for is_met in needs.values())
+        return is_named(op.name, patterns) and all(is_met(op) for is_met in needs.values())
 
     targets = list(filter(is_target, context.ops(root, kind)))
     if patterns or (needs and not targets):
         # In a nested pipeline, the op that is meant may be in another function.
         ops = list(context.ops([root, *root.ancestors()][-1], kind))
         if fault := _find_fault(ops, patterns, needs, any(map(is_target, ops))):
-            named = (op for op in ops if _is_named(op, patterns))
+            named = (op for op in ops if is_named(op.name, patterns))
             notes = [Note(text) for text in dict.fromkeys(map(_describe, named))][:MAX_NOTES]
             context.unmatched("matches-no-op", f"{flag} matches no op: {fault}", *notes)
     # Rewriting an op copies its body, so the ops in there come first.
@@ -78,18 +78,20 @@ def _find_fault(
     if any_matches:
         return None
     listed = " or ".join(patterns)
-    if patterns and not any(_is_named(op, patterns) for op in ops):
+    if patterns and not any(is_named(op.name, patterns) for op in ops):
         hint = did_you_mean(patterns[0], dict.fromkeys(op.name for op in ops))
         return f"there is no structured op named '{listed}'{hint}"
     return f"no {listed or 'linalg op'} has {' and '.join(needs)}"
 
 
-def _is_named(op: Operation, patterns: Sequence[str]) -> bool:
-    if not patterns or op.name in patterns:
+def is_named(name: str, patterns: str | Sequence[str]) -> bool:
+    """Whether a name fits one of the patterns, which may hold `*`; true if there are none."""
+    patterns = patterns.split(",") if isinstance(patterns, str) else patterns
+    if not patterns or name in patterns:
         return True
     from fnmatch import fnmatchcase
 
-    return any(fnmatchcase(op.name, pattern) for pattern in patterns)
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
 def _describe(op: Operation) -> str:

@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from padopt.analysis.workload import work_growths
+from padopt.diagnostics import Note
 from padopt.dialects.linalg import LinalgOp
-from padopt.ir import Operation
-from padopt.passes import Context, UsageError, option
+from padopt.ir import Operation, Shape
+from padopt.passes import Context, option
 from padopt.passes.builtin._alignment import AlignmentOptions, report_barriers
+from padopt.passes.builtin._unknown_ops import warn_left_alone
 from padopt.rewrite.declined import Declined
 from padopt.transforms.padding.core import engine
 from padopt.transforms.padding.core.growth import Plan, grown_type
@@ -18,18 +21,13 @@ from padopt.transforms.padding.function.remarks import describe_loops
 class Align(AlignmentOptions):
     """Pad each function once, so that its matmuls and convolutions have aligned sizes."""
 
-    max_work: float | None = option(None, "Leave a dim alone if it would grow by a larger factor.")
     boundary: Literal["same", "padded"] = option(
         "same", "Pad and unpad inside each function, or give it a padded signature."
     )
     finite_math: bool = option(False, "Assume that no data is infinite or NaN.")
 
-    def check(self) -> None:
-        super().check()
-        if self.max_work is not None and not self.max_work >= 1:
-            raise UsageError(f"'max-work' must be at least 1, not {self.max_work}")
-
     def run(self, root: Operation, context: Context) -> None:
+        warn_left_alone(self.unjudged(root, context), "--align", context)
         wanted, rewriter = self.multiples(root, context), context.rewriter
         decision = align.plan(root, wanted, rewriter.analyses, self.max_work, self.finite_math)
         for op in wanted:
@@ -42,10 +40,26 @@ class Align(AlignmentOptions):
                 context.remark(
                     op, "too-costly", f"{message}: max-work={self.max_work:g} forbids it"
                 )
+        self._warn_of_growth(root, decision.plan, context)
         outcome = engine.apply(decision.plan, rewriter)
         report_barriers(outcome, context)
         if self.boundary == "padded":
             self._pad_signatures(root, outcome, context)
+
+    def _warn_of_growth(self, root: Operation, plan: Plan, context: Context) -> None:
+        """Warn of the function that grows most, if it more than doubles and passes `max-work`."""
+
+        def padded_shape(op: LinalgOp, position: int) -> Shape:
+            return grown_type(op.operands[position], plan.of_operand(op, position)).shape
+
+        growths = work_growths(root, padded_shape) if plan.links else {}
+        large = [op for op, factor in growths.items() if factor > max(2, self.max_work or 0)]
+        if large and not context.has_said("more-work"):
+            worst = max(large, key=growths.__getitem__)
+            more = f"; other functions that more than double: {len(large) - 1}" if large[1:] else ""
+            message = f"--align gives this function {growths[worst]:.1f} times its multiply-adds"
+            hint = "hint: max-work=FACTOR leaves a dim alone if it would grow by more than that"
+            context.warn(worst, "more-work", message + more, Note(hint))
 
     def _pad_signatures(self, root: Operation, outcome: engine.Outcome, context: Context) -> None:
         rewriter, callers = context.rewriter, set()

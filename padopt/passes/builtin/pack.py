@@ -8,6 +8,7 @@ from padopt.dialects.linalg.relayout import PackOp, UnPackOp
 from padopt.ir import Operation
 from padopt.passes import Context, Pass, UsageError, option
 from padopt.passes.builtin._linalg_targets import RoleOptions, find_targets
+from padopt.passes.builtin._unknown_ops import IgnoreOption, opaque_ops, warn_left_alone
 from padopt.rewrite.declined import Declined
 from padopt.transforms.layout import pack as packing
 from padopt.transforms.layout.pack import contractions
@@ -15,7 +16,7 @@ from padopt.transforms.layout.pack.cancelling import Canceller
 
 
 @dataclass(frozen=True)
-class Pack(RoleOptions, Pass):
+class Pack(RoleOptions, IgnoreOption, Pass):
     """Pack the operands of contractions into tiles, for linalg.mmt4d."""
 
     op: str | None = option(None, "Pack only ops of these names; `*` stands for any text.")
@@ -25,6 +26,7 @@ class Pack(RoleOptions, Pass):
             raise UsageError("needs a tile size for some role, as in --pack='m=8 n=32 k=4'")
 
     def run(self, root: Operation, context: Context) -> None:
+        warn_left_alone(self.unignored(opaque_ops(root, context)), "--pack", context)
         canceller = Canceller(context.rewriter, context.selected)
         packs = list(context.ops(root, PackOp))
         for unpack in context.ops(root, UnPackOp):

@@ -21,13 +21,14 @@ from padopt.ir import (
 )
 from padopt.passes import Context, Pass, UsageError, option
 from padopt.passes.builtin._linalg_targets import RoleOptions, find_targets
+from padopt.passes.builtin._unknown_ops import IgnoreOption, opaque_ops, warn_left_alone
 from padopt.rewrite.declined import Declined
 from padopt.transforms.padding import one_op as padding
 from padopt.transforms.padding.core.model import loop_nest_ops
 
 
 @dataclass(frozen=True)
-class Pad(RoleOptions, Pass):
+class Pad(RoleOptions, IgnoreOption, Pass):
     """Pad linalg ops to static sizes, with values that keep their results."""
 
     multiple_of: tuple[int, ...] = option(
@@ -59,6 +60,7 @@ class Pad(RoleOptions, Pass):
             raise UsageError("'values' and 'nofold' must both have one item for each operand")
 
     def run(self, root: Operation, context: Context) -> None:
+        warn_left_alone(self.unignored(opaque_ops(root, context)), "--pad", context)
         needs = {**self._needs(), **self.role_needs()}
         kinds = cast(type[Tileable], loop_nest_ops())
         for op in find_targets(root, context, "--pad", self.op, needs, kinds):

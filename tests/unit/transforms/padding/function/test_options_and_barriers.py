@@ -42,7 +42,7 @@ def test_only_the_border_between_two_matmuls_is_filled_unless_the_data_is_finite
 
 def test_max_work_leaves_a_costly_dim_alone():
     assert "tensor<3x8xf32>, tensor<8x8xf32>" in run_text(matmul(), "--align=8 max-work=2").text
-    assert codes(matmul(), "--align=8 max-work=2") == ["aligned", "too-costly"]
+    assert codes(matmul(), "--align=8 max-work=2") == ["aligned", "too-costly", "more-work"]
 
 
 def test_a_batch_of_one_does_not_grow_the_convolutions_before_a_matmul():
