@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from lsprotocol import types
 
 from padopt.ir import Operation
+from padopt.ir.attributes import quote_unless_bare
 from padopt.lsp.document import Chunk, Document
 from padopt.lsp.names import Symbols, alias_definitions
 from padopt.syntax.parsing.function_spans import Span
@@ -47,7 +48,7 @@ def _symbols(document: Document, chunk: Chunk) -> Iterator[types.DocumentSymbol]
             assert op is not None
             kind, whole = _kind_of(op), chunk.span(file.frame.source_map.range_of(op))
         symbol = types.DocumentSymbol(
-            f"@{name}",
+            f"@{quote_unless_bare(name)}",
             kind,
             text.range(whole),
             text.range(chunk.span(place)),

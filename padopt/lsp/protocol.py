@@ -1,14 +1,16 @@
-"""The server's state: its open documents, and when their diagnostics are published."""
+"""The server's life cycle, its open documents, and when their diagnostics are published."""
 
 import asyncio
 import gc
+import re
+from enum import Enum
 from importlib.metadata import version
 from typing import Any
 
 from lsprotocol import types
-from pygls.exceptions import JsonRpcException
+from pygls.exceptions import JsonRpcException, JsonRpcInvalidRequest, JsonRpcServerNotInitialized
 from pygls.lsp.server import LanguageServer
-from pygls.protocol import LanguageServerProtocol, lsp_method
+from pygls.protocol import LanguageServerProtocol, default_converter, lsp_method
 
 from padopt.lsp.diagnostics import diagnostics, find_more_hints
 from padopt.lsp.document import Document
@@ -22,7 +24,9 @@ _COLLECT_AFTER = 64_000_000
 
 class Server(LanguageServer):
     def __init__(self) -> None:
-        super().__init__("padopt", version("padopt"), protocol_cls=_Protocol)
+        super().__init__(
+            "padopt", version("padopt"), protocol_cls=_Protocol, converter_factory=_converter
+        )
         self.documents: dict[str, Document] = {}
         self.was_shut_down = False
         self._timers: dict[str, asyncio.TimerHandle] = {}
@@ -73,6 +77,35 @@ class Server(LanguageServer):
             gc.collect()
 
 
+def _converter() -> Any:
+    """pygls's converter between JSON and messages, with two changes for the protocol's sake."""
+    converter = default_converter()  # type: ignore[no-untyped-call]
+    for enum in vars(types).values():
+        if isinstance(enum, type) and issubclass(enum, Enum):
+            converter.register_structure_hook(enum, _member_or_value)
+            converter.register_unstructure_hook(enum, lambda each: getattr(each, "value", each))
+    converter.register_unstructure_hook(str, _without_surrogates)
+    return converter
+
+
+def _member_or_value(value: object, enum: type[Enum]) -> object:
+    """A newer client may send a value that the enum lacks, which the protocol says to tolerate."""
+    try:
+        return enum(value)
+    except ValueError:
+        return value
+
+
+def _without_surrogates(text: str) -> str:
+    """The text with MLIR's escape for each byte that is not UTF-8, as in `@"\\FF"`.
+
+    The IR holds such a byte as a lone surrogate, which strict JSON parsers refuse.
+    """
+    if not isinstance(text, str) or text.isascii():
+        return text
+    return re.sub("[\udc80-\udcff]", lambda found: f"\\{ord(found[0]) & 0xFF:02X}", text)
+
+
 class _Protocol(LanguageServerProtocol):
     """Keeps the text out of pygls's workspace, which reads unopened files and miscounts lines."""
 
@@ -96,5 +129,25 @@ class _Protocol(LanguageServerProtocol):
             return super().structure_message(data)
         except JsonRpcException as fault:
             if "method" in data and isinstance(data.get("id"), int | str):
-                self._send_response(data["id"], error=fault.to_response_error())
+                refusal = self._out_of_turn(data["method"]) or fault
+                self._send_response(data["id"], error=refusal.to_response_error())
             raise
+
+    def handle_message(self, message: Any) -> None:
+        """Refuse a request, and drop a notification, that the life cycle does not allow now."""
+        method = getattr(message, "method", None)
+        if method is None or (refusal := self._out_of_turn(method)) is None:
+            super().handle_message(message)
+        elif hasattr(message, "id"):
+            self._send_response(message.id, error=refusal.to_response_error())
+
+    def _out_of_turn(self, method: str) -> JsonRpcException | None:
+        """The error for a message that comes before `initialize` or after `shutdown`."""
+        if method == types.EXIT:
+            return None
+        if self._server.was_shut_down:
+            return JsonRpcInvalidRequest("the server has been shut down")
+        is_initialized = self._workspace is not None
+        if method == types.INITIALIZE:
+            return JsonRpcInvalidRequest("initialize was sent before") if is_initialized else None
+        return None if is_initialized else JsonRpcServerNotInitialized("send initialize first")

@@ -83,10 +83,14 @@ def framed(message):
     return b"Content-Length: %d\r\n\r\n%s" % (len(body), body)
 
 
-def session(*messages):
+def initialize(capabilities, id=0):
+    params = {"processId": None, "capabilities": capabilities}
+    return {"id": id, "method": "initialize", "params": params}
+
+
+def session(*messages, start=(initialize({}),)):  # noqa: B008
     """The exit status and the answers by id. All of stdout must be messages."""
-    start = {"id": 0, "method": "initialize", "params": {"processId": None, "capabilities": {}}}
-    data = b"".join(map(framed, [start, *messages]))
+    data = b"".join(map(framed, [*start, *messages]))
     done = subprocess.run(COMMAND, input=data, capture_output=True, timeout=120)
     first, *bodies = re.split(rb"Content-Length: \d+\r\nContent-Type: .*\r\n\r\n", done.stdout)
     assert first == b""
@@ -114,6 +118,71 @@ def test_no_mistake_ends_the_server_and_no_other_file_is_read():
     assert [answers[n]["result"] for n in (3, 4, 5)] == [None] * 3
     assert answers[None]["params"] == {"uri": "untitled:1", "diagnostics": []}
     assert status == 0
+
+
+def did_open(text):
+    item = {"uri": "untitled:1", "languageId": "mlir", "version": 1, "text": text}
+    return {"method": "textDocument/didOpen", "params": {"textDocument": item}}
+
+
+def request(id, method, **params):
+    params["textDocument"] = {"uri": "untitled:1"}
+    return {"id": id, "method": f"textDocument/{method}", "params": params}
+
+
+def test_requests_are_refused_before_initialize_and_after_shutdown():
+    status, answers = session(
+        request(1, "documentSymbol"),
+        request(2, "hover", position="malformed"),
+        {"id": 3, "method": "shutdown"},
+        did_open(MATMUL),
+        initialize({}, id=4),
+        request(5, "documentSymbol"),
+        initialize({}, id=6),
+        {"id": 7, "method": "shutdown"},
+        request(8, "documentSymbol"),
+        {"id": 9, "method": "shutdown"},
+        {"method": "exit"},
+        start=(),
+    )
+    codes = {n: answer["error"]["code"] for n, answer in answers.items() if "error" in answer}
+    assert codes == dict.fromkeys([1, 2, 3], -32002) | dict.fromkeys([6, 8, 9], -32600)
+    assert (answers[5]["result"], status) == (None, 0)
+
+
+def test_unknown_enum_values_are_tolerated():
+    can = {
+        "workspace": {"workspaceEdit": {"resourceOperations": ["new"], "failureHandling": "new"}},
+        "textDocument": {
+            "hover": {"contentFormat": ["asciidoc", "markdown"]},
+            "documentSymbol": {"symbolKind": {"valueSet": [1, 99]}},
+            "completion": {"completionItemKind": {"valueSet": [99]}, "insertTextMode": 9},
+            "publishDiagnostics": {"tagSupport": {"valueSet": [9]}},
+            "semanticTokens": {
+                "requests": {},
+                "tokenTypes": [],
+                "tokenModifiers": [],
+                "formats": ["new"],
+            },
+        },
+    }
+    at = {"line": 0, "character": 14}
+    _, answers = session(
+        did_open("func.func @f(%v: f32) {\n  return\n}\n"),
+        request(1, "hover", position=at),
+        request(2, "completion", position=at, context={"triggerKind": 9}),
+        start=[initialize(can)],
+    )
+    assert answers[1]["result"]["contents"]["kind"] == "markdown"
+    assert "result" in answers[2]
+
+
+async def test_bytes_that_are_not_utf_8_are_sent_as_escapes(buffer):
+    text = 'func.func @"\\FF"() {\n  call @"\\FE"() : () -> ()\n  return\n}\n'
+    (found,) = await buffer.show(text)
+    (symbol,) = await buffer.ask("documentSymbol")
+    assert "\\FE" in found.message
+    assert symbol.name == '@"\\FF"'
 
 
 def test_an_exit_without_a_shutdown_has_status_1():
