@@ -4,10 +4,11 @@ import os
 import sys
 from collections.abc import Sequence
 
-from padopt.cli.files import expand_folders, write_file, write_stdout
+from padopt.cli.files import expand_folders, is_input
 from padopt.cli.request import Request, read_request
 from padopt.cli.terminal import rendered, show
 from padopt.cli.work import FileResult, work_on_files
+from padopt.cli.writing import write_file, write_stdout
 from padopt.driver import Status, failure, worst
 from padopt.driver.chunks import MARKER
 from padopt.passes import UsageError
@@ -52,6 +53,8 @@ def _serve(request: Request) -> Status:
 
         if names_folder(request.golden, request.files):
             folder = GoldenFolder(request.golden, request)
+    if folder is None:
+        _check_destination(request)
     results = work_on_files(folder.inputs if folder else expand_folders(request.files), request)
     show([span for result in results for span in result.stderr], sys.stderr)
     status = worst(result.status for result in results)
@@ -66,6 +69,22 @@ def _serve(request: Request) -> Status:
         _print_diff("".join(piece for result in results for piece in result.pieces))
         return status
     return _deliver(results, status, request)
+
+
+def _check_destination(request: Request) -> None:
+    """Refuse an `-o` or a golden file that cannot hold the output, or whose data would be lost."""
+    path = request.golden if request.update_golden else request.output
+    if path is None:
+        return
+    if path.lower().endswith(".mlirbc"):
+        raise UsageError(
+            f"{path} is a name for bytecode, but padopt writes text; use a pipe: "
+            "padopt FILE PASSES | mlir-opt --emit-bytecode -o FILE.mlirbc"
+        )
+    if request.update_golden and is_input(path, request):
+        raise UsageError(f"{path} would be both an input and a golden file")
+    if (lossy := request.lossy_flag) and is_input(path, request):
+        raise UsageError(f"{lossy} drops data, so -o cannot replace the input {path}")
 
 
 def _deliver(results: list[FileResult], status: Status, request: Request) -> Status:
@@ -84,7 +103,8 @@ def _deliver(results: list[FileResult], status: Status, request: Request) -> Sta
         _print_diff(diff)
         return Status.DIFFERENT if diff else Status.DONE
     write_stdout(printed)
-    write_file("-" if request.output is None else request.output, *pieces)
+    expected = next((result.digest for result in results if result.digest), None)
+    write_file("-" if request.output is None else request.output, *pieces, expected=expected)
     return status
 
 

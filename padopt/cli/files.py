@@ -1,16 +1,14 @@
-"""Finding, reading and safely writing files."""
+"""Finds and reads the input files."""
 
 import os
-import stat
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import BinaryIO, TextIO
 
-from padopt.cli.request import STDIN
+from padopt.cli.request import STDIN, Request
 from padopt.diagnostics import error
 from padopt.diagnostics.saved_text import SavedText, decode, read_file
-
-_SLICE = 1 << 18
 
 
 def expand_folders(paths: Sequence[str]) -> list[str]:
@@ -33,7 +31,7 @@ def _files_under(top: str) -> list[str]:
     return sorted([*found, *(fault.filename for fault in faults)]) or [top]
 
 
-def _bytes_of(stream: TextIO | None) -> BinaryIO:
+def bytes_of(stream: TextIO | None) -> BinaryIO:
     if stream is None:
         raise OSError(0, "it is closed")
     return stream.buffer
@@ -42,7 +40,7 @@ def _bytes_of(stream: TextIO | None) -> BinaryIO:
 def read_input(path: str, stdin_name: str | None) -> SavedText:
     if path == STDIN:
         try:
-            return decode(stdin_name or "<stdin>", _bytes_of(sys.stdin).read())
+            return decode(stdin_name or "<stdin>", bytes_of(sys.stdin).read())
         except OSError as fault:
             raise error("cannot-read", f"cannot read stdin: {fault.strerror}", None) from None
     if os.path.isdir(path) and os.access(path, os.R_OK):
@@ -50,58 +48,14 @@ def read_input(path: str, stdin_name: str | None) -> SavedText:
     return read_file(path)
 
 
-def write_stdout(*pieces: str) -> None:
-    if not any(pieces):
-        return
-    try:
-        stdout = _bytes_of(sys.stdout)
-        sys.stdout.flush()
-        _write(stdout, pieces)
-    except BrokenPipeError:
-        raise
-    except OSError as fault:
-        raise error("cannot-write", f"cannot write to stdout: {fault.strerror}", None) from None
-
-
-def write_file(path: str, *pieces: str) -> None:
-    """Replace a file atomically, keeping its mode and the symbolic links to it."""
-    if path in ("-", "/dev/stdout"):
-        write_stdout(*pieces)
-        return
-    try:
-        if os.path.exists(path) and not os.path.isfile(path):
-            with open(path, "wb") as device:
-                _write(device, pieces)
-        else:
-            _replace(os.path.realpath(path), pieces)
-    except BrokenPipeError:
-        raise
-    except OSError as fault:
-        raise error("cannot-write", f"cannot write {path}: {fault.strerror}", None) from None
-
-
-def _replace(path: str, pieces: Sequence[str]) -> None:
-    mode = None
-    if os.path.exists(path):
-        # Renaming would get round a read-only mode; opening the file does not.
-        with open(path, "ab") as old:
-            mode = stat.S_IMODE(os.fstat(old.fileno()).st_mode)
-    draft = os.path.join(os.path.dirname(path), f".padopt-{os.urandom(8).hex()}")
-    try:
-        with open(draft, "xb") as file:
-            if mode is not None:
-                os.chmod(draft, mode)
-            _write(file, pieces)
-            os.fsync(file.fileno())
-        os.replace(draft, path)
-    finally:
-        if os.path.exists(draft):
-            os.unlink(draft)
-
-
-def _write(file: BinaryIO, pieces: Sequence[str]) -> None:
-    """Write text in slices, so that a large one is not held a second time as bytes."""
-    for text in pieces:
-        for start in range(0, len(text), _SLICE):
-            file.write(text[start : start + _SLICE].encode(errors="surrogateescape"))
-    file.flush()
+def is_input(path: str, request: Request) -> bool:
+    """Whether a path leads to a regular file that the request reads, by any name or on stdin."""
+    if path == "-" or not os.path.isfile(path):
+        return False
+    for name in expand_folders([*request.files, *filter(None, [request.stdin_filename])]):
+        # A missing input is reported when it is read.
+        with suppress(OSError):
+            file = bytes_of(sys.stdin).fileno() if name == STDIN else name
+            if os.path.samestat(os.stat(file), os.stat(path)):
+                return True
+    return False

@@ -4,9 +4,10 @@ import os
 from collections.abc import Sequence
 
 from padopt.cli.diffs import path_in_diff, unified_diff
-from padopt.cli.files import expand_folders, write_file
+from padopt.cli.files import expand_folders
 from padopt.cli.request import STDIN, Request
 from padopt.cli.work import FileResult
+from padopt.cli.writing import write_file
 from padopt.diagnostics import Diagnostic, InputError, Note, error
 from padopt.diagnostics.saved_text import read_file
 from padopt.driver import Outcome, Status, worst

@@ -19,6 +19,9 @@ _EXCLUSIVE = [
     *[(a, b) for a in ("in_place", "check", "diff") for b in ("output", "golden")],
     ("output", "golden"),
 ]
+_ELIDING = ("mlir_elide_elementsattrs_if_larger", "mlir_elide_resource_strings_if_larger")
+_LOSSY_WITHOUT_NAMES = ("mlir_print_local_scope", "verify_diagnostics")
+"""Without `--keep-names`, these leave out the resources, and the chunks that are meant to fail."""
 
 
 class Request(NamedTuple):
@@ -41,6 +44,15 @@ class Request(NamedTuple):
     def edits_source(self) -> bool:
         """Whether the result stands in for the input, or is compared with it."""
         return self.in_place or self.check or self.diff
+
+    @property
+    def lossy_flag(self) -> str | None:
+        """A given flag that leaves weights or whole chunks out of the output, if there is one."""
+        settings = self.settings
+        fields = [field for field in _ELIDING if getattr(settings, field) is not None]
+        if not settings.keep_names:
+            fields += (field for field in _LOSSY_WITHOUT_NAMES if getattr(settings, field))
+        return f"--{fields[0].replace('_', '-')}" if fields else None
 
 
 def read_request(words: Sequence[str]) -> Request | None:
@@ -160,7 +172,7 @@ def _looks_like_options(word: str) -> bool:
 def _check_eliding_loses_nothing(request: Request) -> None:
     """Text without its weights must neither replace a file nor be said to compute anything."""
     given = request._asdict() | request.settings._asdict()
-    eliding = [key for key in given if key.startswith("mlir_elide") and given[key] is not None]
+    eliding = [key for key in _ELIDING if given[key] is not None]
     exact = ("in_place", "check", "diff", "verify_equivalence", "compare_with", "prove")
     if eliding and (other := next(filter(given.get, exact), None)):
         first, second = (field.replace("_", "-") for field in (eliding[0], other))

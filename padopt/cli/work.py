@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from padopt.cli.files import read_input, write_file
-from padopt.cli.request import Request
+from padopt.cli.files import read_input
+from padopt.cli.request import STDIN, Request
 from padopt.cli.terminal import progress_of_checks, rendered, with_progress
+from padopt.cli.writing import digest_of, write_file
 from padopt.diagnostics import Diagnostic, InputError, Location
 from padopt.diagnostics.saved_text import SavedText
 from padopt.driver import Outcome, Status, failure, process
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from padopt.diagnostics.render import Span
 
 _LARGEST_BATCH = 8
+_SLICE = 1 << 16
 
 
 class FileResult(NamedTuple):
@@ -29,6 +31,8 @@ class FileResult(NamedTuple):
     printed: str
     replacement: str | None = None
     """Under `-i`, the text that the file is to get."""
+    digest: bytes | None = None
+    """If the output is to replace this file, a hash of what was read, to detect a later save."""
 
 
 def work_on_files(paths: Sequence[str], request: Request) -> list[FileResult]:
@@ -71,7 +75,7 @@ def _start_worker() -> None:
 def _write_back(path: str, result: FileResult, request: Request) -> FileResult:
     if result.replacement is not None:
         try:
-            write_file(path, result.replacement)
+            write_file(path, result.replacement, expected=result.digest)
         except InputError as fault:
             stderr = [*result.stderr, *rendered(fault.diagnostics, request.diagnostics)]
             result = result._replace(status=Status.BAD_INPUT, stderr=stderr)
@@ -86,7 +90,7 @@ def _work_and_free(path: str, request: Request) -> FileResult:
 
 
 def _work_on(path: str, request: Request) -> FileResult:
-    replacement = None
+    replacement = digest = None
     try:
         saved = read_input(path, request.stdin_filename)
         outcome = process(saved.source, request.settings)
@@ -94,23 +98,32 @@ def _work_on(path: str, request: Request) -> FileResult:
             new = _new_text(saved, outcome, request)
             replacement = new if request.in_place else None
             outcome = _report_edit(saved, outcome, None if request.in_place else new, request)
+        if replacement is not None or _is_output(path, request):
+            digest = digest_of(saved.original)
     except Exception as fault:
         outcome = failure(fault, debug=request.settings.debug, stage=path)
     stderr = rendered(outcome.messages, request.diagnostics)
-    return FileResult(outcome.status, stderr, outcome.pieces, outcome.printed, replacement)
+    return FileResult(outcome.status, stderr, outcome.pieces, outcome.printed, replacement, digest)
+
+
+def _is_output(path: str, request: Request) -> bool:
+    """Whether `-o` names this input file."""
+    if request.output in (None, "-") or path == STDIN or not os.path.isfile(path):
+        return False
+    return os.path.realpath(path) == os.path.realpath(request.output or "")
 
 
 def _new_text(saved: SavedText, outcome: Outcome, request: Request) -> str | None:
     """The file as it would be saved, or None if it stays as it is."""
     if outcome.status is not Status.DONE or outcome.text == saved.source.text:
         return None
-    old, new = saved.saved_alike(saved.source.text), saved.saved_alike(outcome.text)
-    if request.settings.keep_untouched_lines and old != saved.original:
-        from padopt.driver.untouched_lines import keep_untouched_lines
+    if not (request.settings.keep_untouched_lines and saved.has_mixed_line_ends):
+        return saved.saved_alike(outcome.text)
+    from padopt.driver.untouched_lines import Editor
 
-        # The file has mixed line ends, which the driver never saw.
-        return keep_untouched_lines(saved.original, old, new)
-    return new
+    # The driver saw only LF, so the lines that it kept still need their own ends back.
+    editor = Editor(saved.original, [saved.saved_alike(saved.source.text)])
+    return editor.restore(editor.edit([saved.saved_alike(outcome.text)]))
 
 
 def _report_edit(saved: SavedText, outcome: Outcome, new: str | None, request: Request) -> Outcome:
@@ -123,8 +136,15 @@ def _report_edit(saved: SavedText, outcome: Outcome, new: str | None, request: R
 
         diff = unified_diff(path_in_diff(saved.source.name), saved.original, new)
         return Outcome(Status.DIFFERENT, messages, [diff])
-    pairs = enumerate(zip(saved.source.text, outcome.text, strict=False))
-    shorter = min(len(saved.source.text), len(outcome.text))
-    first = Location(saved.source, next((n for n, (a, b) in pairs if a != b), shorter))
+    first = Location(saved.source, _first_difference(saved.source.text, outcome.text))
     change = Diagnostic("error", "would-change", "the file would change, first here", first)
     return Outcome(Status.DIFFERENT, [*messages, change])
+
+
+def _first_difference(old: str, new: str) -> int:
+    """The length of the common prefix. Whole slices are compared first, for speed."""
+    for start in range(0, len(old), _SLICE):
+        slices = [text[start : start + _SLICE] for text in (old, new)]
+        if slices[0] != slices[1]:
+            return start + len(os.path.commonprefix(slices))
+    return len(old)

@@ -1,5 +1,6 @@
 """Parse, verify, run the passes and print, for each chunk of a text."""
 
+import gc
 from collections import Counter
 from time import perf_counter
 from typing import TYPE_CHECKING
@@ -11,11 +12,14 @@ from padopt.driver.settings import Settings
 from padopt.ir import Operation, verify
 from padopt.passes import Pass
 from padopt.passes.manager import BrokenIRError, PassManager
-from padopt.syntax import PrintOptions, parse, print_op, print_pieces
+from padopt.syntax import PrintOptions, parse, print_pieces
 from padopt.syntax.preserving.trivia import llvm_of
 
 if TYPE_CHECKING:
     from padopt.driver.report import Report
+
+_LARGE_TEXT = 1 << 22
+"""From this many characters on, freeing the IR before the output is built is worth its time."""
 
 
 def process(source: Source, settings: Settings) -> Outcome:
@@ -133,8 +137,12 @@ class _ChunkRun:
 
             verify_dialects_are_known(root)
         self.check_round_trip(root)
-        as_read = self.print_options._replace(llvm=None)
-        before = print_op(root, as_read) if settings.keep_untouched_lines else None
+        editor = None
+        if settings.keep_untouched_lines:
+            from padopt.driver.untouched_lines import Editor
+
+            as_read = self.print_options._replace(llvm=None)
+            editor = Editor(self.source.text, print_pieces(root, as_read))
         if self.report:
             self.report.note_input(root)
         check = None
@@ -152,19 +160,29 @@ class _ChunkRun:
         if settings.pipeline:
             self.check_round_trip(root)
         self.begin("printing")
-        outcome = Outcome(Status.DONE, pieces=self.elided(print_pieces(root, self.print_options)))
-        if before is not None:
-            from padopt.driver.untouched_lines import keep_untouched_lines
-
-            text = keep_untouched_lines(self.source.text, before, outcome.text)
-            outcome = outcome._replace(pieces=[text])
+        pieces = self.elided(print_pieces(root, self.print_options))
+        if editor:
+            pieces = [editor.edit(pieces)]
+        elif settings.read_back:
+            pieces = ["".join(pieces)]
+        if (
+            not (check or self.report)
+            and (editor or settings.read_back)
+            and len(self.source.text) > _LARGE_TEXT
+        ):
+            # The IR has its own copy of the weights. It is cyclic, and the collector is off.
+            del root
+            gc.collect()
+        outcome = Outcome(Status.DONE, pieces=[editor.restore(pieces[0])] if editor else pieces)
         if check:
             self.begin("checking")
-            if status := check.finish(root, self.read_back(outcome.text)):
+            # Read as the input was, so that the text of an unchanged unknown op compares equal.
+            output = self.read_back(outcome.text, keep_spelling=settings.keep_names)
+            if status := check.finish(root, output):
                 return Outcome(status)
         elif settings.read_back and outcome.text != self.source.text:
             self.begin("reading the output back")
-            self.read_back(outcome.text)
+            self.read_back(outcome.text, keep_spelling=False)
         if self.report:
             self.begin("reporting")
             self.report.add_output(root, context)
@@ -220,14 +238,13 @@ class _ChunkRun:
             llvm=self.settings.llvm,
         )
 
-    def read_back(self, text: str) -> Operation:
+    def read_back(self, text: str, *, keep_spelling: bool) -> Operation:
         output = Source(f"<new {self.source.name}>", text)
         try:
-            # Read as the input was, so that the text of an unchanged unknown op compares equal.
             root = parse(
                 output,
                 implicit_module=not self.settings.no_implicit_module,
-                keep_spelling=self.settings.keep_names,
+                keep_spelling=keep_spelling,
             )
             verify(root)
         except InputError as fault:
@@ -253,7 +270,9 @@ def _title(pass_: Pass) -> str:
 
 
 def _timing_table(source: Source, seconds: dict[str, float]) -> str:
+    from padopt.diagnostics.render import printable
+
     total = sum(seconds.values())
     rows = [*seconds.items(), ("total", total)]
     lines = [f"{took:9.4f} s {took / total:7.1%}  {stage}\n" for stage, took in rows]
-    return f"Wall time for {source.name}:\n{''.join(lines)}"
+    return f"Wall time for {printable(source.name)}:\n{''.join(lines)}"

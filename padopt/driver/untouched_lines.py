@@ -4,14 +4,13 @@ The printer formats what it prints. So the IR is printed before and after the pa
 lines that differ between those two are taken from the printer.
 """
 
-import io
+import re
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
 from itertools import accumulate
 from typing import NamedTuple
 
-_MOST_PAIRS = 1_000_000
-"""A gap between matches is searched again, in quadratic time, only up to this size."""
+from padopt.driver.abridging import Abridger
+from padopt.driver.line_matching import matching_lines
 
 
 class _Passage(NamedTuple):
@@ -19,6 +18,26 @@ class _Passage(NamedTuple):
 
     written: str
     formatted: range
+
+
+class Editor:
+    """Runs `keep_untouched_lines` on texts whose weights are replaced by stand-ins.
+
+    It works in steps, so that the caller can free each large text before the next is built.
+    """
+
+    def __init__(self, written: str, before: Sequence[str]) -> None:
+        self._abridger = Abridger()
+        self._written = self._abridger.abridge([written])
+        self._before = self._abridger.abridge(before)
+
+    def edit(self, after: Sequence[str]) -> str:
+        """The edited text, still with stand-ins."""
+        return keep_untouched_lines(self._written, self._before, self._abridger.abridge(after))
+
+    def restore(self, edited: str) -> str:
+        """The result of `edit`, with its weights."""
+        return self._abridger.restore(edited)
 
 
 def keep_untouched_lines(written: str, before: str, after: str) -> str:
@@ -31,7 +50,7 @@ def keep_untouched_lines(written: str, before: str, after: str) -> str:
         return written
     old, new = _lines(before), _lines(after)
     passages = list(_passages(_lines(written), old))
-    moved_to = dict(_matching_lines(old, new))
+    moved_to = dict(matching_lines(old, new))
     indents = _indents(passages, old)
     pieces, done = [], 0
     for text, lines in passages:
@@ -48,13 +67,14 @@ def keep_untouched_lines(written: str, before: str, after: str) -> str:
 
 
 def _lines(text: str) -> list[str]:
-    return io.StringIO(text, newline="").readlines()
+    """The lines with their ends. `str.splitlines` would also break at a form feed."""
+    return re.findall(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+", text)
 
 
 def _passages(written: Sequence[str], formatted: Sequence[str]) -> Iterator[_Passage]:
     left, right = (["".join(line.split()) for line in lines] for lines in (written, formatted))
     i = j = 0
-    for next_i, next_j in [*_matching_lines(left, right), (len(left), len(right))]:
+    for next_i, next_j in [*matching_lines(left, right), (len(left), len(right))]:
         if "".join(left[i:next_i]) == "".join(right[j:next_j]):
             # Formatting has split or joined lines. A passage ends where both texts end a line.
             ends = dict(zip(accumulate(map(len, right[j:next_j])), range(j, next_j), strict=True))
@@ -69,18 +89,6 @@ def _passages(written: Sequence[str], formatted: Sequence[str]) -> Iterator[_Pas
         if next_i < len(left):
             yield _Passage(written[next_i], range(next_j, next_j + 1))
         i, j = next_i + 1, next_j + 1
-
-
-def _matching_lines(first: Sequence[str], second: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """The positions of the lines that the two have in common, in order."""
-    for tag, i, i_end, j, j_end in SequenceMatcher(None, first, second).get_opcodes():
-        if tag == "equal":
-            yield from zip(range(i, i_end), range(j, j_end), strict=True)
-        elif tag == "replace" and (i_end - i) * (j_end - j) <= _MOST_PAIRS:
-            # For speed, the first search passed over frequent lines such as `}`.
-            gap = SequenceMatcher(None, first[i:i_end], second[j:j_end], autojunk=False)
-            for a, b, size in gap.get_matching_blocks():
-                yield from ((i + a + n, j + b + n) for n in range(size))
 
 
 def _margin(line: str) -> str:

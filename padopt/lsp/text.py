@@ -3,7 +3,6 @@
 import io
 from bisect import bisect_right
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import accumulate
 from os.path import commonprefix
@@ -11,6 +10,7 @@ from os.path import commonprefix
 from lsprotocol import types
 
 from padopt.diagnostics.saved_text import SavedText
+from padopt.driver.line_matching import LineMatcher
 from padopt.syntax.parsing.function_spans import Span
 
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
@@ -103,7 +103,7 @@ def _differences(old: list[str], new: list[str]) -> Iterator[tuple[Span, list[st
     """Each run of old lines that changes, with the lines that it becomes."""
     head = len(commonprefix([old, new]))
     tail = len(commonprefix([old[head:][::-1], new[head:][::-1]]))
-    matcher = SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail])
+    matcher = LineMatcher(old[head : len(old) - tail], new[head : len(new) - tail])
     for tag, i, i_end, j, j_end in matcher.get_opcodes():
         if tag != "equal":
             yield Span(head + i, head + i_end), new[head + j : head + j_end]

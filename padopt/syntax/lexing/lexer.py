@@ -63,7 +63,7 @@ def _split(text: str, pattern: re.Pattern[str]) -> tuple[list[str], dict[int, in
 
     A regex takes many times as long as `str.find` to get through them, and a copy is never needed.
     """
-    cuts = _digits_of_weights(text)
+    cuts = digits_of_weights(text)
     if not cuts:
         return pattern.split(text), {}
     edges = [0, *(edge for cut in cuts for edge in (cut.start, cut.stop)), len(text)]
@@ -83,7 +83,8 @@ def _split(text: str, pattern: re.Pattern[str]) -> tuple[list[str], dict[int, in
     return parts, lengths
 
 
-def _digits_of_weights(text: str) -> list[range]:
+def digits_of_weights(text: str) -> list[range]:
+    """Where the text has a long string that starts with `0x`, less that prefix and the quotes."""
     cuts = []
     start = text.find('"0x')
     while start >= 0 and (stop := text.find('"', start + 3)) >= 0:

@@ -27,14 +27,20 @@ from padopt.syntax.printing.aliases import Spellings
 from padopt.syntax.printing.names import Names
 from padopt.syntax.printing.printer import Printer, PrintOptions
 
+_LONGEST_COPIED = 2000
+"""Longer source text, which mostly holds weights, is passed on as a piece of its own."""
 
-def print_kept(root: Operation, file: WrittenFile, options: PrintOptions, names: Names) -> str:
+
+def print_kept(
+    root: Operation, file: WrittenFile, options: PrintOptions, names: Names
+) -> list[str]:
+    """The text of the file, in pieces."""
     printer = _KeepingPrinter(options, names, Placement({}, set()))
-    text = printer.file(root, file)
+    pieces = printer.file(root, file)
     placement = place_comments(file, printer.printed, printer.made_from)
-    return (
-        _KeepingPrinter(options, names, placement).file(root, file) if placement.comments else text
-    )
+    if placement.comments:
+        return _KeepingPrinter(options, names, placement).file(root, file)
+    return pieces
 
 
 def _is_made_with(op: Operation, other: Operation | None) -> bool:
@@ -59,15 +65,29 @@ class _KeepingPrinter(Printer):
         self._spellings = Spellings()
         super().__init__(options, names, self._spellings)
         self._placement = placement
+        self._long_texts: list[str] = []
         self.printed: dict[Place, Printed] = {}
         self._outermost: Place = Anchor()
         self.made_from: dict[Location | None, Operation] = {}
         """For a place in the source, the first op of the last run of new ops that came from it."""
 
-    def file(self, root: Operation, file: WrittenFile) -> str:
+    def file(self, root: Operation, file: WrittenFile) -> list[str]:
         is_bare = file.has_implicit_module and not root.attributes
         ops = root.regions[0].block.ops if is_bare else [root]
-        return "".join([*(piece for op in ops for piece in self.lines(op)), self._before(file)])
+        text = "".join([*(piece for op in ops for piece in self.lines(op)), self._before(file)])
+        pieces = text.split("\r") if self._long_texts else [text]
+        pieces[1::2] = [self._long_texts[int(number)] for number in pieces[1::2]]
+        return pieces
+
+    def _set_aside(self, text: str) -> str:
+        """Short text as it is, and for long text its number between CRs, which no source has."""
+        if len(text) <= _LONGEST_COPIED:
+            return text
+        self._long_texts.append(text)
+        return f"\r{len(self._long_texts) - 1}\r"
+
+    def _reindent(self, text: str, indent: str) -> str:
+        return super()._reindent(text, indent) if "\n" in text else self._set_aside(text)
 
     def _before(self, anchor: Place, own: Sequence[str] = ()) -> str:
         if not self.indent:
@@ -85,6 +105,8 @@ class _KeepingPrinter(Printer):
             self._spellings.update(anchor.aliases)
         elif anchor.previous is None and lines[:1] == [""]:
             del lines[0]
+        if not self.indent:
+            lines = list(map(self._set_aside, lines))
         return "".join([f"{self.indent}{line}\n" if line else "\n" for line in lines])
 
     def lines(self, op: Operation) -> Sequence[str]:

@@ -38,7 +38,7 @@ def print_pieces(root: Operation, options: PrintOptions) -> list[str]:
         from padopt.syntax.preserving.keeping_printer import print_kept
         from padopt.syntax.preserving.kept_names import KeptNames
 
-        return [print_kept(root, file, options, KeptNames(root, respelling))]
+        return print_kept(root, file, options, KeptNames(root, respelling))
     names = CanonicalNames(top, options.generic, respelling)
     if options.local_scope or root is not top:
         return [renumber_distinct("".join(Printer(options, names, Spellings()).lines(root)))]

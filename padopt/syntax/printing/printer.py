@@ -242,8 +242,7 @@ class Printer:
                 pieces.append(self.region(region, arguments=piece.position not in named))
         return "".join(pieces)
 
-    @staticmethod
-    def _reindent(text: str, indent: str) -> str:
+    def _reindent(self, text: str, indent: str) -> str:
         """Indent the text's continuation lines under the op. Blank ones stay empty."""
         return re.sub(r"\n(?!\n)", "\n" + indent, text) if "\n" in text else text
 

@@ -49,6 +49,19 @@ def test_bytes_that_are_not_text(padopt, data, says):
 
 
 @pytest.mark.parametrize(
+    ("producer", "says"),
+    [
+        (b"MLIR21.1.8", "mlir-opt-21 FILE"),
+        (b"MLIR24.0.0git", "written by 'MLIR24.0.0git'; turn it into text with the tool that"),
+        (b"StableHLO_v1.9.3", "stablehlo-translate"),
+        (b"\x1b[31m", "note: turn it into text with the tool that wrote it, such as iree-opt"),
+    ],
+)
+def test_the_bytecode_hint_names_the_tool_that_wrote_the_file(padopt, producer, says):
+    assert says in padopt(text=b"ML\xefR\r" + producer + b"\0\x01").err
+
+
+@pytest.mark.parametrize(
     ("words", "says"),
     [
         (["nowhere.mlir"], "cannot read nowhere.mlir: No such file"),
@@ -150,6 +163,17 @@ def test_patch_makes_of_a_diff_what_in_place_makes(padopt, text):
     subprocess.run(["patch", "-p0", "--batch"], input=diff.encode(), check=True)
     padopt("-i", "b.mlir", "--tag")
     assert patched.read_bytes() == edited.read_bytes() != text.encode()
+
+
+@pytest.mark.skipif(not shutil.which("patch"), reason="patch is not installed")
+@pytest.mark.parametrize("name", ["\x1b[31m.mlir", 'a\\b"\t\n.mlir', "\udcff\u202e.mlir"])
+def test_a_file_name_is_printed_without_control_characters(padopt, name):
+    path = write(name)
+    _, diff, err = padopt(name, "--tag", "--diff", "--mlir-timing")
+    assert err.split("\n")[0].endswith(".mlir:")
+    assert (diff + err).replace("\n", "").replace("\t", "").isprintable()
+    subprocess.run(["patch", "-p0", "--batch"], input=diff.encode(), check=True)
+    assert path.read_text() == TAGGED
 
 
 def test_golden_files(padopt):

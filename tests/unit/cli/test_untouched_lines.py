@@ -53,6 +53,34 @@ def test_the_merged_text_has_the_words_of_the_new_text(seed):
     assert keep_untouched_lines(written, before, after).split() == after.split()
 
 
+@pytest.mark.parametrize("saved", LINE_ENDS.values(), ids=LINE_ENDS)
+def test_lines_with_weights_are_kept_too(padopt, saved, monkeypatch):
+    monkeypatch.setattr("padopt.driver.run._LARGE_TEXT", 0)
+    first, second = (random.Random(seed).randbytes(1200).hex() for seed in range(2))
+    dead = f'  %dead = arith.constant dense<"0x{second}"> : tensor<300xi32>\n'
+    text = (
+        f'// "0x opens no string\n// {"long " * 500}\nfunc.func @f() {{\n{dead}'
+        f'\t%w   = arith.constant dense<"0x{first}"> : tensor<300xi32> \n'
+        "  %r = arith.constant dense_resource<r> : tensor<300xi32>\n"
+        "  my.use %w, %r : tensor<300xi32>\n  return\n}\n"
+        f'{{-#\n dialect_resources: {{ builtin: {{ r: "0x04000000{second}" }} }}\n#-}}\n'
+    )
+    file = Path("a.mlir")
+    file.write_bytes(saved(text).encode())
+    assert padopt("a.mlir", "--cse", "-i") == (0, "", "")
+    assert file.read_bytes().decode() == saved(text.replace(dead, ""))
+
+
+def test_untidy_lines_stay_in_a_long_file_of_similar_functions(padopt):
+    def copies(text):
+        return "".join(text.replace("@f", f"@f{n}") + "\n" for n in range(40))
+
+    file = Path("a.mlir")
+    file.write_text(copies(UNTIDY))
+    assert padopt("a.mlir", "--cse", "-i").status == 0
+    assert file.read_text() == copies(CLEANED)
+
+
 def test_short_flags_may_be_joined_with_each_other_and_their_values(padopt):
     Path("a.mlir").write_text(UNTIDY)
     assert padopt("a.mlir", "--cse", "-oout.mlir").status == 0
