@@ -1,4 +1,4 @@
-"""One run of the command, from its words to its exit status."""
+"""Runs the command once: reads the arguments, processes the files, and returns the exit status."""
 
 import os
 import sys
@@ -28,7 +28,7 @@ def run(words: Sequence[str]) -> int:
     except BrokenPipeError:
         raise
     except Exception as fault:
-        # The command line may be what could not be read, so go by its bare words.
+        # The command line itself may be at fault, so look for these flags in the raw arguments.
         flags = [word.lstrip("-") for word in words]
         outcome = failure(fault, debug="debug" in flags)
         form = "json" if "diagnostics=json" in "=".join(flags) else "text"
@@ -61,7 +61,8 @@ def _serve(request: Request) -> Status:
     if folder is not None:
         compared = folder.compare(results)
         _print_diff(compared.text)
-        # One at a time, since each is about another file and none may be cut off.
+        # Render each message alone: they are about different files, so the limit on errors must not
+        # apply.
         for message in compared.messages:
             show(rendered([message], request.diagnostics), sys.stderr)
         return worst([status, compared.status])

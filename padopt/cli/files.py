@@ -12,7 +12,7 @@ from padopt.diagnostics.saved_text import SavedText, decode, read_file
 
 
 def expand_folders(paths: Sequence[str]) -> list[str]:
-    """The files that the paths name or hold, each once, so that no pass rewrites one twice."""
+    """The files that the paths name or contain, each once, so that no pass rewrites one twice."""
     files: dict[str, str] = {}
     for path in paths:
         for file in _files_under(path) if path != STDIN and os.path.isdir(path) else [path]:

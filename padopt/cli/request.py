@@ -1,4 +1,4 @@
-"""From the words of a command line to what they ask for."""
+"""Reads the command line into a `Request`, and checks that its flags fit together."""
 
 import os
 import re
@@ -42,7 +42,8 @@ class Request(NamedTuple):
 
     @property
     def edits_source(self) -> bool:
-        """Whether the result stands in for the input, or is compared with it."""
+        """Whether the output replaces the input or is compared with it: `-i`, `--check` or
+        `--diff`."""
         return self.in_place or self.check or self.diff
 
     @property
@@ -89,7 +90,8 @@ def _is_flag(word: str) -> bool:
 
 
 def _take_passes(words: Sequence[str]) -> tuple[list[AnchoredPass], list[str]]:
-    """The passes in order, which click would forget, and the other words as click reads them."""
+    """Split the arguments into the passes and the words for click, which would lose the passes'
+    order."""
     pipeline: list[AnchoredPass] = []
     rest: list[str] = []
     pending = list(reversed(words))
@@ -132,7 +134,7 @@ def _own_flag(word: str, name: str, pending: list[str]) -> list[str]:
     flag = f"-{name}" if len(name) == 1 else f"--{name}"
     _, equals, value = word.partition("=")
     if flag in OPTIONAL_VALUES:
-        # It must not take the next word.
+        # Supply the default value, or click would take the next word for it.
         return [flag, value or OPTIONAL_VALUES[flag]]
     if flag in TAKES_VALUE:
         if not TAKES_VALUE[flag]:
@@ -159,7 +161,7 @@ def _is_typo(word: str, known: Sequence[str]) -> bool:
 
     name = word[1:].partition("=")[0]
     names = [*(flag.lstrip("-") for flag in known), *known_names()]
-    # In `-ooutput`, the file is what resembles a flag.
+    # Compare only with flags that start alike, or `-ooutput` would count as a typo of `-output`.
     rivals = [rival for rival in names if rival[:2] == name[:2] or rival[1:3] == name[2:0:-1]]
     return "." not in name and bool(get_close_matches(name, rivals, cutoff=0.8))
 
@@ -170,7 +172,8 @@ def _looks_like_options(word: str) -> bool:
 
 
 def _check_eliding_loses_nothing(request: Request) -> None:
-    """Text without its weights must neither replace a file nor be said to compute anything."""
+    """Refuse to elide weights when the output would replace a file or be checked for
+    equivalence."""
     given = request._asdict() | request.settings._asdict()
     eliding = [key for key in _ELIDING if given[key] is not None]
     exact = ("in_place", "check", "diff", "verify_equivalence", "compare_with", "prove")

@@ -1,4 +1,4 @@
-"""What differs on a terminal: colour and progress bars. rich is imported only there."""
+"""Colour and progress bars, which appear only on a terminal. rich is imported only then."""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -58,7 +58,10 @@ def _bars(*columns: Any) -> "Progress":
 
 @contextmanager
 def progress_of_checks() -> Iterator[Callable[[str, float], None] | None]:
-    """What an equivalence check reports to. A bar appears once the run has taken a while."""
+    """A progress callback for an equivalence check.
+
+    It shows a bar once the run has taken a while.
+    """
     start, bars = monotonic(), None
 
     def report(function: str, share: float) -> None:

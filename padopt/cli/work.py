@@ -1,4 +1,4 @@
-"""The work on each file, in this process or spread over several."""
+"""Processes each input file, in this process or in worker processes."""
 
 import gc
 import os

@@ -17,7 +17,8 @@ _STATUSES = {DIFFERENT: Status.DIFFERENT, UNDECIDED: Status.UNDECIDED}
 
 
 class EquivalenceCheck:
-    """Follows a run of the passes, and then checks the text that they led to."""
+    """Takes a snapshot of the IR before each pass, and then checks the printed output against
+    them."""
 
     def __init__(self, settings: Settings, context: Context) -> None:
         self.settings = settings
@@ -66,7 +67,7 @@ class EquivalenceCheck:
         self, original: Operation, stages: list[tuple[str, Operation]], *, only_changed: bool
     ) -> list[Diagnostic]:
         settings = self.settings
-        # A pass that was told to assume finite numbers is not held to others.
+        # If a pass may assume finite numbers, the check uses only finite inputs.
         finite = any(getattr(step.pass_, "finite_math", False) for step in settings.pipeline)
         passes = [anchored.pass_ for anchored in settings.pipeline] if only_changed else []
         assumptions = [text for pass_ in passes for text in getattr(pass_, "assumptions", ())]

@@ -7,7 +7,7 @@ from padopt.diagnostics import Source, error
 
 USUAL_MARKER = "// -----"
 MARKER = f"{USUAL_MARKER}\n"
-# Code, in which no comment starts and no string is left open.
+# Matches code that has no comment and no unclosed string.
 _CODE = r'(?>[^"/]++|"(?>[^"\\]++|\\.)*+"|/(?!/))*+'
 
 
@@ -32,7 +32,7 @@ def counterparts(other: Source | None, count: int, marker: str | None) -> list[S
         return [other] * count
     chunks: list[Source | None] = [chunk for _, chunk in split(other, marker)]
     if len(chunks) == 1:
-        # It may be output, which has the usual marker whatever the input had.
+        # The other file may be padopt's output, which has the usual marker whatever the input had.
         chunks = [chunk for _, chunk in split(other)]
     if len(chunks) != count:
         message = f"{other.name} has {len(chunks)} chunk(s), but the input has {count}"

@@ -1,4 +1,4 @@
-"""`--verify-diagnostics`: holds diagnostics to the `expected-error {{...}}` comments."""
+"""`--verify-diagnostics`: checks diagnostics against the `expected-error {{...}}` comments."""
 
 import re
 from collections.abc import Iterable, Iterator

@@ -14,7 +14,7 @@ from padopt.driver.line_matching import matching_lines
 
 
 class _Passage(NamedTuple):
-    """Whole lines of the user's text, and the lines of the formatted text that say the same."""
+    """Whole lines of the user's text, and the formatted lines that hold the same tokens."""
 
     written: str
     formatted: range

@@ -1,4 +1,4 @@
-"""The checks that a flag adds to the verifier's."""
+"""The extra checks of `--verify-roundtrip` and `--allow-unregistered-dialect=false`."""
 
 from padopt.diagnostics import InputError, Note, Source, error
 from padopt.ir import Operation, verify

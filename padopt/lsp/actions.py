@@ -33,7 +33,7 @@ class Action(NamedTuple):
     target: Span
     """The pass may rewrite the ops that start on these lines of the document."""
     obstacle: str = ""
-    """Why it would be declined, if that is known without running it."""
+    """Why the pass would decline, if that is known without running it."""
 
 
 def actions_at(document: Document, offset: int) -> list[Action]:
@@ -104,15 +104,15 @@ def edits_for(document: Document, action: Action) -> list[types.TextEdit]:
     new = outcome.text
     for (start, end), stand_in in hidden:
         if new.count(stand_in) != 1:
-            raise Refusal("mend the errors in the other functions first")
+            raise Refusal("fix the errors in the other functions first")
         new = new.replace(stand_in, chunk.text[start:end])
     return document.text.edits(Span(chunk.start, chunk.start + len(chunk.text)), new)
 
 
 def _without_broken_functions(chunk: Chunk) -> tuple[str, list[tuple[Span, str]]]:
-    """The chunk with an unknown op for each function that has an error, and what was replaced.
+    """The chunk's text with a stand-in op for each function with an error, and the replacements.
 
-    The unknown op names the symbols that the function does, so no pass takes them for unused.
+    A stand-in names the same symbols as its function, so that no pass deletes them as unused.
     """
     pieces, hidden, done = [], [], 0
     for n, (part, span, *_) in enumerate(chunk.file.functions):
@@ -126,7 +126,7 @@ def _without_broken_functions(chunk: Chunk) -> tuple[str, list[tuple[Span, str]]
 
 
 def _shifted(offset: int, hidden: list[tuple[Span, str]]) -> int:
-    """An offset in the chunk, as an offset in the text with the stand-ins."""
+    """Convert an offset in the chunk to an offset in the text that has the stand-ins."""
     return offset + sum(len(new) - (end - start) for (start, end), new in hidden if end <= offset)
 
 

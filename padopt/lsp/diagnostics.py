@@ -1,4 +1,4 @@
-"""The diagnostics of a document: its errors and warnings, and hints for the pads that stay."""
+"""The errors and warnings of a document, and a hint for each pad that cannot be hoisted."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from padopt.transforms.hoisting.pads.planning import NothingToHoist
 from padopt.transforms.hoisting.pads.remarks import describe_refusal
 
 PADS_AT_ONCE = 16
-"""How many pads are looked at before the server answers whatever else has been asked."""
+"""How many pads are analysed in one batch. The server answers waiting requests between batches."""
 
 _SEVERITIES = {
     "error": types.DiagnosticSeverity.Error,
@@ -41,7 +41,7 @@ _HINTS: WeakKeyDictionary[Part, _PadHints] = WeakKeyDictionary()
 
 
 def find_more_hints(document: Document) -> bool:
-    """Look at a few more pads. Returns whether all have been seen."""
+    """Analyse the next batch of pads, and return whether all pads are done."""
     left = PADS_AT_ONCE
     for chunk in document.chunks:
         for part in chunk.file.parts:

@@ -47,7 +47,7 @@ class Chunk:
         return [*self.faults, *self.file.messages(), *self.verification.errors]
 
     def span(self, place: Location | None) -> Span:
-        """Where a location in one of its parts is in the document; else the chunk's start."""
+        """The span in the document of a location in this chunk; the chunk's start for any other."""
         found = self.file.in_file(place)
         start, end = (found.offset, found.end) if found else (0, 0)
         return Span(self.start + start, self.start + end)

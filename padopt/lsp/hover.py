@@ -82,7 +82,7 @@ def _op_facts(op: Operation | None) -> list[str]:
 
 
 def _on_other_name(document: Document, offset: int) -> _Hover | None:
-    """The line that defines a symbol, an alias or a block."""
+    """The hover for a symbol, an alias or a block, which shows the line that defines it."""
     if (name := name_at(document, offset)) is None:
         return None
     source = document.text.source

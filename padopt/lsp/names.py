@@ -79,7 +79,8 @@ class Symbols:
 
     @cached_property
     def all(self) -> list[Symbol]:
-        """Those of the frame, the functions, and those of any module inside a function."""
+        """All symbols: the functions, those outside them, and those in a module inside a
+        function."""
         found = list(self._defined_in(self._file.frame))
         for function in self._file.functions:
             part, place = function.part, self._places[function.part]
@@ -128,7 +129,10 @@ class Symbols:
 
 
 def _may_hold_a_module(part: Part) -> bool:
-    """A cheap test, since mapping every function of a large file would make a request slow."""
+    """Whether the part may hold a module.
+
+    It checks the text, since building a source map is slow.
+    """
     return "module" in part.text
 
 

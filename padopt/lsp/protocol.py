@@ -17,9 +17,12 @@ from padopt.lsp.document import Document
 from padopt.lsp.text import Text
 
 _PAUSE = 0.002
-"""Seconds in which the messages that are waiting can arrive, so a burst of edits is read once."""
+"""Seconds to wait before analysing a document, so that a burst of edits is analysed once."""
 _COLLECT_AFTER = 64_000_000
-"""Characters of old versions. The collector counts objects, and weights are few but large."""
+"""Collect garbage once this many characters of old versions have been dropped.
+
+Python's own trigger counts objects, and weights are few but large.
+"""
 
 
 class Server(LanguageServer):
@@ -78,7 +81,7 @@ class Server(LanguageServer):
 
 
 def _converter() -> Any:
-    """pygls's converter between JSON and messages, with two changes for the protocol's sake."""
+    """pygls's JSON converter, changed to accept unknown enum values and to escape surrogates."""
     converter = default_converter()  # type: ignore[no-untyped-call]
     for enum in vars(types).values():
         if isinstance(enum, type) and issubclass(enum, Enum):
@@ -89,7 +92,7 @@ def _converter() -> Any:
 
 
 def _member_or_value(value: object, enum: type[Enum]) -> object:
-    """A newer client may send a value that the enum lacks, which the protocol says to tolerate."""
+    """The enum's member, or the raw value if it has none: a newer client may know more values."""
     try:
         return enum(value)
     except ValueError:

@@ -1,4 +1,7 @@
-"""The requests that the server answers, each turned from the protocol's terms into padopt's."""
+"""The handlers of the protocol's requests.
+
+Each converts positions and calls the module that does the work.
+"""
 
 import gc
 import logging
@@ -182,7 +185,10 @@ _REWRITE = types.CodeActionKind.RefactorRewrite
 def _code_actions(
     server: Server, document: Document, params: types.CodeActionParams
 ) -> list[types.CodeAction]:
-    """The offers. Their edits are made later, for the one that is chosen, if the client can ask."""
+    """List the code actions.
+
+    If the client can resolve an action, its edit is computed only then.
+    """
     only = [getattr(kind, "value", kind) for kind in params.context.only or [""]]
     if not {"", "refactor", _REWRITE.value}.intersection(only):
         return []

@@ -18,7 +18,10 @@ _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32
 
 
 class Text:
-    """Offsets count the characters of `source`, which has no byte order mark and only LF ends."""
+    """A buffer's text.
+
+    Offsets count in `source`, which has no byte order mark and only LF line ends.
+    """
 
     def __init__(self, name: str, original: str, encoding: str) -> None:
         self._saved = SavedText(name, original)
@@ -34,7 +37,7 @@ class Text:
         return Text(self.source.name, new, self._encoding)
 
     def offset(self, position: types.Position) -> int:
-        """A position past the end of its line or of the text stands for that end."""
+        """The offset of a position, clamped to the end of its line and of the text."""
         text, starts = self.source.text, self.source.line_starts
         if position.line >= len(starts):
             return len(text)

@@ -29,7 +29,7 @@ class Verification:
 
     def __init__(self, file: PartedFile, earlier: "Verification | None") -> None:
         self._frame = frame = file.frame
-        # An op's rules may look at the ops around it.
+        # Verifying an op may inspect the ops around it.
         known = earlier._verifiers if earlier and earlier._frame is frame else {}
         self._verifiers: dict[Part, Verifier] = {
             function.part: known.get(function.part) or _verified(function.ops, Verifier())

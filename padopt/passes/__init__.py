@@ -1,4 +1,4 @@
-"""What a pass is made of. docs/python-api.md shows how to write one."""
+"""The classes and functions for writing a pass. docs/python-api.md shows how to use them."""
 
 from padopt.passes.base import Pass
 from padopt.passes.context import Context

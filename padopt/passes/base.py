@@ -17,7 +17,10 @@ class Pass(ABC):
     """The pass's flag, derived from its class name: `hoist-padding` for `HoistPadding`."""
 
     _announces_every_change: ClassVar[bool] = False
-    """The pass changes IR only through the rewriter, so that IR which it left needs no check."""
+    """Whether the pass changes IR only through the rewriter.
+
+    If so, and the rewriter saw no change, the IR is not verified again.
+    """
 
     def __init_subclass__(cls) -> None:
         if "name" not in vars(cls):

@@ -1,4 +1,4 @@
-"""The context: what a running pass uses to change IR, and to speak to its user."""
+"""The context, through which a running pass changes IR and emits diagnostics."""
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -18,7 +18,7 @@ Op = TypeVar("Op", bound=Operation)
 
 ALL_DECLINED = "all-declined"
 CANNOT_JUDGE = "cannot-judge"
-"""The code of a gate's error that says neither yes nor no."""
+"""The code of the error that a gate emits for an op that it cannot judge."""
 
 
 class Context:
@@ -37,9 +37,9 @@ class Context:
         self.strict = strict
         self.lines = lines
         self.messages: list[Diagnostic | str] = []
-        """What is bound for stderr, in order."""
+        """The diagnostics and texts for stderr, in order."""
         self.printed: list[str] = []
-        """What is bound for stdout, ahead of the IR."""
+        """The texts for stdout, which are printed before the IR."""
         self.wants_records = False
         self.records: list[PadCost] = []
         """The cost of each pad that hoisting met, for `--report`, if `wants_records` is set."""
@@ -96,7 +96,8 @@ class Context:
         self.emit(Diagnostic("error" if self.strict else "warning", code, message, None, notes))
 
     def end_pass(self, name: str) -> None:
-        """Warn if the pass that has ended declined every op, since silence would mislead."""
+        """Warn if the pass that just ended declined every op, which would otherwise look like
+        success."""
         if (declines := self._unshown_declines) and not self._has_applied:
             count = f"all {len(declines)} ops" if len(declines) > 1 else "the one op"
             hint = Note("hint: --remarks gives each reason, and what would help")

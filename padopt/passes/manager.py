@@ -67,7 +67,8 @@ class PassManager:
     def _run_on(self, pass_: Pass, module: Operation, targets: list[Operation]) -> None:
         from padopt.rewrite.capture_barriers import capture_barriers
 
-        # Barriers come and go without the rewriter, and so may the changes of a plugin.
+        # Barriers are added and removed without the rewriter, and a plugin may bypass it too, so
+        # cached analyses can be stale.
         self.context.rewriter.analyses.clear()
         with capture_barriers(module, present=_is_builtin(pass_)):
             for target in targets:
@@ -75,7 +76,7 @@ class PassManager:
         self.context.rewriter.analyses.clear()
 
     def _targets(self, anchored: AnchoredPass, root: Operation) -> list[Operation]:
-        """The ops that the pass's anchors lead to."""
+        """The ops on which to run a pass, found by following its anchors down from the root."""
         anchors = anchored.anchors
         if anchors[:1] in [(root.name,), ("any",)]:
             anchors = anchors[1:]
@@ -95,7 +96,8 @@ class PassManager:
                 name = anchored.pass_.name
                 message = f"'{name}' did not run: no {anchor} is directly inside this op"
                 self.context.warn(targets[0], "unmatched-anchor", message)
-            # One run on all of them lets a pass say once that an option matched nothing.
+            # If every child matches, run once on the parent, so that an option that matches nothing
+            # is reported once.
             if len(anchors) == 1 and matches == children:
                 break
             targets = matches

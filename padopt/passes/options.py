@@ -30,13 +30,20 @@ _WORD = r"""(?>[^\s'"{}]+|'[^']*'|"[^"]*"|\{[^{}]*\})++|(\S)"""
 def option(
     default: T, help: str, *, main: bool = False, minimum: int = 0, maximum: int = _LARGEST
 ) -> T:
-    """Declare a field of a pass. The `main` one needs no key; the range binds every integer."""
+    """Declare an option of a pass.
+
+    The `main` option may be given without its key. `minimum` and `maximum` apply to each integer in
+    the value.
+    """
     details = {"help": help, "main": main, "minimum": minimum, "maximum": maximum}
     return cast(T, _Declaration(default, details))
 
 
 class _Declaration:
-    """What `option` returns. It leaves the plain default in the class, where a dataclass looks."""
+    """What `option` returns.
+
+    It replaces itself in the class by the default, for `dataclass` to find.
+    """
 
     def __init__(self, default: object, details: dict[str, Any]) -> None:
         self._default = default

@@ -16,7 +16,8 @@ class AnchoredPass(NamedTuple):
 
     pass_: Pass
     anchors: tuple[str, ...] = ()
-    """The names of the ops that lead down to those on which the pass runs."""
+    """The op names that the pass is nested in, outermost first, such as `builtin.module`,
+    `func.func`."""
 
 
 def parse_pipeline(text: str) -> list[AnchoredPass]:

@@ -1,4 +1,4 @@
-"""Faults in how padopt was asked to run."""
+"""The error for a wrong command line or pipeline, and hints for misspelt words."""
 
 from collections.abc import Iterable
 

@@ -48,7 +48,7 @@ def apply_cse(op: ops.ApplyCseOp, state: State) -> Payloads:
 @adapter(ops.ApplyDceOp)
 def apply_dce(op: ops.ApplyDceOp, state: State) -> Payloads:
     def rewrite(target: Operation) -> Made:
-        # Users come after producers, so one sweep from the end finds every dead chain.
+        # Users come after producers, so one backward sweep finds every chain of dead ops.
         for inner in reversed(list(target.walk())[1:]):
             if state.context.selected(inner) and is_trivially_dead(inner):
                 state.rewriter.erase(inner)

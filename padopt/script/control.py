@@ -12,7 +12,8 @@ from padopt.script.handles import Payload
 from padopt.script.state import State
 
 Failures = str | Callable[[Sequence[Diagnostic]], None]
-"""What a silenceable failure does: "propagate", "suppress", or go to a function and be ignored."""
+"""How to handle a silenceable failure: "propagate", "suppress", or a callback that gets its
+diagnostics, after which it is suppressed."""
 
 
 def run_block(
@@ -41,7 +42,7 @@ def _run_op(op: Operation, state: State) -> None:
     assert isinstance(op, ScriptOp)
     _check_operands(op, state)
     try:
-        # An op with a body leaves the consuming to the ops in it.
+        # For an op with a body, the ops in that body consume the handles.
         for handle in () if op.regions else op.consumed_handles():
             _consume(op, handle, state)
         results = implementation(op)(op, state)
@@ -128,10 +129,10 @@ def foreach(op: ForeachOp, state: State) -> Payloads:
         run_block(op.body.block, [[item] for item in row], "propagate", state, start)
         for row in zip(*columns, strict=False)
     ]
-    # A later turn may have replaced what an earlier one yielded.
+    # A later iteration may have replaced the ops that an earlier one yielded.
     return [state.current(items, start) for items in gather(rows, len(op.results))]
 
 
 def gather(rows: Sequence[Payloads], count: int) -> Payloads:
-    """For each of `count` results, all that several runs of a block yielded for it."""
+    """Concatenate what several runs of a block yielded, separately for each of `count` results."""
     return [[item for row in rows for item in row[position]] for position in range(count)]

@@ -1,4 +1,4 @@
-"""The sets of patterns that fold empty tensors, slices, and what loops show to be constant."""
+"""The pattern sets that fold empty tensors, slices, and values that loop bounds make constant."""
 
 from padopt.dialects.transform.cleanup import FoldTensorEmptyOp, PatternsOp
 from padopt.rewrite.greedy import Patterns

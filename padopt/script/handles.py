@@ -60,7 +60,8 @@ class Handles(Listener):
         return [found for item in items if (found := self.current(item, since)) is not None]
 
     def current(self, item: Payload, since: int = 0) -> Any:
-        """What stands for the item now; None if nothing does."""
+        """The item, or its latest replacement after the time `since`; None if that has been
+        erased."""
         *_, (_, last) = self._history(item, since)
         if isinstance(last, Attribute):
             return last
@@ -130,7 +131,8 @@ def _stale(user: Operation, handle: Value, held: Payload, consumption: _Consumpt
 
 
 def _successor(op: Operation, values: Sequence[Value]) -> Operation | None:
-    """The op of the same name that gives the new values, perhaps through casts and slices."""
+    """The op that replaces `op`: the producer of `values` with the same name, looking through casts
+    and slices."""
     found: dict[Operation, None] = {}
     for value in values:
         producer = value.op

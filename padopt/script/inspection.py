@@ -13,7 +13,10 @@ from padopt.syntax import PrintOptions, print_op
 
 
 def _copies_without_barriers(targets: Sequence[Operation], root: Operation) -> list[Operation]:
-    """The targets' twins in a copy of all the IR, so that values keep their numbers."""
+    """Copies of the targets without capture barriers.
+
+    The whole IR is cloned, so that values print with their usual numbers.
+    """
     top = [root, *root.ancestors()][-1]
     copy = top.clone()
     twins = dict(zip(top.walk(), copy.walk(), strict=True))

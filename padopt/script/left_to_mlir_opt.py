@@ -1,4 +1,4 @@
-"""What to tell the author of a script that holds a step which padopt does not take."""
+"""Error hints for a script op or a pass that only mlir-opt implements."""
 
 from padopt.diagnostics import Note
 from padopt.dialects.transform.cleanup import ApplyPatternsOp
@@ -6,7 +6,7 @@ from padopt.ir import Operation
 
 
 def whose_job(name: str) -> str:
-    """How an error about an op or a pass goes on, if its job is left to mlir-opt by design."""
+    """The end of an error message for an op or a pass that is left to mlir-opt by design, or ""."""
     if "vector" in name:
         return "; vectorization is mlir-opt's job"
     is_one_shot = "one-shot-bufferize" in name.replace("_", "-")

@@ -90,7 +90,7 @@ def foreach_match(op: ops.ForeachMatchOp, state: State) -> Payloads:
     notes: list[Note] = []
     for root in roots:
         for found in inner_first(root)[: None if op.restrict_root else -1]:
-            # An earlier action may have erased the op. What it made instead is not visited.
+            # An earlier action may have erased the op. Its replacement is not visited.
             if not state.root.contains(found):
                 continue
             arguments = [[found], *(state.current(items, start) for items in forwarded)]

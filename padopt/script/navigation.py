@@ -33,7 +33,7 @@ def _matches(op: ops.MatchOp, found: Operation) -> bool:
     if op.filter_result_type is not None and found.result_types != [op.filter_result_type]:
         return False
     if (wanted := op.filter_operand_types) is not None:
-        # One type stands for all operands.
+        # A single type in the filter applies to every operand.
         count = len(found.operands) if len(wanted) == 1 else 1
         return found.operand_types == list(wanted) * count
     return True

@@ -96,7 +96,8 @@ def pack_transpose(op: ops.PackTransposeOp, state: State) -> Payloads:
 
 
 def _pack_of(op: Operation, target: PackOp | UnPackOp, packed: LinalgOp) -> PackOp:
-    """The pack that feeds only the packed op: the target, or that of the output it unpacks."""
+    """The pack whose only user is `packed`: the target itself, or for an unpack, the pack of the
+    matching init."""
     if isinstance(target, PackOp):
         if target.result.users != {packed: 1}:
             raise silenceable(op, "wrong-target", "not a single use by the LinalgOp target")

@@ -24,7 +24,10 @@ def pdl_match(op: PdlMatchOp, state: State) -> Payloads:
 
 
 def _root_of(pattern: pdl.PatternOp) -> Value:
-    """The op that the pattern matches. Raises InputError unless all else leads up to it."""
+    """The pattern's root op.
+
+    Raises InputError if a part of the pattern cannot be reached from it.
+    """
     *ops, end = pattern.body.block.ops
     assert isinstance(end, pdl.RewriteOp)
     root, reached = end.root, {end.root}
@@ -85,7 +88,10 @@ class _Matcher:
         )
 
     def _binds_all(self, variables: Sequence[Value], items: Sequence[Any]) -> bool:
-        """A range among the variables takes the items that the others leave."""
+        """Bind the variables to the items in order.
+
+        A range variable takes the items that are left over.
+        """
         shares: list[Any] = list(items)
         for start, variable in enumerate(variables):
             if variable.type in (pdl.VALUES, pdl.TYPES) and len(items) + 1 >= len(variables):

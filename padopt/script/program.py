@@ -64,7 +64,8 @@ class Program:
         return found[0]
 
     def _check(self, callers: list[Operation]) -> None:
-        """Checks the last of the sequences, which the others include in turn."""
+        """Check the last sequence of `callers`, a chain in which each sequence includes the
+        next."""
         sequence = callers[-1]
         self._checked.add(sequence)
         self._warn_of_attributes(sequence)
@@ -91,7 +92,7 @@ class Program:
         self._refuse(op, "unsupported-op", message, *(how_to_split(op) if is_first else ()))
 
     def _check_matcher(self, matcher: Operation) -> None:
-        """A matcher runs on every op and may fail half-way, so it must change nothing."""
+        """Check that a matcher changes no IR, since it runs on every op and may fail half-way."""
         if matcher in self._matchers:
             return
         self._matchers.add(matcher)
@@ -137,7 +138,8 @@ class Program:
 
 
 def _only_looks(op: Operation) -> bool:
-    """Whether the op itself leaves the payload as it is. What it holds or includes may not."""
+    """Whether the op leaves the payload unchanged, not counting the ops that it holds or
+    includes."""
     looking = (control, inspection, matching, navigation)
     is_looking = type(op).__module__ in (module.__name__ for module in looking)
     return is_looking and not isinstance(op, inspection.AnnotateOp | ForeachMatchOp)
@@ -149,7 +151,7 @@ def _definitions(ops: Sequence[Operation], name: str) -> list[NamedSequenceOp]:
 
 
 def _is_opaque(holder: Operation) -> bool:
-    """Whether what the op holds is something other than script ops to run."""
+    """Whether the op's regions hold something other than script ops, such as a PDL pattern."""
     return holder.is_unknown or holder.name == "pdl.pattern"
 
 

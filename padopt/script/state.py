@@ -1,4 +1,4 @@
-"""What an adapter works with: the payload of handles, a rewriter, and a way to the user."""
+"""The state that adapters share: the payload of handles, the rewriter, and diagnostics."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
@@ -97,7 +97,7 @@ class State:
     ) -> Payloads:
         """Rewrites the targets one by one, and gathers what that adds to the op's results.
 
-        One that is declined, or raises Silenceable, does not keep the others from their turn.
+        If one target is declined or raises Silenceable, the others are still rewritten.
         A rewrite that `works_inside` its target must honour `--lines` itself.
         """
         results: list[list[Operation]] = [[] for _ in op.results]
@@ -120,16 +120,18 @@ class State:
         return results
 
     def current(self, items: Iterable[Payload], since: int) -> list[Any]:
-        """What stands now for the items that were read at the time `since`."""
+        """The items that were read at the time `since`, with replacements applied and erased ones
+        dropped."""
         return [new for old in items if (new := self.handles.current(old, since)) is not None]
 
     def remember_shapes(self, loop: Operation, shapes: Sequence[dict[int, Extent]]) -> None:
-        """Note what the dims of a tiled op's results equal. The op implied it; its loops do not."""
+        """Record which dims the results of a tiled op equal, since its loops no longer imply
+        that."""
         now = self.handles.now()
         self._shapes |= {r: (now, shape) for r, shape in zip(loop.results, shapes, strict=True)}
 
     def known_shapes(self, loop: Operation) -> dict[Value, dict[int, Extent]]:
-        """What was noted for the loop's results, where the tensors that it names still exist."""
+        """The shapes that `remember_shapes` recorded for a loop, less those of erased tensors."""
         shapes: dict[Value, dict[int, Extent]] = {}
         for result in filter(self._shapes.__contains__, loop.results):
             since, shape = self._shapes[result]

@@ -23,7 +23,7 @@ class FormatElement(NamedTuple):
     read: Callable[[Reader, Draft], None]
     write: "Callable[[Any, Printer], str]"
     is_next: Callable[[Reader], bool] | None = None
-    """Tells whether the element's first token comes next, if that can be told."""
+    """Tests whether the element starts at the next token; None if one token cannot decide that."""
 
 
 def distribute(items: Sequence[T], fields: Sequence[ValueField]) -> dict[str, list[T]] | None:

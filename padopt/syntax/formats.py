@@ -85,7 +85,8 @@ class _Compiler:
     def sequence(self, nodes: Sequence[_Node]) -> FormatElement:
         elements = [getattr(self, "_" + e.rule)(*e.names, *e.inner) for e in nodes]
         readers = [element.read for element in elements if element.read is not _read_nothing]
-        # Text is put in as it is, which saves a call for each piece.
+        # Literal text is stored as a string instead of a function, which saves a call for each
+        # piece.
         writers = [
             e.names[0] if e.rule == "text" else s.write
             for e, s in zip(nodes, elements, strict=True)
@@ -155,7 +156,7 @@ class _Compiler:
         )
 
     def _directive(self, name: str) -> FormatElement:
-        # An older spelling is only ever read.
+        # An older spelling is read, but never printed.
         write: Any = getattr(self.kind, f"write_{name}", None)
         return FormatElement(getattr(self.kind, f"read_{name}"), write)
 

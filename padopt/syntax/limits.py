@@ -15,5 +15,6 @@ TOO_LONG = f"this number is longer than the limit of {MAX_NUMBER_LENGTH} charact
 
 
 def allow_deep_recursion() -> None:
-    """Reading and printing take several Python frames for each level of nesting."""
+    """Raise the recursion limit: reading and printing take several frames for each level of
+    nesting."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), 40 * MAX_NESTING))

@@ -59,7 +59,7 @@ class Difference(NamedTuple):
     successor: str = ""
     """For an op that is gone, the op that is written in its place."""
     rules: "type[NewerOp] | None" = None
-    """A class with whatever the other fields cannot say."""
+    """A class whose methods handle the differences that the other fields cannot express."""
 
 
 class NewerOp(OtherSpelling, register=False):
@@ -260,7 +260,8 @@ def _respelt_members(row: Difference, plain: type[Operation]) -> dict[str, Any]:
         for key in keys.split():
             name, field = fields[key]
             if field.description == "a string":
-                # As an attribute, it would take the op's `: type` for its own.
+                # Read as an attribute, the string would consume the `: type` that belongs to the
+                # op.
                 members[name] = field.changed(style="string")
             value = "" if field.style == "flag" else form.replace("VALUE", f"{{{name}}}")
             groups.append(f"{{{name}? {key}{value}}}")

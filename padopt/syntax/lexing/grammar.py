@@ -16,11 +16,11 @@ _PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
 # A wheel holds the grammars inside the package, a checkout beside it.
 _HOME = _PACKAGE if os.path.isdir(os.path.join(_PACKAGE, "grammars")) else os.path.dirname(_PACKAGE)
 GRAMMARS = os.path.join(_HOME, "grammars")
-# Beside our bytecode, which is trusted as much; never in a folder that others can write to.
+# The cache is as trusted as our own bytecode, so it is kept beside that, not in a shared folder.
 CACHE = os.path.join(os.path.dirname(__file__), "__pycache__")
 _TABLE_FORMAT = 2
 _MARSHAL_VERSION = 4
-"""Every Python that we support reads it, whichever built the wheel."""
+"""A marshal format that every supported Python reads, whichever one built the wheel."""
 
 RuleChildren = list[tuple[int, bool] | None]
 """For each child of a rule, its position and whether to splice it in; None for an absent one."""

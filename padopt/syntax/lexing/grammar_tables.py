@@ -23,12 +23,15 @@ class PassThrough(Lexer):
 
 
 def load_into_lark(text: str, starts: list[str], **options: Any) -> Lark:
-    """A conflict in the grammar is an error."""
+    """Compile a grammar with Lark. A conflict in it is an error."""
     return Lark(text, parser="lalr", lexer=PassThrough, start=starts, strict=True, **options)
 
 
 def compile_tables(text: str, starts: list[str]) -> dict[str, Any]:
-    """In `states`, n is a shift to state n, and ~n a reduction by `rules[n]`."""
+    """The LALR tables as plain data.
+
+    In `states`, n shifts to state n, and ~n reduces by `rules[n]`.
+    """
     lark = load_into_lark(text, starts)
     table = lark.parse_interactive("", starts[0]).parser_state.parse_conf.parse_table
     numbers = {rule: number for number, rule in enumerate(lark.rules)}
@@ -48,7 +51,7 @@ def compile_tables(text: str, starts: list[str]) -> dict[str, Any]:
 
 
 def _describe(rule: Rule) -> tuple[str, int, str, bool, RuleChildren | None]:
-    """Name, length, builder method, whether a lone child stands for it, and its children.
+    """A rule's name, length, builder method, whether a lone child replaces it, and child layout.
 
     The layout is None if the children are just the rule's symbols.
     """

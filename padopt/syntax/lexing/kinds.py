@@ -9,7 +9,7 @@ from typing import Final
 
 
 class Kind:
-    """Each of `, : = ( ) [ ] { } < > -` is a kind too, and stands for itself."""
+    """The kinds of tokens. Each of `, : = ( ) [ ] { } < > -` is also its own kind."""
 
     VALUE: Final = "v"
     """`%name`, or `%name#1`."""
@@ -35,7 +35,7 @@ class Kind:
     RESOURCES: Final = "M"
     """A whole `{-# ... #-}`."""
     END: Final = "$"
-    """Of the file, or of the op that is being read."""
+    """The end of the file, or of the op that is being read."""
     OTHER: Final = "?"
 
 

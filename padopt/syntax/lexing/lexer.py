@@ -74,9 +74,10 @@ def _split(text: str, pattern: re.Pattern[str]) -> tuple[list[str], dict[int, in
     for cut, place in zip(cuts, accumulate(map(len, kept)), strict=False):
         index = bisect_right(ends, place)
         lengths[index] = lengths.get(index, len(parts[index])) + len(cut)
-        # Only these two tokens take anything up to the next quote, whatever was left out.
+        # Leaving digits out is safe only inside a dense literal or a resource section, which accept
+        # anything up to the next quote.
         if parts[index] == '<"0x">' and parts[index - 3] == "dense":
-            # The op cache must not take it for other weights.
+            # Make the token unique, so that the op cache does not confuse it with other weights.
             parts[index] = f'<"0x... at {cut.start}">'
         elif not parts[index].startswith("{-#"):
             return pattern.split(text), {}

@@ -41,7 +41,10 @@ _BEFORE_PDL_STRING = ("operation", "with", "apply_native_constraint", "apply_nat
 
 
 def mark_runs(tokens: Tokens) -> Iterator[Token]:
-    """Each run's offset is the index of its first token, and its value the index after its last."""
+    """Yield a token for each run between marks.
+
+    Its `offset` is the index of the run's first token, and its `value` the index after the last.
+    """
     kinds = tokens.kinds
     in_region = [True]
     # The run of tokens that is being gathered, if any, as its terminal and its first index.
@@ -112,7 +115,7 @@ def _label_end(tokens: Tokens, index: int) -> int | None:
 def _continues_op(tokens: Tokens, start: int, index: int) -> bool:
     """Whether a token that could start an op belongs to the unknown op at `start` instead.
 
-    Only the line tells, as in `my.reduce %x applies my.add` or `my.call "name"(%x)`.
+    Only line breaks can decide this, as in `my.reduce %x applies my.add` or `my.call "name"(%x)`.
     """
     if "\n" in tokens.gap_before(index):
         return False

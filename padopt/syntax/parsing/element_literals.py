@@ -25,7 +25,7 @@ from padopt.syntax.lexing.grammar import Token
 from padopt.syntax.lexing.literals import BadTerm, Number, unquote
 
 ElementLiteral = Number | Token
-"""A Token among the literals is `true`, `false` or a string."""
+"""One element of a literal. A Token is `true`, `false` or a string."""
 
 
 class UnpackedBits(BadTerm):

@@ -50,7 +50,7 @@ def upgrade(old: OldOp) -> None:
 
 
 def keep_meaning(op: Operation) -> None:
-    """Replace an op whose custom form would not say what its generic form did."""
+    """Replace an op that was read in generic form, if its custom form would mean something else."""
     with suppress(Invalid):  # The verifier reports an op that is wrong.
         verify_signature(op)
         if op.parent and len(op.regions) == len(op.regions[0].blocks) == 1:

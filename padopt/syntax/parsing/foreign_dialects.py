@@ -1,4 +1,4 @@
-"""Tells a file for LLVM's own tools from one for another project's."""
+"""Decides whether a file is meant for LLVM's own tools or for another project's."""
 
 from padopt.syntax.lexing.kinds import kind_pattern
 from padopt.syntax.lexing.lexer import Tokens

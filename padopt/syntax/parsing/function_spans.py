@@ -34,7 +34,7 @@ class Span(NamedTuple):
 
 
 class _Braces(NamedTuple):
-    """What the braces say about a text that starts with a function."""
+    """The result of counting the braces of a text that starts with a function."""
 
     end: int | None
     """Where the function ends; None if it is still open at the end of the text."""

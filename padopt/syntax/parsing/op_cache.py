@@ -30,7 +30,7 @@ class OpCache:
         return (*tokens, *blanked[name : outline.end])
 
     def remember(self, key: Key, state: OperationState, outline: OpOutline, name: int) -> None:
-        """Keep an op's state, if shifting its token indices makes it right for a repeat."""
+        """Cache an op's state, if a repeat of the op can reuse it by shifting its token indices."""
         named = [*state.uses, *(a.name for region in state.written for a in region.arguments)]
         head_end = outline.regions[0].opening if outline.regions else outline.end
         if (

@@ -50,7 +50,7 @@ class OpMaker:
         self.strays: dict[str, Location] = {}
         """Where each op that LLVM 22 will refuse is first seen."""
         self.may_need_repairs = False
-        """Some op is invalid, or is of a kind whose older form reads as today's."""
+        """Whether an op is invalid, or is of a kind whose older form also parses as today's."""
         self._lookalikes = {name for each in REGISTRY.upgraders for name in each.lookalikes}
 
     def make(
@@ -228,7 +228,10 @@ class OpMaker:
 
 
 def _meanings(name: str, is_generic: bool, holder: Operation) -> Iterator[type[Operation]]:
-    """The op classes that a name may mean. The others are loaded only if today's fails."""
+    """The op classes that a name may mean.
+
+    Those of other versions are loaded only if LLVM 22's fails.
+    """
     if name in ("return", "yield", "call") and is_foreign(holder):
         return
     kind = find_op(name) if is_generic else current_op(name, holder.default_dialect)
@@ -259,7 +262,8 @@ def _with_newer_hint(fault: InputError, name: str) -> InputError:
 
 
 def _fails_on_foreign_layout(op: Operation) -> bool:
-    """Whether the op breaks a rule of ours, on a memref whose strides only its project knows."""
+    """Whether the op fails to verify and has a memref with another dialect's layout, whose strides
+    we cannot know."""
     types = (*op.operand_types, *op.result_types)
     if any(isinstance(t, MemRefType) and isinstance(t.layout, DialectAttr) for t in types):
         try:

@@ -21,7 +21,7 @@ _TERMINALS = {
     Kind.STRING: "STRING",
     Kind.ANGLES: "ANGLES",
 }
-# An error names the first of these that the grammar would take.
+# A syntax error describes the first of these terminals that the grammar would accept.
 _DESCRIPTIONS = {
     "VALUE": "a value such as %name",
     "BLOCK": "a block name such as ^bb1",
@@ -88,7 +88,7 @@ class OpSyntax:
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
         self._kinds = reader.tokens.kinds
-        # The rules start with different kinds, so they can share one table.
+        # The rules start with different kinds of token, so they can share one cache.
         self._parsed: dict[str, Any] = {}
         self._with_regions: dict[tuple[str, ...], tuple[GenericForm, int]] = {}
 

@@ -33,7 +33,7 @@ class OperationState:
         self.attributes = attributes
         self.regions = regions
         self.written = written
-        """Those of the regions that have text, which is still to be read."""
+        """The regions that are written in the source. Their contents are read later."""
         self.successors = successors
         self.unknown_properties = unknown_properties
         """What stood in `<...>` in the generic form."""

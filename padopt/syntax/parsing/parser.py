@@ -134,7 +134,11 @@ class Parser:
         self.terms.define(name, tokens.span(value, end), tokens.offsets[value])
 
     def read_ops(self, outline_: OpOutline, block: Block, holder: Operation) -> None:
-        """Read an outline's ops. It has several if bare names, which have no mark, start some."""
+        """Read the ops of one outline.
+
+        There are several if an op starts with a name that has no dialect prefix, which the lexer
+        cannot mark.
+        """
         end = self.read_op(outline_, block, holder)
         while end < outline_.end:
             regions = [region for region in outline_.regions if region.opening > end]

@@ -40,7 +40,7 @@ class Function(NamedTuple):
     """Its op, with any other that shares its last line; none if it could not be read."""
     placeholder: Operation | None
     needs: object
-    """What it took from its surroundings. It is read again if that changes."""
+    """What the function used from its surroundings. It is parsed again if that changes."""
 
 
 class PartedFile:
@@ -186,7 +186,8 @@ def with_other_errors(source: Source, first: InputError) -> InputError:
 
 
 def _in_function(found: Diagnostic) -> Diagnostic:
-    """The error of a function's part, whose end the lexer takes for that of the file."""
+    """Reword an error in a function's part, where the lexer says "the file ends" for the
+    function."""
     notes = (
         Note(text.replace("the file ends", "the function ends"), at) for text, at in found.notes
     )

@@ -27,7 +27,7 @@ MOST_ERRORS = 100
 """After this many errors in one part of a file, its remaining ops are skipped."""
 _MOST_REPAIRS = 8
 _LONGEST_REPAIR = 10_000
-"""A longer open string is weights that were cut off, and blanks in their place are slow to read."""
+"""A longer unclosed string is not repaired: it is truncated weights, and slow to read as blanks."""
 
 
 class Surroundings(NamedTuple):
@@ -61,13 +61,16 @@ class Part:
         self.source = source
         """The text with its repairs, which move no character. Every location refers to it."""
         found = self.parser.errors if self.parser else []
-        # A repair is a guess, so whatever is wrong after it may be the guess's fault.
+        # A repair is a guess, so any later error may be caused by the repair.
         self.errors = [self._relocated(damage[0])] if damage else found
         self.is_broken = bool(damage or (self.parser and self.parser.is_broken))
         self.warnings = self.parser.warnings if self.parser else []
         assumed = bool(self.parser and self.parser.assumed_another_tool)
         self.surroundings = surroundings._replace(is_for_another_tool=lambda: assumed)
-        """What it was read with, less the question, which holds on to a whole version's text."""
+        """The surroundings that the part was read with.
+
+        The callback is replaced by its answer, since it would keep the whole file's text alive.
+        """
         if self.parser is not None:
             self.parser.surroundings = self.surroundings
 
@@ -91,7 +94,7 @@ class Part:
 
 
 def _repaired(source: Source, fault: Diagnostic) -> Source | None:
-    """The text without what stopped the lexer; None if there is no telling what that is."""
+    """The source with the cause of a lexer error repaired; None if that cause is not known."""
     text, place = source.text, fault.location
     if place is None or fault.code == "limit":
         return None
@@ -200,7 +203,7 @@ class RecoveringParser(MappingParser):
         """Each region that is written, from its `{` to after its `}`, outer ones first."""
         self.broken_aliases = {name for name, alias in surroundings.aliases.items() if not alias}
         self.assumed_another_tool: bool | None = None
-        """What the surroundings answered, if the reading depended on it."""
+        """The answer of `is_for_another_tool`, or None if the parser never asked."""
         self.surroundings = surroundings
         self._reported: set[object] = set()
         self._failures = 0
@@ -238,7 +241,8 @@ class RecoveringParser(MappingParser):
         super().read_region(pending, holder)
 
     def report_tolerated(self) -> None:
-        """Leave `terms.tolerated` to the caller, since it takes the whole file to judge them."""
+        """Do nothing: the caller reports `terms.tolerated`, whose severity depends on the whole
+        file."""
 
     def upgrade(self, module: Operation) -> None:
         self._module = module
@@ -250,7 +254,7 @@ class RecoveringParser(MappingParser):
                 self._upgraded = {}
 
     def map_symbol_and_alias_uses(self, symbols: SymbolMapper, source_map: SourceMap) -> None:
-        """Leave them out, since they may be defined in another part."""
+        """Do nothing: a symbol or an alias may be defined in another part."""
 
     def _ask_about_tool(self) -> bool:
         self.assumed_another_tool = self.surroundings.is_for_another_tool()

@@ -97,7 +97,7 @@ class Scopes:
         scope = self._stack[-1]
         outer = self.visible.get(name)
         if outer is None and len(values) == 1 and not (scope.doubtful or self._forward_refs):
-            # The usual case, in which `_bind` has nothing to mend.
+            # The usual case: one new name, with no forward reference or doubtful name to resolve.
             scope.hidden[name] = None
             self.visible[name] = value = values[0]
             value.name = name[1:]

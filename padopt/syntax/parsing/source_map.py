@@ -49,7 +49,7 @@ class SourceMap:
         self._ops = sorted(ranges, key=lambda op: ranges[op].offset)
         self._names: dict[Target, Name] = {}
         self.occurrences: list[Occurrence] = []
-        """In the order of the text."""
+        """All definitions and uses of names, in the order of the text."""
 
     def add(self, occurrences: Iterable[Occurrence], names: Mapping[Target, Name]) -> None:
         self.occurrences += occurrences
@@ -57,7 +57,7 @@ class SourceMap:
         self._names.update(names)
 
     def range_of(self, op: Operation) -> Location | None:
-        """From the op's first result to its last token; None if the text leaves the op out."""
+        """The op's text, from its first result to its last token; None if the op is implicit."""
         return self._ranges.get(op)
 
     def op_at(self, offset: int) -> Operation | None:
@@ -76,7 +76,10 @@ class SourceMap:
         return found if found and offset <= found.location.end else None
 
     def name_of(self, target: Target) -> Name | None:
-        """None if the text does not name it. Of two aliases for one term, this is the first."""
+        """The name of a target, or None if the text gives none.
+
+        Of two aliases for a term, it is the first.
+        """
         return self._names.get(target)
 
     def operand_location(self, op: Operation, position: int) -> Location | None:

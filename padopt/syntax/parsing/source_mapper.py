@@ -48,7 +48,7 @@ class _ReadOp(NamedTuple):
     end: int
 
     def own_tokens(self) -> Iterator[int]:
-        """From after its name, without those of its regions."""
+        """The op's tokens after its name, without those of its regions."""
         start = self.name + 1
         for region in sorted(each.outline for each in self.state.written):
             yield from range(start, region.opening)
@@ -197,7 +197,8 @@ class MappingParser(Parser):
     def _follow_upgrades(
         self, module: Operation, results: dict[Operation, list[Value]]
     ) -> dict[Operation, Operation]:
-        """For each op that was read, the op that stands for it now. Its results' names move too."""
+        """Map each op that was read to the op that an upgrade replaced it by, and move its results'
+        names."""
         # The ops that replace one inherit its location, and the last of them takes its results.
         heirs: dict[Location, Operation] = {}
         live = list(module.walk())

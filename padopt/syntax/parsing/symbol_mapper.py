@@ -16,7 +16,10 @@ _VISIBILITIES = ("public", "private", "nested")
 
 
 class SymbolMapper:
-    """Each symbol belongs to the op that holds its definition, and is visible inside that op."""
+    """Records symbols.
+
+    Each belongs to the op that holds its definition, and is visible inside that op.
+    """
 
     def __init__(self, tokens: Tokens, module: Operation) -> None:
         self._tokens = tokens

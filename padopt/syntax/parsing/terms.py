@@ -24,7 +24,7 @@ ALIAS_USE = r"[#!][\w$-]++(?![.<])"
 _OPENERS = {"TENSOR", "MEMREF", "VECTOR"}
 _ELEMENTS = {name: scalar_type(name) for name in ("f16", "bf16", "f32", "f64", "i8", "i32", "i64")}
 _PLAIN_TENSOR = re.compile(rf"tensor<((?:[1-9][0-9]{{0,17}}x|\?x)*)({'|'.join(_ELEMENTS)})>")
-_MOST_MENDS = 16
+_MOST_REPAIRS = 16
 _LONGEST_REMEMBERED = 10_000
 _UNPACKS_BITS = 24
 _STARTS = ["type", "attribute", "expressions", "resources"]
@@ -93,11 +93,11 @@ class Terms:
         self.types: dict[str, Type] = {}
         self._attributes: dict[str, Attribute] = {}
         self.tolerated: list[Diagnostic] = []
-        """Errors that were mended in order to read on: `1 : f32` was read as `1.0 : f32`."""
+        """Errors that were repaired in order to read on: `1 : f32` was read as `1.0 : f32`."""
         self.old_spellings: set[str] = set()
         """The spellings that were read as an older LLVM's."""
         self.aliased_bodies: dict[tuple[str, str], list[str]] = {}
-        """For the name and body of another dialect's term, that body cut around its aliases."""
+        """For the name and body of another dialect's term, that body split at its aliases."""
         self.llvm = BASE_LLVM
         """The newest version of LLVM whose spelling of a term has been read so far."""
         # These describe the spelling that is being parsed.
@@ -119,7 +119,7 @@ class Terms:
         term = self.parse(spelling, offset, "type" if name[0] == "!" else "attribute")
         self.aliases[name] = Alias(term, offset, len(spelling) + self._expansion, self._depth + 1)
 
-    def parse(self, spelling: str, offset: int, start: str, mends: int = 0) -> Any:
+    def parse(self, spelling: str, offset: int, start: str, repairs: int = 0) -> Any:
         """Parse a spelling, which is at `offset` in the file, by the grammar's rule `start`."""
         self._offset, self._expansion, self._depth = offset, 0, 0
         try:
@@ -132,16 +132,16 @@ class Terms:
             fault = _explain(unexpected, spelling)
         except BadTerm as bad:
             fault = bad
-        if not mends and (respelt := respell(spelling)) != spelling:
+        if not repairs and (respelt := respell(spelling)) != spelling:
             self.old_spellings.add(spelling)
             return self.parse(respelt, offset, start)
         offset = min(offset, len(self._source.text) - fault.offset)
         failure = error(fault.code, str(fault), Location(self._source, offset + fault.offset))
-        if fault.code != "whole-number-as-float" or mends >= _MOST_MENDS:
+        if fault.code != "whole-number-as-float" or repairs >= _MOST_REPAIRS:
             raise failure
         self.tolerated += failure.diagnostics
         rest = re.sub("[0-9]+", r"\g<0>.", spelling[fault.offset :], count=1)
-        return self.parse(spelling[: fault.offset] + rest, offset, start, mends + 1)
+        return self.parse(spelling[: fault.offset] + rest, offset, start, repairs + 1)
 
     def refuse_ambiguous_bits(self) -> None:
         """In a file from LLVM 24, refuse one byte for up to eight i1: 22 reads it otherwise."""

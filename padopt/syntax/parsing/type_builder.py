@@ -87,7 +87,8 @@ class TypeBuilder:
         if isinstance(space, IntegerAttr) and space.value == 0:
             space = None
         if is_foreign and space is None:
-            layout, space = None, layout  # This is how it reads back, once the 0 is left out.
+            # A memory space of 0 is not printed, so this attribute reads back as the memory space.
+            layout, space = None, layout
         if layout and not is_foreign and (shape is None or _layout_rank(layout) != len(shape)):
             raise BadTerm("the layout does not fit the rank of this memref", head.offset)
         if shape is None:

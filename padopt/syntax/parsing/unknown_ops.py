@@ -99,7 +99,8 @@ def _read_header(
         looks_defined = is_typed or kinds[index + 1] == "=" or texts[index - 1] == "as"
         if may_define and "#" not in texts[index] and (looks_defined or not is_visible):
             arguments.setdefault(texts[index], Argument(index, UNKNOWN))
-        # The parameters of a declaration, such as a function with no body, stay text.
+        # The parameters of a declaration, such as a function with no body, are not values and stay
+        # text.
         is_parameter = region is None and is_typed and Kind.SYMBOL in kinds[start:index]
         if is_visible or not (texts[index] in arguments or is_parameter):
             uses.append(index)

@@ -19,7 +19,10 @@ class Printed(NamedTuple):
 
 
 class Comments(NamedTuple):
-    """Lines of an anchor that stand together. `start` is a token's index, or between two."""
+    """Adjacent comment lines of an anchor.
+
+    `start` is a token's index, or a fraction between two.
+    """
 
     start: float
     lines: list[str]
@@ -59,7 +62,8 @@ def place_comments(
     pieces = [(comments, anchor) for anchor in file.anchors for comments in _comments_of(anchor)]
     pieces.sort(key=lambda piece: piece[0].start)
 
-    # For each piece: its replacement if it has one of its own, and the order of what last survived.
+    # For each piece: the place that replaces its anchor, if any, and the print order of the last
+    # surviving anchor before it.
     claims: list[tuple[Comments, Place | None, int]] = []
     survivor, replacement, replaced_until = -1, None, -1.0
     for comments, anchor in pieces:
@@ -81,7 +85,8 @@ def place_comments(
     for comments, claimed, survivor in reversed(claims):
         if claimed is not None and printed[claimed].order < printed[earliest].order:
             earliest = claimed
-        # New ops that stand elsewhere take their own comments, but not those of the neighbours.
+        # A new op that is printed elsewhere takes the comments of the op that it replaced, but not
+        # those of that op's neighbours.
         if isinstance(claimed, Anchor) or (
             claimed and survivor < printed[claimed].order <= printed[following].order
         ):

@@ -48,7 +48,7 @@ def _is_made_with(op: Operation, other: Operation | None) -> bool:
 
 
 def _on_one_line(text: str, region: Region, source: WrittenRegion) -> str | None:
-    """A region that stood on one line stays so, while it has the same ops and no comment."""
+    """The region's text on one line, if it was written so and has the same ops and no comment."""
     if source.one_line_ops is None or "//" in text or len(region.blocks) > 1:
         return None
     ops = [op for block in region.blocks for op in block.ops]
@@ -80,7 +80,7 @@ class _KeepingPrinter(Printer):
         return pieces
 
     def _set_aside(self, text: str) -> str:
-        """Short text as it is, and for long text its number between CRs, which no source has."""
+        """Replace long text by a placeholder: its number between CRs, which no source contains."""
         if len(text) <= _LONGEST_COPIED:
             return text
         self._long_texts.append(text)

@@ -51,7 +51,7 @@ def _groups(op: Operation) -> list[list[Value]]:
 
 
 def _purpose(op: Operation) -> str | None:
-    """For new index math, a name such as `A_dim0` or `box_high`: what it measures or becomes."""
+    """A name for a new index value, from its source or its use, such as `A_dim0` or `box_high`."""
     if op.name in ("tensor.dim", "memref.dim"):
         source, index = op.operands
         position = static_if_constant(index)
@@ -84,7 +84,7 @@ class KeptNames(Names):
                 self._name_ahead(value)
         outer = self._visible
         if is_foreign(op) and op.regions:
-            # Its regions may reuse any name that they do not refer to.
+            # An unknown op's regions may reuse any outer name that they do not refer to.
             named = (self.values.get(value, "%") for value in op.captured_values())
             self._visible = dict.fromkeys(name[1:].partition("#")[0] for name in named)
         for region in op.regions:
@@ -93,7 +93,10 @@ class KeptNames(Names):
         self._name_results(op, home)
 
     def _name_ahead(self, value: Value) -> None:
-        """Name a value at a use above its definition. Any namesake on the way would capture it."""
+        """Name a value that is used before its definition.
+
+        No value in between may have the same name.
+        """
         if value.op is None:
             self._name([value], "arg", value.block.parent, is_ahead=True)
         else:

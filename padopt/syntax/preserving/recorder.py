@@ -1,4 +1,4 @@
-"""Cuts the source text into the templates and comments of trivia.py while a file is read."""
+"""Splits the source text into the templates and comments of trivia.py while a file is read."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -50,7 +50,8 @@ class Recorder:
         return lines if lines and lines[-1] else lines[:-1]
 
     def anchor(self, anchor: A, index: int) -> A:
-        """Give the anchor what stands before the token at `index`."""
+        """Attach to the anchor the comments, blank lines and aliases before the token at
+        `index`."""
         if self.keeps_spelling:
             anchor.before = self._waiting.before + self._lines_before(index)
             anchor.aliases, self._waiting = self._waiting.aliases, Anchor()
@@ -98,7 +99,10 @@ class Recorder:
         uses: Sequence[Use],
         pending: Sequence[PendingRegion],
     ) -> None:
-        """`span` holds the indices of the op's first token, of its name, and after its end."""
+        """Record an op's text.
+
+        `span` has the indices of its first token, of its name, and after its end.
+        """
         start, name, end = span
         texts, kinds = self._tokens.texts, self._tokens.kinds
         if not self.keeps_spelling:

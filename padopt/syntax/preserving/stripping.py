@@ -1,4 +1,5 @@
-"""Takes `loc(...)` from ops and block arguments, and out of the text that was kept for them."""
+"""Removes `loc(...)` from ops and block arguments, and from the source text that was kept for
+them."""
 
 import re
 from collections.abc import Sequence

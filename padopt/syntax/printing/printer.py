@@ -112,7 +112,7 @@ class Printer:
         text = f"{self.value(value)}: {self.term(value.type)}{attributes}"
         if not self.options.debug_info:
             return text
-        # These have an alias, but never use it.
+        # As in mlir-opt, an argument's location gets an alias, but is printed in full.
         self.argument_locations.append(location := debug_location(value.location))
         self.term(location)
         return f"{text} {location.spell(self.term)}"
@@ -192,9 +192,9 @@ class Printer:
         return self.indent, self._results(op), self._body(op), location, "\n"
 
     def inline(self, op: Operation) -> str:
-        """The op without its results, for a holder that shows it on its own line."""
+        """The op without its results, for a parent op that prints it on the parent's own line."""
         if self.options.debug_info:
-            self._location(op.location)  # Not printed, but it has an alias.
+            self._location(op.location)  # Not printed, but it still gets an alias.
         return self._body(op)
 
     def _location(self, location: Location) -> str:

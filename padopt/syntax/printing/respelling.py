@@ -14,7 +14,7 @@ from padopt.syntax.versions import NewerOp, differences, newer_class, opaque_sin
 
 
 def respell(root: Operation, file: WrittenFile, llvm: int, generic: bool) -> Respelling:
-    """Raises InputError for an op that the version cannot express."""
+    """Decide how each op is printed for a version. Raises InputError if it cannot express an op."""
     found = Respelling({}, set(), packs_bits=llvm == BASE_LLVM)
     for op in root.walk():
         newer = _stand_in(op, max(llvm, file.llvm)) if not op.is_unknown else None
