@@ -114,6 +114,10 @@ class Demand(NamedTuple):
     is_exact: bool = False
     """A zero of the other sign will not do."""
 
+    def contents(self, grown: Collection[int]) -> Contents:
+        """All that is known of a tensor that meets the demand exactly, with these dims padded."""
+        return Contents.tabulate(self.dims.intersection(grown), lambda _: scalar_of(self.value))
+
     def is_met(self, contents: Contents, grown: Collection[int]) -> bool:
         """Whether a tensor that is padded along the `grown` dims meets the demand."""
         wanted = scalar_of(self.value)

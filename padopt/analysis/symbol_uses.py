@@ -27,16 +27,22 @@ _LONGEST_NAME = 10_000
 """A longer string is taken for weights."""
 
 
-def uses_of_symbol(definition: Operation) -> list[Operation]:
-    """The ops anywhere in the file that name the symbol which an op defines."""
-    top = [definition, *definition.ancestors()][-1]
-    mentions = SymbolMentions(top)
+class SymbolUsers:
+    """The ops anywhere in a file that name each symbol. It is valid while no symbol changes."""
 
-    def is_use(op: Operation) -> bool:
-        symbols, names = mentions.of(op)
-        return definition in symbols or symbol_of(definition) in names
+    def __init__(self, inside: Operation) -> None:
+        top = [inside, *inside.ancestors()][-1]
+        mentions = SymbolMentions(top)
+        self._users: dict[object, list[Operation]] = {}
+        for op in top.walk():
+            symbols, names = mentions.of(op)
+            for named in (*symbols, *names):
+                self._users.setdefault(named, []).append(op)
 
-    return list(filter(is_use, top.walk()))
+    def of(self, definition: Operation) -> list[Operation]:
+        """The ops that name the symbol which an op defines."""
+        named = self._users.get(definition, []), self._users.get(symbol_of(definition), [])
+        return list(dict.fromkeys([*named[0], *named[1]]))
 
 
 class SymbolMentions:

@@ -17,6 +17,7 @@ from padopt.ir import (
     Operation,
     Type,
     Value,
+    element_of,
     number_attr,
 )
 from padopt.ir.algebra import Number, Special
@@ -68,7 +69,7 @@ def _signed(number: Number) -> float:
 def _identity(op: Operation, operands: Sequence[AbstractScalar]) -> object:
     """Equal casts of one value are equal, as when a zero point is extended like the data."""
     if op.algebra.operator == "extend" and operands[0].identity is not None:
-        return op.name, op.result.type, operands[0].identity
+        return op.name, element_of(op.result.type), operands[0].identity
     return None
 
 
@@ -83,7 +84,10 @@ def _breaks_fastmath(op: Operation, scalars: Sequence[AbstractScalar]) -> bool:
 
 def _stays_finite(op: Operation, operands: Sequence[AbstractScalar]) -> bool:
     if op.algebra.converts_integer:
-        target, width = op.result.type, getattr(op.operands[0].type, "width", math.inf)
+        target, width = (
+            element_of(op.result.type),
+            getattr(element_of(op.operands[0].type), "width", math.inf),
+        )
         return isinstance(target, FloatType) and width < target.format.bias
     return op.algebra.keeps_finite and operands[0].is_finite
 
@@ -115,9 +119,9 @@ def _fold(op: Operation, operands: Sequence[AbstractScalar]) -> Number | None:
         return None
     exact_result = op.algebra.exact_result
     if exact_result and (exact := exact_result(_signed(numbers[0]))) is not None:
-        return number_attr(exact, op.result.type)
+        return number_attr(exact, element_of(op.result.type))
     constants = [ConstantOp.create(value=number).result for number in numbers]
-    twin = type(op)(constants, op.result_types, dict(op.attributes))
+    twin = type(op)(constants, [element_of(op.result.type)], dict(op.attributes))
     (folded,) = twin.fold() or (None,)
     if isinstance(folded, Value):
         folded = numbers[constants.index(folded)]
@@ -153,8 +157,10 @@ def _simplify_binary(
     if algebra.operator == "multiply" and _is_zero_product(lhs, rhs):
         return _ZERO
     if algebra.cancels_itself:
-        is_zero = lhs.is_same(rhs) and isinstance(op.result.type, IntegerType | IndexType)
-        return _constant(0, op.result.type) if is_zero else None
+        is_zero = lhs.is_same(rhs) and isinstance(
+            element_of(op.result.type), IntegerType | IndexType
+        )
+        return _constant(0, element_of(op.result.type)) if is_zero else None
     if algebra.operator in ("add", "subtract"):
         return _infinite_sum(lhs, rhs, 1 if algebra.operator == "add" else -1)
     if algebra.integer_division and lhs.is_zero:

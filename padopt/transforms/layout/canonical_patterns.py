@@ -116,31 +116,31 @@ def unpack_only_the_slice(op: UnPackOp, rewriter: Rewriter) -> bool:
         =>  linalg.unpack %t inner_tiles = [4] into (tensor.extract_slice %d[0] [7] [1])
 
     The slice must be the only user and in the same block, have zero offsets and unit strides, drop
-    no dim, and be proven to cut off only part of the last tiles.
+    no dim, and be proven to leave out only part of the last tiles.
     """
-    cut = next(iter(op.result.users), None)
-    if not isinstance(cut, ExtractSliceOp) or len(op.result.users) > 1:
+    part = next(iter(op.result.users), None)
+    if not isinstance(part, ExtractSliceOp) or len(op.result.users) > 1:
         return False
-    if cut.parent is not op.parent:
+    if part.parent is not op.parent:
         return False
-    if not cuts_only_the_last_tiles(cut, op, rewriter.analyses.get(Bounds)):
+    if not trims_only_the_last_tiles(part, op, rewriter.analyses.get(Bounds)):
         return False
-    dest = cut.clone({op.result: op.dest})
+    dest = part.clone({op.result: op.dest})
     smaller = op.clone()
     smaller.set_operand(1, dest.result)
-    rewriter.set_type(smaller.result, cut.result.type)
+    rewriter.set_type(smaller.result, part.result.type)
     dest.result.name = None
-    return replace_if_valid(cut, rewriter, dest, smaller)
+    return replace_if_valid(part, rewriter, dest, smaller)
 
 
-def cuts_only_the_last_tiles(cut: ExtractSliceOp, unpack: UnPackOp, bounds: Bounds) -> bool:
+def trims_only_the_last_tiles(part: ExtractSliceOp, unpack: UnPackOp, bounds: Bounds) -> bool:
     """Whether a slice of an unpack is a leading corner that is proven to reach into every tile."""
-    if cut.dropped_dims or not (cut.has_zero_offsets and cut.has_unit_strides):
+    if part.dropped_dims or not (part.has_zero_offsets and part.has_unit_strides):
         return False
     tiles = dict(zip(unpack.inner_dims_pos, map(integer_of, unpack.mixed_tiles), strict=True))
     for position, dim in enumerate(unpack.outer_order):
         count, tile = Formula.extent(unpack.source, position), tiles.get(dim, 1)
-        needed = Formula.of(cut.slice.sizes[dim]).ceildiv(tile or 1)
+        needed = Formula.of(part.slice.sizes[dim]).ceildiv(tile or 1)
         if not tile or not bounds.proves(needed, "==", count):
             return False
     return True

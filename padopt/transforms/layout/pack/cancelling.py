@@ -79,11 +79,11 @@ class Canceller:
     def fold_slices(self, unpack: UnPackOp) -> bool:
         """Fold a slice into an unpack that has no other use. Returns whether that happened."""
         users = [user for user in unpack.result.users if not isinstance(user, DimOp)]
-        cut = users[0] if len(users) == 1 else None
-        if not isinstance(cut, ExtractSliceOp) or not self._selected(cut):
+        part = users[0] if len(users) == 1 else None
+        if not isinstance(part, ExtractSliceOp) or not self._selected(part):
             return False
         self._measure_the_destination(unpack)
-        return folds.fold_slice_into_unpack(cut, self._rewriter)
+        return folds.fold_slice_into_unpack(part, self._rewriter)
 
     def _simplify(self, pack: PackOp, grown: frozenset[int], read: frozenset[int]) -> Contents:
         """Remove or improve a pack, whose padding matters along the `read` ones of `grown` dims.

@@ -12,7 +12,7 @@ from padopt.rewrite.greedy import Patterns
 from padopt.rewrite.rewriter import Rewriter, name_after
 from padopt.transforms.cleanup.canonical.pads import is_foldable_pad, is_same_scalar
 from padopt.transforms.cleanup.canonical.refine_types import replace_if_valid, update_if_valid
-from padopt.transforms.layout.canonical_patterns import cuts_only_the_last_tiles
+from padopt.transforms.layout.canonical_patterns import trims_only_the_last_tiles
 from padopt.transforms.layout.pack.layout import (
     Layout,
     build_pack,
@@ -60,26 +60,26 @@ def fold_pad_into_pack(pack: PackOp, rewriter: Rewriter) -> bool:
 
 
 @PATTERNS.on("tensor.extract_slice")
-def fold_slice_into_unpack(cut: ExtractSliceOp, rewriter: Rewriter) -> bool:
-    """Have an unpack leave out what a slice cuts off.
+def fold_slice_into_unpack(part: ExtractSliceOp, rewriter: Rewriter) -> bool:
+    """Have an unpack leave out what a slice drops.
 
         tensor.extract_slice (linalg.unpack %t inner_tiles = [4])[0] [7] [1]
         =>  linalg.unpack %t inner_tiles = [4] into (tensor.empty() : tensor<7xf32>)
 
-    The slice must have zero offsets and unit strides, drop no dim, and be proven to cut off only
+    The slice must have zero offsets and unit strides, drop no dim, and be proven to leave out only
     part of the last tiles.
     """
-    unpack = cut.source.op
+    unpack = part.source.op
     if not isinstance(unpack, UnPackOp):
         return False
-    if not cuts_only_the_last_tiles(cut, unpack, rewriter.analyses.get(Bounds)):
+    if not trims_only_the_last_tiles(part, unpack, rewriter.analyses.get(Bounds)):
         return False
-    type_ = cut.result.tensor_type
-    dest = EmptyOp.build(cut.mixed_sizes, type_.element, type_.encoding)
+    type_ = part.result.tensor_type
+    dest = EmptyOp.build(part.mixed_sizes, type_.element, type_.encoding)
     smaller = unpack.clone()
     smaller.set_operand(1, dest.result)
     smaller.result.type, smaller.result.name = type_, None
-    is_folded = replace_if_valid(cut, rewriter, dest, smaller)
+    is_folded = replace_if_valid(part, rewriter, dest, smaller)
     rewriter.erase_dead([unpack.result])
     return is_folded
 

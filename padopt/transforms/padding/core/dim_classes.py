@@ -31,6 +31,14 @@ class DimClasses:
                     if may_link(op, link):
                         self.add(op, link)
 
+    def add_likeliest_pairings(self, may_link: Callable[[Operation, Link], bool]) -> None:
+        """Tie the unit dims that an op leaves open in the way that is most often meant."""
+        for op in self.links:
+            for likeliest, *_ in model_of(op).unit_pairings():
+                for link in likeliest:
+                    if may_link(op, link):
+                        self.add(op, link)
+
     def add(self, op: Operation, link: Link) -> None:
         """Join the classes of the dims that the op links."""
         self.links[op].append(link)

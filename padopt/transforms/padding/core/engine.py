@@ -30,7 +30,7 @@ class Outcome(NamedTuple):
 
     pads: dict[Operation, Value]
     """Each new pad, with the tensor of the original that it pads."""
-    unpadded: list[Value]
+    unpadded: set[Value]
     """The tensors that were unpadded for a user that was not replaced."""
     barriers: list[Operation]
     """The ops before which a tensor is unpadded, or after which it is padded."""
@@ -112,7 +112,7 @@ class Engine:
         rewriter.erase_dead([*tensors.unused, *unpadded])
         unpadded = [real for real in unpadded if real.users]
         barriers += [user for real in unpadded for user in real.users]
-        return Outcome(tensors.pads, unpadded, list(dict.fromkeys(barriers)))
+        return Outcome(tensors.pads, set(unpadded), list(dict.fromkeys(barriers)))
 
     def _restore(self, old: Value, padded: Padded, doomed: set[Operation]) -> Value | None:
         """Redirect the users of an old tensor. Returns it unpadded, if one of them needs that."""

@@ -67,6 +67,13 @@ class PaddingModel(Generic[Op]):
         """The groups of dims that can grow together. Any other dim keeps its real size."""
         return ()
 
+    def unit_pairings(self) -> Iterable[Sequence[Sequence[Link]]]:
+        """For each run of unit dims that may be tied in several ways, those ways, likeliest first.
+
+        These dims are in none of the `links`.
+        """
+        return ()
+
     def tie(self, operands: Mapping[int, int], results: Mapping[int, int]) -> Link:
         """A link between one dim of each of some operands and results, given by position."""
         uses = (Use(self.op, position, dim) for position, dim in operands.items())

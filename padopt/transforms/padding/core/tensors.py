@@ -131,12 +131,17 @@ class Tensors:
         source = self.produced.get(value) or Padded(value, (None,) * len(growths))
         if source.growths == growths:
             return source
-        padding = demand.value if demand else zero_of(value.tensor_type.element)
+        padding = demand.value if demand else None
+        # The demand may come from a later op, whose zero point is not defined yet.
+        if padding is None or (isinstance(padding, Value) and not is_available(padding, user)):
+            padding = zero_of(value.tensor_type.element)
         key = value, growths, padding
         if key in self._converted:
             return self._converted[key]
         builder, is_shared = self._place(value, padding, user)
-        if is_uniform(value):
+        if 0 in grown_type(value, growths).shape:
+            converted = self.empty(value, growths, builder)  # LLVM cannot compile its pad.
+        elif is_uniform(value):
             converted = self._remade(value, growths, builder)
         else:
             unpadded = self.unpad(value, source, growths, builder)
@@ -176,7 +181,10 @@ class Tensors:
             return empty
         filled = builder.insert(FillOp.build(op.operands[0], empty.value)).result
         name_after(filled, value, "padded")
-        return Padded(filled, growths, Contents(scalar_of(op.operands[0])))
+        is_converted = op.operands[0].type is not value.tensor_type.element
+        return Padded(
+            filled, growths, Contents() if is_converted else Contents(scalar_of(op.operands[0]))
+        )
 
     def unpad(self, value: Value, source: Padded, wanted: Growths, builder: Builder) -> Padded:
         """The padded tensor without whatever padding is in the way of the wanted shape."""
@@ -228,7 +236,7 @@ class Tensors:
     def reset(self, value: Value, padded: Padded, demand: Demand, user: Operation) -> Padded:
         """The padded tensor with each border that does not meet the demand filled anew."""
         grown = grown_dims(padded.growths)
-        if demand.is_met(padded.contents, grown):
+        if demand.is_met(padded.contents, grown) or 0 in padded.value.tensor_type.shape:
             return padded
         key = padded.value, demand
         if key in self._converted:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from padopt.analysis.bounds import Bounds
 from padopt.analysis.cache import Analyses
+from padopt.analysis.loop_roles import roles_of
 from padopt.analysis.sizes import Sizes
 from padopt.analysis.tensor_ops import tensor_ops
 from padopt.dialects.linalg import LinalgOp
@@ -20,6 +21,7 @@ from padopt.transforms.padding.core.dim_classes import DimClasses
 from padopt.transforms.padding.core.growth import Growth, Plan
 from padopt.transforms.padding.core.links import Link
 from padopt.transforms.padding.core.model import model_of
+from padopt.transforms.padding.function.unit_dims import tie_unit_dims
 from padopt.transforms.padding.one_op.shapes import MAX_SIZE
 from padopt.transforms.utils.iteration_space import is_window, static_size, window_extent
 
@@ -61,14 +63,32 @@ def plan(
     }
     budget = max((_unit_budget(op, needed[op]) for op in wanted), default=0)
 
+    fixed: list[Extent] = []
+
     def may_link(op: Operation, link: Link) -> bool:
-        """A dim of size 1, such as a batch, grows only in ops as small as those that ask for it."""
         is_needed = link.loop in needed.get(op, ())
         if link.windows and not (is_needed and _can_slide(link)):
             return False
-        return is_needed or all(static_size(e) != 1 for e in link.extents) or _work(op) <= budget
+        if is_needed or all(static_size(extent) != 1 for extent in link.extents):
+            return True
+        # A dim of size 1, such as a batch, multiplies the work if it grows. So it grows in no
+        # other matmul, and only in ops as small as those that ask for it.
+        if roles_of(op):
+            fixed.extend(link.extents)
+            return False
+        return _work(op) <= budget
 
     classes = DimClasses(ops, sizes, may_link)
+    if budget:
+        asked: tuple[list[Link], list[Link]] = [], []
+        for op in wanted:
+            batch = roles.loops("batch") if (roles := roles_of(op)) else []
+            for link in classes.links.get(op, ()):
+                asked[link.loop in batch].extend([link] * (link.loop in needed[op]))
+        # A batch that is asked for too is still no row.
+        for own, others in (asked, asked[::-1]):
+            apart = [extent for link in others for extent in link.extents]
+            tie_unit_dims(classes, own, [*fixed, *apart], may_link)
     multiples: dict[Hashable, int] = {}
     members: dict[Hashable, list[tuple[LinalgOp, Link]]] = {}
     declined = {}

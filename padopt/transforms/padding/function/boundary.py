@@ -11,7 +11,7 @@ name the function. Only static tensors move, since a padded tensor does not tell
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from padopt.analysis.symbol_uses import uses_of_symbol
+from padopt.analysis.symbol_uses import SymbolUsers
 from padopt.dialects.func import CallOp, FuncOp, ReturnOp
 from padopt.dialects.tensor import PadOp
 from padopt.ir import (
@@ -46,13 +46,13 @@ class Plan(NamedTuple):
     """The arguments whose pad stays, since it is not constant, or they are padded already."""
 
 
-def plan(function: Operation, outcome: Outcome) -> Plan | Declined | None:
+def plan(function: Operation, outcome: Outcome, symbols: SymbolUsers) -> Plan | Declined | None:
     """Choose the pads and unpads to move; None if the function has none at its boundary."""
     entry, pads = function.regions[0].block, {}
     kept: list[Value] = []
-    for pad, source in outcome.pads.items():
+    for source, pad in [(a, op) for a in entry.arguments for op in a.users if op in outcome.pads]:
         assert isinstance(pad, PadOp)
-        if source in entry.arguments and pad.parent is not None and source.index not in pads:
+        if outcome.pads[pad] is source and source.index not in pads:
             is_new = not _has_stated_padding(function, source)
             if (
                 is_new
@@ -73,7 +73,7 @@ def plan(function: Operation, outcome: Outcome) -> Plan | Declined | None:
     if not isinstance(function, FuncOp):
         message = f"the signature of {function.name} stays: padopt does not know that op"
         return Declined("signature-fixed", message, hint="use func.func, or boundary=same")
-    users = uses_of_symbol(function)
+    users = symbols.of(function)
     if other := next((user for user in users if not isinstance(user, CallOp)), None):
         message = f"the signature of @{function.sym_name} stays: more than calls refer to it"
         return Declined("signature-fixed", message, other, hint="use boundary=same")

@@ -5,7 +5,7 @@
 becomes
 
     %fits = arith.cmpi sle, %rows, %c8
-    %y = scf.if %fits { pad %x to 8 rows; the body on tensor<8x...>; cut } else { the original }
+    %y = scf.if %fits { pad %x to 8 rows; a static body; unpad } else { the original }
 
 The dim is followed through the ops that always run, since only those prove two sizes equal. The ops
 from the first that touches it to the last are copied, so padopt must know them all.
@@ -21,7 +21,7 @@ from padopt.analysis.effects import holds_unknown_op
 from padopt.analysis.sizes import Sizes
 from padopt.analysis.tensor_ops import is_uniform, tensor_ops
 from padopt.dialects.linalg import LinalgOp
-from padopt.ir import DYNAMIC, Extent, Formula, Operation, TensorType, Value, is_available
+from padopt.ir import DYNAMIC, INDEX, Extent, Formula, Operation, TensorType, Value, is_available
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
@@ -30,6 +30,9 @@ from padopt.transforms.padding.core.dim_classes import DimClasses
 from padopt.transforms.padding.core.growth import Growth, Plan
 from padopt.transforms.padding.core.links import Link
 from padopt.transforms.utils.iteration_space import may_overrun, subscripts_of
+
+_DIM_OPS = ("tensor.dim", "memref.dim")
+_TAKE_ANY_INDEX = tuple(f"affine.{name}" for name in ("apply", "min", "max", "yield"))
 
 
 class Bucketing(NamedTuple):
@@ -137,6 +140,9 @@ def plan(
         unknown = next(op for op in holder.walk() if op.is_unknown)
         message = f"not bucketed: {unknown.name}, which padopt does not know, would be copied"
         return Declined("unknown-op", message, unknown, hint="move it above the first layer")
+    if user := _needs_top_level_symbol(body):
+        message = f"not bucketed: an operand of {user.name} would no longer be an affine symbol"
+        return Declined("affine-symbol", message, user, hint="compute it above the first layer")
     known = [
         size
         for size in equal.values()
@@ -149,6 +155,18 @@ def plan(
         for pair in subscripts_of(op)
     )
     return Bucketing(dim, body, known, needs_elements)
+
+
+def _needs_top_level_symbol(body: Sequence[Operation]) -> Operation | None:
+    """An affine op with a bound or a subscript that is valid only outside an `scf.if`."""
+    computed = {value for op in body if op.constant_value() is None for value in op.results}
+    for op in (inner for outer in body for inner in outer.walk()):
+        indices = [value for value in op.operands if value.type is INDEX or op.name in _DIM_OPS]
+        if not computed.isdisjoint(indices):
+            if op.name.startswith("affine.") and op.name not in _TAKE_ANY_INDEX:
+                return op
+            computed.update(op.results)
+    return None
 
 
 def apply(

@@ -46,6 +46,7 @@ def plan(
         return is_crossed and all(sizes.are_equal(first, e) for e in others)
 
     classes = DimClasses(ops, sizes, may_link)
+    classes.add_likeliest_pairings(may_link)
 
     def ends(found: dict[Operation, Growths], of_result: bool) -> set[Hashable]:
         values = ((op.result if of_result else op.operands[0], g) for op, g in found.items())

@@ -11,7 +11,7 @@ padding to hold becomes a loop invariant: it is reset before the loop, and befor
 from collections.abc import Iterable, Sequence
 
 from padopt.analysis.neutral import PaddingValue
-from padopt.analysis.padding_contents import Contents, Demand, scalar_of
+from padopt.analysis.padding_contents import Contents, Demand
 from padopt.analysis.sizes import Sizes
 from padopt.dialects.func import CallOp
 from padopt.dialects.scf import IfOp
@@ -120,9 +120,7 @@ class LoopModel(_RegionModel[LoopLike], op=LoopLike):
         for result, iter_arg, twin in zip(self._grown, old, added, strict=True):
             growths, contents = engine.plan.of_value(result), Contents()
             if demand := self._invariant(result, engine):
-                contents = contents.overwritten(
-                    grown_dims(growths), demand.dims, scalar_of(demand.value)
-                )
+                contents = demand.contents(grown_dims(growths))
             engine.tensors.produced[iter_arg] = Padded(twin, growths, contents)
             self._reaching[result] = [contents]
             name_after(twin, iter_arg, "padded")

@@ -86,8 +86,7 @@ class StructuredModel(LoopNestModel[LinalgOp], op=LinalgOp):
         return is_output and self.maps[position].is_permutation and not self.reads(position)
 
     def forwards(self, use: Use, defined: Value, padding: PaddingValue) -> bool:
-        yielded = self.op.region.block.terminator.operands[defined.index]
-        return yielded is self.op.argument_of(use.position)
+        return self.op.copied_operand(defined.index) == use.position
 
     def remedy(
         self,

@@ -101,6 +101,9 @@ def plan(op: Tileable, options: Options, analyses: Analyses) -> Plan | Declined:
     reused, grown = {}, []
     contents: list[PaddingValue | AbstractScalar] = list(values)
     for n in padded:
+        if _stays_empty(op.operands[n], shapes[n]):
+            grown.append(n)  # LLVM cannot compile a pad of no elements.
+            continue
         if is_uninitialised(op.operands[n]) and options.grows_empties and not options.is_nofold(n):
             contents[n] = AbstractScalar()
             if not model.reads(n) or accepts(contents):
@@ -115,6 +118,11 @@ def plan(op: Tileable, options: Options, analyses: Analyses) -> Plan | Declined:
         else:
             contents[n] = values[n]
     return Plan(op, model, options, loops, shapes, padded, values, reused, grown, masking, caveats)
+
+
+def _stays_empty(operand: Value, shape: Sequence[PaddedDim | None]) -> bool:
+    pairs = zip(operand.tensor_type.shape, shape, strict=True)
+    return any(size == 0 and target is None for size, target in pairs)
 
 
 def _describe(values: Sequence[PaddingValue], operands: Sequence[int]) -> str:
