@@ -86,9 +86,9 @@ def plan(
             for link in classes.links.get(op, ()):
                 asked[link.loop in batch].extend([link] * (link.loop in needed[op]))
         # A batch that is asked for too is still no row.
-        for own, others in (asked, asked[::-1]):
+        for these, others in (asked, asked[::-1]):
             apart = [extent for link in others for extent in link.extents]
-            tie_unit_dims(classes, own, [*fixed, *apart], may_link)
+            tie_unit_dims(classes, these, [*fixed, *apart], may_link)
     multiples: dict[Hashable, int] = {}
     members: dict[Hashable, list[tuple[LinalgOp, Link]]] = {}
     declined = {}
