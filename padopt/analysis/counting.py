@@ -11,7 +11,7 @@ from padopt.ir import Extent, Formula, Operation, Quantity, Value
 from padopt.ir.sizes import Atom
 
 MAX_POINTS = 20_000
-"""Iterations that are gone through one by one, where a range or a size depends on a loop."""
+"""The most iterations to enumerate, where a range or a size depends on an outer loop."""
 _MAX_DEPTH = 40
 _MAX_SPELLED_DEPTH = 4
 
@@ -40,7 +40,7 @@ def product(factors: Sequence[Count]) -> Count:
 
 
 def _condition(inside: Operation, branch: Operation) -> str:
-    """A name, in brackets, for the case that the region which holds `inside` runs."""
+    """The factor, such as `[%c]`, that stands for whether the region around `inside` runs."""
     region = next(n for n, each in enumerate(branch.regions) if inside.parent in each.blocks)
     if branch.name == "scf.if" and branch.operands[0].name:
         return f"[{'not ' * region}{branch.operands[0]}]"
@@ -87,7 +87,7 @@ class Sum:
 
 
 class Counter:
-    """For one op, in IR that does not change meanwhile. A run is one call of its function."""
+    """Counts the runs of one op in one call of its function. The IR must not change meanwhile."""
 
     def __init__(self, op: Operation) -> None:
         self._facts = FactCache()
@@ -137,7 +137,7 @@ class Counter:
         return Sum.of(parts)
 
     def once(self, factors: Sequence[Formula]) -> Sum:
-        """A product of sizes in one run."""
+        """The product of the sizes in one run of the op."""
         return Sum.of([*self._conditions, *map(self.number_or_formula, factors)])
 
     def _trips(self, ranges: list[Range]) -> Count:
@@ -150,7 +150,7 @@ class Counter:
             return f"sum over {names} of {_grouped(text)}" if outer else text
 
     def ratio(self, part: Sequence[Formula], whole: Sequence[Formula]) -> float | None:
-        """Of two products, each summed over all runs."""
+        """The ratio of two products of sizes, each summed over all runs; None if it is unknown."""
         ratio = 1.0
         try:
             for ranges, factors in self._independent_groups([*part, *whole]):
@@ -165,7 +165,7 @@ class Counter:
     def _independent_groups(
         self, factors: list[Formula]
     ) -> list[tuple[list[Range], list[Formula]]]:
-        """Ranges and factors that share no loop with those of another group."""
+        """Splits the ranges and the factors into groups that share no loop."""
         groups: list[tuple[frozenset[Value], list[Formula]]] = []
         entries: list[tuple[frozenset[Value], list[Formula]]] = [
             (self._variables_in(each[1:]) | {each.variable}, []) for each in self._ranges
@@ -233,7 +233,7 @@ class Counter:
             return self.spell(quantity)
 
     def spell(self, quantity: Quantity, depth: int = 0) -> str:
-        """In the names of the source, where the values have them."""
+        """The quantity as text, with the names that its values have in the source."""
         formula = self._simplified(Formula.of(quantity), depth)
 
         def name(position: int) -> str:
@@ -243,7 +243,7 @@ class Counter:
         return formula.expr.format(name, name)
 
     def _simplified(self, formula: Formula, depth: int) -> Formula:
-        """The formula with its unnamed sizes put in, so that a pad's amount cancels its source."""
+        """The formula with unnamed sizes expanded, so that a pad's amount cancels its source."""
         atoms: list[Atom] = []
         parts = []
         for atom in formula.atoms:

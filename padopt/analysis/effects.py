@@ -32,17 +32,17 @@ def first_with_effects(op: Operation, ignoring: tuple[Effect, ...] = ()) -> Oper
 
 
 def is_effect_free(op: Operation) -> bool:
-    """It may still be undefined for some operands: see `is_speculatable`."""
+    """Whether the op has no effects. It may still be undefined: see `is_speculatable`."""
     return first_with_effects(op) is None
 
 
 def only_reads(op: Operation) -> bool:
-    """True for an op without effects too."""
+    """Whether the op has no effect other than reading memory."""
     return first_with_effects(op, ("read",)) is None
 
 
 def holds_unknown_op(op: Operation) -> bool:
-    """Then no rewrite may erase the op or empty its regions, even if they never run."""
+    """Whether the op is or holds an unknown op, which no rewrite may erase even if it is dead."""
     return any(inner.is_unknown for inner in _nested(op))
 
 

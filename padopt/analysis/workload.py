@@ -53,9 +53,9 @@ class Workload(NamedTuple):
 
     products: list[Product]
     bytes_copied: Sum
-    """By pads, slices, concats and packs."""
+    """The bytes that pads, slices, concats and packs write."""
     bytes_allocated: Sum
-    """If each tensor that starts a buffer got one of its own, once."""
+    """The bytes needed if each tensor that starts a buffer is allocated once, and never reused."""
 
 
 def measure(root: Operation) -> Workload:

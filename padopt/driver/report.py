@@ -103,7 +103,7 @@ def _fields(cost: PadCost) -> dict[str, object]:
 
 
 def _pad_table(costs: Sequence[PadCost]) -> str:
-    titles = ("Pad", "Shapes", "Padding", "Loops crossed", "Runs before", "Runs after", "Packed")
+    titles = ("Pad", "Shapes", "Padding", "Loops crossed", "Runs before", "Runs after", "Tiles")
     rows = []
     for cost in costs:
         share = cost.padding_share

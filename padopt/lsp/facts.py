@@ -124,4 +124,4 @@ def _hoisting_facts(decision: hoist_padding.Plan | Declined, cost: PadCost) -> I
         return
     yield f"If hoisted: {describe(decision)[1]}."
     if cost.packed_type:
-        yield f"Bytes in the packed tensor: {cost.packed_bytes}."
+        yield f"Bytes in the tensor of tiles: {cost.packed_bytes}."

@@ -10,7 +10,7 @@ from padopt.transforms.hoisting.pads import Options, apply, plan
 from padopt.transforms.hoisting.pads.nest import is_crossed
 from padopt.transforms.hoisting.pads.planning import plan_above
 from padopt.transforms.hoisting.pads.remarks import describe
-from padopt.transforms.hoisting.pads.rewriting import build_packing_nest, record_refusal
+from padopt.transforms.hoisting.pads.rewriting import build_copy_nest, record_refusal
 
 
 @adapter(HoistPadOp)
@@ -52,5 +52,5 @@ def build_packing_loop_nest(op: BuildPackingLoopNestOp, state: State) -> Payload
     decision = plan_above(pad, loop, tuple(op.transpose), state.rewriter.analyses)
     if isinstance(decision, Declined):
         raise definite(op, decision.code, f"could not build packing loop nest: {decision.message}")
-    state.context.applied(pad, "packing-nest", "built a packing nest; the pad stays in its loop")
-    return [[build_packing_nest(decision, state.rewriter)]]
+    state.context.applied(pad, "packing-nest", "built a copy nest; the pad stays in its loop")
+    return [[build_copy_nest(decision, state.rewriter)]]

@@ -12,7 +12,7 @@ from padopt.analysis.bounds.polynomials import Monomial, Polynomial
 from padopt.memo import memoized
 
 MAX_WORK = 20_000
-"""Rows that one query may handle."""
+"""The most rows that one query may handle."""
 MAX_NEW_ROWS = 100
 _MOST_ROWS_REMEMBERED = 24
 
@@ -23,7 +23,7 @@ _Rows = dict[_Direction, Polynomial]
 
 
 class Contradiction(Exception):
-    """No integers satisfy the rows."""
+    """Raised when no integers satisfy the rows."""
 
 
 class Budget:
@@ -49,7 +49,7 @@ def value_range(rows: Sequence[Polynomial], unknown: Monomial, budget: Budget) -
 def _solved(
     rows: tuple[tuple[tuple[Monomial, int], ...], ...], unknown: Monomial
 ) -> tuple[_Range | None, int]:
-    """The range that a whole budget gives, or None for a contradiction, and the work it took."""
+    """The unknown's range, or None for a contradiction, and the work it took on a full budget."""
     budget = Budget()
     try:
         found = _solve(map(dict, rows), unknown, budget)
@@ -100,7 +100,7 @@ def with_products(rows: list[Polynomial], budget: Budget) -> list[Polynomial]:
 
 
 def _insert(table: _Rows, row: Polynomial) -> _Direction | None:
-    """Keep the row if it is the strongest in its direction, which is returned if it is new."""
+    """Keeps the row if it is the strongest in its direction. Returns the direction if it is new."""
     offset = row.get((), 0)
     direction = [item for item in row.items() if item[0]]
     if not direction:
@@ -149,7 +149,7 @@ class _Elimination:
         return row
 
     def cheapest(self) -> Monomial | None:
-        """Prefer an unknown whose elimination is exact over the integers, then one that adds least.
+        """The unknown to eliminate next: an exact elimination first, then the fewest new rows.
 
         Of equals, the one that the rows name first is taken.
         """

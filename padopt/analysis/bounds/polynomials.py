@@ -3,7 +3,7 @@
 Monomial = tuple[int, ...]
 """The variables that are multiplied, sorted. The empty one stands for 1."""
 Polynomial = dict[Monomial, int]
-"""No coefficient is zero."""
+"""The coefficient of each monomial. None of them is zero."""
 
 
 def number(value: int) -> Polynomial:
@@ -23,7 +23,7 @@ def scale(poly: Polynomial, factor: int) -> Polynomial:
 
 
 def add(first: Polynomial, second: Polynomial, factor: int = 1) -> Polynomial:
-    """`first + second * factor`."""
+    """Returns `first + second * factor`."""
     total = dict(first)
     for monomial, coefficient in second.items():
         if merged := total.get(monomial, 0) + coefficient * factor:

@@ -30,7 +30,7 @@ _OPPOSITE: dict[Comparison, Comparison] = {
 
 
 class Answer(Enum):
-    """YES: it always holds. NO: it never does. Only YES is true in a condition."""
+    """Whether a relation holds always (YES) or never (NO). Only YES is true in a condition."""
 
     YES = "yes"
     NO = "no"
@@ -55,7 +55,7 @@ class Bounds(Analysis):
     """Answers questions about index values, and remembers the facts and the answers."""
 
     def __init__(self, assumptions: Iterable[Quantity] = ()) -> None:
-        """Each assumption is taken to be defined and >= 0."""
+        """Bounds under assumptions, each of which is taken to be defined and >= 0."""
         self._assumptions = tuple(assumptions)
         self._defined: tuple[Quantity, ...] = ()
         self._facts = FactCache()
@@ -69,13 +69,13 @@ class Bounds(Analysis):
         return narrower
 
     def where_defined(self, *quantities: Quantity) -> "Bounds":
-        """For places where these exist too: given an induction variable, inside its loop."""
+        """Bounds for places where the quantities are defined, such as inside a variable's loop."""
         narrower = self.assuming()
         narrower._defined += quantities
         return narrower
 
     def proves(self, lhs: Quantity, comparison: Comparison, rhs: Quantity) -> bool:
-        """False means "not proven"."""
+        """Whether the comparison is proven to hold. False means "not proven"."""
         key = _key(lhs), comparison, _key(rhs)
         if key not in self._proofs:
             self._proofs[key] = self._prove(lhs, comparison, rhs)
@@ -97,7 +97,7 @@ class Bounds(Analysis):
         return here.proves(factor, ">", 0) and here.proves(remainder, "==", 0)
 
     def upper(self, quantity: Quantity) -> int | None:
-        """A closed constant bound. In code that is proven never to run, it is 0."""
+        """An inclusive constant upper bound. In code that is proven never to run, it is 0."""
         return self._extreme(quantity, 1)
 
     def lower(self, quantity: Quantity) -> int | None:
@@ -112,7 +112,7 @@ class Bounds(Analysis):
     def upper_in_terms_of(
         self, quantity: Quantity, allowed: Callable[[Atom], bool]
     ) -> Bound | None:
-        """A closed bound that uses only atoms that `allowed` accepts."""
+        """An inclusive upper bound that uses only the atoms that `allowed` accepts."""
         here = self.where_defined(quantity)
         here._shared_budget = Budget()
         expansion = Expansion(self._facts, allowed)
@@ -145,7 +145,7 @@ class Bounds(Analysis):
         return Bound("max", tuple(members))
 
     def _difference(self, lhs: Quantity, rhs: Quantity) -> tuple[Polynomial, Callable[[], System]]:
-        """`lhs - rhs`, and a way to gather what is known, which a constant does not need."""
+        """`lhs - rhs`, and a function that gathers the facts, which a constant does not need."""
         expansion = Expansion(self._facts)
         left, right = expansion.term(lhs), expansion.term(rhs)
 

@@ -11,7 +11,7 @@ from padopt.analysis.bounds.polynomials import Polynomial
 from padopt.analysis.bounds.terms import Relation, Term
 
 MAX_SPLITS = 16
-"""Case splits, one inside the other."""
+"""The deepest nesting of case splits."""
 
 _OBJECTIVE = (-1,)
 
@@ -19,11 +19,11 @@ _OBJECTIVE = (-1,)
 class _Case(NamedTuple):
     rows: list[Polynomial]
     terms: Sequence[Term] = ()
-    """Defined only in this case, like a value that one branch yields."""
+    """The terms that are defined only in this case, such as a value that one branch yields."""
 
 
 class System:
-    """What holds wherever some terms are all defined. Only their producers are consulted."""
+    """The inequalities that hold wherever some terms are all defined, from their producers."""
 
     def __init__(self, terms: Iterable[Term], rows: Iterable[Polynomial], budget: Budget) -> None:
         self._budget = budget
@@ -34,11 +34,14 @@ class System:
         self._include(terms)
 
     def proves(self, goal: Polynomial) -> bool:
-        """Whether `goal >= 0`."""
+        """Whether `goal >= 0` is proven."""
         return self._excludes(poly.shift(poly.scale(goal, -1), -1))
 
     def maximum(self, objective: Polynomial, reached: float = -inf) -> float:
-        """An upper bound, at least `reached`: an int, inf if there is none, -inf if unreachable."""
+        """An upper bound on the objective, no less than `reached`.
+
+        It is inf if no bound is found, and -inf if the system has no solution.
+        """
         link = poly.subtract(objective, {_OBJECTIVE: 1})
         rows = [link] if reached == -inf else [link, poly.shift({_OBJECTIVE: 1}, -int(reached) - 1)]
         try:
@@ -77,7 +80,7 @@ class System:
             yield system
 
     def _include(self, terms: Iterable[Term]) -> None:
-        """Breadth first, so that the choices nearest to the query are split first."""
+        """Adds the facts of the terms, breadth first, to split the nearest choices first."""
         pending = deque(terms)
         conditional: list[tuple[Polynomial, Relation, list[Polynomial]]] = []
         while pending:
@@ -122,7 +125,7 @@ class System:
 
 
 def _conditions(relation: Relation) -> list[Polynomial]:
-    """What must be >= 0 for the relation to hold, leaving out what plainly is."""
+    """The polynomials that must be >= 0 for the relation to hold, without the obvious ones."""
     rows = [term.value for term in relation.given]
     if relation.kind == "quotient":
         rows.append(poly.shift(relation.operands[1].value, -1))

@@ -1,4 +1,4 @@
-"""Bounds in terms of chosen atoms: each other variable gives way to one of its own bounds."""
+"""Finds upper bounds in terms of chosen atoms, by replacing each other variable with a bound."""
 
 from collections.abc import Callable
 from math import gcd
@@ -23,7 +23,7 @@ class Substitution:
         self._steps_left = MAX_STEPS
 
     def upper(self, value: Polynomial) -> Estimate | None:
-        """A bound that uses only the atoms at which the expansion stopped."""
+        """An upper bound on the value that uses only the chosen atoms; None if none is found."""
         unwanted = self._unwanted(value)
         if not unwanted:
             return [[value]]
@@ -52,7 +52,7 @@ class Substitution:
         return best
 
     def formula(self, value: Polynomial) -> Formula | None:
-        """None if a variable stands for no atom."""
+        """The polynomial as a formula; None if one of its variables stands for no atom."""
         total = Formula(constant(0))
         for monomial in sorted(value, key=lambda each: (not each, value[each] < 0, each)):
             product = Formula(constant(1))
@@ -113,7 +113,7 @@ class Substitution:
     def _without_quotient(
         self, relation: Relation, factor: Polynomial, rest: Polynomial, sign: int
     ) -> list[list[Polynomial]]:
-        """Options for `factor * quotient + rest`; the max of each is an upper bound."""
+        """Upper bounds on `factor * quotient + rest`. Each list bounds it by its maximum."""
         dividend, divisor = (operand.value for operand in relation.operands)
         if not self._holds(poly.shift(divisor, -1)):
             return []
@@ -139,7 +139,7 @@ class Substitution:
 
 
 def _limits(relation: Relation, sign: int) -> list[list[Polynomial]]:
-    """Options for an upper (sign 1) or lower limit: the farthest member of each is one."""
+    """The bounds that a relation gives: the max of each list if `sign` is 1, and else the min."""
     kind, operands = relation.kind, [operand.value for operand in relation.operands]
     if kind == "induction":
         return [[_last_iteration(*operands) if sign > 0 else operands[0]]]
@@ -149,7 +149,7 @@ def _limits(relation: Relation, sign: int) -> list[list[Polynomial]]:
 
 
 def _last_iteration(lower: Polynomial, upper: Polynomial, step: Polynomial) -> Polynomial:
-    """A limit that needs no division: `upper - 1`, or less where the step is known to divide."""
+    """A bound on an induction variable: `upper - 1`, or less if the step divides the range."""
     span = poly.subtract(upper, lower)
     common = gcd(*step.values(), *(c for monomial, c in span.items() if monomial)) or 1
     return poly.shift(upper, -1 - (span.get((), 0) - 1) % common)

@@ -12,7 +12,7 @@ from padopt.ir.sizes import Atom
 
 # Past these limits a quantity is an unknown, so a query's cost does not grow with the function.
 MAX_DEPTH = 160
-"""Levels of expressions and producers together."""
+"""The deepest that a query follows expressions and producers, counted together."""
 MAX_ATOMS = 200
 MAX_DEGREE = 4
 MAX_MONOMIALS = 32
@@ -43,7 +43,7 @@ _AT_LEAST_ZERO = Relation("at-least", (Term({}),))
 
 
 class FactCache(dict[Atom, Sequence[Fact]]):
-    """Asks each atom's owner once."""
+    """The facts about each atom. The op that defines an atom is asked only once."""
 
     def __missing__(self, atom: Atom) -> Sequence[Fact]:
         value = _value_of(atom)
@@ -98,7 +98,7 @@ class Expansion:
         return self._expression(formula.expr, formula.atoms, depth)
 
     def quotient(self, dividend: Term, divisor: Term) -> Term:
-        """Rounds down. Equal quotients share one variable."""
+        """The term for `dividend floordiv divisor`. Equal quotients share one variable."""
         parts = (dividend, divisor)
         if not divisor.value:
             return self._variable(parts)

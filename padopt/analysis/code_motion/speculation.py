@@ -28,7 +28,7 @@ from padopt.ir import (
 from padopt.ir.sizes import Atom
 
 LARGEST_HARMLESS_SIZE = 1 << 16
-"""A larger constant bound on a run-time size is more likely a type's range than a real size."""
+"""The largest constant that counts as a bound on a size. A larger one is likely a type's range."""
 
 
 def is_speculatable(op: Operation, bounds: Bounds) -> bool:

@@ -17,7 +17,10 @@ class LoopDim(NamedTuple):
 
     @property
     def limits(self) -> list[tuple[Quantity, Quantity]]:
-        """Each lower bound with each upper one. The range is empty unless all pairs rise."""
+        """Each pair of a lower and an upper bound.
+
+        The loop runs only if lower < upper in every pair.
+        """
         return list(product(self.range.lower_bounds, self.range.upper_bounds))
 
     def constant_trips(self) -> int | None:

@@ -14,12 +14,15 @@ class AbstractScalar(NamedTuple):
     identity: object = None
     """Scalars with equal identities other than None are equal."""
     is_real: bool = False
-    """It is data, not padding: all real scalars occur together in an iteration of the original."""
+    """Whether it is data, not padding.
+
+    All real scalars occur together in some original iteration.
+    """
     is_defined: bool = False
-    """It is neither poison nor uninitialised, which no factor of zero can cancel."""
+    """Whether it is neither poison nor uninitialised. A factor of zero does not cancel those."""
     is_finite: bool = False
     is_zero: bool = False
-    """It is a zero of either sign."""
+    """Whether it is a zero of either sign."""
 
     @classmethod
     def of_constant(cls, constant: Attribute | None) -> "AbstractScalar":

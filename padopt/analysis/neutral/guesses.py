@@ -10,10 +10,10 @@ from padopt.ir import Block, Operation, Value, constant_of
 from padopt.ir.algebra import Number, Operator
 
 MAX_GUESSES = 4
-"""The limit for each value of the body."""
+"""The most guesses to keep for each value of the body."""
 
 Inverse = Callable[[float, float], float]
-"""From a wanted result and the constant operand to the other operand."""
+"""Computes one operand from the wanted result and the other operand, which is a constant."""
 
 _INVERSES: dict[Operator | None, tuple[Inverse, Inverse]] = {
     "add": (lambda wanted, rhs: wanted - rhs, lambda wanted, lhs: wanted - lhs),
@@ -36,7 +36,7 @@ def guess_values(body: Block) -> dict[Value, list[float]]:
 
 
 def _wanted_by(op: Operation, position: int) -> list[float]:
-    """The operand that makes the op itself harmless or neutral."""
+    """The values of an operand that make the op harmless or neutral."""
     algebra = op.algebra
     if algebra.operator == "look-up":
         return [0]
@@ -47,7 +47,7 @@ def _wanted_by(op: Operation, position: int) -> list[float]:
 
 
 def _inverted(op: Operation, position: int, results: list[float]) -> Iterator[float]:
-    """The operands that would give these results."""
+    """The values of one operand for which the op would give these results."""
     operator = op.algebra.operator
     if len(op.operands) == 1:
         yield from (-number if operator == "negate" else number for number in results)

@@ -1,4 +1,4 @@
-"""What a linalg op's body does in the iterations that padding adds, and values that suit them.
+"""Finds and checks padding values for which a linalg op's added iterations change no result.
 
 An added iteration is past the end of one or more loops. If such a loop indexes an output by itself,
 the iteration writes to padding that is thrown away, and need only be harmless. Otherwise it must be
@@ -43,11 +43,11 @@ class _IterationKind(NamedTuple):
     """A kind of added iteration, as bit sets."""
 
     in_padding: int = 0
-    """The operands that it reads in their padding."""
+    """The operands whose padding the iteration reads."""
     shifted: int = 0
-    """Those that it may read anywhere, because a window has grown."""
+    """The operands that it may read at any position, because a window has grown."""
     indices: int = 0
-    """The loops that it is past the end of, among those that `linalg.index` reads."""
+    """The loops whose real range it is past, among those that `linalg.index` reads."""
 
     def __or__(self, other: "_IterationKind") -> "_IterationKind":
         return _IterationKind(*(a | b for a, b in zip(self, other, strict=True)))

@@ -10,7 +10,7 @@ from padopt.transforms.constants import DEFAULT_MAX_BYTES
 
 @dataclass(frozen=True)
 class FoldConstants(Pass):
-    """Compute pads, packs, transposes, reshapes and packing nests of constants now."""
+    """Compute pads, packs, transposes, reshapes and copy nests of constants now."""
 
     max_bytes: int = option(DEFAULT_MAX_BYTES, "The most that one new constant may take.")
 

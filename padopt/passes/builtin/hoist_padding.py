@@ -12,7 +12,7 @@ from padopt.transforms.hoisting.pads import Options, apply, plan
 from padopt.transforms.hoisting.pads.planning import NothingToHoist
 from padopt.transforms.hoisting.pads.remarks import describe, describe_refusal, subject_of
 from padopt.transforms.hoisting.pads.rewriting import Hoisted, cost_before, record_refusal
-from padopt.transforms.hoisting.pads.sharing import PackedTensors, carrier_of
+from padopt.transforms.hoisting.pads.sharing import SharedTiles, carrier_of
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,9 @@ class HoistPadding(Pass):
         None, "Carry padded accumulators through their loops. By default only auto does."
     )
     max_bytes: int | None = option(
-        None, "The most that one packed tensor may take. By default auto keeps to 256 MiB."
+        None, "The most that one tensor of tiles may take. By default auto keeps to 256 MiB."
     )
-    forall: bool = option(False, "Leave scf.forall loops too, and pack the tiles in parallel.")
+    forall: bool = option(False, "Leave scf.forall loops too, and store the tiles in parallel.")
 
     def check(self) -> None:
         if self.transpose and not is_permutation(self.transpose):
@@ -78,7 +78,7 @@ class _Hoister:
         self._context = context
         self._options = options
         self._records = context.records if context.wants_records else None
-        self._packs = PackedTensors()
+        self._shared = SharedTiles()
 
     def hoist_with_riders(self, pad: PadOp, riders: list[PadOp]) -> None:
         """`riders` are padded again by `pad`. They move with it, or else each on its own."""
@@ -101,7 +101,7 @@ class _Hoister:
         decision = plan(pad, self._options, context.rewriter.analyses)
         if not isinstance(decision, Declined):
             code, message = describe(decision)
-            hoisted = apply(decision, context.rewriter, self._records, self._packs)
+            hoisted = apply(decision, context.rewriter, self._records, self._shared)
             if hoisted.shares_with:
                 message += f"; it shares that tensor with {hoisted.shares_with}"
             context.applied(pad.location, code, message)

@@ -84,7 +84,7 @@ class _Merger:
                     self.counts["merged"] += 1
 
     def _is_effect_free(self, op: Operation) -> bool:
-        """Only for an op whose regions have been visited, which left the answer for its ops."""
+        """Whether the op has no effects. Its regions must have been visited already."""
         if op.is_unknown or op.own_effects():
             is_free = False
         elif not op.regions:
@@ -129,7 +129,7 @@ def _structure(holder: Operation) -> Hashable:
 
 
 def structure_of(blocks: Sequence[Block], outside: Sequence[Value] = ()) -> Hashable:
-    """What the blocks hold, with their own values and blocks numbered, and those of `outside`."""
+    """A key that is equal for blocks that differ only in their own values and in `outside`."""
     numbers: dict[object, int] = {value: n for n, value in enumerate(outside)}
     parts: list[Hashable] = []
 

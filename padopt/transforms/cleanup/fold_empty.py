@@ -15,7 +15,7 @@ from padopt.transforms.utils.slicing import fit_sizes
 
 
 def patterns(single_use_only: bool = False) -> Patterns:
-    """With `single_use_only`, a slice or a reshape of an empty that has other uses stays."""
+    """The patterns that fold empties. With `single_use_only`, a view of a shared empty stays."""
     made = Patterns()
 
     @made.on("tensor.extract_slice", "tensor.expand_shape", "tensor.collapse_shape")

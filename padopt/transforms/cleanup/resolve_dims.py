@@ -1,4 +1,4 @@
-"""Computes a `dim` from the operands of the ops that made the tensor, so that those may go.
+"""Computes a `dim` from the operands of its tensor's producers, which may then become dead.
 
     %p = tensor.pad %t low[1] high[%h]
     %size = tensor.dim %p, %c0

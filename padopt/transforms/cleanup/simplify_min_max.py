@@ -25,7 +25,7 @@ class Plan(NamedTuple):
 
 
 def plan(op: MapOp, analyses: Analyses, nonnegative: Sequence[Quantity] = ()) -> Plan | Declined:
-    """`nonnegative` holds what the caller knows to be >= 0 wherever the op runs."""
+    """Finds the results to drop. `nonnegative` holds quantities known to be >= 0 at the op."""
     bounds = analyses.get(Bounds).assuming(*nonnegative).where_defined(*op.operands)
     formulas = op.formulas
     beats: Comparison = "<=" if op.relation == "min" else ">="

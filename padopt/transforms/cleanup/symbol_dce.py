@@ -1,4 +1,4 @@
-"""Erases the private symbols that nothing names.
+"""Erases the private symbols that nothing refers to.
 
     func.func private @unused() { ... }
     func.func private @helper() { ... }     =>    func.func private @helper() { ... }
@@ -25,7 +25,7 @@ _VISIBLE_TO_ALL = (None, StringAttr("public"))
 def plan(
     root: Operation, selected: Callable[[Operation], bool]
 ) -> list[tuple[Operation, Declined | None]]:
-    """The unnamed symbols inside `root`, each with the reason why it must stay, if there is one."""
+    """The unreferenced symbols inside `root`, each with the reason why it must stay, if any."""
     top = [root, *root.ancestors()][-1]
     private = [op for op in top.walk() if _is_private_symbol(op)]
     candidates = [op for op in private if op is not root and root.contains(op) and selected(op)]
@@ -56,7 +56,7 @@ def _why_it_stays(symbol: Operation) -> Declined:
 
 
 class _Liveness:
-    """Starts from all candidates, and strikes off those that live ops name."""
+    """Finds the dead symbols, by removing from the candidates those that live ops refer to."""
 
     def __init__(self, top: Operation, candidates: list[Operation]) -> None:
         self.unnamed = set(candidates)
@@ -66,7 +66,7 @@ class _Liveness:
             self._by_name.setdefault(symbol_of(op), []).append(op)
 
     def mark(self, start: Operation) -> None:
-        """Take the op as live, with all that it holds or names, directly or not."""
+        """Marks an op as live, with every symbol that it contains or refers to, directly or not."""
         self.unnamed.discard(start)
         pending = [start]
         while pending and self.unnamed:

@@ -1,4 +1,4 @@
-"""Computes pads, packs, transposes, reshapes and packing nests of constants at compile time.
+"""Computes pads, packs, transposes, reshapes and copy nests of constants at compile time.
 
     %w = arith.constant dense<[1, 2, 3]> : tensor<3xi8>
     %p = tensor.pad %w low[0] high[1] {0}          =>   %p = arith.constant dense<[1, 2, 3, 0]>

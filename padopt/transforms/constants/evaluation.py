@@ -1,7 +1,7 @@
 """Runs the ops that only move elements, on the bytes of constants.
 
 A tensor is a NumPy array whose elements are opaque bytes. It is writeable only while one op alone
-can see it, so a packing nest inserts its tiles in place. This shares nothing with the interpreter,
+can see it, so a copy nest inserts its tiles in place. This shares nothing with the interpreter,
 which therefore can check it.
 """
 

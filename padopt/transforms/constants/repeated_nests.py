@@ -1,4 +1,4 @@
-"""Folds the packing nests of equal layers without running each of them.
+"""Folds the copy nests of equal layers without running each of them.
 
 No element decides where another goes, so a nest moves any weights in the same way. When a nest
 comes a second time, it is run on the numbers of its elements instead, and is then one gather.

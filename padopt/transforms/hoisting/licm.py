@@ -52,7 +52,7 @@ class Plan(NamedTuple):
     op: Operation
     motion: Motion
     sizes: tuple[Value, ...] = ()
-    """The operands to clamp at zero."""
+    """The operands to clamp at zero before the op moves."""
 
 
 def hoist_invariants(
@@ -61,7 +61,10 @@ def hoist_invariants(
     selected: Callable[[Operation], bool] = lambda op: True,
     report: Report = lambda op, outcome: None,
 ) -> None:
-    """Moves ops out of one loop. `report` hears of each invariant op before it moves or stays."""
+    """Moves invariant ops out of one loop.
+
+    `report` is called for each, before it moves or stays.
+    """
     guards = _LoopHoister(loop, rewriter).run(selected, report)
     _join(guards, rewriter)
 
@@ -93,7 +96,7 @@ def _join(guards: list[IfOp], rewriter: Rewriter) -> None:
 
 
 class _LoopHoister:
-    """Plans and moves the invariant ops of one loop, each before it looks at the next."""
+    """Moves the invariant ops of one loop in order, since a move can make later ops invariant."""
 
     def __init__(self, loop: AnyLoop, rewriter: Rewriter) -> None:
         self._loop = loop
@@ -102,7 +105,7 @@ class _LoopHoister:
         self._guards: dict[IfOp, None] = {}
 
     def run(self, selected: Callable[[Operation], bool], report: Report) -> list[IfOp]:
-        """Returns the guards that it made."""
+        """Hoists the selected invariant ops, and returns the `scf.if` guards that it made."""
         for block in (region.block for region in self._loop.regions):
             for op in block.ops[:-1]:
                 if selected(op) and _is_invariant(op, block):
@@ -153,7 +156,7 @@ class _LoopHoister:
         return Plan(op, "guarded")
 
     def _sizes_to_clamp(self, op: Operation) -> tuple[Value, ...]:
-        """The sizes that may be negative, if nothing else can harm the op; otherwise none."""
+        """The size operands that may be negative, if clamping them makes the op speculatable."""
         if op.name not in _SIZED_BY_OPERANDS:
             return ()
         # The ops of a region may be undefined, and so may a pad whose type rules out a size.
@@ -204,6 +207,6 @@ def _is_invariant(op: Operation, body: Block) -> bool:
 
 
 def _type_fixes_an_amount(pad: PadOp) -> bool:
-    """Whether the result type has a static size that the amounts leave open."""
+    """Whether the pad's result type has a static size that its amounts do not imply."""
     inferred = PadOp.infer_type(pad.source.tensor_type, pad.mixed_low, pad.mixed_high)
     return inferred.shape != pad.result.tensor_type.shape

@@ -125,7 +125,7 @@ def _sizes(op: PadOp | EmptyOp) -> list[Size]:
 
 
 def _fills_static_tile(op: PadOp | EmptyOp, position: int, variance: LoopVariance) -> bool:
-    """Whether this is a high amount that varies only to keep a static size as it is."""
+    """Whether a pad's high amount varies only so that the result keeps its static size."""
     shape = op.result.tensor_type.shape
     dim = position - len(shape)
     if not isinstance(op, PadOp) or dim < 0:
@@ -142,7 +142,7 @@ def _prefer_constant(bound: Bound) -> Bound:
 
 
 def _unfit_region(pad: PadOp, limits: Sequence[Bound | None]) -> Declined | None:
-    """The refusal for a region that cannot run at more positions, or at shifted ones."""
+    """Declines a pad whose region cannot be run for more indices, or for shifted ones."""
     if refusal := effect_in_region(pad):
         return refusal
     if pad.padding_value is not None and all(op.is_total for op in pad.region.walk()):

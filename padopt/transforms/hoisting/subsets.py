@@ -1,4 +1,4 @@
-"""Has a loop carry the part of a tensor that each iteration takes out and puts back.
+"""Hoists a slice that each iteration extracts and inserts again, by making it an iter_arg.
 
     %r = scf.for ... iter_args(%t = %init) {
       %s = tensor.extract_slice %t[%o] [4] [1]
@@ -40,7 +40,7 @@ from padopt.transforms.utils.subsets import Subset, Transfer, is_unmasked_inside
 class Plan(NamedTuple):
     loop: LoopLike
     position: int
-    """The place of the tensor among the values that the loop carries."""
+    """The position of the tensor among the loop's iter_args."""
     read: Subset
     write: Subset
     is_guarded: bool
@@ -49,7 +49,7 @@ class Plan(NamedTuple):
 def hoist_subsets(
     loop: LoopLike, rewriter: Rewriter, report: Callable[[Operation, Plan | Declined], None]
 ) -> None:
-    """Hoist all pairs out of one loop. `report` hears of each write that has a matching read."""
+    """Hoists every matching read and write out of one loop. `report` is called for each pair."""
     position, is_guarded = 0, False
     # The list grows, since a part that is carried may have parts that can be carried in turn.
     while position < len(loop.yielded):
@@ -68,7 +68,7 @@ def hoist_subsets(
 def plan(
     loop: LoopLike, position: int, analyses: Analyses, runs: bool = False
 ) -> Iterator[tuple[Operation, Plan | Declined]]:
-    """A decision for each write to a carried tensor. `runs` says that a guard has the loop run."""
+    """Plans or declines each write to one iter_arg. `runs` means that the loop is known to run."""
     if not isinstance(loop.results[position].type, TensorType):
         return
     accesses: list[Subset] = []
@@ -121,7 +121,7 @@ def _follow(loop: LoopLike, position: int, accesses: list[Subset]) -> Operation 
 
 
 def _are_pair(read: Subset, write: Subset, loop: LoopLike) -> bool:
-    """Whether the first reads just what the second writes, and the loop never moves it."""
+    """Whether the read and the write access the same box, which is the same in every iteration."""
     if read.writes or not write.writes or read.part.type is not write.part.type:
         return False
     if not read.box.is_same(write.box) or 0 in map(integer_of, read.box.strides):
@@ -174,7 +174,7 @@ def apply(plan: Plan, rewriter: Rewriter) -> None:
 
 
 def _guard(loop: LoopLike, rewriter: Rewriter) -> None:
-    """Put the loop under an scf.if that holds just where it runs."""
+    """Wraps the loop in an `scf.if` whose condition is that the loop runs at least once."""
     builder = rewriter.before(loop)
     condition = build_run_condition(builder, dims_of(loop))
     guard = builder.insert(IfOp.build(condition, loop.result_types))

@@ -24,11 +24,11 @@ from padopt.rewrite.builder import Builder
 from padopt.rewrite.rewriter import Rewriter
 
 _MAX_JOINED_RESULTS = 64
-"""Each join copies the results so far."""
+"""The limit on the results of a merged `scf.if`, since each merge copies them all."""
 
 
 def as_value(builder: Builder, quantity: Quantity) -> Value:
-    """A value as it is, whatever its type; anything else is computed as an index."""
+    """The quantity as an SSA value. A value keeps its type, and anything else becomes an index."""
     if isinstance(quantity, Value):
         return quantity
     return builder.materialize(builder.compute(quantity))
@@ -57,7 +57,7 @@ def has_placeholder(type_: Type) -> bool:
 
 
 def placeholder(builder: Builder, type_: Type) -> Value:
-    """What a guard yields where the loop does not run, so that nothing reads it."""
+    """A value for a guard to yield where the loop does not run. Nothing reads it."""
     if not isinstance(type_, TensorType):
         return builder.materialize(number_attr(0, type_))
     sizes = [builder.materialize(0) if size == DYNAMIC else size for size in type_.shape]

@@ -10,7 +10,7 @@ from padopt.rewrite.declined import Declined
 
 
 def static_size(quantity: Quantity) -> int | None:
-    """The number that types and constants give, without asking value bounds."""
+    """The size as a number, if types and constants give one. It does not ask value bounds."""
     return Formula.of(quantity).constant
 
 
@@ -70,5 +70,5 @@ def find_obstacle(op: LinalgOp, verb: str) -> Declined | None:
         sizes = sorted({size for size in map(static_size, extents) if size is not None})
         if len(sizes) > 1:
             message = f"not {verb}: dim {loop} has both size {sizes[0]} and size {sizes[1]}"
-            return Declined("sizes-disagree", message, hint="mend the types of the operands")
+            return Declined("sizes-disagree", message, hint="correct the types of the operands")
     return None

@@ -1,4 +1,4 @@
-"""What every rewrite of a tensor.pad shares."""
+"""Checks on a `tensor.pad` that several rewrites share."""
 
 from padopt.analysis.effects import first_with_effects
 from padopt.dialects.tensor import PadOp
@@ -7,7 +7,7 @@ from padopt.rewrite.declined import Declined
 
 
 def negative_amount(pad: PadOp) -> Declined | None:
-    """The refusal for a pad that has a negative constant among its amounts."""
+    """Declines a pad that has a negative constant among its amounts."""
     for side, amounts in (("low", pad.mixed_low), ("high", pad.mixed_high)):
         for dim, amount in enumerate(amounts):
             if (number := integer_of(amount)) is not None and number < 0:
@@ -21,12 +21,12 @@ def negative_amount(pad: PadOp) -> Declined | None:
 
 
 def unfit_for_lowering(pad: PadOp) -> Declined | None:
-    """The refusal for a pad that no slice op can stand in for."""
+    """Declines a pad that cannot be expressed with slice ops."""
     return negative_amount(pad) or mixed_elements(pad.source, pad.result)
 
 
 def mixed_elements(source: Value, result: Value) -> Declined | None:
-    """MLIR's verifier lets a pad or a pack change the element type, but gives that no meaning."""
+    """Declines a pad or a pack that changes the element type, which verifies but has no meaning."""
     before, after = source.tensor_type.element, result.tensor_type.element
     if before is after:
         return None
@@ -35,7 +35,7 @@ def mixed_elements(source: Value, result: Value) -> Declined | None:
 
 
 def effect_in_region(pad: PadOp) -> Declined | None:
-    """The refusal of a rewrite that changes when or how often the pad's region runs."""
+    """Declines a pad whose region has effects, for a rewrite that changes when the region runs."""
     if (culprit := first_with_effects(pad)) is None:
         return None
     message = f"the pad's region holds {culprit.name}, which may use memory or have an effect"
@@ -43,7 +43,7 @@ def effect_in_region(pad: PadOp) -> Declined | None:
 
 
 def has_encoding(pad: PadOp) -> Declined | None:
-    """The refusal of a rewrite that lays the padded tensor out in memory."""
+    """Declines a pad of a tensor with an encoding, for a rewrite that lays it out in memory."""
     for tensor in (pad.source, pad.result):
         if tensor.tensor_type.encoding is not None:
             message = f"{tensor} has an encoding, which may give it another layout in memory"
@@ -52,5 +52,8 @@ def has_encoding(pad: PadOp) -> Declined | None:
 
 
 def pads_around(pad: PadOp) -> int:
-    """How many pads hold this one. The deepest go first, because a pad's region may be copied."""
+    """The number of pads around this one.
+
+    Rewrite inner pads first, since a region may be copied.
+    """
     return sum(isinstance(op, PadOp) for op in pad.ancestors())

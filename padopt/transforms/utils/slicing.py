@@ -34,7 +34,7 @@ def fit_sizes(builder: Builder, sizes: Sequence[Size], shape: Shape) -> list[Siz
 
 
 def stated_sizes(builder: Builder, tensor: Value) -> list[Size]:
-    """A tensor's sizes, in the form that an op needs to give its type."""
+    """A tensor's sizes: numbers where its type is static, and values where it is dynamic."""
     return fit_sizes(builder, builder.sizes(tensor), tensor.tensor_type.shape)
 
 
@@ -109,7 +109,7 @@ def _verifiable(builder: Builder, whole: Value, slice_: Slice) -> Slice:
 
 @contextmanager
 def replacing(op: Operation, rewriter: Rewriter) -> Iterator[Builder]:
-    """A builder before `op`, which must be replaced inside the block.
+    """A context manager that gives a builder before `op`, which the caller must replace.
 
     Afterwards unused index math is gone from the new ops, and each constant stands once, first.
     """

@@ -17,7 +17,7 @@ PATTERNS = Patterns()
 _MAX_MERGED_RESULTS = 16
 """Without a limit, each op in a chain would copy the results of all those before it."""
 _MAX_PRODUCER_OPERANDS = 16
-"""The same for a chain of sums."""
+"""Without a limit, each sum in a chain would copy the operands of all those before it."""
 
 _OperandCase = tuple[int, int | None, bool, bool]
 """An operand's first position, its constant, and whether it is a valid symbol or only a dim."""
@@ -140,7 +140,7 @@ def _composed(op: MapOp) -> tuple[AffineMap, Sequence[Size]]:
 
 
 def _canonical(op: MapOp) -> tuple[AffineMap, Sequence[Size]]:
-    """`_composed` for an op without producers. Most such ops repeat an earlier one's case."""
+    """The canonical map and operands of an op with no producer to compose. The answer is cached."""
     map_, operands = op.map, op.operands
     cases: list[_OperandCase] = []
     for value in operands:

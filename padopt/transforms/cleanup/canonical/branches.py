@@ -11,7 +11,7 @@ from padopt.transforms.utils.control_flow import drop_unused_results, join_with_
 PATTERNS = Patterns()
 
 _MAX_CONDITION_USERS = 64
-"""Each branch on a condition looks at all its users."""
+"""The limit on a condition's users, since each branch on it searches them all."""
 
 
 @PATTERNS.on("scf.if", "scf.index_switch", "scf.execute_region")

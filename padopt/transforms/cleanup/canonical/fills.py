@@ -101,7 +101,7 @@ def fill_instead_of_padding(pad: PadOp, rewriter: Rewriter) -> bool:
 
 
 def _are_apart(first: Slice, second: Slice) -> bool:
-    """Whether their static offsets and sizes show that no element is in both slices."""
+    """Whether the static offsets and sizes of two slices show that they are disjoint."""
     if not (first.has_unit_strides and second.has_unit_strides):
         return False
     lists = (

@@ -49,7 +49,7 @@ def defining_op(value: Value, name: str) -> Operation | None:
 
 
 def is_as_static(type_: Type, other: Type) -> bool:
-    """Whether the first is the second tensor type, but for sizes that only the first knows."""
+    """Whether two tensor types are equal, except that the first may have more static sizes."""
     return (
         isinstance(type_, TensorType)
         and isinstance(other, TensorType)
@@ -78,7 +78,7 @@ def has_integer_operand(op: Operation) -> bool:
 
 
 def static_where_valid(sizes: Sequence[Size]) -> list[Size]:
-    """Constants become numbers, unless they are negative."""
+    """The sizes with each constant as a number, unless it is negative."""
     numbers = map(integer_of, sizes)
     return [size if n is None or n < 0 else n for size, n in zip(sizes, numbers, strict=True)]
 

@@ -79,7 +79,10 @@ def _regrouped(fine: Reassociation, coarse: Reassociation) -> Reassociation | No
 
 
 def _grouped_by_size(fine: Shape, coarse: Shape) -> Reassociation | None:
-    """Runs of static sizes in `fine` whose products are `coarse`. The last takes trailing ones."""
+    """Groups the static sizes of `fine` so that their products are `coarse`.
+
+    Trailing sizes of 1 join the last group.
+    """
     if DYNAMIC in fine + coarse or 0 in fine or not coarse:
         return None
     groups: list[list[int]] = [[]]

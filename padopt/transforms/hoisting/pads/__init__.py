@@ -1,4 +1,4 @@
-"""Moves a pad out of loops: into a packed tensor of tiles, or around a loop that accumulates.
+"""Moves a pad out of loops: into a tensor of tiles, or around a loop that accumulates.
 
 docs/hoisting-algorithm.md walks through the modules.
 """

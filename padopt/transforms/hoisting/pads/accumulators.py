@@ -1,7 +1,7 @@
 """Recognises an accumulator: a padded iter_arg that the loops can carry in padded form.
 
 The *chain* leads from an iter_arg through slices, casts and inner iter_args to the pad. The new
-tile must come back the same way: through a *cut*, the slice that drops the padding, and then
+tile must come back the same way: through an *unpad*, the slice that drops the padding, and then
 through an insertion for each slice of the chain, and a yield for each iter_arg.
 """
 
@@ -34,10 +34,10 @@ from padopt.transforms.hoisting.pads.backward_slice import BackwardSlice
 from padopt.transforms.hoisting.pads.nest import (
     Level,
     describe_loop,
+    indexing_dims,
     initial_value,
     loop_of,
     measured_by,
-    packing_dims,
     yielded_value,
 )
 from padopt.transforms.hoisting.pads.padding_escape import find_escape
@@ -51,16 +51,16 @@ class Accumulator(NamedTuple):
     chain: list[Value]
     """The values from the pad's source out to the outermost iter_arg."""
     padded: Value
-    """The new tile, before its padding is cut off."""
+    """The updated tile, before it is unpadded."""
     copy_back: Operation | None
     start: Value | None = None
     """In place of a pad, the loops start from this padded tensor, or a fill of this scalar."""
     is_padding_read: bool = False
-    """The padding matters, and each new tile is known to have the pad's value there again."""
+    """Whether the padding can affect a result. If so, each iteration is known to restore it."""
 
 
 def is_tiled_output(iter_arg: Value, bounds: Bounds) -> bool:
-    """Whether each iteration reads and replaces another slice of the iter_arg, and no more."""
+    """Whether each iteration only reads and replaces its own slice of the iter_arg."""
     if (yielded := yielded_value(iter_arg)) is not None:
         insert = _without_casts(yielded).op
     else:
@@ -71,13 +71,13 @@ def is_tiled_output(iter_arg: Value, bounds: Bounds) -> bool:
     ):
         return False
     levels = BackwardSlice(extracts[0], bounds, may_harm=True).leave(iter_arg.block, iter_arg)
-    return not isinstance(levels, Declined) and bool(packing_dims(levels))
+    return not isinstance(levels, Declined) and bool(indexing_dims(levels))
 
 
 def find_accumulator(
     pad: PadOp, blocks: list[Block], analyses: Analyses
 ) -> Accumulator | Declined | None:
-    """The accumulator that the most loops carry; None if no chain leads to an iter_arg."""
+    """The accumulator behind the pad, through as many loops as possible; None if there is none."""
     backward_slice = BackwardSlice(pad, analyses.get(Bounds))
     levels: list[Level] = []
     found: Accumulator | Declined | None = None
@@ -85,7 +85,7 @@ def find_accumulator(
         outer = backward_slice.leave(block, chain[-1])
         if isinstance(outer, Declined):
             return found or outer._replace(hint="")
-        if packing_dims(outer):
+        if indexing_dims(outer):
             return found or _not_accumulated(chain[-1], "the tile changes", outer[0].op)
         levels = outer + levels
         deeper = _Matcher(pad, chain, analyses).match(levels)
@@ -96,7 +96,7 @@ def find_accumulator(
 
 
 def _chains(pad: PadOp, blocks: list[Block]) -> Iterator[tuple[Block, list[Value]]]:
-    """Each loop body in turn, with the chain from the pad's source out to its iter_arg."""
+    """Each enclosing loop body, with the values from the pad's source out to its iter_arg."""
     chain, value = [], pad.source
     for block in blocks:
         while isinstance(value.op, ExtractSliceOp | CastOp) and value.block is block:
@@ -117,12 +117,12 @@ def _not_accumulated(iter_arg: Value, why: str, culprit: Operation | Value) -> D
         "not-an-accumulator",
         f"{describe_loop(iter_arg.owner)} cannot carry {iter_arg} in padded form: {why}",
         culprit,
-        hint="each iteration must cut the padding off, and put the tile back where it came from",
+        hint="each iteration must unpad the tile, and put it back where it came from",
     )
 
 
 class _Matcher:
-    """Checks that the new tile comes back along one chain, and that nothing else reads it."""
+    """Checks that the updated tile is written back where it was read, and has no other reader."""
 
     def __init__(self, pad: PadOp, chain: list[Value], analyses: Analyses) -> None:
         self._pad = pad
@@ -130,11 +130,11 @@ class _Matcher:
         self._analyses = analyses
         self._bounds = bounds = analyses.get(Bounds)
         self._at_pad = bounds.assuming(*pad.preconditions() or ())
-        """What holds in an iteration that has run the pad."""
+        """Value bounds under the assumption that the pad has run in this iteration."""
         self._expected_users: set[Operation] = {pad}
-        self._returned_cut: Operation | None = None
+        self._returned_unpad: Operation | None = None
         self._sized_by: Operation | None = None
-        """The innermost op on the way back that is defined only for a tile of the right size."""
+        """The innermost op of the write-back that is undefined for a tile of the wrong size."""
 
     def match(self, levels: list[Level]) -> Accumulator | Declined:
         pad, iter_arg = self._pad, self._chain[-1]
@@ -146,9 +146,9 @@ class _Matcher:
             self._expected_users.add(copy_back)
             returned, self._sized_by = copy_back.operands[0], copy_back
         padded = _without_casts(returned)
-        self._returned_cut = padded.op
+        self._returned_unpad = padded.op
         adds_nothing = all(integer_of(amount) == 0 for amount in pad.mixed_low + pad.mixed_high)
-        if isinstance(padded.op, ExtractSliceOp) and self._cuts_padding_off(padded.op):
+        if isinstance(padded.op, ExtractSliceOp) and self._is_unpad(padded.op):
             padded = padded.op.source
         elif not adds_nothing or padded in self._chain:
             return _not_accumulated(iter_arg, f"{returned} is not the unpadded tile", returned)
@@ -158,7 +158,7 @@ class _Matcher:
             return _not_accumulated(iter_arg, f"{reader.name} uses it too", reader)
         outermost = levels[0].op
         if not adds_nothing and (
-            escape := find_escape(pad, outermost, self._cuts_padding_off, self._bounds)
+            escape := find_escape(pad, outermost, self._is_unpad, self._bounds)
         ):
             if self._renews_padding(padded):
                 return Accumulator(levels, self._chain, padded, copy_back, is_padding_read=True)
@@ -166,12 +166,12 @@ class _Matcher:
                 "padding-is-read",
                 f"{escape.name} may depend on the padding, which would no longer be renewed",
                 escape,
-                hint="cut the padding off before this op",
+                hint="unpad the tile before this op",
             )
         return Accumulator(levels, self._chain, padded, copy_back)
 
     def _renews_padding(self, padded: Value) -> bool:
-        """Whether the new tile holds, in all of its padding, what the pad would put there."""
+        """Whether all the padding of the updated tile holds the pad's value again."""
         from padopt.analysis.padding_contents import PaddingContents
 
         pad = self._pad
@@ -182,7 +182,7 @@ class _Matcher:
         return contents.everywhere.number is value
 
     def _returned_tile(self) -> Value | Declined:
-        """Follows the way back from the outermost yield, to what replaces the pad's source."""
+        """Follows the write-back from the outermost yield to the new value of the pad's source."""
         returned: Value | None = None
         for value in reversed(self._chain):
             op = value.op
@@ -223,21 +223,21 @@ class _Matcher:
                     return user
         return None
 
-    def _cuts_padding_off(self, cut: ExtractSliceOp) -> bool:
+    def _is_unpad(self, unpad: ExtractSliceOp) -> bool:
         pad = self._pad
         return (
-            cut.slice.has_unit_strides
-            and len(cut.static_sizes) == len(pad.static_low) == cut.result.tensor_type.rank
-            and all(map(self._are_equal, cut.slice.offsets, pad.mixed_low))
+            unpad.slice.has_unit_strides
+            and len(unpad.static_sizes) == len(pad.static_low) == unpad.result.tensor_type.rank
+            and all(map(self._are_equal, unpad.slice.offsets, pad.mixed_low))
             and all(
-                self._must_fit(cut, size) or self._is_source_size(size, n)
-                for n, size in enumerate(cut.slice.sizes)
+                self._must_fit(unpad, size) or self._is_source_size(size, n)
+                for n, size in enumerate(unpad.slice.sizes)
             )
         )
 
-    def _must_fit(self, cut: ExtractSliceOp, size: Size) -> bool:
-        """Whether the program is undefined unless this size of the cut is that of the source."""
-        if cut is not self._returned_cut or self._sized_by is None:
+    def _must_fit(self, unpad: ExtractSliceOp, size: Size) -> bool:
+        """Whether the program is undefined unless this size of the unpad equals the source's."""
+        if unpad is not self._returned_unpad or self._sized_by is None:
             return False
         # An op after a loop sees only the last tile, so the loop must not change the size.
         between = [loop for loop in self._pad.ancestors() if not loop.contains(self._sized_by)]

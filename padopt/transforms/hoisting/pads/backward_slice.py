@@ -34,46 +34,49 @@ class BackwardSlice:
     """Grows the slice one block at a time, from the inside out, and gives each level its role."""
 
     def __init__(self, root: Operation, bounds: Bounds, *, may_harm: bool = False) -> None:
-        """`may_harm` saves the proofs that a level needs no guard, for one who does not ask."""
+        """Pass `may_harm` to skip the proofs of harmlessness, if the guards do not matter."""
         self._root = root
         self._bounds = bounds
         self._needed: dict[Atom, None] = dict.fromkeys(used_values(root))
-        """What the slice so far takes from outside the blocks that it has left."""
+        """The atoms that the slice so far uses from outside the blocks that it has left."""
         self._unchecked: list[Dependency] = [root]
-        """Members that are not yet proven harmless. The proof waits until a level needs it."""
+        """The dependencies not yet proven harmless. They are proven only when a level needs it."""
         self._may_harm = may_harm
         self._affine_user = _first_needing_affine_dims([root])
 
     def leave(self, block: Block, accumulator: Value | None = None) -> list[Level] | Declined:
-        """The levels of the next block, outermost first. Only `accumulator` may be loop-carried."""
+        """Extends the slice past `block`, and returns that block's levels, outermost first.
+
+        The pad may depend on no iter_arg that changes, except `accumulator`.
+        """
         op = block.parent_op
         assert op is not None
         dims = dims_of(op) if isinstance(op, LoopLike) else []
         dependencies, arguments = self._take_from(block)
-        packing = [dim for dim in dims if dim.variable in arguments]
+        indexing = [dim for dim in dims if dim.variable in arguments]
         iter_args = [argument for argument in arguments if argument.index >= len(dims)]
         changing = [v for v in iter_args if v is not accumulator and yielded_value(v) is not v]
         if any(divides_by_a_variable(Formula.of(b)) for dim in dims for b in bounds_of(dim)):
             message = f"a bound of {describe_loop(op)} divides by a value that may be 0 above it"
             return Declined("enclosing-op", message, op, hint="compute the bound before the loop")
         self._affine_user = self._affine_user or _first_needing_affine_dims(dependencies)
-        if refusal := self._refusal(dependencies, changing, packing):
+        if refusal := self._refusal(dependencies, changing, indexing):
             return refusal
         self._unchecked += dependencies
         self._need(map(initial_value, iter_args))
-        # Only a parallel loop has several dims, and their order is free. Those that pack go
+        # Only a parallel loop has several dims, and their order is free. Indexing dims go
         # innermost, where no guard comes between them, so that one loop can stand for them all.
-        inside_out = sorted(dims, key=packing.__contains__)[::-1]
-        levels = [self._level(block, dim, dim in packing) for dim in inside_out]
-        levels = levels or [self._level(block, None, packs=False)]
+        inside_out = sorted(dims, key=indexing.__contains__)[::-1]
+        levels = [self._level(block, dim, dim in indexing) for dim in inside_out]
+        levels = levels or [self._level(block, None, is_indexing=False)]
         levels[0] = levels[0]._replace(dependencies=dependencies, iter_args=iter_args)
         return levels[::-1]
 
-    def _level(self, block: Block, dim: LoopDim | None, packs: bool) -> Level:
-        level = Level(block, dim, "pack", [], [])
-        if dim is not None and packs:
+    def _level(self, block: Block, dim: LoopDim | None, is_indexing: bool) -> Level:
+        level = Level(block, dim, "index", [], [])
+        if dim is not None and is_indexing:
             self._need([*bounds_of(dim), dim.range.step])
-            self._may_harm = self._may_harm or not self._may_pack_early(dim)
+            self._may_harm = self._may_harm or not self._may_copy_early(dim)
             return level
         may_not_run = dim is None or not dim.always_runs(self._bounds)
         if not may_not_run or self._is_all_harmless():
@@ -81,8 +84,8 @@ class BackwardSlice:
         self._need(level.op.operands if dim is None else bounds_of(dim))
         return level._replace(role="guard", may_not_run=True)
 
-    def _may_pack_early(self, dim: LoopDim) -> bool:
-        """Whether a copy of the loop, and room for a tile for each iteration, are harmless."""
+    def _may_copy_early(self, dim: LoopDim) -> bool:
+        """Whether it is harmless to speculate a copy of the loop, and to allocate all its tiles."""
         return (
             self._bounds.proves(dim.range.step, ">", 0)
             and not is_steered_by_poison(dim.loop)
@@ -99,7 +102,7 @@ class BackwardSlice:
             self._needed.update(dict.fromkeys(atoms))
 
     def _take_from(self, block: Block) -> tuple[list[Dependency], list[Value]]:
-        """Follows what is needed through `block`, to its dependencies and arguments there."""
+        """The dependencies and the block arguments that the slice needs from `block`."""
         sources: dict[Atom, Dependency | None] = {}
 
         def inputs(atom: Atom) -> Iterable[Atom]:
@@ -117,7 +120,7 @@ class BackwardSlice:
         return sorted(dependencies.values(), key=_position), list(arguments)
 
     def _refusal(
-        self, dependencies: list[Dependency], changing: list[Value], packing: list[LoopDim]
+        self, dependencies: list[Dependency], changing: list[Value], indexing: list[LoopDim]
     ) -> Declined | None:
         if changing:
             iter_arg = changing[0]
@@ -131,9 +134,9 @@ class BackwardSlice:
         for op in (self._root, *dependencies):
             if isinstance(op, Operation) and (culprit := first_with_effects(op)):
                 return _has_effects(culprit)
-        if packing and packing[0].loop.name == "affine.for" and self._affine_user:
-            return _stays_affine(self._affine_user, packing[0].loop)
-        for dim in packing:
+        if indexing and indexing[0].loop.name == "affine.for" and self._affine_user:
+            return _stays_affine(self._affine_user, indexing[0].loop)
+        for dim in indexing:
             if not dim.counts_as_signed(self._bounds):
                 return Declined(
                     "unsigned-loop",
@@ -162,7 +165,7 @@ def _position(dependency: Dependency) -> tuple[bool, int]:
 
 
 def _first_needing_affine_dims(dependencies: Iterable[Dependency]) -> Operation | None:
-    """An affine loop or branch, in or among these, that is valid only inside an affine loop."""
+    """The first affine loop or branch in the dependencies that needs an enclosing affine loop."""
     ops = (each for each in dependencies if isinstance(each, Operation) and each.regions)
     for op in (inner for outer in ops for inner in outer.walk()):
         if op.regions and op.name.startswith("affine."):
@@ -176,7 +179,7 @@ def _stays_affine(user: Operation, loop: Operation) -> Declined:
     return Declined(
         "enclosing-op",
         f"the pad depends on an {user.name}, which would not be valid in the scf.for that stands "
-        f"for {describe_loop(loop)} in the packing nest",
+        f"for {describe_loop(loop)} in the copy nest",
         user,
         hint="lower it to scf first, with mlir-opt --lower-affine",
     )

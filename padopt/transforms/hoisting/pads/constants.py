@@ -1,4 +1,4 @@
-"""Recognises tiles of weights, whose packing nest `--fold-constants` can evaluate."""
+"""Recognises tiles of weights, whose copy nest `--fold-constants` can evaluate."""
 
 from padopt.analysis.effects import is_effect_free
 from padopt.ir import TensorType, Value

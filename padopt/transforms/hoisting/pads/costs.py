@@ -8,15 +8,15 @@ from padopt.dialects.tensor import PadOp
 from padopt.ir import Formula, TensorType
 from padopt.ir.elements import element_bytes
 from padopt.rewrite.declined import Declined
-from padopt.transforms.hoisting.pads.packed_shape import PackedDim
 from padopt.transforms.hoisting.pads.planning import Plan
 from padopt.transforms.hoisting.pads.remarks import describe
+from padopt.transforms.hoisting.pads.tiles_shape import TilesDim
 
 
 class CrossedLoop(NamedTuple):
     variable: str | None
     role: str
-    """`packing` or `reuse`."""
+    """As the JSON report spells it: `packing` for an indexing loop, or `reuse`."""
 
 
 class PadCost(NamedTuple):
@@ -38,7 +38,7 @@ class PadCost(NamedTuple):
 
 
 def cost_of(pad: PadOp, decision: Plan | Declined | None = None) -> PadCost:
-    """The pad's row before the plan is applied. `once_hoisted` completes it afterwards."""
+    """The pad's row of the report before hoisting. `once_hoisted` completes it afterwards."""
     counter = Counter(pad)
     runs = counter.runs()
     types = str(pad.source.type), str(pad.result.type)
@@ -48,16 +48,16 @@ def cost_of(pad: PadOp, decision: Plan | Declined | None = None) -> PadCost:
         return cost._replace(outcome=decision.code if decision else None)
     variables = [(level.dim.variable, level.role) for level in decision.levels if level.dim]
     loops = tuple(
-        CrossedLoop(repr(iv) if iv.name else None, "packing" if role == "pack" else "reuse")
+        CrossedLoop(repr(iv) if iv.name else None, "packing" if role == "index" else "reuse")
         for iv, role in variables
     )
     cost = cost._replace(outcome=describe(decision)[0], loops=loops)
-    if (packed_shape := decision.packed_shape) is None:
+    if (tiles_shape := decision.tiles_shape) is None:
         return cost
-    each = element_bytes(packed_shape.element) or f"sizeof({packed_shape.element})"
+    each = element_bytes(tiles_shape.element) or f"sizeof({tiles_shape.element})"
     return cost._replace(
-        packed_type=str(TensorType(packed_shape.shape, packed_shape.element)),
-        packed_bytes=product([each, *(_size(dim, counter) for dim in packed_shape.dims)]),
+        packed_type=str(TensorType(tiles_shape.shape, tiles_shape.element)),
+        packed_bytes=product([each, *(_size(dim, counter) for dim in tiles_shape.dims)]),
     )
 
 
@@ -71,7 +71,7 @@ def _padding_share(pad: PadOp, counter: Counter) -> float | str:
     return f"1 - {above} / {below if isinstance(below, int) else f'({below})'}"
 
 
-def _size(dim: PackedDim, counter: Counter) -> Count:
+def _size(dim: TilesDim, counter: Counter) -> Count:
     counts = [counter.number_or_formula(span.ceildiv(dim.step)) for span in dim.span.formulas]
     if len(counts) == 1:
         return max(counts[0], 0) if isinstance(counts[0], int) else counts[0]

@@ -3,8 +3,8 @@
     %r = scf.for iter_args(%acc = %c)       %first = tensor.pad (tensor.extract_slice %c)
       %s = tensor.extract_slice %acc        %last = scf.for iter_args(%t = %first)
       %t = tensor.pad %s                =>    yield f(%t)
-      %cut = tensor.extract_slice f(%t)     %cut = tensor.extract_slice %last
-      yield insert_slice %cut into %acc     %r = tensor.insert_slice %cut into %c
+      %u = tensor.extract_slice f(%t)       %u = tensor.extract_slice %last
+      yield insert_slice %u into %acc       %r = tensor.insert_slice %u into %c
 
 This is legal if every iteration takes the same slice and puts it back, nothing else reads the
 iter_arg (`accumulators`), and the padding either cannot escape (`padding_escape`) or comes out of
@@ -18,8 +18,8 @@ from padopt.ir import Slice, Value, static_if_constant
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.rewriter import Rewriter, name_after
 from padopt.transforms.hoisting.pads.accumulators import Accumulator
+from padopt.transforms.hoisting.pads.copy_nest import CopyNest
 from padopt.transforms.hoisting.pads.nest import Level, initial_value, loop_of, measured_by
-from padopt.transforms.hoisting.pads.packing import PackingNest
 from padopt.transforms.hoisting.pads.planning import Plan
 from padopt.transforms.hoisting.pads.slice_cloner import (
     SliceCloner,
@@ -29,8 +29,8 @@ from padopt.transforms.hoisting.pads.slice_cloner import (
 from padopt.transforms.utils.slicing import cast_to, extract
 
 
-def carry(plan: Plan, nest: PackingNest, rewriter: Rewriter) -> list[Value]:
-    """Starts the loops from the hoisted pad. Returns the values that may be dead now."""
+def carry(plan: Plan, nest: CopyNest, rewriter: Rewriter) -> list[Value]:
+    """Makes the hoisted pad the loops' initial value. Returns the values that may now be dead."""
     accumulator = plan.accumulator
     assert accumulator is not None
 
@@ -38,7 +38,7 @@ def carry(plan: Plan, nest: PackingNest, rewriter: Rewriter) -> list[Value]:
         cloner = None if plan.is_guarded else nest.cloner
         return _Restorer(plan.pad, accumulator, padded, cloner).build(builder, plan.levels)
 
-    return _promote(plan.pad, accumulator, nest.packed, restore, rewriter)
+    return _promote(plan.pad, accumulator, nest.tiles, restore, rewriter)
 
 
 def carry_from_start(pad: PadOp, accumulator: Accumulator, rewriter: Rewriter) -> list[Value]:
@@ -97,7 +97,7 @@ def _promote(
 def _forward_sizes(
     accumulator: Accumulator, iter_args: list[Value], rewriter: Rewriter
 ) -> list[Value]:
-    """Replaces each `tensor.dim` of a value in the chain by the size that it starts with."""
+    """Replaces each `tensor.dim` of a value in the chain by the size of the initial value."""
     initial = {iter_arg: initial_value(iter_arg) for iter_arg in iter_args}
     unused: list[Value] = []
     for value in accumulator.chain:
@@ -111,12 +111,12 @@ def _forward_sizes(
 
 
 class _Restorer:
-    """Cuts the padding off the loops' result, and undoes each slice of the chain."""
+    """Unpads the loops' result, and inserts it back through each slice of the chain."""
 
     def __init__(
         self, pad: PadOp, accumulator: Accumulator, padded: Value, cloner: SliceCloner | None
     ) -> None:
-        """`cloner` holds the clones from before the loops; None if a guard hides them."""
+        """`cloner` holds the clones before the loops; it is None if they are under a guard."""
         self._pad = pad
         self._accumulator = accumulator
         self._padded = padded
@@ -138,8 +138,8 @@ class _Restorer:
         source = cloner[pad.source]
         lows = [low if isinstance(low, int) else cloner[low] for low in pad.mixed_low]
         sizes = sizes_from_rules(builder, source, lambda value: value is source)
-        cut = extract(builder, self._padded, Slice.of(lows, sizes), source.tensor_type)
-        tile = self._padded if cut.is_identity else name_after(cut.result, pad.result, "cut")
+        unpad = extract(builder, self._padded, Slice.of(lows, sizes), source.tensor_type)
+        tile = self._padded if unpad.is_identity else name_after(unpad.result, pad.result, "cut")
         if (copy := self._accumulator.copy_back) is not None:
             tile = builder.clone(copy, {copy.operands[0]: tile, pad.source: source}).result
         for value in self._accumulator.chain:
@@ -152,11 +152,11 @@ class _Restorer:
         return tile
 
 
-def carry_slice(plan: Plan, nest: PackingNest, rewriter: Rewriter) -> None:
-    """Gives the loop one more iter_arg for the slice that is padded, in the plainest case.
+def carry_slice(plan: Plan, nest: CopyNest, rewriter: Rewriter) -> None:
+    """Adds an iter_arg for the slice that is padded, if the chain is that one slice.
 
     The loop is not made to use the padded tile. This is what mlir-opt leaves after it has built a
-    packing nest for an accumulator, and scripts go on from there.
+    copy nest for an accumulator, and scripts go on from there.
     """
     accumulator, level = plan.accumulator, plan.levels[0]
     assert accumulator is not None

@@ -35,7 +35,7 @@ Dependency = Operation | KnownSize
 class Level(NamedTuple):
     """One dim of a loop, or one branch, that the pad leaves. Its role is one of:
 
-    pack: the tile depends on the induction variable, which becomes a dim of the packed tensor.
+    index: the tile depends on the induction variable, which becomes a dim of the tensor of tiles.
     guard: it does not, but the tile may be made only if `block` would have run.
     unguarded: `block` is proven to run, or making the tile is proven harmless.
     """
@@ -43,13 +43,13 @@ class Level(NamedTuple):
     block: Block
     dim: LoopDim | None
     """None for a branch."""
-    role: Literal["pack", "guard", "unguarded"]
+    role: Literal["index", "guard", "unguarded"]
     dependencies: list[Dependency]
     """What the pad needs from `block`, in order. A loop's innermost dim holds them all."""
     iter_args: list[Value]
-    """These stand for their initial values: they never change, or they hold the accumulator."""
+    """The iter_args to replace by their initial values: unchanging ones, and the accumulator."""
     may_not_run: bool = False
-    """For a level that does not pack: `block` is not proven to run."""
+    """Whether `block` is not proven to run. It is not set for an indexing loop."""
 
     @property
     def op(self) -> Operation:
@@ -61,8 +61,8 @@ class Level(NamedTuple):
         return isinstance(self.op, LoopLike) and self.op.is_parallel
 
 
-def packing_dims(levels: list[Level]) -> list[LoopDim]:
-    return [level.dim for level in levels if level.dim and level.role == "pack"]
+def indexing_dims(levels: list[Level]) -> list[LoopDim]:
+    return [level.dim for level in levels if level.dim and level.role == "index"]
 
 
 def is_crossed(op: Operation | None, forall: bool = False) -> TypeGuard[LoopLike]:
@@ -88,7 +88,7 @@ def bounds_of(dim: LoopDim) -> list[Quantity]:
 
 
 def spans_of(dim: LoopDim) -> list[Formula]:
-    """Each upper bound less each lower one. The least of these is the length of the range."""
+    """Each upper bound minus each lower bound. The smallest is the length of the range."""
     return [Formula.of(upper) - lower for lower, upper in dim.limits]
 
 

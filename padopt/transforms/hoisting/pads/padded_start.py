@@ -30,13 +30,13 @@ def find_padded_start(pad: PadOp, accumulator: Accumulator, bounds: Bounds) -> V
     while source.op is not None and source.type is not padded and _keeps_all(source, bounds):
         source = source.op.operands[0]
     producer = source.op
-    if isinstance(producer, ExtractSliceOp) and _cuts_off_padding_of(pad, producer):
+    if isinstance(producer, ExtractSliceOp) and _is_unpad_of(pad, producer):
         scalar = _filled_with(producer.source)
         return None if may_be_poison([scalar or producer.source]) else producer.source
     scalar = _filled_with(source)
     if scalar is None or scalar.type is not padded.element or may_be_poison([scalar]):
         return None
-    # The cut after the loops runs even if they do not.
+    # The unpad after the loops runs even if they do not.
     ends = (Formula.extent(init, dim) + low for dim, low in enumerate(pad.mixed_low))
     fits = all(bounds.proves(end, "<=", n) for end, n in zip(ends, padded.shape, strict=True))
     return scalar if fits else None
@@ -60,10 +60,10 @@ def _keeps_all(value: Value, bounds: Bounds) -> bool:
     )
 
 
-def _cuts_off_padding_of(pad: PadOp, cut: ExtractSliceOp) -> bool:
+def _is_unpad_of(pad: PadOp, unpad: ExtractSliceOp) -> bool:
     return (
-        cut.source.type is pad.result.type
-        and not cut.dropped_dims
-        and cut.slice.has_unit_strides
-        and [*map(integer_of, cut.slice.offsets)] == [*map(integer_of, pad.mixed_low)]
+        unpad.source.type is pad.result.type
+        and not unpad.dropped_dims
+        and unpad.slice.has_unit_strides
+        and [*map(integer_of, unpad.slice.offsets)] == [*map(integer_of, pad.mixed_low)]
     )

@@ -16,10 +16,10 @@ from padopt.ir import LoopLike, Operation, Value
 def find_escape(
     pad: PadOp,
     outermost: Operation,
-    cuts_padding_off: Callable[[ExtractSliceOp], bool],
+    is_unpad: Callable[[ExtractSliceOp], bool],
     bounds: Bounds,
 ) -> Operation | None:
-    """An op through which the padding may escape; None if it stays in place until it is cut off.
+    """An op through which the padding may escape; None if it stays in place until the unpad.
 
     The padding is in the same place in every iteration of `outermost`.
     """
@@ -30,7 +30,7 @@ def find_escape(
         for user in value.users:
             if isinstance(user, DimOp):
                 continue
-            if isinstance(user, ExtractSliceOp) and cuts_padding_off(user):
+            if isinstance(user, ExtractSliceOp) and is_unpad(user):
                 continue
             leaves_the_loops = user.is_terminator and not outermost.contains(user)
             reached = None if leaves_the_loops else _affected_in_place(user, value, bounds)

@@ -15,15 +15,15 @@ from padopt.transforms.hoisting.pads.nest import (
     Level,
     blocks_around,
     describe_loop,
+    indexing_dims,
     is_crossed,
-    packing_dims,
 )
-from padopt.transforms.hoisting.pads.packed_shape import PackedShape, find_packed_shape
 from padopt.transforms.hoisting.pads.runtime_guards import (
     RuntimeGuards,
     abort_before_a_tile,
     find_runtime_guards,
 )
+from padopt.transforms.hoisting.pads.tiles_shape import TilesShape, find_tiles_shape
 from padopt.transforms.utils.pads import negative_amount
 
 if TYPE_CHECKING:
@@ -38,9 +38,9 @@ class Options(NamedTuple):
     outputs: bool = False
     max_bytes: int | None = None
     may_drop_pad: bool = False
-    """An accumulator whose initial value exists in padded form needs no pad at all."""
+    """Whether to drop the pad of an accumulator whose initial value exists in padded form."""
     forall: bool = False
-    """The pad may leave parallel loops too."""
+    """Whether the pad may leave parallel loops too."""
 
 
 class NothingToHoist(Declined):
@@ -53,8 +53,8 @@ class Plan(NamedTuple):
     """The levels that the pad leaves, outermost first. The first belongs to a loop."""
     guards: RuntimeGuards
     transpose: tuple[int, ...] = ()
-    packed_shape: PackedShape | None = None
-    """None if no loop packs, so that there is only one tile."""
+    tiles_shape: TilesShape | None = None
+    """None if there is no indexing loop, so that there is only one tile."""
     accumulator: "Accumulator | None" = None
     obstacle: Declined | None = None
     """Why the pad goes no further, if the options would have let it."""
@@ -65,7 +65,7 @@ class Plan(NamedTuple):
 
     @property
     def is_parallel(self) -> bool:
-        """Whether the pad leaves a parallel loop, so that its packing nest should be parallel."""
+        """Whether the pad leaves a parallel loop, so that its copy nest should be parallel."""
         return any(level.is_parallel for level in self.levels)
 
     @property
@@ -105,7 +105,7 @@ def plan(pad: PadOp, options: Options, analyses: Analyses) -> Plan | Declined:
         return found
     for nest in _candidates(levels):
         is_wanted = options.loops != "auto" or _outermost_reuses(nest)
-        # Outside all loops, the tiles of a constant can be packed at compile time.
+        # Outside all loops, the tiles of a constant can be made at compile time.
         if not is_wanted and not (nest[0].block is blocks[-1] and is_made_of_constants(pad.source)):
             continue
         guards = find_runtime_guards(pad, nest, bounds, aborts)
@@ -119,8 +119,8 @@ def plan(pad: PadOp, options: Options, analyses: Analyses) -> Plan | Declined:
             return Plan(pad, nest, guards, options.transpose, shape, None, obstacle)
     return obstacle or Declined(
         "no-reuse",
-        "each iteration of the loops pads another tile, so packing would only add a copy",
-        hint="give a number of loops to pack it anyway",
+        "each iteration of the loops pads another tile, so storing the tiles would only add a copy",
+        hint="give a number of loops to hoist it anyway",
     )
 
 
@@ -178,35 +178,35 @@ def _candidates(levels: list[Level]) -> Iterator[list[Level]]:
 
 
 def _outermost_reuses(levels: list[Level]) -> bool:
-    dims = [each.dim for each in levels if each.op is levels[0].op and each.role != "pack"]
+    dims = [each.dim for each in levels if each.op is levels[0].op and each.role != "index"]
     return any(dim and dim.constant_trips() not in (0, 1) for dim in dims)
 
 
 def _shape_within_budget(
     pad: PadOp, levels: list[Level], options: Options, bounds: Bounds, aborts: MayAbort
-) -> PackedShape | Declined | None:
-    if not packing_dims(levels):
+) -> TilesShape | Declined | None:
+    if not indexing_dims(levels):
         return None
-    packed_shape = find_packed_shape(
+    tiles_shape = find_tiles_shape(
         pad, levels, options.transpose, bounds, abort_before_a_tile(pad, levels, aborts) is not None
     )
-    if isinstance(packed_shape, Declined):
-        return packed_shape
+    if isinstance(tiles_shape, Declined):
+        return tiles_shape
     if options.max_bytes is not None:
         budget, size = (
             options.max_bytes,
-            packed_shape.bytes_for([d.limit(bounds) for d in packed_shape.dims]),
+            tiles_shape.bytes_for([d.limit(bounds) for d in tiles_shape.dims]),
         )
-    elif options.loops == "auto" and packed_shape.static_bytes is not None:
-        budget, size = AUTO_MAX_BYTES, packed_shape.static_bytes
+    elif options.loops == "auto" and tiles_shape.static_bytes is not None:
+        budget, size = AUTO_MAX_BYTES, tiles_shape.static_bytes
     else:
-        return packed_shape
+        return tiles_shape
     if size is not None and size <= budget:
-        return packed_shape
+        return tiles_shape
     if size is None:
-        message = f"the size of the packed tensor is not proven to be within {budget} bytes"
+        message = f"the size of the tensor of tiles is not proven to be within {budget} bytes"
     else:
-        message = f"the packed tensor would take {size} bytes, and the limit is {budget}"
+        message = f"the tensor of tiles would take {size} bytes, and the limit is {budget}"
     hint = "leave out max-bytes" if size is None else "raise max-bytes"
     return Declined("over-budget", message, levels[0].op, "it would be made before this loop", hint)
 
@@ -221,7 +221,7 @@ def _no_loop(pad: PadOp, options: Options) -> Declined:
         return NothingToHoist("no-loop", "the pad is in no scf.for")
     hint = "only scf.for, affine.for and scf.if are crossed; tile inside this op to get such loops"
     if isinstance(wall, LoopLike):
-        hint = "forall=true packs the tiles above it, for all of its threads"
+        hint = "forall=true stores the tiles above it, for all of its threads"
     return Declined("enclosing-op", f"a pad is not moved out of {wall.name}", wall, hint=hint)
 
 

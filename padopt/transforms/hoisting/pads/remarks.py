@@ -14,15 +14,15 @@ def subject_of(pad: PadOp) -> str:
 def describe(plan: Plan) -> tuple[str, str]:
     """The code and the message of a remark."""
     loops, subject = plan.loops, subject_of(plan.pad)
-    reusing = [level for level in loops if level.role != "pack"]
+    reusing = [level for level in loops if level.role != "index"]
     if plan.accumulator is not None:
         code, message = "carried", f"{subject} is carried in padded form through {_named(loops)}"
-    elif plan.packed_shape is None:
+    elif plan.tiles_shape is None:
         code, message = "moved", f"moved {subject} out of {_named(loops)}"
     else:
-        packed = TensorType(plan.packed_shape.shape, plan.packed_shape.element)
-        packing = [level for level in loops if level.role == "pack"]
-        code, message = "packed", f"packed {subject} into {packed} along {_named(packing)}"
+        tiles = TensorType(plan.tiles_shape.shape, plan.tiles_shape.element)
+        indexing = [level for level in loops if level.role == "index"]
+        code, message = "packed", f"stored {subject} in {tiles} along {_named(indexing)}"
         if reusing:
             message += f", for reuse in {_named(reusing)}"
     if plan.is_guarded:

@@ -1,4 +1,4 @@
-"""Carries out a plan, and removes what that leaves dead."""
+"""Carries out a hoisting plan, and erases the ops that become dead."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,9 +9,9 @@ from padopt.ir import Operation, Value
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.listener import Listener
 from padopt.rewrite.rewriter import Rewriter
-from padopt.transforms.hoisting.pads.packing import PackingNest
+from padopt.transforms.hoisting.pads.copy_nest import CopyNest
 from padopt.transforms.hoisting.pads.planning import Plan
-from padopt.transforms.hoisting.pads.sharing import PackedTensors
+from padopt.transforms.hoisting.pads.sharing import SharedTiles
 
 if TYPE_CHECKING:
     from padopt.transforms.hoisting.pads.costs import PadCost
@@ -34,7 +34,7 @@ class Hoisted(NamedTuple):
     clones: Mapping[Value, Value] = {}
     """The copy of each value of the backward slice."""
     shares_with: str | None = None
-    """The earlier pad whose packed tensor this one reads, as a remark names it."""
+    """The earlier pad whose tensor of tiles this one reads, as a remark names it."""
 
     def clone_of(self, pad: PadOp) -> PadOp | None:
         clone = self.clones.get(pad.result)
@@ -45,11 +45,11 @@ def apply(
     plan: Plan,
     rewriter: Rewriter,
     records: "list[PadCost] | None" = None,
-    packs: PackedTensors | None = None,
+    shared: SharedTiles | None = None,
 ) -> Hoisted:
-    """Hoists, and adds the cost to `records`. A tensor in `packs` is not packed a second time."""
+    """Hoists the pad, and adds its cost to `records`. Tiles that `shared` has are used again."""
     cost = cost_before(plan.pad, records, plan)
-    hoisted = _hoist(plan, rewriter, packs)
+    hoisted = _hoist(plan, rewriter, shared)
     if records is not None and cost is not None:
         cost = cost.once_hoisted(hoisted.pad)
         records.append(cost._replace(packed_bytes=0) if hoisted.shares_with else cost)
@@ -59,7 +59,7 @@ def apply(
 def cost_before(
     pad: PadOp, records: "list[PadCost] | None", plan: Plan | None = None
 ) -> "PadCost | None":
-    """The pad's row as it stands, if rows are wanted."""
+    """The pad's row of the report before hoisting, if a report is wanted."""
     if records is None:
         return None
     from padopt.transforms.hoisting.pads.costs import cost_of
@@ -74,22 +74,22 @@ def record_refusal(pad: PadOp, reason: Declined, records: "list[PadCost] | None"
         records.append(cost_of(pad, reason))
 
 
-def _hoist(plan: Plan, rewriter: Rewriter, packs: PackedTensors | None) -> Hoisted:
+def _hoist(plan: Plan, rewriter: Rewriter, shared: SharedTiles | None) -> Hoisted:
     pad, new = plan.pad, _NewValues()
     rewriter = rewriter.with_listener(new)
     unused: Sequence[Value] = ()
     nest, twin = None, None
     if plan.accumulator is None:
-        nest = PackingNest(plan, rewriter)
-        if packs is not None and plan.packed_shape is not None:
-            twin = packs.find_or_add(nest.packed, plan)
-        unused = [nest.packed]
-        tile = nest.read_tile(rewriter.before(pad), twin.packed if twin else nest.packed)
+        nest = CopyNest(plan, rewriter)
+        if shared is not None and plan.tiles_shape is not None:
+            twin = shared.find_or_add(nest.tiles, plan)
+        unused = [nest.tiles]
+        tile = nest.read_tile(rewriter.before(pad), twin.tiles if twin else nest.tiles)
     else:
         from padopt.transforms.hoisting.pads.iter_arg_promotion import carry, carry_from_start
 
         if plan.accumulator.start is None:
-            nest = PackingNest(plan, rewriter)
+            nest = CopyNest(plan, rewriter)
             unused = carry(plan, nest, rewriter)
         else:
             unused = carry_from_start(pad, plan.accumulator, rewriter)
@@ -102,11 +102,14 @@ def _hoist(plan: Plan, rewriter: Rewriter, packs: PackedTensors | None) -> Hoist
     return Hoisted(nest.pad, nest.cloner.clones) if nest else Hoisted()
 
 
-def build_packing_nest(plan: Plan, rewriter: Rewriter) -> Operation:
-    """Only builds the nest, with dynamic counts. Returns its outermost loop, or else its pad."""
+def build_copy_nest(plan: Plan, rewriter: Rewriter) -> Operation:
+    """Builds the copy nest with dynamic trip counts, and leaves the pad where it is.
+
+    Returns the outermost new loop, or the pad's clone if there is none.
+    """
     new = _NewValues()
     rewriter = rewriter.with_listener(new)
-    nest = PackingNest(plan, rewriter, dynamic_counts=True)
+    nest = CopyNest(plan, rewriter, dynamic_counts=True)
     if plan.accumulator is not None:
         from padopt.transforms.hoisting.pads.iter_arg_promotion import carry_slice
 

@@ -27,16 +27,16 @@ from padopt.transforms.hoisting.pads.nest import (
     KnownSize,
     Level,
     divides_by_a_variable,
+    indexing_dims,
     key_of,
-    packing_dims,
     value_of,
 )
 
 RuntimeGuards = dict[Operation | Atom, list[Formula]]
-"""For a dependency, the pad or a packing loop's induction variable: formulas that must be >= 0."""
+"""The formulas that must be >= 0 before a dependency, the pad or an indexing loop may run."""
 
 MAX_GUARDS = 32
-"""Each one nests the rest of the tile's ops in another `scf.if`."""
+"""The limit on guards for one pad, since each nests the rest of its ops in another `scf.if`."""
 
 _EXACT = frozenset(
     f"{dialect}.{name}"
@@ -77,9 +77,9 @@ def _describe(key: Operation | Atom) -> str:
 
 
 def abort_before_a_tile(pad: PadOp, levels: list[Level], aborts: MayAbort) -> Operation | None:
-    """An op of the nest that may keep some tile from being made."""
+    """An op of the nest that may abort the program before some tile is made."""
     # An op after the pad still comes before the tiles of later iterations.
-    later = (aborts.first_in(dim.loop) for dim in packing_dims(levels))
+    later = (aborts.first_in(dim.loop) for dim in indexing_dims(levels))
     return aborts.first_before(pad, levels[0].op) or next(later, None)
 
 
@@ -89,7 +89,7 @@ def _conditions(
     for level in levels:
         if level.role != "unguarded" and is_steered_by_poison(level.op):
             yield level.op, None
-        if level.role == "pack" and level.dim is not None:
+        if level.role == "index" and level.dim is not None:
             yield level.dim.variable, [Formula.of(level.dim.range.step) - 1]
         for dependency in level.dependencies:
             yield key_of(dependency), _exact_conditions(dependency, bounds)
@@ -97,7 +97,7 @@ def _conditions(
 
 
 def _exact_conditions(dependency: Dependency, bounds: Bounds) -> Sequence[Formula] | None:
-    """Formulas that are all >= 0 just where the dependency is defined; None if there are none."""
+    """Formulas that are all >= 0 exactly where the dependency is defined, if such are known."""
     if isinstance(dependency, KnownSize):
         if divides_by_a_variable(dependency.formula):
             return None

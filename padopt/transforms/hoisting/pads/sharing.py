@@ -1,12 +1,12 @@
-"""Keeps the same tiles from being packed twice.
+"""Keeps the same tiles from being stored twice.
 
-    %a = pack(%v)                                    %a = pack(%v)
+    %a = <copy nest of %v>                           %a = <copy nest of %v>
     scf.for { use(tensor.extract_slice %a) }    =>   scf.for { use(tensor.extract_slice %a) }
-    %b = pack(%v)                                    scf.for { use(tensor.extract_slice %a) }
+    %b = <copy nest of %v>                           scf.for { use(tensor.extract_slice %a) }
     scf.for { use(tensor.extract_slice %b) }
 
-This is legal if both packing nests compute the same from the same values, and the first dominates
-the second. A packing nest has no effects.
+This is legal if both copy nests compute the same from the same values, and the first dominates
+the second. A copy nest has no effects.
 
 A pad that is only padded again is not hoisted on its own. It is in the backward slice of the second
 pad, so the one nest runs both, and only the finished tiles are stored.
@@ -22,16 +22,16 @@ from padopt.dialects.tensor import CastOp, DimOp, PadOp
 from padopt.ir import Operation, ShapedType, Value, is_available, may_capture
 from padopt.rewrite.declined import Declined
 from padopt.transforms.cleanup.cse import signature_of
-from padopt.transforms.hoisting.pads.nest import packing_dims
+from padopt.transforms.hoisting.pads.nest import indexing_dims
 from padopt.transforms.hoisting.pads.planning import Options, Plan, plan
 from padopt.transforms.hoisting.pads.remarks import subject_of
 
 _MAX_DEPTH = 6
-"""How far the values that a nest takes from above are compared by how they are computed."""
+"""How many producers deep the values that a nest uses from outside are compared."""
 
 
 def carrier_of(pad: PadOp, options: Options, analyses: Analyses) -> PadOp | None:
-    """A pad of this one's result that takes it along just as far as it would go by itself."""
+    """A second pad of this pad's result, whose hoisting moves this pad as far as it can go."""
     if (outer := _padded_again_by(pad)) is None:
         return None
     own, theirs = plan(pad, options, analyses), plan(outer, options, analyses)
@@ -40,12 +40,12 @@ def carrier_of(pad: PadOp, options: Options, analyses: Analyses) -> PadOp | None
     if isinstance(own, Declined):
         return outer
     goes_as_far = own.levels[0].op is theirs.levels[0].op
-    packs_alike = packing_dims(own.levels) == packing_dims(theirs.levels)
-    return outer if own.packed_shape is not None and goes_as_far and packs_alike else None
+    same_dims = indexing_dims(own.levels) == indexing_dims(theirs.levels)
+    return outer if own.tiles_shape is not None and goes_as_far and same_dims else None
 
 
 def _padded_again_by(pad: PadOp) -> PadOp | None:
-    """The pad that alone reads this one's elements, through casts and out of branches."""
+    """The pad that is the only reader of this pad's result, looking through casts and branches."""
     value = pad.result
     while True:
         readers = [user for user in value.users if not isinstance(user, DimOp)]
@@ -63,26 +63,26 @@ def _padded_again_by(pad: PadOp) -> PadOp | None:
             return None
 
 
-class Pack(NamedTuple):
-    packed: Value
+class Stored(NamedTuple):
+    tiles: Value
     subject: str
-    """What a remark calls the pad that it was made for."""
+    """The name, for remarks, of the pad that the tiles were made for."""
 
 
-class PackedTensors:
-    """The packed tensors that one run of the pass has made, by what they hold."""
+class SharedTiles:
+    """The tensors of tiles that one run of the pass has made, keyed by their value numbers."""
 
     def __init__(self) -> None:
         self._numbers: dict[Hashable, int] = {}
-        self._packs: dict[int, Pack] = {}
+        self._shared: dict[int, Stored] = {}
 
-    def find_or_add(self, packed: Value, made_by: Plan) -> Pack | None:
-        """An earlier tensor that equals this new one, and that its pad's loops may read."""
-        number = _Numbering(self._numbers).of_nest(packed)
-        twin, loop = self._packs.get(number), made_by.levels[0].op
-        if twin is not None and _is_usable(twin.packed, loop):
+    def find_or_add(self, tiles: Value, made_by: Plan) -> Stored | None:
+        """Finds an equal, earlier tensor that the pad's loops may read, or records this one."""
+        number = _Numbering(self._numbers).of_nest(tiles)
+        twin, loop = self._shared.get(number), made_by.levels[0].op
+        if twin is not None and _is_usable(twin.tiles, loop):
             return twin
-        self._packs[number] = Pack(packed, subject_of(made_by.pad))
+        self._shared[number] = Stored(tiles, subject_of(made_by.pad))
         return None
 
 
@@ -102,8 +102,8 @@ class _Numbering:
     def _number(self, *key: Hashable) -> int:
         return self._numbers.setdefault(key, len(self._numbers))
 
-    def of_nest(self, packed: Value) -> int:
-        return self._number(self._of_op(packed.owner, 0, _MAX_DEPTH), packed.index)
+    def of_nest(self, tiles: Value) -> int:
+        return self._number(self._of_op(tiles.owner, 0, _MAX_DEPTH), tiles.index)
 
     def _of_op(self, op: Operation, nesting: int, depth: int) -> int:
         """Numbers the op and its results. Block arguments are told apart by their `nesting`."""
@@ -130,6 +130,9 @@ class _Numbering:
 
 
 def _is_compared_by_parts(op: Operation) -> bool:
-    """Each nest has its own copies of constants, sizes and slices. Weights are too big to hash."""
+    """Whether an op is numbered by its structure, since each nest has its own copy of it.
+
+    That holds for constants, sizes and slices, but weights are too large to hash.
+    """
     is_weights = op.constant_value() is not None and isinstance(op.results[0].type, ShapedType)
     return not op.regions and not is_weights and is_effect_free(op)

@@ -16,7 +16,7 @@ from padopt.transforms.utils.control_flow import as_value, build_run_condition
 Build = Callable[[Builder], Value]
 
 _MAX_SHAPE_RULES = 64
-"""A longer trace for each pad would take quadratic time in a chain of layers."""
+"""The limit on one trace, without which a chain of layers would take quadratic time."""
 _MAX_FORMULA_SIZE = 1024
 
 
@@ -50,7 +50,7 @@ class SliceCloner:
             self.clones[iter_arg] = self[initial_value(iter_arg)]
 
         def clone_from(start: int, inner: Builder) -> Value:
-            """Goes on from the dependency at `start`, which is inside its guard already."""
+            """Clones the dependencies from `start` on. The guard of the first is built already."""
             for n in range(max(start, 0), len(level.dependencies)):
                 if n > start and (key := key_of(level.dependencies[n])) in self._guards:
                     return self.guarded(inner, key, partial(clone_from, n), otherwise)
@@ -112,7 +112,7 @@ class SliceCloner:
         return builder.value("arith.index_cast", operand=self[atom], result=INDEX)
 
     def inside(self, builder: Builder, level: Level, then: Build, otherwise: Build) -> Value:
-        """Enters a level that does not pack, under a guard with `otherwise` if it needs one."""
+        """Enters a level that does not index the tiles, under a guard with `otherwise` if it needs one."""
 
         def entered(inner: Builder) -> Value:
             return self.enter(inner, level, then, otherwise)

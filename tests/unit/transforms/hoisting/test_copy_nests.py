@@ -51,7 +51,7 @@ CASES = {
         3,
         "scf.if",
     ),
-    "a step of 0 under a packing loop that does not run": (
+    "a step of 0 under an indexing loop that does not run": (
         nest(j="%c0 to %p step %c1", k="%j to %n step %q"),
         [(10, 2, 4), (10, 0, 0)],
         6,

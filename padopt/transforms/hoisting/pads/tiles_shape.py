@@ -1,4 +1,4 @@
-"""The shape of a packed tensor: one dim for each packing loop, and then those of a tile."""
+"""Finds the shape of a tensor of tiles: a dim for each indexing loop, then the dims of a tile."""
 
 from collections.abc import Sequence
 from math import prod
@@ -24,9 +24,9 @@ from padopt.transforms.hoisting.pads.nest import (
     Level,
     describe_loop,
     divides_by_a_variable,
+    indexing_dims,
     inputs_of,
     is_harmless,
-    packing_dims,
     results_of,
     spans_of,
     value_of,
@@ -38,8 +38,8 @@ LARGEST_STATIC_BOUND = 4096
 _ONE = Formula.of(1)
 
 
-class PackedDim(NamedTuple):
-    """The size of one dim, `span ceildiv step`, in values that exist before the packing loops."""
+class TilesDim(NamedTuple):
+    """The size of one dim, `span ceildiv step`, in values that exist before the indexing loops."""
 
     span: Bound
     step: Formula = _ONE
@@ -47,9 +47,9 @@ class PackedDim(NamedTuple):
     step_may_be_zero: bool = False
 
     @staticmethod
-    def fixed(size: int) -> "PackedDim":
+    def fixed(size: int) -> "TilesDim":
         # A slice of a dim whose static size is 0 is invalid, even in a loop that never runs.
-        return PackedDim(Bound("min", (Formula.of(max(size, 1)),)))
+        return TilesDim(Bound("min", (Formula.of(max(size, 1)),)))
 
     @property
     def static(self) -> int | None:
@@ -66,13 +66,13 @@ class PackedDim(NamedTuple):
         return max(0, -(-span // max(bounds.lower(self.step) or 1, 1)))
 
 
-class PackedShape(NamedTuple):
-    """The dims of a packed tensor, and what must be cloned before it is allocated."""
+class TilesShape(NamedTuple):
+    """The dims of a tensor of tiles, and what must be cloned before it is allocated."""
 
-    dims: list[PackedDim]
+    dims: list[TilesDim]
     element: Type
     early_dependencies: list[Dependency]
-    """Harmless dependencies from inside the packing loops, which the sizes may need before them."""
+    """Harmless ops from inside the indexing loops, which are cloned before them for the sizes."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -88,10 +88,10 @@ class PackedShape(NamedTuple):
         return self.bytes_for([dim.static for dim in self.dims])
 
 
-def find_packed_shape(
+def find_tiles_shape(
     pad: PadOp, levels: list[Level], transpose: Sequence[int], bounds: Bounds, may_abort: bool
-) -> PackedShape | Declined:
-    """The shape for these levels, which are outermost first. At least one of them packs."""
+) -> TilesShape | Declined:
+    """The shape for these levels, which are outermost first and include an indexing loop."""
     tile = pad.result.tensor_type
     if tile.encoding is not None:
         return Declined(
@@ -100,7 +100,7 @@ def find_packed_shape(
             hint="set the encoding after hoisting",
         )
     if 0 in tile.shape:
-        return Declined("empty-tile", f"{tile} has no elements to pack")
+        return Declined("empty-tile", f"{tile} has no elements to store")
     sizer = _Sizer(levels, bounds, may_abort)
     dims = sizer.dims(pad)
     if isinstance(dims, Declined) and sizer.lift_invariant_dependencies():
@@ -109,14 +109,14 @@ def find_packed_shape(
         return dims
     if transpose:
         dims[-tile.rank :] = permuted(transpose, dims[-tile.rank :])
-    return PackedShape(dims, tile.element, sizer.early_dependencies)
+    return TilesShape(dims, tile.element, sizer.early_dependencies)
 
 
 class _Sizer:
-    """Bounds sizes by what exists just before the outermost packing loop."""
+    """Bounds each size in terms of the values that exist before the outermost indexing loop."""
 
     def __init__(self, levels: list[Level], bounds: Bounds, may_abort: bool) -> None:
-        first = next(n for n, level in enumerate(levels) if level.role == "pack")
+        first = next(n for n, level in enumerate(levels) if level.role == "index")
         self._outermost: Operation = levels[0].op
         self._inner = levels[first:]
         self._bounds = bounds
@@ -135,14 +135,17 @@ class _Sizer:
             level.may_not_run and (n > first or level.role == "unguarded")
             for n, level in enumerate(levels)
         )
-        """The packed tensor may be allocated although the program would have made no tile."""
+        """Whether the tensor may be allocated where the program would have made no tile."""
 
     def _exists(self, atom: Atom) -> bool:
         value = value_of(atom)
         return atom in self._made or value in self._made or not self._outermost.defines(value)
 
     def lift_invariant_dependencies(self) -> bool:
-        """Makes the harmless, invariant dependencies available early. Returns whether any are."""
+        """Lets sizes use the harmless, loop-invariant dependencies.
+
+        Returns whether there are any.
+        """
         for each in (each for level in self._inner for each in level.dependencies):
             is_small = isinstance(each, KnownSize) or not each.regions
             is_invariant = is_small and all(map(self._exists, inputs_of(each)))
@@ -151,9 +154,9 @@ class _Sizer:
                 self._made.update(results_of(each))
         return bool(self.early_dependencies)
 
-    def dims(self, pad: PadOp) -> list[PackedDim] | Declined:
+    def dims(self, pad: PadOp) -> list[TilesDim] | Declined:
         dims = []
-        for loop_dim in packing_dims(self._inner):
+        for loop_dim in indexing_dims(self._inner):
             if (trips := self._capped_trips(loop_dim)) is None:
                 return Declined(
                     "unbounded-loop",
@@ -178,7 +181,7 @@ class _Sizer:
             dims.append(size)
         return dims
 
-    def _capped(self, dim: PackedDim | None, needed: Formula) -> PackedDim | None:
+    def _capped(self, dim: TilesDim | None, needed: Formula) -> TilesDim | None:
         """The dim, capped if need be so that a speculative allocation is bounded.
 
         Each tile that is made needs a span of `needed`, and has all its slices in bounds.
@@ -200,18 +203,18 @@ class _Sizer:
                 excess = in_bounds.upper(needed - extent)
                 if excess is not None and excess <= LARGEST_HARMLESS_SIZE:
                     spans = dim.span.formulas if dim.span.combine == "min" else ()
-                    return self._packed_dim(Bound("min", (*spans, extent + excess)), dim.step)
+                    return self._make_dim(Bound("min", (*spans, extent + excess)), dim.step)
         return None
 
-    def _capped_trips(self, dim: LoopDim) -> PackedDim | None:
+    def _capped_trips(self, dim: LoopDim) -> TilesDim | None:
         trips = self._trips(dim)
         # The loop starts at the largest lower bound, so a cap that holds from any of them will do.
         reached = (Formula.of(dim.variable) - lower + 1 for lower in dim.range.lower_bounds)
         return next(filter(None, (self._capped(trips, needed) for needed in reached)), None)
 
-    def _trips(self, dim: LoopDim) -> PackedDim | None:
+    def _trips(self, dim: LoopDim) -> TilesDim | None:
         if (trips := dim.constant_trips()) is not None:
-            return PackedDim.fixed(trips)
+            return TilesDim.fixed(trips)
         spans, step = spans_of(dim), Formula.of(dim.range.step)
         is_index = dim.variable.type is INDEX
         if not all(map(self._exists, step.atoms)):
@@ -223,23 +226,23 @@ class _Sizer:
             return next(filter(None, bounded), None)
         fixed = [self._bounds.constant(span) if is_index else None for span in known]
         if constants := [n for n in fixed if n is not None and n <= LARGEST_STATIC_BOUND]:
-            return self._packed_dim(Bound("min", (Formula.of(min(constants)),)), step)
+            return self._make_dim(Bound("min", (Formula.of(min(constants)),)), step)
         least = [span if n is None else Formula.of(n) for span, n in zip(known, fixed, strict=True)]
-        return self._packed_dim(Bound("min", tuple(least)), step)
+        return self._make_dim(Bound("min", tuple(least)), step)
 
-    def _bounded(self, span: Formula, step: Formula) -> PackedDim | None:
+    def _bounded(self, span: Formula, step: Formula) -> TilesDim | None:
         most = self._bounds.upper(span)
         if most is not None and most <= LARGEST_STATIC_BOUND:
-            return self._packed_dim(Bound("min", (Formula.of(most),)), step)
+            return self._make_dim(Bound("min", (Formula.of(most),)), step)
         bound = self._bounds.upper_in_terms_of(span, self._exists)
         if bound is None or any(map(divides_by_a_variable, bound.formulas)):
             return None
-        return self._packed_dim(bound, step)
+        return self._make_dim(bound, step)
 
-    def _packed_dim(self, span: Bound, step: Formula) -> PackedDim:
+    def _make_dim(self, span: Bound, step: Formula) -> TilesDim:
         fixed = span.formulas[0].constant if len(span.formulas) == 1 else None
         if fixed is not None and step.constant is not None:
-            return PackedDim.fixed(-(-fixed // max(step.constant, 1)))
+            return TilesDim.fixed(-(-fixed // max(step.constant, 1)))
         quantifier = all if span.combine == "min" else any
         is_nonnegative = quantifier(map(self._bounds.is_nonnegative, span.formulas))
-        return PackedDim(span, step, not is_nonnegative, not self._bounds.proves(step, ">", 0))
+        return TilesDim(span, step, not is_nonnegative, not self._bounds.proves(step, ">", 0))
