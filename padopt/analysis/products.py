@@ -43,12 +43,13 @@ def sums_products(op: Operation) -> bool:
     A sum of the squares of one tensor, as in a variance, does not count.
     """
     if isinstance(op, LinalgOp):
-        return "reduction" in op.iterators and (_body_sums_products(op) or _sums_a_product_op(op))
+        is_reduction = "reduction" in op.iterators and bool(op.outputs)
+        return is_reduction and (_body_sums_products(op) or _sums_a_product_op(op))
     if op.name in _VECTOR_SUMS:
         return _is_product_of_reads(op.operands[:1], op.parent_op)
     if op.name == "vector.contract" or (op.name == "vector.outerproduct" and len(op.operands) > 2):
         return True
-    return isinstance(op.parent_op, AnyLoop) and _adds(op) and _accumulates_in_a_loop(op)
+    return _adds(op) and _accumulates_in_a_loop(op)
 
 
 def _adds(op: Operation) -> bool:
@@ -172,7 +173,7 @@ def _is_product_of_reads(terms: Sequence[Value], scope: Operation | None) -> boo
 def _accumulates_in_a_loop(total: Operation) -> bool:
     """Whether an addition adds a product to an iter_arg, or to one element again and again."""
     loops = [op for op in total.ancestors() if isinstance(op, AnyLoop)]
-    for n, accumulator in enumerate(total.operands):
+    for n, accumulator in enumerate(total.operands if loops else ()):
         terms = [*total.operands[:n], *total.operands[n + 1 :]]
         is_carried = accumulator.op is None and accumulator.owner in loops
         recurs = is_carried or _is_updated_in_place(accumulator, total, loops)

@@ -98,7 +98,8 @@ class _ChunkRun:
             outcome = failure(fault, debug=self.settings.debug, stage=stage)
         self.begin("")
         outcome = outcome._replace(messages=[*self.context.messages, *outcome.messages])
-        if self.settings.verify_diagnostics and outcome.status in (Status.DONE, Status.BAD_INPUT):
+        is_expectable = outcome.status in (Status.DONE, Status.BAD_INPUT)
+        if self.settings.verify_diagnostics and (is_expectable or self.context.is_undecided):
             outcome = self.held_to_expectations(outcome)
         printed = "".join(self.context.printed)
         if outcome.status is Status.DONE:
@@ -156,7 +157,7 @@ class _ChunkRun:
                 check.before_pass(root)
             self.run_pass(position, root)
             if context.failed:
-                return Outcome(Status.BAD_INPUT)
+                return Outcome(Status.UNDECIDED if context.is_undecided else Status.BAD_INPUT)
         if settings.pipeline:
             self.check_round_trip(root)
         self.begin("printing")

@@ -11,8 +11,8 @@
 Here trip(%k) is `(%k - lb) ceildiv step`.
 This is legal if the pad's backward slice has no effects and reads no iter_arg that changes.
 
-No iteration of an indexing loop reads what another wrote, so any of them may be an `scf.forall`. Each
-of its threads fills a *slab*: the slice of the tensor of tiles that holds the thread's tiles.
+No iteration of an indexing loop reads what another wrote, so any of them may be an `scf.forall`.
+Each of its threads fills a *slab*: the slice of the tensor of tiles that holds the thread's tiles.
 """
 
 from collections.abc import Callable, Sequence

@@ -112,7 +112,7 @@ class SliceCloner:
         return builder.value("arith.index_cast", operand=self[atom], result=INDEX)
 
     def inside(self, builder: Builder, level: Level, then: Build, otherwise: Build) -> Value:
-        """Enters a level that does not index the tiles, under a guard with `otherwise` if it needs one."""
+        """Enters a branch or a reuse loop, under a guard with `otherwise` if it needs one."""
 
         def entered(inner: Builder) -> Value:
             return self.enter(inner, level, then, otherwise)
