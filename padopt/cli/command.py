@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from padopt.cli.files import expand_folders, is_input
+from padopt.cli.files import expand_folders, input_paths, is_among, library_paths
 from padopt.cli.request import Request, read_request
 from padopt.cli.terminal import rendered, show
 from padopt.cli.work import FileResult, work_on_files
@@ -82,9 +82,11 @@ def _check_destination(request: Request) -> None:
             f"{path} is a name for bytecode, but padopt writes text; use a pipe: "
             "padopt FILE PASSES | mlir-opt --emit-bytecode -o FILE.mlirbc"
         )
-    if request.update_golden and is_input(path, request):
+    if is_among(path, library_paths(request)):
+        raise UsageError(f"the output would replace the transform library {path}")
+    if request.update_golden and is_among(path, input_paths(request)):
         raise UsageError(f"{path} would be both an input and a golden file")
-    if (lossy := request.lossy_flag) and is_input(path, request):
+    if (lossy := request.lossy_flag) and is_among(path, input_paths(request)):
         raise UsageError(f"{lossy} drops data, so -o cannot replace the input {path}")
 
 

@@ -48,11 +48,22 @@ def read_input(path: str, stdin_name: str | None) -> SavedText:
     return read_file(path)
 
 
-def is_input(path: str, request: Request) -> bool:
-    """Whether a path leads to a regular file that the request reads, by any name or on stdin."""
+def input_paths(request: Request) -> list[str]:
+    """The paths of the IR that the request reads, with the name that it gives to stdin."""
+    return [*request.files, *filter(None, [request.stdin_filename])]
+
+
+def library_paths(request: Request) -> list[str]:
+    """The paths of the transform libraries that the request's passes load."""
+    passes = (anchored.pass_ for anchored in request.settings.pipeline)
+    return [path for each in passes for path in getattr(each, "transform_library_paths", ())]
+
+
+def is_among(path: str, others: Sequence[str]) -> bool:
+    """Whether a path leads to the same regular file as one of these files, folders or stdin."""
     if path == "-" or not os.path.isfile(path):
         return False
-    for name in expand_folders([*request.files, *filter(None, [request.stdin_filename])]):
+    for name in expand_folders(others):
         # A missing input is reported when it is read.
         with suppress(OSError):
             file = bytes_of(sys.stdin).fileno() if name == STDIN else name

@@ -109,6 +109,8 @@ def test_the_draft_stays_if_overwriting_fails(padopt, file, monkeypatch):
         "--stdin-filename=a.mlir --mlir-elide-elementsattrs-if-larger=0 -o a.mlir",
         "a.mlir --mlir-print-local-scope -o a.mlir",
         "a.mlir --verify-diagnostics -o a.mlir",
+        "--transform-preload-library=a.mlir -o a.mlir",
+        "--transform-preload-library=. --golden=a.mlir --update-golden",
         "a.mlir -o b.mlirbc",
         "a.mlir --golden=b.mlirbc --update-golden",
     ],
