@@ -54,6 +54,17 @@ def immediate_dominators(region: Region) -> dict[Block, Block]:
     return {block: dominators[block] for block in order}
 
 
+def is_on_a_cycle(block: Block) -> bool:
+    """Whether branches may lead from the block back to itself."""
+    seen: set[Block] = set()
+    pending = [block]
+    while pending and block not in seen:
+        new = set(_successors(pending.pop())) - seen
+        seen |= new
+        pending += new
+    return block in seen
+
+
 def is_available(value: Value, at: Operation) -> bool:
     """Whether an op inserted just before `at` may use the value."""
     home = value.block

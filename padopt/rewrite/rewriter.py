@@ -107,14 +107,25 @@ class Rewriter:
 
     def set_blocks(self, op: Operation, region: Region, blocks: Sequence[Block]) -> None:
         """Give one of the op's regions these blocks, and erase the ops of those that it loses."""
+        kept = set(blocks)
         for block in region.blocks:
-            if block not in blocks:
+            if block not in kept:
                 for inner in reversed(block.ops):
                     self.erase(inner)
         region.blocks = []
         for block in blocks:
             region.append(block)
         self.modified(op)
+
+    def insert_blocks(self, blocks: Sequence[Block], after: Block) -> None:
+        """Add blocks to the region of `after`."""
+        region = after.parent
+        assert region is not None and region.parent is not None
+        position = region.blocks.index(after) + 1
+        region.blocks[position:position] = blocks
+        for block in blocks:
+            block.parent = region
+        self.modified(region.parent)
 
     def swap_regions(self, op: Operation) -> None:
         op.regions = op.regions[::-1]

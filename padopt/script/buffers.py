@@ -2,6 +2,7 @@
 
 from typing import cast
 
+from padopt.analysis.bounds import Bounds
 from padopt.diagnostics import Note
 from padopt.dialects.bufferization import AllocTensorOp
 from padopt.dialects.tensor import EmptyOp, PadOp
@@ -39,6 +40,10 @@ def bufferize_to_allocation(op: ops.BufferizeToAllocationOp, state: State) -> Pa
             if isinstance(target, PadOp)
             else updates.plan(target, options, op.bufferize_destination_only)
         )
+        if options.on_stack and all(
+            holder.name == "builtin.module" for holder in target.ancestors()
+        ):
+            plan = Declined("unsupported-op", "outside a function there is no stack")
         if isinstance(plan, Declined):
             raise declined(op, target, plan, "failed to bufferize operation", "target payload op")
         new = _NewOps()
@@ -58,7 +63,7 @@ def bufferize_to_allocation(op: ops.BufferizeToAllocationOp, state: State) -> Pa
 
 
 def _warn_of_escapes(op: Operation, tensor: Value, state: State) -> None:
-    for user, _ in escapes.escaping_uses(tensor)[:1]:
+    for user, _ in escapes.escaping_uses(tensor, state.rewriter.analyses.get(Bounds))[:1]:
         state.context.warn(
             op,
             "buffer-escapes",

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from padopt.diagnostics import InputError, Note, Source
+from padopt.diagnostics import InputError, Source
 from padopt.dialects.tensor import PadOp
 from padopt.ir import Attribute, DialectAttr, IntegerAttr, Operation, StringAttr, Value
 from padopt.passes import Context, Pass, UsageError, option
 from padopt.rewrite.declined import Declined
 from padopt.syntax.parsing.terms import Terms
 from padopt.transforms.buffers import allocation, escapes, pads
+from padopt.transforms.buffers.stack import place_of_alloca
 from padopt.transforms.utils.pads import pads_around
 
 
@@ -39,10 +40,12 @@ class BufferizePad(Pass):
         return space
 
     def run(self, root: Operation, context: Context) -> None:
-        options = allocation.Options(
-            self._space(), "memref.alloca" if self.alloc == "stack" else "memref.alloc"
-        )
+        on_heap = allocation.Options(self._space())
+        on_stack = on_heap._replace(alloc_op="memref.alloca")
         for pad in sorted(context.ops(root, PadOp), key=pads_around, reverse=True):
+            is_static = pad.result.tensor_type.is_static
+            place = place_of_alloca(pad, is_static=is_static) if self.alloc == "stack" else None
+            options = on_stack if isinstance(place, Operation) else on_heap
             plan = pads.plan(pad, options, context.rewriter.analyses)
             if isinstance(plan, Declined):
                 context.declined(pad, plan)
@@ -51,19 +54,16 @@ class BufferizePad(Pass):
             context.applied(
                 pad, "bufferized", f"gave the pad a {options.alloc_op} of {buffer.type}"
             )
-            if options.on_stack:
-                _keep_the_stack_safe(buffer, tensor, context)
+            if isinstance(place, Declined):
+                message = f"the pad's buffer is on the heap: {place.message}"
+                context.warn(pad, place.code, message, *place.notes)
+            elif place is not None:
+                _copy_off_the_stack(tensor, context)
+                if place is not pad:
+                    context.rewriter.move(buffer.owner, before=place)
 
 
-def _keep_the_stack_safe(buffer: Value, tensor: Value, context: Context) -> None:
+def _copy_off_the_stack(tensor: Value, context: Context) -> None:
     for user in escapes.copy_before_escapes(tensor, context.rewriter):
         message = f"{user.name} gets a copy on the heap, since it may outlive the pad's buffer"
         context.remark(user, "copied-off-stack", message)
-    if (loop := escapes.hoist_out_of_loops(buffer.owner, context.rewriter)) is not None:
-        context.warn(
-            tensor.owner,
-            "stack-grows",
-            "the buffer has a dynamic size, so each iteration takes more of the stack",
-            Note("in this loop", loop.location),
-            Note("hint: give the pad a static size with --pad, or use alloc=heap"),
-        )

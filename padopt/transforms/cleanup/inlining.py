@@ -8,11 +8,13 @@ The function must not be recursive or hold an unknown op, which is never copied.
 call must allow all that the function does: see `plan`.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from padopt.diagnostics import Location
 from padopt.dialects.func import CallIndirectOp, CallOp, ConstantOp, FuncOp, ReturnOp
 from padopt.ir import Block, Operation, SymbolTables, Value
+from padopt.ir.dominance import is_on_a_cycle
 from padopt.ir.locations import AnnotatedLocation, CallSiteLoc, debug_location
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
@@ -52,6 +54,19 @@ def bottom_up(functions: Sequence[FuncOp], symbols: SymbolTables) -> list[list[F
     return [group for f in reversed(order) if (group := list(_postorder(f, callees, seen)))]
 
 
+def count_copies(
+    groups: Sequence[Sequence[FuncOp]], inlined_callee: Callable[[Operation], FuncOp | None]
+) -> Counter[FuncOp]:
+    """How often each body is copied if every call is inlined. `groups` is from `bottom_up`."""
+    copies: Counter[FuncOp] = Counter()
+    for group in reversed(groups):
+        for caller in group:
+            for callee in filter(None, map(inlined_callee, caller.walk())):
+                if callee not in group:
+                    copies[callee] += 1 + copies[caller]
+    return copies
+
+
 def _postorder(
     start: FuncOp, edges: Mapping[FuncOp, Sequence[FuncOp]], seen: set[FuncOp]
 ) -> Iterator[FuncOp]:
@@ -79,8 +94,9 @@ def plan(call: Call, callee: FuncOp) -> Declined | None:
         where = "the call stands in" if unknown in around else "it holds"
         message = f"{start} {where} an op that padopt does not know"
         return Declined("holds-unknown-op", message, unknown)
-    if around and len(callee.body.blocks) > 1 and around[0].name not in _MAY_BRANCH:
-        message = f"{start} it has several blocks, and {around[0].name} may have only one"
+    if around and needs_branches(callee) and around[0].name not in _MAY_BRANCH:
+        what = "has several blocks" if len(callee.body.blocks) > 1 else "does not return"
+        message = f"{start} it {what}, and {around[0].name} may have only one block"
         return Declined("needs-blocks", message, hint="put the call in an scf.execute_region")
     # In its own function, each argument is a valid affine symbol.
     in_affine_loop = any(op.name in ("affine.for", "affine.parallel") for op in around)
@@ -88,8 +104,8 @@ def plan(call: Call, callee: FuncOp) -> Declined | None:
     if op := next((op for op in affine if in_affine_loop or op.name not in _ANY_INDICES), None):
         message = f"{start} inside {around[0].name}, its values may not be valid affine symbols"
         return Declined("affine-scope", message, op)
-    may_repeat = any(op.name not in _RUN_ONCE for op in around) or _is_on_a_cycle([call, *around])
-    if may_repeat and (op := next((op for op in body if op.name == "memref.alloca"), None)):
+    op = next((op for op in body if op.name == "memref.alloca"), None)
+    if op is not None and _may_repeat(call, around):
         message = f"{start} in a loop, its stack memory would not be freed between iterations"
         return Declined("stack-would-grow", message, op)
     if around and len(around) + _depth(callee) > _DEEPEST:
@@ -97,18 +113,14 @@ def plan(call: Call, callee: FuncOp) -> Declined | None:
     return None
 
 
-def _is_on_a_cycle(ops: Sequence[Operation]) -> bool:
-    """Whether a branch may lead back to the block of one of the ops."""
-    for block in (op.parent for op in ops if op.parent is not None):
-        seen: set[Block] = set()
-        pending = [block]
-        while pending:
-            new = set(pending.pop().terminator.successors) - seen
-            seen |= new
-            pending += new
-        if block in seen:
-            return True
-    return False
+def needs_branches(callee: FuncOp) -> bool:
+    """Whether the body is anything but one block that returns, and so splits the caller's block."""
+    return len(callee.body.blocks) > 1 or not isinstance(callee.body.block.last, ReturnOp)
+
+
+def _may_repeat(call: Call, around: Sequence[Operation]) -> bool:
+    blocks = (op.parent for op in (call, *around) if op.parent is not None)
+    return any(op.name not in _RUN_ONCE for op in around) or any(map(is_on_a_cycle, blocks))
 
 
 def _depth(root: Operation) -> int:
@@ -131,7 +143,7 @@ def apply(call: Call, callee: FuncOp, rewriter: Rewriter) -> None:
     for op in first_ops:
         op.detach()
         builder.insert(op)
-    if len(body.blocks) == 1 and isinstance(end, ReturnOp):
+    if not needs_branches(callee):
         returned: Sequence[Value] = end.operands
         end.erase()
     else:
@@ -144,16 +156,15 @@ def apply(call: Call, callee: FuncOp, rewriter: Rewriter) -> None:
 
 def _splice(call: Call, end: Operation, blocks: list[Block], rewriter: Rewriter) -> list[Value]:
     """End the call's block with `end`, and put `blocks` before its rest. Returns the results."""
-    head, holder = call.parent, call.parent_op
-    assert head is not None and head.parent is not None and holder is not None
+    head = call.parent
+    assert head is not None
     rest = Block(call.result_types)
     while (op := call.next) is not None:
         op.detach()
         rest.insert(op)
     end.detach()
     rewriter.after(call).insert(end)
-    old, cut = head.parent.blocks, head.parent.blocks.index(head) + 1
-    rewriter.set_blocks(holder, head.parent, [*old[:cut], *blocks, rest, *old[cut:]])
+    rewriter.insert_blocks([*blocks, rest], after=head)
     for block in (head, *blocks):
         if isinstance(last := block.terminator, ReturnOp):
             branch = rewriter.before(last).create("cf.br", dest_operands=last.operands)

@@ -251,6 +251,31 @@ def test_calls_that_double_stop_at_the_limit(padopt, monkeypatch):
     assert status == 0 and "[too-large]" in err and 32 <= out.count("call @f0") < 200
 
 
+def test_the_limit_is_foreseen_before_that_many_ops_are_copied(padopt, monkeypatch):
+    monkeypatch.setattr("padopt.passes.builtin.inline._OPS_COPIED_ON_TRIAL", 100)
+    calls = "call @f{0}() : () -> ()\n" * 2
+    chain = "".join(f"func.func @f{n + 1}() {{\n{calls.format(n)}return\n}}\n" for n in range(40))
+    _, out, err = padopt("--inline", "--remarks", text=f"func.func private @f0()\n{chain}")
+    assert "[too-large]" in err and out.count("call @") < 300
+    # Few calls are past the trial, but their forecast is below the limit.
+    short = chain[: chain.index("func.func @f9")]
+    assert "call @f1" not in padopt("--inline", text=f"func.func private @f0()\n{short}").out
+
+
+def test_a_function_that_never_returns_is_inlined_only_where_a_block_may_end(padopt):
+    text = """func.func private @fail() -> index { ub.unreachable }
+    func.func @f(%c: i1) -> index {
+      scf.if %c {
+        %never = func.call @fail() : () -> index
+      }
+      %r = call @fail() : () -> index
+      return %r : index
+    }"""
+    status, out, err = padopt("--inline", "--remarks", text=text)
+    assert status == 0 and "[needs-blocks]" in err
+    assert (out.count("call @fail"), out.count("ub.unreachable")) == (1, 2)
+
+
 def test_inline_options_and_indirect_calls(padopt):
     text = f"""{BRANCHY}func.func @f(%c: i1, %a: f32) -> f32 {{
       %g = constant @pick : (i1, f32, f32) -> f32

@@ -245,7 +245,7 @@ def sum_in_a_loop(high, size):
     }}"""
 
 
-def test_the_stack_does_not_grow_in_a_loop_without_a_warning():
+def test_the_stack_does_not_grow_in_a_loop():
     flag = "--bufferize-pad=alloc=stack"
     after = assert_equivalent(sum_in_a_loop(4, 8), flag, inputs=["4 7 2"])
     assert after.index("memref.alloca") < after.index("scf.for")
@@ -253,6 +253,7 @@ def test_the_stack_does_not_grow_in_a_loop_without_a_warning():
     assert not said(sum_in_a_loop(4, 8), flag, severity="warning")
     [warning] = said(sum_in_a_loop("%i", "?"), flag, severity="warning")
     assert warning.code == "stack-grows"
+    assert "memref.alloca" not in run_text(sum_in_a_loop("%i", "?"), flag).text
 
 
 @pytest.mark.parametrize("flag", ["--fuse-pad", "--bufferize-pad"])
