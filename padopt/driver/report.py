@@ -26,7 +26,7 @@ _TOTALS = (
 
 
 class OpCost(NamedTuple):
-    """A matmul or a convolution of the input, and all that it has become."""
+    """A matmul or a convolution of the input, and the ops that it was rewritten into."""
 
     before: Product
     after: list[Product]
@@ -51,7 +51,7 @@ class Report:
 
     def add_output(self, root: Operation, context: Context) -> None:
         """Add the chunk that was noted last, given the IR that the passes left."""
-        # The pads are those that hoisting met, or else those in the output.
+        # Report the pads that hoisting looked at, or, if there are none, the pads in the output.
         self._pads += context.records or [cost_of(pad) for pad in context.ops(root, PadOp)]
         before, after = self._before, measure(root)
         # A rewrite gives each op that it makes the location of the op that it replaces.

@@ -43,7 +43,8 @@ def process(source: Source, settings: Settings) -> Outcome:
     ]
     outcomes = [run.outcome() for run in runs]
     if settings.llvm is None and len(versions := {run.input_llvm for run in runs} - {0}) > 1:
-        # All chunks go back to one tool, though only some show which it is.
+        # One tool will read all chunks, so write them all for the newest LLVM that any of them
+        # shows.
         return process(source, settings._replace(llvm=max(versions)))
     messages = [message for outcome in outcomes for message in outcome.messages]
     if report and any(outcome.status is Status.DONE for outcome in outcomes):
@@ -61,7 +62,7 @@ def process(source: Source, settings: Settings) -> Outcome:
             pieces.append(written if settings.keep_names else MARKER)
         pieces += outcome.pieces
     status = worst(outcome.status for outcome in outcomes)
-    # Markers alone are no result.
+    # If every chunk failed, print nothing, not even the markers.
     if all(outcome.status is not Status.DONE for outcome in outcomes):
         pieces = []
     return Outcome(status, messages, pieces, "".join(outcome.printed for outcome in outcomes))

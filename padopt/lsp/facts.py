@@ -18,7 +18,8 @@ from padopt.transforms.hoisting.pads.remarks import describe
 
 
 def as_passes_see(op: Operation) -> AbstractContextManager[None]:
-    """Inside this block, the unknown ops around `op` have their capture barriers."""
+    """A context in which the unknown ops around `op` have capture barriers, as they do in a
+    pass."""
     unknown = []
     for holder in op.ancestors():
         if holder.is_isolated:
@@ -96,7 +97,7 @@ def loop_facts(op: LinalgOp) -> list[str]:
 
 
 def pad_summary(pad: PadOp) -> str:
-    """Its share of padding and how often it runs, as far as those are numbers."""
+    """A pad's share of padding and how often it runs, where those are constants."""
     cost = cost_of(pad)
     known = [] if isinstance(cost.padding_share, str) else [f"{cost.padding_share:.1%} padding"]
     if isinstance(cost.runs_before, int) and cost.runs_before != 1:

@@ -1,4 +1,4 @@
-"""The script ops that give tensors buffers, or spare them one."""
+"""Adapters for the script ops that bufferize tensors, or that avoid an allocation."""
 
 from typing import cast
 
