@@ -87,8 +87,6 @@ class Machine:
         self.stack: list[Storage] = []
         """The live stack buffers, oldest first."""
         self.entered: set[Block] = set()
-        self.tied: set[Operation] = set()
-        """The `round` and `roundeven` ops that any run has given a half on which the two differ."""
         self.has_reduced = False
         """Whether a linalg op has combined several elements into one in this run."""
         self.steps = 0

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from padopt.affine import AffineExpr
+from padopt.checking.sampling.reachability import constant_of
 from padopt.ir import (
     INDEX,
     AffineMapAttr,
@@ -30,6 +31,7 @@ class Constants:
         elements: dict[tuple[type, float], None] = {}
         sizes: set[int] = set()
         compared: set[int] = set()
+        divisors = {n for op in ops for n in _divisors(op)}
         integers = {limit for op in ops for limit in _width_limits(op)}
         for op in ops:
             for key, found in op.attributes.items():
@@ -58,6 +60,8 @@ class Constants:
         self.sizes = sorted(size for size in sizes if 1 < size <= _LARGEST_TILE)
         """The numbers that may be the size of a tile."""
         self.compared = sorted(n for n in compared if abs(n) < 2**31)
+        self.divisors = sorted(n for n in divisors if 1 < n <= _LARGEST_TILE)
+        """The numbers by which the programs may test a size for divisibility."""
         self.thresholds = sorted(n for n in integers if 1 < abs(n) <= _LARGEST_THRESHOLD)
         """The numbers that each size and scalar must go past."""
         self.has_roots = any(op.name.partition(".")[2] in _ROOTS for op in ops)
@@ -67,6 +71,20 @@ def _numbers_in(expr: AffineExpr) -> list[int]:
     if expr.depth > 1:
         return _numbers_in(expr.lhs) + _numbers_in(expr.rhs)
     return [expr.value] if expr.kind == "constant" else []
+
+
+def _divisors(op: Operation) -> Iterator[int]:
+    name = op.name.partition(".")[2]
+    if name.startswith(("rem", "div", "and")) and op.operands:
+        number = constant_of(op.operands[-1]) or 0
+        yield number + name.startswith("and")
+    for found in op.attributes.values():
+        if isinstance(found, IntegerSetAttr):
+            yield from (abs(n) for expr in found.value.constraints for n in _numbers_in(expr))
+        elif isinstance(found, AffineMapAttr) and any(
+            ".cmp" in x.name for r in op.results for x in r.users
+        ):
+            yield from (abs(n) for expr in found.value.results for n in _numbers_in(expr))
 
 
 def _width_limits(op: Operation) -> Iterator[int]:

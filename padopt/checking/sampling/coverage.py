@@ -1,25 +1,36 @@
 """Finds code that a check would vouch for without having run it."""
 
-from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cache
 
 from padopt.checking.sampling.reachability import Reachability
-from padopt.interpreter.functions import with_callees
-from padopt.ir import Block, Operation, ShapedType, SymbolTables, Value
+from padopt.ir import Block, Operation, ShapedType, SymbolRefAttr, SymbolTables, Value
 
 
-def steered_blocks(function: Operation) -> list[Block]:
-    """The blocks with work in them that run or not according to the arguments."""
+def steered_blocks(functions: Sequence[Operation]) -> list[Block]:
+    """The blocks with work in them that run or not according to the arguments.
+
+    `functions` are the function whose arguments those are, and then its callees.
+    """
+    ops = [op for function in functions for op in function.walk()]
+    calls: dict[Operation | None, list[Operation]] = {}
+    symbols = SymbolTables()
+    for op in ops:
+        if isinstance(name := op.attributes.get("callee"), SymbolRefAttr):
+            calls.setdefault(symbols.lookup(op, name.path), []).append(op)
     return [
         block
-        for op in function.walk()
+        for op in ops
         if op.name.partition(".")[0] in ("func", "scf", "affine")
         and op.name not in ("scf.reduce", "scf.forall.in_parallel")
         for region in op.regions
         for block in region.blocks
         if (block.first is not block.last or block.terminator.operands)
-        and (block is not region.block or op is function or _depends_on_arguments(op))
+        and (
+            block is not region.block
+            or op is functions[0]
+            or _depends_on_arguments(op, functions[0], calls)
+        )
     ]
 
 
@@ -32,13 +43,15 @@ def _steering(op: Operation) -> Sequence[Value]:
     return op.operands
 
 
-def _depends_on_arguments(op: Operation) -> bool:
+def _depends_on_arguments(
+    op: Operation, function: Operation, calls: dict[Operation | None, list[Operation]]
+) -> bool:
     pending = list(_steering(op))
     seen = set(pending)
     while pending:
         value = pending.pop()
         owner = value.owner
-        if owner.name == "func.func":
+        if owner is function:
             return True
         if owner.name.endswith(".dim"):
             type_ = owner.operands[0].type
@@ -46,6 +59,9 @@ def _depends_on_arguments(op: Operation) -> bool:
                 continue
         is_induction = value.op is None and value.index == 0
         more = _steering(owner) if is_induction else [*owner.operands, *owner.captured_values()]
+        if owner.name == "func.func":
+            more = [operand for call in calls.get(owner, ()) for operand in call.operands]
+            more = more[value.index :: len(value.block.arguments)]
         pending += [other for other in more if other not in seen]
         seen.update(more)
     return False
@@ -68,56 +84,43 @@ def _outline(block: Block) -> object:
 
 
 class Coverage:
-    """The blocks of two versions of a function that an input may or may not reach."""
+    """The blocks of two versions of a function that a test input may or may not reach."""
 
-    def __init__(self, old: Operation, new: Operation) -> None:
-        self.old, self.new = steered_blocks(old), steered_blocks(new)
-        self._never_runs = cache(Reachability(old).never_runs)
+    def __init__(self, old: Sequence[Operation], new: Sequence[Operation]) -> None:
+        """Each version is given with its callees."""
+        self._sides = steered_blocks(old), steered_blocks(new)
+        self.blocks = {block for side in self._sides for block in side}
+        reachability = cache(Reachability)
+        self._never_runs = cache(lambda block: reachability(_function_of(block)).never_runs(block))
+        self._outline = cache(_outline)
 
-    def _missed(self, covered: Collection[Block]) -> list[Block]:
-        """The outermost blocks of the original that never ran, though they may be able to."""
+    def _missed(self, blocks: Sequence[Block], covered: Collection[Block]) -> list[Block]:
+        """The outermost blocks that never ran, though they may be able to."""
         return [
             block
-            for block in self.old
+            for block in blocks
             if block not in covered
             and ((around := _enclosing(block)) is None or around in covered)
             and not self._never_runs(block)
         ]
 
     def is_whole(self, covered: Collection[Block]) -> bool:
-        """Whether every block of the original that may be able to run is among some."""
-        return not self._missed(covered)
+        """Whether every block of either version that may be able to run is in `covered`."""
+        return not any(self._missed(side, covered) for side in self._sides)
 
     def unchecked(self, covered: Collection[Block]) -> Block | None:
-        """A block of the original that never ran, and that the rewrite did not leave as it was."""
-        missed = self._missed(covered)
-        kept = [_outline(block) for block in self.new if missed and block not in covered]
-        return next(
-            (block for block in missed if _outline(block) not in kept),
-            None,
-        )
-
-
-def unchecked_rounding(
-    old: Operation, new: Operation, tied: Collection[Operation]
-) -> Operation | None:
-    """A new op that rounds halves another way than the one it replaces, which runs may not show.
-
-    `tied` are the ops that some run has given such a half.
-    """
-    symbols = SymbolTables()
-    before, after = (
-        [op for each in with_callees(function, symbols) for op in each.walk()]
-        for function in (old, new)
-    )
-    gained = Counter(op.name for op in after)
-    gained.subtract(op.name for op in before)
-    if gained["math.round"] * gained["math.roundeven"] >= 0:
+        """A block that never ran, and that is not the same in the other version."""
+        for side, other in self._sides, self._sides[::-1]:
+            for block in self._missed(side, covered):
+                outline = self._outline(block)
+                if not any(self._outline(x) == outline for x in other if x not in covered):
+                    return block
         return None
-    name = max("math.round", "math.roundeven", key=gained.__getitem__)
-    # In a network halves are rare, and a later layer may round their effect away.
-    reduces = any("reduction" in getattr(op, "iterators", ()) for op in after)
-    return next((op for op in after if op.name == name and (reduces or op not in tied)), None)
+
+
+def _function_of(block: Block) -> Operation:
+    owner = block.terminator
+    return next(op for op in owner.ancestors() if op.name == "func.func")
 
 
 def _enclosing(block: Block) -> Block | None:

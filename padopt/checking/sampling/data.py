@@ -63,6 +63,17 @@ def fill(kind: str, shape: Shape, filling: Filling, seed: Sequence[int]) -> Data
         return np.asarray(format_.fit(np.broadcast_to(data, shape).astype(format_.dtype)))
 
 
+def edge_values(format_: Format) -> list[float]:
+    """The values of a type at which arithmetic overflows or has a special case, oddest first."""
+    if isinstance(format_, FloatFormat):
+        tiny, normal = format_.smallest, format_.smallest / format_.epsilon
+        finite = [format_.highest, format_.lowest, tiny, -0.0, 0.0, -tiny, normal, 1.0, -1.0]
+        return [*finite, 2.0**format_.precision, math.inf, -math.inf, math.nan]
+    low, high, root = format_.lowest, format_.highest, 1 << format_.width // 2
+    numbers = [low, high, -1, 1, 0, low + 1, high - 1, high // 2 + 1, low // 2 - 1, root, -root]
+    return [number for number in numbers if low <= number <= high]
+
+
 def stand_in(resource: DenseResourceAttr) -> Data:
     """Weights for a resource that the file does not hold. They depend on its name and type."""
     shape = resource.type.shape

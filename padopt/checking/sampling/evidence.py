@@ -41,7 +41,8 @@ class Evidence:
                 hidden.add(n)
                 continue
             shown.add(n)
-            if has_reduced and in_old and n not in self._changed:
+            # A result that only a planted extreme can move is still saturated on ordinary data.
+            if has_reduced and in_old and n not in self._changed and not input_.planted:
                 first = self._samples.setdefault(n, {}).setdefault(input_.numbers, result.data)
                 if first is not result.data and _has_changed(first, result.data):
                     self._changed.add(n)

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from random import Random
 from typing import NamedTuple
 
+import numpy as np
+
 from padopt.checking.input_spec import ArgumentSpec
 from padopt.checking.sampling import data
 from padopt.checking.sampling.constants import Constants
@@ -39,6 +41,16 @@ _USUAL = {
 _UNUSUAL = (0, 0, 0, 1, 1, 1, 2, 3, 4, 16, 17, 23)
 
 
+class Planted(NamedTuple):
+    """Chosen numbers that overwrite the random data of an argument."""
+
+    argument: int
+    numbers: Sequence[float]
+    position: int | None = None
+    """The one element that gets the first number, counted in row-major order and modulo the size.
+    With None, the numbers repeat throughout the argument."""
+
+
 class TestInput(NamedTuple):
     """One input of a function."""
 
@@ -47,6 +59,7 @@ class TestInput(NamedTuple):
     kinds: tuple[str, ...]
     """One for each argument."""
     seed: int = 0
+    planted: tuple[Planted, ...] = ()
 
     def with_number(self, variable: int, number: int) -> "TestInput":
         numbers = self.numbers
@@ -69,6 +82,7 @@ class Variable(NamedTuple):
     highest: int
     compared: tuple[int, ...] = ()
     """The constants that the function compares this very number with."""
+    dim: int | None = None
 
 
 def _compared_with(values: Sequence[Value]) -> tuple[int, ...]:
@@ -80,9 +94,8 @@ def _compared_with(values: Sequence[Value]) -> tuple[int, ...]:
 def _size_variable(argument: int, value: Value, dim: int) -> Variable:
     queries = (user for user in value.users if user.name in ("tensor.dim", "memref.dim"))
     sizes = [query.result for query in queries if constant_of(query.operands[1]) == dim]
-    return Variable(
-        f"dim {dim} of {value!r}", argument, "size", 0, MAX_ELEMENTS, _compared_with(sizes)
-    )
+    name = f"dim {dim} of {value!r}"
+    return Variable(name, argument, "size", 0, MAX_ELEMENTS, _compared_with(sizes), dim)
 
 
 def _role(value: Value) -> str | None:
@@ -118,6 +131,7 @@ class InputSpace:
         self.parameters = parameters(function)
         self.given = given or [ArgumentSpec()] * len(self.parameters)
         self.constants = constants
+        self.is_finite = finite
         self.variables: list[Variable] = []
         self.shapes: list[tuple[int, ...]] = []
         self.filled: list[int] = []
@@ -168,6 +182,25 @@ class InputSpace:
         pairs = zip(self.variables, input_.numbers, strict=True)
         return all(variable.lowest <= number <= variable.highest for variable, number in pairs)
 
+    def allows(self, argument: int, number: float) -> bool:
+        """Whether a test input may put a number into an argument."""
+        return math.isfinite(number) or (argument in self.float_data and not self.is_finite)
+
+    def shape(self, input_: TestInput, argument: int) -> tuple[int, ...]:
+        pairs = zip(self.variables, input_.numbers, strict=True)
+        sizes = {v.dim: number for v, number in pairs if v.argument == argument}
+        return tuple(sizes.get(dim, size) for dim, size in enumerate(self.shapes[argument]))
+
+    def with_data(self, input_: TestInput, argument: int, numbers: Sequence[float]) -> TestInput:
+        """Returns `input_` with `numbers` throughout an argument, unless `--inputs` fixes it."""
+        if argument in self.filled:
+            return input_._replace(planted=(*input_.planted, Planted(argument, numbers)))
+        for n, variable in enumerate(self.variables):
+            if (variable.argument, variable.dim) == (argument, None):
+                number = int(numbers[0])
+                return input_.with_number(n, number & 1 if variable.role == "truth" else number)
+        return input_
+
     def arguments(self, input_: TestInput) -> tuple[list[Data], float]:
         """The arrays for a test input, and the work that it took to make them."""
         numbers, arrays, work = iter(input_.numbers), [], 0.0
@@ -188,6 +221,15 @@ class InputSpace:
                 self._made[n] = key, made
                 work += 60 + made.size / 60
             arrays.append(self._made[n][1])
+        for argument, planted, position in input_.planted:
+            array = arrays[argument].copy()
+            elements = as_elements(planted, self.parameters[argument].type)
+            if position is None:
+                array = np.resize(elements, array.shape)
+            elif array.size:
+                array.put(position % array.size, elements[0])
+            arrays[argument] = array
+            work += 20 + array.size / 300
         return arrays, work
 
     def element_count(self, input_: TestInput) -> int:

@@ -13,7 +13,7 @@ If every pair computes the same on all data, the whole does. An alignment that i
 make a pair differ, so a difference is no more than a suspicion.
 """
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
@@ -49,6 +49,8 @@ class Piece(NamedTuple):
     old: Operation
     new: Operation
     location: Location
+    checks_assertions: bool = False
+    """Whether the new function must stop at an assertion wherever the old one does."""
 
 
 class _Slice(NamedTuple):
@@ -88,11 +90,13 @@ class Alignment:
         """For each value of either function that both compute, that of the original."""
         self._vouched: set[Operation] = set()
         """The ops of the new function that are the same as the original's."""
+        self._matched: set[Operation] = set()
         self.pairs: list[tuple[Value, Value]] = []
         """The values of the original and the new function that a piece must show to be equal."""
         self._pair_all(*[block.arguments for block in self._blocks])
         for old_op, new_op in self._matches():
             self._vouched.add(new_op)
+            self._matched |= {old_op, new_op}
             for pair in zip(self._uses[old_op], self._uses[new_op], strict=True):
                 if not self._is_same(*pair) and pair not in self.pairs:
                     self.pairs.append(pair)
@@ -141,19 +145,58 @@ class Alignment:
 
     def piece(self, pair: tuple[Value, Value], *, with_weights: bool) -> Piece:
         """The code that leads to a pair. Without its weights, it takes them as arguments."""
-        opened: set[Cut] = set()
-        while True:
+
+        def slices(opened: set[Cut]) -> tuple[_Slice, _Slice]:
             # The pair itself is what must be shown, so its new value is no input.
             old = self._slice(pair[:1], opened, with_weights=with_weights)
-            new = self._slice(pair[1:], opened, with_weights=with_weights, goal=pair)
-            # A value at which only one side starts says nothing to the other, so that side goes on.
+            return old, self._slice(pair[1:], opened, with_weights=with_weights, goal=pair)
+
+        sides = self._with_common_inputs(slices)
+        self._vouched |= sides[1].ops
+        return self._build(sides, (pair[:1], pair[1:]), pair[0].location)
+
+    def assertions(self) -> Piece | None:
+        """The piece that holds the assertions of both functions which have no match.
+
+        One piece holds them all, since an assertion may have moved or been merged with another.
+        It is None if the original has no such assertion.
+        """
+        olds, news = (
+            [op for op in block.ops if op not in self._matched and self._may_assert(op)]
+            for block in self._blocks
+        )
+
+        def slice_of(ops: Sequence[Operation], opened: set[Cut]) -> _Slice:
+            found = self._slice(
+                [x for op in ops for x in self._uses[op]], opened, with_weights=True
+            )
+            inputs = {value: cut for value, cut in found.inputs.items() if value.op not in ops}
+            return _Slice({*ops, *found.ops}, inputs)
+
+        if not olds:
+            return None
+        sides = self._with_common_inputs(lambda x: (slice_of(olds, x), slice_of(news, x)))
+        self._vouched |= sides[1].ops
+        return self._build(sides, ((), ()), olds[0].location)._replace(checks_assertions=True)
+
+    def _may_assert(self, op: Operation) -> bool:
+        code = with_callees(op, self._symbols)
+        return any(inner.name == "cf.assert" for outer in code for inner in outer.walk())
+
+    def _with_common_inputs(
+        self, slices: Callable[[set[Cut]], tuple[_Slice, _Slice]]
+    ) -> tuple[_Slice, _Slice]:
+        """Extends two slices backwards until both start at the same values."""
+        opened: set[Cut] = set()
+        while True:
+            old, new = slices(opened)
             one_sided = set(old.inputs.values()) ^ set(new.inputs.values())
             values = [cut for cut in one_sided if isinstance(cut, Value) and cut.op]
             weights = {cut for cut in one_sided if not isinstance(cut, Value)}
-            if not values and not weights:
-                self._vouched |= new.ops
-                return self._build((old, new), (pair[:1], pair[1:]), pair[0].location)
-            opened |= {max(values, key=self._rank)} if values else weights
+            more = ({max(values, key=self._rank)} if values else weights) - opened
+            if not more:
+                return old, new
+            opened |= more
 
     def rest(self) -> Piece | None:
         """The new ops that are in no piece so far. They give nothing, but must not trap."""

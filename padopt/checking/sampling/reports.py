@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from padopt.checking.sampling.input_space import InputSpace, TestInput
+from padopt.checking.sampling.input_space import InputSpace, Planted, TestInput
 from padopt.checking.sampling.search import Search
-from padopt.checking.sampling.trials import Finding
+from padopt.checking.sampling.trials import Finding, LostAssertion
 from padopt.diagnostics import Note
 from padopt.interpreter.formats import format_of
 from padopt.interpreter.traps import OverBudget, Trap
-from padopt.interpreter.values import format_shape
-from padopt.ir import ShapedType
+from padopt.interpreter.values import Data, format_shape
+from padopt.ir import ShapedType, Type
 
 _MOST_ELEMENTS_SHOWN = 24
 _MOST_ARGUMENTS_SHOWN = 8
@@ -34,11 +34,21 @@ def as_flag(space: InputSpace, input_: TestInput) -> str:
     return f"--inputs='{' '.join(words)}'"
 
 
-def finding_note(finding: Finding) -> Note:
+def finding_notes(finding: Finding) -> list[Note]:
+    """Says how the new function differs from the original."""
     if isinstance(finding, str):
-        return Note(finding)
-    assert finding.op is not None
-    return Note(f"'{finding.op.name}' {finding}", finding.op.location)
+        return [Note(finding)]
+    if not isinstance(finding, LostAssertion):
+        return [_trap_note("", finding)]
+    instead = Note("the new function returns")
+    if finding.instead:
+        instead = _trap_note("the new function reaches no assertion before ", finding.instead)
+    return [_trap_note("the original's ", finding.failure), instead]
+
+
+def _trap_note(prefix: str, trap: Trap) -> Note:
+    assert trap.op is not None
+    return Note(f"{prefix}'{trap.op.name}' {trap}", trap.op.location)
 
 
 def contents(space: InputSpace, input_: TestInput) -> list[Note]:
@@ -52,12 +62,22 @@ def contents(space: InputSpace, input_: TestInput) -> list[Note]:
         if data.size <= _MOST_ELEMENTS_SHOWN and len(notes) < _MOST_ARGUMENTS_SHOWN:
             spelt = np.vectorize(format_of(value.type).spell, otypes=[object])(data).tolist()
             notes.append(Note(f"{value!r} is {spelt}".replace("'", "")))
+        elif planted := [x for x in input_.planted if x.argument == n]:
+            notes.append(Note(f"{value!r} {_planted_words(planted[-1], data, value.type, input_)}"))
         elif n in space.filled:
             by_kind.setdefault(input_.kinds[n], []).append(repr(value))
     for kind, names in by_kind.items():
         verb = "holds" if len(names) == 1 else "hold"
         notes.append(Note(f"{_listed(names)} {verb} data of the kind '{kind}'"))
     return notes
+
+
+def _planted_words(planted: Planted, data: Data, type_: Type, input_: TestInput) -> str:
+    spelt = [format_of(type_).spell(number) for number in planted.numbers[:_MOST_ELEMENTS_SHOWN]]
+    if planted.position is None:
+        return f"repeats {_listed(spelt)}"
+    place = [int(n) for n in np.unravel_index(planted.position % data.size, data.shape)]
+    return f"holds data of the kind '{input_.kinds[planted.argument]}', with {spelt[0]} at {place}"
 
 
 def dropped_notes(search: Search) -> list[Note]:

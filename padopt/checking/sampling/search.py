@@ -6,50 +6,73 @@ random test inputs.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import product, zip_longest
 from random import Random
-from typing import NamedTuple
 
-from padopt.checking.sampling.coverage import steered_blocks
+from padopt.checking.sampling.aims import Aims, Attempt, selecting_ops
+from padopt.checking.sampling.changed_expressions import ChangedExpressions, NearMiss
+from padopt.checking.sampling.coverage import Coverage
 from padopt.checking.sampling.data import FOR_FLOATS, FURTHER, PLAIN
 from padopt.checking.sampling.evidence import Evidence
+from padopt.checking.sampling.expressions import origin_of
 from padopt.checking.sampling.input_space import InputSpace, TestInput
+from padopt.checking.sampling.precision import has_other_conversions, moved_sums
 from padopt.checking.sampling.repair import Failure, Repairer
-from padopt.checking.sampling.trials import Finding, OutsideAssumptions, Trials
-from padopt.interpreter.traps import OutOfWork, OverBudget, RoundingDependent, Stop, Trap
-from padopt.ir import Block, Operation
+from padopt.checking.sampling.shrinking import Difference, shrunk
+from padopt.checking.sampling.tables import changed_entries, indexed_extents
+from padopt.checking.sampling.trials import OutsideAssumptions, Trials
+from padopt.interpreter.formats import format_of
+from padopt.interpreter.functions import with_callees
+from padopt.interpreter.traps import (
+    FailedAssertion,
+    OutOfWork,
+    OverBudget,
+    RoundingDependent,
+    Stop,
+    Trap,
+    Unsupported,
+)
+from padopt.ir import DYNAMIC, Block, Operation, SymbolTables
 
 # In the machine's units of work.
 _EFFORT_ON_RANDOM_INPUTS = 300_000
 _EFFORT_ON_EDGES = 900_000
 _EFFORT_ON_THRESHOLDS = 5_000_000
-_EFFORT_ON_SHRINKING = 500_000
+_EFFORT_ON_AN_AIM = 200_000
+_EFFORT_ON_FIRST_AIMS = 1_500_000
+_EFFORT_ON_ASSERTIONS = 500_000
 _FIRST_LIMIT_OF_A_RUN = 80_000
 _CHEAP_RUN = 8_000
 _LIMIT_FOR_LARGE_NUMBERS = 500_000
 _LIMIT_PAST_A_THRESHOLD = 2_500_000
 
 _ELEMENTS_PER_UNIT_OF_LIMIT = 4
+_COST_OF_ALL_BRANCHES = 100
+"""As a multiple of the cost of a usual test input."""
+_HIGHEST_RANK = 32
+"""NumPy's limit."""
 _LARGE = 24
 _MOST_RANDOM_INPUTS = 400
 _MOST_RANDOM_DATA = 64
 _KINDS = (*PLAIN, *PLAIN, *FOR_FLOATS, *FURTHER)
 
 
-class Attempt(NamedTuple):
-    """A test input to try."""
+class _Found(Exception):
+    """Ends a repair, one of whose invalid test inputs has shown a difference."""
 
-    input_: TestInput
-    keep: int | None = None
-    """The variable that must keep its number if the test input needs repair."""
-    limit: float | None = None
-    """The most work for one run, if not the usual."""
+    def __init__(self, difference: Difference) -> None:
+        self.difference = difference
 
 
-class Difference(NamedTuple):
-    input_: TestInput
-    finding: Finding
+def _require_low_ranks(functions: Iterable[Operation]) -> None:
+    for op in (op for function in functions for op in function.walk()):
+        types = [*op.operand_types, *op.result_types]
+        ranks = [len(getattr(type_, "shape", ())) for type_ in types]
+        if max([len(getattr(op, "iterators", ())), *ranks]) > _HIGHEST_RANK:
+            stop = Unsupported(f"it has more than {_HIGHEST_RANK} dims or loops")
+            stop.op = op
+            raise stop
 
 
 class Search:
@@ -59,6 +82,14 @@ class Search:
         self, trials: Trials, new: Operation, space: InputSpace, effort: float = 1
     ) -> None:
         self.trials, self.new, self.space, self.effort = trials, new, space, effort
+        symbols = SymbolTables()
+        self._old_code, self._new_code = (with_callees(x, symbols) for x in (trials.old, new))
+        self.coverage = Coverage(self._old_code, self._new_code)
+        self.checks_assertions = True
+        """Whether the new function must stop at an assertion wherever the original does."""
+        self.near_misses: list[NearMiss] = []
+        """The changed expressions that differ from their originals, though no whole run did."""
+        self.runs_over_budget = 0
         self.random = Random(0)
         self.repairer = Repairer(trials.old, space, self.random)
         self.evidence = Evidence(trials.old, new, space)
@@ -83,13 +114,24 @@ class Search:
         """The work of the last test input that agreed."""
         self._usual_cost = 0.0
         self._must_finish = True
+        self._aims = Aims(space, new)
+        self._costs: dict[TestInput, float] = {}
+        self._pioneers: dict[TestInput, set[Block]] = {}
+        """The test inputs that were the first to reach some steered blocks, with those blocks."""
+        self._blocks_with_all_data: set[Block] = set()
+        self._last_blocks: set[Block] = set()
+        self._has_reduced = False
+        self._work_on_assertions = 0.0
 
     def run(self, is_covered: Callable[[], bool], *, must_finish: bool = True) -> Difference | None:
-        """Raises Unsupported, or OverBudget if the required inputs cannot all be run.
+        """Returns the smallest difference that is found, if any.
 
+        Raises Unsupported, or OverBudget if the required test inputs cannot all be run.
         `is_covered` tells whether enough code has run to stop at the usual effort. With
         `must_finish`, the search gives up as soon as it sees that the budget will not do.
         """
+        _require_low_ranks([*self._old_code, *self._new_code])
+        self.trials.machine.stepwise = moved_sums(self._old_code, self._new_code)
         self.trials.machine.prepare(self.trials.old)
         self.trials.machine.prepare(self.new)
         self._must_finish = must_finish
@@ -100,7 +142,7 @@ class Search:
             except OutOfWork:
                 if self.trials.work_left > _LIMIT_PAST_A_THRESHOLD:
                     raise
-        return found and self._shrunk(found)
+        return found and shrunk(found, self._try, self.trials)
 
     def _first_difference(self, attempts: Iterator[Attempt]) -> Difference | None:
         return next(filter(None, map(self._try, attempts)), None)
@@ -115,13 +157,15 @@ class Search:
         if self._must_finish and self._cost * (len(inputs) - 2) > self.trials.work_left:
             raise OutOfWork
         yield from map(Attempt, inputs)
+        self._blocks_with_all_data = self._last_blocks
         for seed, kind in enumerate(("fractions", "positive-fractions", "tiny", "constants") * 2):
             if self.evidence.blindness():
                 yield Attempt(self._richest().with_kind(kind)._replace(seed=seed + 1))
-        for phase in self._into_new_branches, self._past_thresholds:
-            yield from phase(
-                self.trials.work + min(_EFFORT_ON_THRESHOLDS, self.trials.work_left / 3)
-            )
+        yield from self._into_new_branches(self._richest())
+        end = self.trials.work + min(_EFFORT_ON_THRESHOLDS, self.trials.work_left / 3)
+        yield from self._past_thresholds(end)
+        yield from self._aimed_inputs(self._richest())
+        yield from self._affordable(self._in_each_branch(), 2 * len(self._pioneers))
 
     def _further_inputs(self, is_covered: Callable[[], bool]) -> Iterator[Attempt]:
         end = self.trials.work + self.effort * _EFFORT_ON_EDGES
@@ -147,14 +191,116 @@ class Search:
             input_ = self._fresh(n)
             yield Attempt(self._with_random_data(input_) if n >= 8 and n % 2 else input_)
 
-    def _into_new_branches(self, end: float) -> Iterator[Attempt]:
-        """Each variable at the constants that are compared with, while new code has not run."""
-        blocks, base = set(steered_blocks(self.new)), self._richest()
-        numbers = [number for number in self.space.constants.compared if number >= 0]
-        for number, n in product(numbers, range(len(self.space.variables))):
+    def _aimed_inputs(self, base: TestInput) -> Iterator[Attempt]:
+        """The test inputs of `Aims` that apply to these two functions."""
+        aims, old, new = self._aims, self._old_code, self._new_code
+        if self.trials.machine.stepwise or has_other_conversions(old, new):
+            yield from self._affordable(aims.long_sums(base), 1 + len(self.space.variables))
+        if ops := selecting_ops([*old, *new]):
+            yield from self._affordable(aims.lone_extremes([base, *self._longest()], ops), 4)
+        extents = self._table_extents(base)
+        if extents:
+            rows = list(dict.fromkeys(n for x in changed_entries(old, new) for n in x.position))
+            rows += [n for n in self.space.constants.compared[-6:] if n > 0]
+            attempts = aims.table_rows(base, extents, rows)
+            yield from self._affordable(attempts, 2 + min(len(rows), 4))
+        if any(op.name == "cf.assert" for function in old for op in function.walk()):
+            attempts = aims.malformed(base, extents)
+            yield from self._affordable(attempts, 5 * (len(self.space.variables) + len(extents)))
+        yield from self._affordable(aims.extreme_numbers(base), 0)
+        yield from self._at_changed_expressions(base)
+
+    def _affordable(self, attempts: Iterable[Attempt], least: int) -> Iterator[Attempt]:
+        """Yields attempts for a fixed effort. The first `least` may cost several times as much."""
+        start = self.trials.work
+        usual = _EFFORT_ON_AN_AIM * max(self.effort, 0.25)
+        most = min(max(_EFFORT_ON_FIRST_AIMS, 2 * self._usual_cost), self.trials.work_left / 3)
+        limit = min(max(_LIMIT_FOR_LARGE_NUMBERS, 2 * self._usual_cost), self.trials.work_left / 3)
+        for n, attempt in enumerate(attempts):
+            if self.trials.work - start + self._usual_cost > (
+                most if n < least else min(usual, most)
+            ):
+                return
+            yield attempt._replace(limit=limit)
+
+    def _longest(self) -> list[TestInput]:
+        """For each size, the cheap test input on which it was the largest."""
+        cheap = [x for x, cost in self._costs.items() if cost < _FIRST_LIMIT_OF_A_RUN]
+        sizes = [n for n, v in enumerate(self.space.variables) if v.role == "size" and cheap]
+        return list(dict.fromkeys(max(cheap, key=lambda x: x.numbers[n]) for n in sizes))
+
+    def _table_extents(self, base: TestInput) -> dict[int, int]:
+        """For each integer argument that indexes a table, how many rows it can reach."""
+        space, symbols, extents = self.space, SymbolTables(), {}
+        scalars = [v.argument for v in space.variables if v.role == "number"]
+        for n in (*space.integer_data, *scalars):
+            found = indexed_extents(space.parameters[n], symbols)
+            if DYNAMIC in found and n not in scalars:
+                found.update(base.numbers)
+            if (end := max(found, default=0)) > 1:
+                end = min(end, int(format_of(space.parameters[n].type).highest) + 1)
+                extents[n] = self._defined_below(base, n, end)
+        return extents
+
+    def _defined_below(self, base: TestInput, argument: int, end: int) -> int:
+        """Bisects for the end of the valid indices, since they may be scaled before their use."""
+        low, high, start = 0, end, self.trials.work
+        row = end - 1
+        while high - low > 1 and self.trials.work - start < min(
+            _EFFORT_ON_FIRST_AIMS, self.trials.work_left / 8
+        ):
+            try:
+                arguments, _ = self.space.arguments(self.space.with_data(base, argument, (row,)))
+                self.trials.run_original(arguments, self._limit)
+                low = row
+            except Stop:
+                high = row
+            row = (low + high) // 2
+        return low + 1
+
+    def _at_changed_expressions(self, base: TestInput) -> Iterator[Attempt]:
+        """Runs the whole functions on the operands at which a changed expression may be wrong."""
+        changed = ChangedExpressions(self._old_code, self._new_code, is_finite=self.space.is_finite)
+        self.trials.work += min(changed.work, self.trials.work_left / 2)
+        for miss in changed.near_misses:
+            attempts = [x for probe in miss.probes for x in self._aims.probed(base, probe)]
+            sources = {origin_of(leaf.source) for leaf in miss.probes[0].leaves if leaf.source}
+            is_direct = len(sources & {*self.space.parameters}) == len(miss.probes[0].leaves)
+            unclear, tried = len(self.noisy) + self.runs_over_budget, 0
+            for attempt in self._affordable(attempts, len(attempts)):
+                tried += 1
+                yield attempt._replace(is_near_miss=is_direct)
+            is_clear = tried == len(attempts) and unclear == len(self.noisy) + self.runs_over_budget
+            # Without a reduction to hide it, a fault in direct reach of the arguments would show.
+            if not (is_direct and is_clear) or self._has_reduced:
+                self.near_misses.append(miss)
+        probed = (x for probe in changed.probes for x in self._aims.probed(base, probe))
+        yield from self._affordable(probed, 2)
+
+    def _into_new_branches(self, base: TestInput) -> Iterator[Attempt]:
+        """Each variable at and just past the constants in comparisons, while code has not run."""
+        trials, space = self.trials, self.space
+        yield from self._affordable(self._aims.common_sizes(base), 2)
+        # A bucket costs as much as its size, however small the first test input was.
+        effort = max(_EFFORT_ON_THRESHOLDS, _COST_OF_ALL_BRANCHES * self._usual_cost)
+        end = trials.work + min(effort, trials.work_left * 2 / 3)
+        numbers = sorted({n + step for n in space.constants.compared for step in (0, 1) if n >= 0})
+        for number, n in product(numbers, range(len(space.variables))):
             input_ = base.with_number(n, number)
-            if self.trials.work < end and not blocks <= self.covered and self.space.holds(input_):
-                yield Attempt(input_, n, self._limit_of_a_long_run())
+            if self.coverage.is_whole(self.covered):
+                return
+            if trials.work >= end:
+                self.runs_over_budget += 1
+                return
+            if space.holds(input_):
+                yield Attempt(input_, n, (end - trials.work) / 2)
+
+    def _in_each_branch(self) -> Iterator[Attempt]:
+        """Gives the kinds of data that show a wrong padding to the branches that have had none."""
+        others = [x for x in self._pioneers if not self._pioneers[x] <= self._blocks_with_all_data]
+        for kind, input_ in product(("negative", "infinite", "one-nan", "positive"), others):
+            if self.space.filled and self._costs[input_] < _LIMIT_FOR_LARGE_NUMBERS:
+                yield Attempt(input_.with_kind(kind))
 
     def _limit_of_a_long_run(self) -> float:
         return min(_LIMIT_PAST_A_THRESHOLD, self.trials.work_left / 4)
@@ -232,7 +378,7 @@ class Search:
 
     def _with_random_data(self, input_: TestInput) -> TestInput:
         random = self.random
-        input_ = input_._replace(seed=random.randrange(1 << 16))
+        input_ = input_._replace(seed=random.randrange(1 << 16), planted=())
         choice = random.random()
         if choice < 0.3 and self.space.variables:
             return input_.with_kind(random.choice(("fractions", "mixed")))
@@ -273,8 +419,12 @@ class Search:
                 return self._run_original(input_)
             self._drop(input_, stop)
             if isinstance(stop, Trap):
-                return Failure((stop.op, stop.stage), stop.gap, machine.steps)
+                failure = Failure((stop.op, stop.stage), stop.gap, machine.steps)
+                if isinstance(stop, FailedAssertion) and self.checks_assertions:
+                    self._require_a_stop(input_, stop, limit)
+                return failure
             self.has_only_trapped = False
+            self.runs_over_budget += 1
             return False
         finally:
             if machine.work > _CHEAP_RUN and len(self.agreed) < 4:
@@ -283,6 +433,23 @@ class Search:
         if not self.agreed:
             self._limit = max(self._limit, 2 * machine.work)
         return True
+
+    def _require_a_stop(
+        self, input_: TestInput, failure: FailedAssertion, limit: float | None
+    ) -> None:
+        """Raises _Found unless the new function also stops at an assertion on this test input."""
+        # Repairs fail the same few assertions again and again, so they get a fixed effort.
+        if limit is None and self._work_on_assertions > _EFFORT_ON_ASSERTIONS:
+            return
+        start = self.trials.work
+        try:
+            most = limit or max(_LIMIT_FOR_LARGE_NUMBERS, 4 * self._limit)
+            if lost := self.trials.compare_stop(self.new, failure.with_traceback(None), most):
+                raise _Found(Difference(input_, lost))
+        except OverBudget:
+            self.runs_over_budget += 1
+        finally:
+            self._work_on_assertions += self.trials.work - start
 
     def _deserves_longer(self) -> bool:
         """Whether runs that were cut short reach code that short runs have failed to reach."""
@@ -297,11 +464,17 @@ class Search:
         self.dropped = self.dropped or (input_, stop.with_traceback(None))
 
     def _try(self, attempt: Attempt) -> Difference | None:
-        trials, (input_, keep, limit) = self.trials, attempt
+        trials, (input_, keep, limit, repairs, is_near_miss) = self.trials, attempt
         if input_ in self.agreed:
             return None
         start = trials.work
-        valid = self.repairer.repair(input_, lambda p: self._run_original(p, limit), keep)
+        try:
+            if repairs:
+                valid = self.repairer.repair(input_, lambda p: self._run_original(p, limit), keep)
+            else:
+                valid = input_ if self._run_original(input_, limit) is True else None
+        except _Found as found:
+            return found.difference
         if valid is None or valid in self.agreed:
             return None
         machine = trials.machine
@@ -312,7 +485,10 @@ class Search:
         is_large = entered <= self.covered and any(abs(n) > _LARGE for n in valid.numbers)
         limit = limit or (_LIMIT_FOR_LARGE_NUMBERS if is_large else None)
         try:
-            if finding := trials.compare(self.new, limit or self._longest_run()):
+            most = limit or self._longest_run()
+            if finding := trials.compare(
+                self.new, most, has_doubts=has_reduced or not is_near_miss
+            ):
                 return Difference(valid, finding)
         except OutsideAssumptions:
             return None
@@ -321,6 +497,8 @@ class Search:
                 self.noisy.add(valid)
             elif limit is None:
                 raise
+            else:
+                self.runs_over_budget += 1
             self._drop(valid, stop)
             return None
         self._cost = trials.work - start
@@ -334,13 +512,18 @@ class Search:
         if self.evidence.add(input_, results, has_reduced=has_reduced):
             self.blind.add(input_)
         if input_ not in self.blind or not has_reduced:
-            self.covered |= entered | self.trials.entered
+            self._last_blocks = entered | self.trials.entered
+            if first := (self._last_blocks & self.coverage.blocks) - self.covered:
+                self._pioneers[input_] = first
+            self.covered |= self._last_blocks
+        self._has_reduced |= has_reduced
+        self._costs[input_] = self._cost
         elements = sum(array.data.size for array in results)
         self.elements_compared += elements
         expense = int(self._cost // (2 * _CHEAP_RUN)).bit_length()
         # Sizes that few tiles divide show the most.
         breadth = sum(min(n, 3) + (n > 3 and n % 6 in (1, 5)) for n in input_.numbers)
-        is_telling = input_ not in self.blind
+        is_telling = input_ not in self.blind and not input_.planted
         is_small = all(abs(n) <= _LARGE for n in input_.numbers)
         is_ordinary = not {"fractions", "positive-fractions", "mixed"}.isdisjoint(input_.kinds)
         self.agreed[input_] = (
@@ -354,39 +537,3 @@ class Search:
                 breadth,
             ),
         )
-
-    def _shrunk(self, found: Difference) -> Difference:
-        """A difference on smaller numbers and plainer data, if there is one."""
-        enough = self.trials.work + _EFFORT_ON_SHRINKING
-        plain = ("mixed", "negative", "positive")
-
-        def weight(input_: TestInput) -> tuple[int, int]:
-            oddity = sum((kind != "mixed") + (kind not in plain) for kind in input_.kinds)
-            return sum(map(abs, input_.numbers)), oddity
-
-        def smaller(input_: TestInput) -> Iterator[Attempt]:
-            for n, number in enumerate(input_.numbers):
-                sign = 1 if number > 0 else -1
-                steps = [abs(number) >> shift for shift in range(1, number.bit_length())]
-                for less in dict.fromkeys([0, 1, 2, *(abs(number) - step for step in steps)]):
-                    if 0 <= less < abs(number):
-                        alike = tuple(sign * less if x == number else x for x in input_.numbers)
-                        yield Attempt(input_._replace(numbers=alike), n, _EFFORT_ON_SHRINKING)
-                        yield Attempt(input_.with_number(n, sign * less), n, _EFFORT_ON_SHRINKING)
-            yield from (
-                Attempt(input_.with_kind(kind), None, _EFFORT_ON_SHRINKING) for kind in plain
-            )
-
-        tried = {found.input_}
-        pending = smaller(found.input_)
-        while self.trials.work < enough and (attempt := next(pending, None)):
-            if attempt.input_ in tried:
-                continue
-            tried.add(attempt.input_)
-            try:
-                other = self._try(attempt)
-            except OverBudget:
-                break
-            if other and weight(other.input_) < weight(found.input_):
-                found, pending = other, smaller(other.input_)
-        return found

@@ -1,17 +1,27 @@
 """Runs two functions on one input, within the budget of their check."""
 
 from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
 
 from padopt.checking.sampling import data
 from padopt.checking.sampling.comparison import Results, first_difference
 from padopt.interpreter.calling import observables, observe
 from padopt.interpreter.machine import Machine
-from padopt.interpreter.traps import OutOfWork, RoundingDependent, Trap
+from padopt.interpreter.traps import FailedAssertion, OutOfWork, RoundingDependent, Trap
 from padopt.interpreter.values import Array, Data
 from padopt.ir import Block, Operation, StringAttr
 
-Finding = str | Trap
-"""The element that differs, or where the new function traps."""
+
+class LostAssertion(NamedTuple):
+    """The original stops at an assertion, and the new function at none."""
+
+    failure: FailedAssertion
+    instead: Trap | None
+    """The undefined behaviour that the new function runs into, or None if it returns."""
+
+
+Finding = str | Trap | LostAssertion
+"""A description of the element that differs, the trap of the new function, or a lost assertion."""
 
 
 class OutsideAssumptions(Exception):
@@ -40,6 +50,8 @@ class Trials:
         """What the original gave last."""
         self.entered: set[Block] = set()
         """The blocks that the function which `compare` was given last has run."""
+        self.has_differed = False
+        """Whether some results were not identical, though rounding may have excused them."""
         self._arguments: Sequence[Data] = ()
         self._assumptions = {StringAttr(message) for message in assumptions}
 
@@ -52,10 +64,13 @@ class Trials:
         self._arguments = arguments
         self.expected = self._observe(self.old, limit)
 
-    def compare(self, function: Operation, limit: float) -> Finding | None:
+    def compare(
+        self, function: Operation, limit: float, *, has_doubts: bool = True
+    ) -> Finding | None:
         """How a function differs from the original on the last input, if it does.
 
         Raises RoundingDependent, OutsideAssumptions or OverBudget if the input does not tell.
+        Without `has_doubts`, a large difference counts even if rounding could have caused it.
         """
         try:
             results = Results(self.expected, self._observe(function, limit))
@@ -69,6 +84,7 @@ class Trials:
         if results.are_identical():
             return None
         self.work += 100 + size / 15
+        self.has_differed = True
         try:
             wide_old = self._observe(self.old, self.budget, is_wide=True)
             is_open = self.machine.rounding.is_open
@@ -76,7 +92,46 @@ class Trials:
         except Trap:
             raise RoundingDependent from None
         is_open |= self.machine.rounding.is_open
-        return first_difference(results, wide if is_open else None, observables(self.old))
+        try:
+            return first_difference(results, wide if is_open else None, observables(self.old))
+        except RoundingDependent:
+            if has_doubts:
+                raise
+            return first_difference(results, None, observables(self.old))
+
+    def compare_stop(
+        self, function: Operation, failure: FailedAssertion, limit: float
+    ) -> LostAssertion | None:
+        """Checks that a function stops at some assertion on the last input, as the original did.
+
+        Raises OverBudget if the function runs for too long.
+        """
+        try:
+            self._observe(function, limit)
+        except FailedAssertion:
+            return None
+        except Trap as trap:
+            lost = LostAssertion(failure, trap.with_traceback(None))
+        else:
+            lost = LostAssertion(failure, None)
+        # The condition may depend on how a sum is rounded. The wide runs then agree.
+        stops = [self._stops_when_wide(each) for each in (self.old, function)]
+        return lost if stops[0] != stops[1] or not self.machine.rounding.is_open else None
+
+    def replay(self, function: Operation, arguments: Sequence[Data]) -> Finding | None:
+        """Runs the original and a function on an input, with all of the budget that is left."""
+        try:
+            self.run_original(arguments, self.budget)
+        except FailedAssertion as failure:
+            return self.compare_stop(function, failure, self.budget)
+        return self.compare(function, self.budget)
+
+    def _stops_when_wide(self, function: Operation) -> bool:
+        try:
+            self._observe(function, self.budget, is_wide=True)
+        except (Trap, RoundingDependent) as stop:
+            return isinstance(stop, FailedAssertion)
+        return False
 
     def _confirmed(self, trap: Trap, function: Operation) -> Trap:
         """The trap, unless it is due to the rounding of a sum."""

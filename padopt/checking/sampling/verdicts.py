@@ -8,14 +8,16 @@ from padopt.checking.input_spec import ArgumentSpec
 from padopt.checking.outcomes import DIFFERENT, EQUAL, CheckOptions, Versions, undecided
 from padopt.checking.sampling import reports
 from padopt.checking.sampling.constants import Constants
-from padopt.checking.sampling.coverage import Coverage, unchecked_rounding
 from padopt.checking.sampling.input_space import InputSpace
 from padopt.checking.sampling.pieces import Alignment, Piece, can_be_cut
-from padopt.checking.sampling.search import Difference, Search
-from padopt.checking.sampling.trials import OutsideAssumptions, Trials
+from padopt.checking.sampling.search import Search
+from padopt.checking.sampling.shrinking import Difference
+from padopt.checking.sampling.tables import changed_entries, is_looked_up
+from padopt.checking.sampling.trials import LostAssertion, OutsideAssumptions, Trials
 from padopt.diagnostics import Diagnostic, Note
 from padopt.interpreter.calling import observables, parameters
 from padopt.interpreter.functions import with_callees
+from padopt.interpreter.ops.attributes import attribute
 from padopt.interpreter.traps import OutOfWork, OverBudget, Stop, Trap, Unsupported
 from padopt.ir import Operation, SymbolTables
 
@@ -111,11 +113,15 @@ class FunctionCheck:
         share: float = 1,
         effort: float = 1,
         must_finish: bool = True,
+        refusals: Sequence[str] | None = None,
     ) -> _Outcome:
+        """Searches for a difference between two functions, and weighs the result.
+
+        With `refusals`, `new` need not stop at an assertion where `old` does, and may stop at those
+        with these messages.
+        """
         symbols, searches = SymbolTables(), []
         constants = Constants(with_callees(old, symbols) + with_callees(new, symbols))
-        # The user's inputs need not reach all of the code.
-        coverage = None if inputs else Coverage(old, new)
 
         def report(work: float) -> None:
             if self.options.progress:
@@ -124,14 +130,16 @@ class FunctionCheck:
                 self.options.progress(self.versions.name, share_done)
 
         def is_covered() -> bool:
-            return coverage is None or coverage.is_whole(search.covered)
+            # The user's inputs need not reach all of the code.
+            return bool(inputs) or search.coverage.is_whole(search.covered)
 
         for given in inputs or [()]:
             budget = min(share * self.budget, self.budget - self.work)
-            trials = Trials(old, budget, self.options.assumptions, report)
+            trials = Trials(old, budget, [*self.options.assumptions, *(refusals or ())], report)
             try:
                 space = InputSpace(old, given, constants, self.options.finite)
                 search = Search(trials, new, space, effort)
+                search.checks_assertions = refusals is None
                 difference = search.run(is_covered, must_finish=must_finish)
             except (Unsupported, OverBudget) as stop:
                 return self._stopped(stop.with_traceback(None))
@@ -140,7 +148,10 @@ class FunctionCheck:
             report(trials.work)
             if difference:
                 return _Disagreement(search, difference)
-            if doubt := _doubt(search, coverage):
+            if op := trials.machine.mutable_global:
+                reason = "it uses a mutable global, and the runs cover only its first call"
+                return _Doubt(reason, [Note("here", op.location)], Unsupported())
+            if doubt := _doubt(search) or (None if inputs else _unchecked_change(search)):
                 return doubt
             searches.append(search)
         return _Agreement(searches)
@@ -164,21 +175,26 @@ class FunctionCheck:
             return None
         alignment = Alignment(old, new)
         pieces = [alignment.piece(pair, with_weights=False) for pair in alignment.pairs]
-        pieces += filter(None, [alignment.rest()])
+        assertions = alignment.assertions()
+        pieces += filter(None, [assertions, alignment.rest()])
+        # That piece answers for where the two functions stop, so the others may stop anywhere.
+        refusals = _assertion_messages(new) if assertions else []
         # A network repeats its layers, and one check serves for all that are alike.
         distinct: dict[Hashable, list[int]] = {}
         for n, piece in enumerate(pieces):
-            distinct.setdefault((structure(piece.old), structure(piece.new)), []).append(n)
+            key = structure(piece.old), structure(piece.new), piece.checks_assertions
+            distinct.setdefault(key, []).append(n)
         effort, searches = min(1, 4 / max(len(distinct), 1)), []
         for done, alike in enumerate(distinct.values()):
             self._progress = done / len(distinct), 1 / len(distinct)
             piece = pieces[alike[0]]
-            outcome = self._check_piece(piece, effort)
+            outcome = self._check_piece(piece, effort, refusals)
             if isinstance(outcome, _Disagreement) and alike[-1] < len(alignment.pairs):
                 # The rewrite may rely on what the weights are.
                 for n in alike:
                     piece = alignment.piece(alignment.pairs[n], with_weights=True)
-                    if not isinstance(outcome := self._check_piece(piece, effort), _Agreement):
+                    outcome = self._check_piece(piece, effort, refusals)
+                    if not isinstance(outcome, _Agreement):
                         break
             if isinstance(outcome, _Disagreement):
                 return self._confirmed(piece, outcome)
@@ -188,13 +204,18 @@ class FunctionCheck:
         count = reports.counted(len(pieces), "piece")
         return self._remark(f"changed in {count}, which gave the same results", searches)
 
-    def _check_piece(self, piece: Piece, effort: float) -> _Outcome:
+    def _check_piece(self, piece: Piece, effort: float, refusals: Sequence[str]) -> _Outcome:
         # Beside the functions that they come from, the two find their callees.
         for function, origin in (piece.old, self.versions.old), (piece.new, self.versions.new):
             if origin.parent is not None:
                 origin.parent.insert(function)
         try:
-            return self._check(piece.old, piece.new, effort=effort)
+            return self._check(
+                piece.old,
+                piece.new,
+                effort=effort,
+                refusals=None if piece.checks_assertions else refusals,
+            )
         finally:
             piece.old.detach()
             piece.new.detach()
@@ -207,7 +228,7 @@ class FunctionCheck:
             return self._word(outcome)
         space, (input_, finding) = suspicion.search.space, suspicion.difference
         names = ", ".join(map(repr, space.parameters))
-        notes = [Note("the piece ends here", piece.location), reports.finding_note(finding)]
+        notes = [Note("the piece ends here", piece.location), *reports.finding_notes(finding)]
         if names:
             notes.append(Note(f"it takes {names}, and was run on {reports.as_flag(space, input_)}"))
         reason = "a piece of it differs, but no run of the whole function confirmed that"
@@ -237,8 +258,7 @@ class FunctionCheck:
         trials.budget = trials.work + _SHARE_FOR_CONFIRMING * self.budget
         for label, function in versions.later[:-1]:
             try:
-                trials.run_original(space.arguments(input_)[0], trials.budget)
-                if function and (earlier := trials.compare(function, trials.budget)):
+                if function and (earlier := trials.replay(function, space.arguments(input_)[0])):
                     culprit, finding = label, earlier
                     break
             except (Stop, OutsideAssumptions):
@@ -246,14 +266,21 @@ class FunctionCheck:
         message = f"{versions.name} computes something else {culprit}"
         if isinstance(finding, Trap):
             message = f"{versions.name} is undefined {culprit} on an input on which it was defined"
-        notes = [reports.finding_note(finding)]
+        elif isinstance(finding, LostAssertion):
+            message = f"{versions.name} has lost an assertion {culprit}"
+        notes = reports.finding_notes(finding)
         if space.parameters:
             notes.append(Note(f"the smallest input found is {reports.as_flag(space, input_)}"))
             notes += reports.contents(space, input_)
         return Diagnostic("error", DIFFERENT, message, versions.old.location, tuple(notes))
 
 
-def _doubt(search: Search, coverage: Coverage | None) -> _Doubt | None:
+def _assertion_messages(function: Operation) -> list[str]:
+    ops = (op for holder in with_callees(function, SymbolTables()) for op in holder.walk())
+    return [attribute(op, "msg") for op in ops if op.name == "cf.assert"]
+
+
+def _doubt(search: Search) -> _Doubt | None:
     """Why the runs that agreed are not enough."""
     notes, space = reports.dropped_notes(search), search.space
     if not search.agreed:
@@ -263,7 +290,10 @@ def _doubt(search: Search, coverage: Coverage | None) -> _Doubt | None:
         types = [type_ for _, type_ in observables(search.trials.old)]
         if any(0 not in getattr(type_, "shape", ()) for type_ in types):
             return _Doubt("every valid input that was found gives empty results", notes)
-    noisy, steady = (sum("fractions" in p.kinds for p in x) for x in (search.noisy, search.agreed))
+    noisy, steady = (
+        sum("fractions" in x.kinds and not x.planted for x in inputs)
+        for inputs in (search.noisy, search.agreed)
+    )
     if noisy and noisy >= steady:
         return _Doubt(
             "on fractions, its rounding is large enough to hide a fault", notes, is_blind=True
@@ -275,13 +305,23 @@ def _doubt(search: Search, coverage: Coverage | None) -> _Doubt | None:
         any(p.kinds[n] in flat for n in space.float_data) for p in search.agreed
     ):
         return _Doubt("the original is defined and steady only on data that hides faults", notes)
-    trials = search.trials
-    if coverage and (op := unchecked_rounding(trials.old, search.new, trials.machine.tied)):
-        reason = f"'{op.name}' rounds halves the other way, which the inputs may not have shown"
-        return _Doubt(reason, [Note(f"this {op.name}", op.location)])
-    missed = coverage and coverage.unchecked(search.covered)
-    if missed and missed.first:
-        place = Note("this never ran", missed.first.location)
+    return None
+
+
+def _unchecked_change(search: Search) -> _Doubt | None:
+    """Names a change that may be a fault, though no run has shown one."""
+    trials, symbols = search.trials, SymbolTables()
+    for miss in search.near_misses:
+        reason = "a scalar expression differs from the original's, but no whole run showed that"
+        return _Doubt(reason, [Note(miss.description, miss.op.location)])
+    if trials.machine.stepwise and trials.has_differed:
+        return _Doubt("it adds in another float type, which changes the last digits of a result")
+    for entry in changed_entries(*(with_callees(x, symbols) for x in (trials.old, search.new))):
+        if is_looked_up(entry.op):
+            place = Note(f"element {list(entry.position)} of this has changed", entry.op.location)
+            return _Doubt("an entry of a table differs, but no run showed that", [place])
+    if (missed := search.coverage.unchecked(search.covered)) and missed.first:
+        notes = [Note("this never ran", missed.first.location), *reports.dropped_notes(search)]
         reason = "no valid input that was found reaches all of the code that changed"
-        return _Doubt(reason, [place, *notes])
+        return _Doubt(reason, notes, OutOfWork() if search.runs_over_budget else None)
     return None

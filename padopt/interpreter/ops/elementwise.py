@@ -107,26 +107,19 @@ def _on_arrays(
     if "roundingmode" in op.attributes and attribute(op, "roundingmode"):
         raise Unsupported("the interpreter rounds only to the nearest")
     on_data = _on_data(op, name, source, target, machine)
-    fastmath, breaks_ties = flags(op, "fastmath"), name in ("round", "roundeven")
+    fastmath = flags(op, "fastmath")
 
     def compute(*operands: Array) -> Array:
         if name in kernels.DIVISIONS:
             _require_divisible(name, operands[0], operands[1], source)
         if name == "ipowi":
             _require_power(*operands)
-        if breaks_ties and not machine.rounding.is_wide and _has_tie(operands[0]):
-            machine.tied.add(op)
         result = on_data(*[operand.data for operand in operands])
         if fastmath and isinstance(target, FloatFormat):
             result = machine.rounding.relaxed(result, fastmath, target)
         return assembled(result, reduce(either, [operand.poison for operand in operands]))
 
     return compute
-
-
-def _has_tie(operand: Array) -> bool:
-    """Whether some element is a half that `round` and `roundeven` take to different numbers."""
-    return bool(np.any(abs(operand.data) % 2 == 0.5))
 
 
 def _on_data(op: Operation, name: str, source: Format, target: Format, machine: Machine) -> Kernel:

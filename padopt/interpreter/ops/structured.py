@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from padopt.interpreter.formats import format_of
+from padopt.interpreter.formats import FloatFormat, format_of
 from padopt.interpreter.machine import Evaluator, Machine, Runner, implements, results_of
 from padopt.interpreter.ops import reductions
 from padopt.interpreter.ops.attributes import attribute, flags, is_vectorizable
@@ -105,7 +105,17 @@ class _Structured:
             return []
         running = self.block.arguments[self.first_output :] or [None] * len(self.outputs)
         found = list(map(_reduction, running, self.block.terminator.operands))
-        return [] if None in found else [reduction for reduction in found if reduction]
+        matched = [
+            reduction for reduction in found if reduction and not self._is_stepwise(reduction)
+        ]
+        return matched if len(matched) == len(found) else []
+
+    def _is_stepwise(self, reduction: _Reduction) -> bool:
+        """Whether this is a sum that must round after each term, and so runs term by term."""
+        format_ = format_of(reduction.term.type)
+        if reduction.name != "addf" or not isinstance(format_, FloatFormat):
+            return False
+        return format_.precision in self.machine.stepwise
 
     def _find_contraction(self) -> tuple[Runner, reductions.Contraction] | None:
         if len(self.reductions) != 1:
@@ -165,6 +175,11 @@ class _Structured:
     def _overlap(self, operands: Sequence[Any]) -> bool:
         """Whether an iteration may read memory that another one writes."""
         maps = self.op.maps
+        for data in (output.data for output in operands[self.first_output :]):
+            if any(
+                size > 1 and not step for size, step in zip(data.shape, data.strides, strict=True)
+            ):
+                return True
         return any(
             self.is_shaped[other]
             and np.may_share_memory(operands[other].data, operands[n].data)

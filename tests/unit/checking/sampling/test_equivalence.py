@@ -181,9 +181,9 @@ def on_huge(name):
     return function(f"%t: {huge}", f"%r = arith.{name} %t, %t : {huge}", huge)
 
 
-RARELY = """%k = arith.constant 1522756 : index
-%square = arith.muli %n, %n : index
-%is = arith.cmpi eq, %square, %k : index
+RARELY = """%k = arith.constant 654321 : index
+%hash = affine.apply affine_map<(n) -> (n * 7919 mod 1000003)>(%n)
+%is = arith.cmpi eq, %hash, %k : index
 %r = scf.if %is -> index {
   %v = arith.addi %n, %n : index
   scf.yield %v : index
@@ -323,8 +323,8 @@ def test_a_loop_that_is_far_past_the_budget_is_given_up_early():
     assert trials.work < outcomes.BUDGET / 100
 
 
-@pytest.mark.parametrize(("scale", "status"), [("0.5", 3), ("3.3e-4", 4)])
-def test_another_way_to_round_halves_is_never_approved(scale, status):
+@pytest.mark.parametrize(("scale", "status"), [("0.5", 3), ("3.3e-4", 0)])
+def test_another_way_to_round_halves_is_approved_only_if_no_operand_gives_a_half(scale, status):
     text = f"""func.func @requantize(%sum: i16) -> f32 {{
       %scale = arith.constant {scale} : f32
       %real = arith.sitofp %sum : i16 to f32
@@ -335,7 +335,7 @@ def test_another_way_to_round_halves_is_never_approved(scale, status):
     assert run_checked(text, other=text.replace("roundeven", "round")).status == status
 
 
-def test_another_way_to_round_is_not_approved_where_a_later_layer_may_hide_it():
+def test_another_way_to_round_is_found_where_later_ops_hide_nearly_all_halves():
     t, one = "tensor<4xf32>", "tensor<f32>"
     text = f"""func.func @f(%x: {t}, %start: {one}) -> {one} {{
       %whole = math.roundeven %x : {t}
@@ -345,7 +345,7 @@ def test_another_way_to_round_is_not_approved_where_a_later_layer_may_hide_it():
       %r = linalg.reduce {{ arith.addf }} ins(%kept : {t}) outs(%start : {one}) dimensions = [0]
       return %r : {one}
     }}"""
-    assert run_checked(text, other=text.replace("roundeven", "round")).status == 4
+    assert run_checked(text, other=text.replace("roundeven", "round")).status == 3
 
 
 def test_another_way_to_round_is_approved_if_halves_have_shown_it_to_be_harmless():
