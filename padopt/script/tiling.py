@@ -11,15 +11,20 @@ from padopt.script.failures import Payloads, declined, definite, silenceable
 from padopt.script.state import Made, State
 from padopt.transforms import tiling
 from padopt.transforms.tiling import peeling
-from padopt.transforms.tiling.fuse_into_loop import one_use
-from padopt.transforms.tiling.fuse_into_loop.all_producers import fuse_all_producers
+from padopt.transforms.tiling.fusion import Fusion, containing, tile_and_fuse
+from padopt.transforms.tiling.fusion.rules import uncovered
 from padopt.transforms.utils.buffer_writes import crosses_a_write
 
 
 def _tile(
-    op: Operation, target: Operation, options: tiling.Options, loop_count: int | None, state: State
+    op: Operation,
+    target: Operation,
+    options: tiling.Options,
+    loop_count: int | None,
+    state: State,
+    fusion: Fusion | None = None,
 ) -> tiling.Tiled:
-    """Tile one target. `loop_count` is how many loops the script op needs that to cut."""
+    """Tile one target. The script op expects `loop_count` loops, if that is given."""
     if not isinstance(target, Tileable):
         message = f"only ops implementing TilingInterface are supported, not {target.name}"
         raise silenceable(op, "wrong-op-kind", message, Note("target op", target.location))
@@ -31,11 +36,14 @@ def _tile(
         message = f"not tiled: {cause}the sizes give {len(plan.sizes)} loops, not {loop_count}"
         raise declined(op, target, Declined("bad-tile-size", message))
     state.context.applied(target, "tiled", f"tiled {target.name}")
-    shapes = [one_use.implied_extents(target, result.index) for result in target.results]
-    tiled = tiling.apply(plan, state.rewriter)
+    shapes = [containing.implied_extents(target, result.index) for result in target.results]
+    rewriter = state.rewriter
+    tiled = tile_and_fuse(plan, rewriter, fusion) if fusion else tiling.apply(plan, rewriter)
     if tiled.loops:
-        state.remember_shapes(tiled.loops[0], shapes)
-    return tiled._replace(op=one_use.main_op(tiled.op))
+        # Fusion may have erased the producer of an operand.
+        kept = [{dim: e for dim, e in shape.items() if e.value.owner.parent} for shape in shapes]
+        state.remember_shapes(tiled.loops[0], kept)
+    return tiled._replace(op=containing.main_op(tiled.op))
 
 
 @adapter(ops.TileUsingForOp)
@@ -74,25 +82,20 @@ def fuse(op: ops.FuseOp, state: State) -> Payloads:
     sizes = state.sizes(op, op.static_tile_sizes, op.tile_sizes)
     orders = state.sizes(op, op.static_tile_interchange, op.tile_interchange)
 
-    def report(producer: Operation, reason: Declined | None) -> None:
-        if reason is None:
-            state.context.applied(producer, "fused", f"fused {producer.name}")
-        else:
-            state.context.remark(producer, reason.code, reason.message)
-
-    def tile_and_fuse(target: Operation) -> Made:
+    def rewrite(target: Operation) -> Made:
         order = [number for size in orders[target] if (number := integer_of(size)) is not None]
         if len(order) < len(orders[target]):
             raise silenceable(op, "bad-size", "expected the interchange to be constant")
         options = tiling.Options(sizes[target], order, loops="forall" if op.use_forall else "for")
-        tiled = _tile(op, target, options, None if op.use_forall else len(op.loops), state)
-        if tiled.loops:
-            loop = tiled.loops[0]
-            shapes = state.known_shapes(loop)
-            fuse_all_producers(loop, state.rewriter, shapes, op.apply_cleanup, report)
+        fusion = Fusion(greedy=True, through_views=op.apply_cleanup)
+        tiled = _tile(op, target, options, None if op.use_forall else len(op.loops), state, fusion)
+        for producer in fusion.fused:
+            state.context.applied(producer, "fused", f"fused {producer.name}")
+        for producer, reason in fusion.unfused.items():
+            state.context.remark(producer, reason.code, reason.message)
         return [tiled.op, tiled.loops] if op.use_forall else [tiled.op, *tiled.loops]
 
-    return state.each(op, Operation, tile_and_fuse)
+    return state.each(op, Operation, rewrite)
 
 
 @adapter(ops.FuseIntoContainingOp)
@@ -104,10 +107,10 @@ def fuse_into_containing_op(op: ops.FuseIntoContainingOp, state: State) -> Paylo
     (container,), fused = containers, []
     pending = list(filter(state.context.selected, dict.fromkeys(state.ops(op.target))))
     while pending:
-        producer = next((each for each in pending if one_use.uses_in(each, container)), None)
+        producer = next((each for each in pending if containing.uses_in(each, container)), None)
         if producer is None:
             for user in (user for each in pending for r in each.results for user in r.users):
-                if isinstance(user, WriteBarrier) and one_use.uses_in(user, container):
+                if isinstance(user, WriteBarrier) and containing.uses_in(user, container):
                     raise declined(op, *crosses_a_write(user))
             message = "could not find next producer to fuse into container"
             raise silenceable(op, "no-producer", message, Note("containing op", container.location))
@@ -121,14 +124,14 @@ def _fuse_all_uses(
 ) -> list[Operation]:
     fused: list[Operation] = []
     done: set[Operation] = set()
-    while users := [user for user in one_use.uses_in(producer, container) if user not in done]:
+    while users := [user for user in containing.uses_in(producer, container) if user not in done]:
         shapes = state.known_shapes(container)
-        plan = one_use.plan(producer, users[0], container, state.rewriter.analyses, shapes)
+        plan = containing.plan(producer, users[0], container, state.rewriter.analyses, shapes)
         if isinstance(plan, Declined):
             raise declined(op, producer, plan, f"could not fuse {producer.name}", "producer")
-        caveat = plan.reason if isinstance(plan, one_use.Copy) else None
-        if isinstance(plan, one_use.AtCarried) and not plan.is_complete:
-            caveat = one_use.uncovered(producer)
+        caveat = plan.reason if isinstance(plan, containing.Copy) else None
+        if isinstance(plan, containing.AtCarried) and not plan.is_complete:
+            caveat = uncovered(producer)
             done.add(container)
         if caveat is not None:
             rest = "each iteration computes all of it" if users[0] is not container else ""
@@ -136,7 +139,7 @@ def _fuse_all_uses(
             notes = Note("producer", producer.location), *caveat.notes
             state.context.warn(op, caveat.code, message.removeprefix("not fused: "), *notes)
         state.context.applied(producer, "fused", f"fused {producer.name} into {container.name}")
-        fused += one_use.apply(plan, state.rewriter).ops
+        fused += containing.apply(plan, state.rewriter)
     return fused
 
 

@@ -9,6 +9,9 @@
 
 The producer must work on tensors and have no effects. The slice must have unit strides, and may cut
 only dims that an independent loop indexes. The producer stays; its caller erases it if it is dead.
+
+If a loop starts from %e, the slice may be of its iter_arg. The tile then takes %y_tile from that
+iter_arg too, and the loop starts from %y. The caller must know that the loop's tiles partition %e.
 """
 
 from collections.abc import Mapping
@@ -18,7 +21,7 @@ from padopt.analysis.bounds import Bounds
 from padopt.analysis.cache import Analyses
 from padopt.analysis.effects import first_with_effects
 from padopt.dialects.tensor import ExtractSliceOp
-from padopt.ir import Extent, Slice, Tileable, Value, integer_of, static_if_constant
+from padopt.ir import Extent, LoopLike, Slice, Tileable, Value, integer_of, static_if_constant
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.tiling.model import TileSizes, model_of
@@ -32,6 +35,8 @@ class Plan(NamedTuple):
     """The result whose tile is computed."""
     cuts: Mapping[int, int]
     """For each loop of the producer that is cut, the dim of the slice that gives its range."""
+    iter_arg: Value | None = None
+    """The carried tensor that holds the producer's destination, if the tile is to work in it."""
 
 
 def plan(
@@ -101,9 +106,22 @@ def apply(plan: Plan, rewriter: Rewriter) -> Tile:
     sizes = domain_sizes(op, builder, known)
     offsets = [box.offsets[plan.cuts[n]] if n in plan.cuts else 0 for n in range(len(sizes))]
     tile = build_tile(op, Slice.of(offsets, sizes), op.outputs, builder, rewriter)
+    if plan.iter_arg is not None and op.outputs:
+        position = op.output_positions[plan.produced.index]
+        if (destination := tile.operands[position]) is not op.operands[position]:
+            rewriter.set_operand(destination.owner, 0, plan.iter_arg)
     part, wanted = tile.results[plan.produced.index], slice_.result.tensor_type
     part = slicing.cast_to(builder, part, wanted.with_shape(slice_.static_sizes))
     if part.type is not wanted:
         part = slicing.extract(builder, part, Slice.from_origin(slice_.mixed_sizes), wanted).result
     rewriter.replace(slice_, [part])
     return tile
+
+
+def start_from_destination(loop: LoopLike, position: int, rewriter: Rewriter) -> None:
+    """Replace an initial value whose tiles the loop now computes by its producer's destination."""
+    init, builder = loop.initial_values[position], rewriter.before(loop)
+    assert isinstance(init.op, Tileable)
+    destination = model_of(init.op).destinations(builder)[init.index]
+    start = slicing.cast_to(builder, destination, init.tensor_type)
+    rewriter.set_initial_value(loop, position, start)

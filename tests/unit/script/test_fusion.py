@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from padopt.transforms.tiling.fuse_into_loop import all_producers
+from padopt.transforms.tiling.fusion import producer_chain
 from tests.support import llvm
 from tests.support.equivalence import assert_same
 from tests.support.scripts import codes, match, rewritten, signature
@@ -255,7 +255,7 @@ def test_a_slice_that_is_no_box_above_a_reshape_stays(name, sizes):
 
 
 def test_fusion_stops_at_its_limit(monkeypatch):
-    monkeypatch.setattr(all_producers, "MAX_TILES", 0)
+    monkeypatch.setattr(producer_chain, "MAX_TILES", 0)
     script = ROOT + "transform.structured.fuse %op tile_sizes [2]" + signature(1, 2)
     assert "too-many-tiles" in codes(script, MATMUL, "remark")
 

@@ -1,4 +1,4 @@
-"""Tiles an op together with the elementwise ops before and after it.
+"""Computes an op's producers and elementwise consumers on its tiles, inside its loops.
 
     %z = linalg.fill outs(%e)                %r = scf.for %i iter_args(%acc = %y) {
     %p = linalg.matmul ins(%a, %b) outs(%z)    %z = linalg.fill outs(a small tensor.empty)
@@ -11,11 +11,17 @@ All these ops must work on tensors and have no effects. Consumers, and the produ
 initial value, are fused only into independent loops, where each tile is visited once and is then
 complete. A result that other ops use too is carried out of the loops.
 
-`consumers` chooses the consumers, `rewriting` builds the loops, and `producer_chain` pulls the
-producers into them.
+| Module | Its job |
+|---|---|
+| `driver` | tiles and fuses, for `--tile` and for `structured.fuse` |
+| `consumers`, `tiled_dims` | choose the consumers, and follow a tile down through reshapes |
+| `producer_chain`, `bubbling` | pull in the producers, and move a slice up through reshapes |
+| `containing`, `partition` | fuse into a loop that exists already, whose tiles need a proof |
+
+Every producer is fused by `plan` and `apply` of `tiling.producers`.
 """
 
-from padopt.transforms.tiling.fusion.rewriting import tile_and_fuse
+from padopt.transforms.tiling.fusion.driver import tile_and_fuse
 from padopt.transforms.tiling.fusion.rules import Fusion
 
 __all__ = ["Fusion", "tile_and_fuse"]

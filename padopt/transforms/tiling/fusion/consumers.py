@@ -4,67 +4,67 @@ The loops will stand where the last of them stood. So the other ops that use a r
 point must move below the loops, and no consumer may depend on one of those.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from padopt.analysis.cache import Analyses
 from padopt.analysis.effects import first_with_effects
 from padopt.analysis.used_values import used_values
 from padopt.dialects.linalg import LinalgOp
-from padopt.dialects.tensor import DimOp, PadOp
+from padopt.dialects.tensor import PadOp
 from padopt.ir import Operation, Tileable, Value
 from padopt.rewrite.capture_barriers import WriteBarrier
 from padopt.rewrite.declined import Declined
+from padopt.transforms.tiling.engine import Plan
 from padopt.transforms.tiling.fusion import rules
+from padopt.transforms.tiling.fusion.tiled_dims import TiledDim, TiledDims, after_view
 from padopt.transforms.tiling.model import model_of
 from padopt.transforms.tiling.producers import check_movable, check_tiles_anywhere
 from padopt.transforms.utils.buffer_writes import crosses_a_write
 
 
-class Member(NamedTuple):
-    op: Tileable
-    loops: Mapping[int, int]
-    """For each tiled loop of the first member, the loop of this op that runs along with it."""
-
-
 class Group(NamedTuple):
-    members: list[Member]
-    """The tiled op and then its consumers, in the order of the block."""
-    displaced: list[Operation]
-    """The other users that stand before the last member, and theirs, in the order of the block."""
+    members: dict[Tileable, TiledDims]
+    """The tiled op and then its consumers, each with its loops that follow the tiled ones."""
+    views: dict[Operation, TiledDims]
+    """The reshapes and casts between them, each with the tiled dims of its result."""
+    order: list[Operation]
+    """The members, the views and the ops that depend on them, up to the last member."""
 
 
-def is_size_query(op: Operation) -> bool:
-    """Whether the op needs only a size of its operand, which is known without computing that."""
-    return isinstance(op, DimOp) and op.constant_index is not None
-
-
-def find_group(
-    op: Tileable, tiled_loops: Sequence[int], analyses: Analyses, fusion: rules.Fusion
-) -> Group:
-    """The op and the consumers that can follow its tiles along these independent loops."""
-    search = _Search(Member(op, {loop: loop for loop in tiled_loops}), analyses)
+def find_group(plan: Plan, analyses: Analyses, fusion: rules.Fusion) -> Group:
+    """The plan's op, and the consumers that can follow its tiles. Its loops must be independent."""
+    search, order = _Search(plan, analyses), list[Operation]([plan.op])
     # Stopping at the last candidate keeps the search from running through the whole function.
     while search.candidates:
-        user = search.next_user()
-        outcome = (
-            search.judge(user) if user in search.candidates and fusion.selected(user) else None
-        )
+        order.append(user := search.next_user())
+        is_candidate = user in search.candidates
         search.candidates.discard(user)
-        if isinstance(outcome, Member):
-            search.admit(outcome)
-            fusion.fused.append(user)
-        else:
+        if not (is_candidate and isinstance(user, LinalgOp) and fusion.selected(user)):
+            if not (is_candidate and rules.is_view(user) and search.pass_through(user)):
+                search.leave_out(user)
+        elif isinstance(outcome := search.judge(user), Declined):
             search.leave_out(user)
-            if outcome is not None:
-                fusion.unfused[user] = outcome
-    members, ops = search.members, {member.op for member in search.members}
-    for member in members:
-        fusion.unfused |= _never_fused(member.op, ops)
-    return Group(members, [each for each in search.others if each.is_before(members[-1].op)])
+            fusion.unfused[user] = outcome
+        else:
+            search.admit(user, outcome)
+            fusion.fused.append(user)
+    reached = [*search.members, *search.views]
+    for op in reached:
+        fusion.unfused |= _never_fused(op, set(reached))
+    order = order[: order.index([*search.members][-1]) + 1]
+    return Group(
+        search.members, {op: search.views[op] for op in order if op in search.views}, order
+    )
 
 
-def _never_fused(op: Operation, members: set[Tileable]) -> dict[Operation, Declined]:
+def _may_lead_to_a_consumer(op: Operation) -> bool:
+    if rules.is_view(op):
+        return any(map(_may_lead_to_a_consumer, op.result.users))
+    return rules.is_elementwise(op)
+
+
+def _never_fused(op: Operation, members: set[Operation]) -> dict[Operation, Declined]:
     """The users that a reader might expect in the loops, but that are no candidates."""
     reasons: dict[Operation, Declined] = {}
     for user in (user for result in op.results for user in result.users if user not in members):
@@ -87,17 +87,17 @@ def _never_fused(op: Operation, members: set[Tileable]) -> dict[Operation, Decli
 class _Search:
     """Goes through the ops that depend on the group, in the order of the block."""
 
-    def __init__(self, first: Member, analyses: Analyses) -> None:
-        self._analyses, self._block = analyses, first.op.parent
-        self.members: list[Member] = []
+    def __init__(self, plan: Plan, analyses: Analyses) -> None:
+        self._analyses, self._block, self._sizes = analyses, plan.op.parent, plan.sizes
+        self.members: dict[Tileable, TiledDims] = {}
+        self.views: dict[Operation, TiledDims] = {}
         self.others: dict[Operation, None] = {}
         self.candidates: set[Operation] = set()
-        """The elementwise ops, not yet judged, that use a member's result."""
+        """The elementwise ops, and the views before such ops, that are yet to be judged."""
         self._pending: set[Operation] = set()
-        self._tiled_dims: dict[Value, dict[int, int]] = {}
-        """For each result of a member, the dim that each tiled loop cuts."""
+        self._tiled_dims: dict[Value, TiledDims] = {}
         self._immovable: Operation | None = None
-        self.admit(first)
+        self.admit(plan.op, {loop: TiledDim(loop) for loop in plan.sizes})
 
     def next_user(self) -> Operation:
         first = next(iter(self._pending))
@@ -106,14 +106,27 @@ class _Search:
         self._pending.remove(first)
         return first
 
-    def admit(self, member: Member) -> None:
-        self.members.append(member)
-        for result in member.op.results:
-            loops = list(model_of(member.op).result_loops(result.index))
-            self._tiled_dims[result] = {n: loops.index(own) for n, own in member.loops.items()}
-            users = set(self._users_in_block(result, skip_sizes=True))
-            self._pending |= users
-            self.candidates |= set(filter(rules.is_elementwise, users))
+    def admit(self, op: Tileable, loops: TiledDims) -> None:
+        self.members[op] = loops
+        for result in op.results:
+            dim_of = list(model_of(op).result_loops(result.index)).index
+            self._follow(result, {n: TiledDim(dim_of(own), by) for n, (own, by) in loops.items()})
+
+    def pass_through(self, view: Operation) -> bool:
+        """Follow the tiles through a view, if they stay boxes and its sizes are known in time."""
+        source = self._tiled_dims.get(view.operands[0])
+        if source is None or any(value.op in self.others for value in view.operands):
+            return False
+        if (dims := after_view(view, source, self._sizes)) is not None:
+            self.views[view] = dims
+            self._follow(view.result, dims)
+        return dims is not None
+
+    def _follow(self, tensor: Value, dims: TiledDims) -> None:
+        self._tiled_dims[tensor] = dims
+        users = set(self._users_in_block(tensor, skip_sizes=True))
+        self._pending |= users
+        self.candidates |= set(filter(_may_lead_to_a_consumer, users))
 
     def leave_out(self, op: Operation) -> None:
         self.others[op] = None
@@ -123,11 +136,11 @@ class _Search:
 
     def _users_in_block(self, value: Value, skip_sizes: bool = False) -> Iterator[Operation]:
         for user in value.users:
-            if not (skip_sizes and is_size_query(user)):
+            if not (skip_sizes and rules.is_size_query(user)):
                 yield from (op for op in (user, *user.ancestors()) if op.parent is self._block)
 
-    def judge(self, op: Operation) -> Member | Declined:
-        assert isinstance(op, LinalgOp)
+    def judge(self, op: LinalgOp) -> TiledDims | Declined:
+        """The loops of the op that follow the tiled ones, or why it cannot be fused."""
         if reason := check_movable(op):
             return reason
         whole = [value for value in op.captured_values() if value in self._tiled_dims]
@@ -139,23 +152,20 @@ class _Search:
             message = f"not fused: {culprit.name} needs the result earlier, and may have an effect"
             return Declined("has-effects", message, culprit, hint=f"move it below {op.name}")
         loops = self._matching_loops(op)
-        model = model_of(op)
-        if loops is None or not all(
-            model.is_independent(n, self._analyses) for n in loops.values()
-        ):
+        own = [loop.position for loop in (loops or {}).values()]
+        if loops is None or not all(model_of(op).is_independent(n, self._analyses) for n in own):
             message = f"not fused: a tile of {op.name} would need elements of other tiles"
             return Declined("needs-all-tiles", message, hint="tile it by itself")
         # No tile is empty in a tiled loop, which a size of 1 stands for.
-        reason = check_tiles_anywhere(op, dict.fromkeys(loops.values(), 1), self._analyses)
-        return reason or Member(op, loops)
+        return check_tiles_anywhere(op, dict.fromkeys(own, 1), self._analyses) or loops
 
-    def _matching_loops(self, op: LinalgOp) -> dict[int, int] | None:
+    def _matching_loops(self, op: LinalgOp) -> TiledDims | None:
         """The op's loops that follow the tiled ones, if it reads just one tile of each result."""
-        matched: dict[int, int] = {}
+        matched: dict[int, TiledDim] = {}
         for operand, map_ in zip(op.operands, op.maps, strict=True):
-            for tiled, dim in self._tiled_dims.get(operand, {}).items():
+            for tiled, (dim, scale) in self._tiled_dims.get(operand, {}).items():
                 own = map_.dim_positions()[dim]
-                if own is None or matched.setdefault(tiled, own) != own:
+                if own is None or matched.setdefault(tiled, TiledDim(own, scale)) != (own, scale):
                     return None
                 if sum(own in subscript.used_dims() for subscript in map_.results) > 1:
                     return None

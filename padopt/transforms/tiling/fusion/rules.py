@@ -1,9 +1,10 @@
-"""The record of a fusion, and the rules that it applies to producers and consumers alike."""
+"""The options and the record of a fusion, and the tests and reasons that its steps share."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from padopt.dialects.linalg import LinalgOp
+from padopt.dialects.tensor import DimOp
 from padopt.ir import Operation, Tileable
 from padopt.rewrite.declined import Declined
 
@@ -18,6 +19,10 @@ class Fusion:
     """An input's producer may be computed again for each tile that reads the same part of it."""
     selected: Callable[[Operation], bool] = lambda op: True
     """Only these ops may be fused."""
+    greedy: bool = False
+    """Fuse as `structured.fuse` does: each producer at each slice, at any cost, and no consumer."""
+    through_views: bool = True
+    """A producer may stand behind a reshape, a cast or a slice."""
     fused: list[Operation] = field(default_factory=list)
     """The original ops, which may have been erased since."""
     unfused: dict[Operation, Declined] = field(default_factory=dict)
@@ -28,9 +33,14 @@ def is_elementwise(op: Operation | None) -> bool:
     return isinstance(op, LinalgOp) and "reduction" not in op.iterators
 
 
-def is_view(op: Operation) -> bool:
+def is_view(op: Operation | None) -> bool:
     """Whether the op only gives its source another shape, or takes a part of it."""
-    return op.name in _VIEWS
+    return op is not None and op.name in _VIEWS
+
+
+def is_size_query(op: Operation) -> bool:
+    """Whether the op needs only a size of its operand, which is known without computing that."""
+    return isinstance(op, DimOp) and op.constant_index is not None
 
 
 def not_elementwise(op: Tileable) -> Declined:
@@ -39,8 +49,9 @@ def not_elementwise(op: Tileable) -> Declined:
 
 
 def behind_view(op: Operation, view: Operation) -> Declined:
-    message = f"not fused: a {view.name} stands between {op.name} and the tiled op"
-    return Declined("behind-reshape", message, view, hint="apply both ops to the same shape")
+    message = f"not fused: a tile does not pass the {view.name} between {op.name} and the tiled op"
+    hint = "leave whole the dims that it changes"
+    return Declined("behind-reshape", message, view, hint=hint)
 
 
 def unfinished_tile(op: Operation) -> Declined:
@@ -55,3 +66,16 @@ def unfinished_tile(op: Operation) -> Declined:
 def may_be_skipped(op: Operation) -> Declined:
     message = f"not fused: {op.name} must run even if the window is empty, and then no tile does"
     return Declined("may-be-empty", message, hint="give the window a static size")
+
+
+def not_owned(op: Operation) -> Declined:
+    message = (
+        f"not fused: the loop starts from the result of {op.name}, and its iterations are not"
+        " proven to read and write a tile each that is theirs alone"
+    )
+    return Declined("tiles-not-owned", message, hint="fuse before tiling a reduction")
+
+
+def uncovered(op: Operation) -> Declined:
+    message = f"not fused: the loop's tiles are not proven to cover the result of {op.name}"
+    return Declined("tiles-do-not-cover", message, hint="take the loop's bounds from that result")

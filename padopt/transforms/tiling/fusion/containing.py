@@ -27,13 +27,13 @@ from padopt.rewrite.capture_barriers import is_barrier
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.tiling import Tile, model_of, producers
-from padopt.transforms.tiling.fuse_into_loop.partition import (
+from padopt.transforms.tiling.fusion import rules
+from padopt.transforms.tiling.fusion.partition import (
     Partition,
     is_same_box,
     owned_tiles,
     partition,
 )
-from padopt.transforms.utils import slicing
 from padopt.transforms.utils.control_flow import build_run_condition
 
 KnownShapes = Mapping[Value, Mapping[int, Extent]]
@@ -49,8 +49,6 @@ def implied_extents(op: Tileable, position: int) -> dict[int, Extent]:
 
 class AtSlice(NamedTuple):
     tile: producers.Plan
-    iter_args: Mapping[int, Value] = {}
-    """For outputs of the producer, a carried tensor whose tile holds the same and replaces them."""
     yielding: ForallOp | None = None
     """The loop that is to return the producer's result, for the ops after it."""
     doubtful_dims: Sequence[LoopDim] = ()
@@ -60,7 +58,7 @@ class AtSlice(NamedTuple):
 class AtCarried(NamedTuple):
     loop: LoopLike
     position: int
-    tiles: Sequence[AtSlice]
+    tiles: Sequence[producers.Plan]
     is_complete: bool
     """The tiles cover the producer's result, so the loop can start from its destination."""
     doubtful_dims: Sequence[LoopDim] = ()
@@ -80,12 +78,6 @@ class Copy(NamedTuple):
 
 
 Plan = AtSlice | AtCarried | AtDim | Copy
-
-
-class Fused(NamedTuple):
-    ops: list[Operation]
-    operands: list[Value]
-    """The operands of the new tiles, among which are the slices to fuse at next."""
 
 
 def uses_in(producer: Operation, container: Operation) -> list[Operation]:
@@ -110,12 +102,12 @@ def plan(
         if position is None or not isinstance(container, LoopLike):
             message = f"not fused: {container.name} needs the result before its regions run"
             return Declined("not-carried", message, container)
-        return plan_at_carried(container, position, analyses, shapes)
+        return _plan_at_carried(container, position, analyses, shapes)
     if isinstance(producer, Tileable) and user.operands[0].op is producer:
         if isinstance(user, DimOp) and producer.outputs:
             return AtDim(user, producer.outputs[user.source.index])
         if isinstance(user, ExtractSliceOp):
-            found = plan_at_slice(user, container, analyses)
+            found = _plan_at_slice(user, container, analyses)
             if isinstance(found, Declined) and found.code == "needs-whole-dim":
                 return Copy(producer, user, found)
             return found
@@ -130,25 +122,24 @@ def _carried_position(producer: Operation, container: Operation) -> int | None:
     return next((n for n, init in enumerate(inits) if init.op is producer), None)
 
 
-def plan_at_slice(
-    slice_: ExtractSliceOp, container: Operation | None, analyses: Analyses
+def _plan_at_slice(
+    slice_: ExtractSliceOp, container: Operation, analyses: Analyses
 ) -> AtSlice | Declined:
-    """Given the `container`, the tile may work in a tensor that it carries, or add a result."""
+    """Plan a tile, which may work in a tensor that the container carries, or add a result to it."""
     tile = producers.plan(slice_, analyses)
     if isinstance(tile, Declined):
         return tile
-    if not isinstance(container, LoopLike):
-        return AtSlice(tile)
-    producer, bounds, iter_args = slice_.source.op, analyses.get(Bounds), {}
+    producer, bounds = slice_.source.op, analyses.get(Bounds)
     assert isinstance(producer, Tileable)
-    if producer.outputs and (output := producer.outputs[slice_.source.index]) in container.operands:
+    output = producer.outputs[slice_.source.index] if producer.outputs else None
+    if isinstance(container, LoopLike) and output in container.initial_values:
         owned = owned_tiles(container, container.initial_values.index(output), bounds)
         is_owned = owned and is_same_box(slice_.slice, owned.partition.box, bounds)
         if owned and is_owned and is_available(owned.iter_arg, slice_):
-            iter_args[slice_.source.index] = owned.iter_arg
+            tile = tile._replace(iter_arg=owned.iter_arg)
     if isinstance(container, ForallOp) and (cover := _cover(slice_, container, bounds)):
-        return AtSlice(tile, iter_args, container, cover.doubtful_dims)
-    return AtSlice(tile, iter_args)
+        return AtSlice(tile, container, cover.doubtful_dims)
+    return AtSlice(tile)
 
 
 def _cover(slice_: ExtractSliceOp, loop: ForallOp, bounds: Bounds) -> Partition | None:
@@ -170,19 +161,13 @@ def _extents(tensor: Value) -> list[Extent]:
     return [Extent(tensor, dim) for dim in range(tensor.tensor_type.rank)]
 
 
-def plan_at_carried(
+def _plan_at_carried(
     loop: LoopLike, position: int, analyses: Analyses, shapes: KnownShapes
 ) -> AtCarried | Declined:
     """Plan to fuse the producer of one of the loop's initial values."""
     init, owned = loop.initial_values[position], owned_tiles(loop, position, analyses.get(Bounds))
     if owned is None or not owned.reads:
-        return Declined(
-            "tiles-not-owned",
-            f"not fused: the loop starts from {init}, and its iterations are not proven to read"
-            " and write a tile each that is theirs alone",
-            loop,
-            hint="fuse before tiling a reduction",
-        )
+        return rules.not_owned(init.owner)._replace(culprit=loop)
     known, own = shapes.get(loop.results[position], {}), _extents(init)
     implied = [known.get(dim, extent) for dim, extent in enumerate(own)]
     is_complete = owned.partition.covers(implied) or owned.partition.covers(own)
@@ -191,38 +176,25 @@ def plan_at_carried(
         tile = producers.plan(read, analyses, init)
         if isinstance(tile, Declined):
             return tile
-        tiles.append(AtSlice(tile, {init.index: owned.iter_arg} if is_complete else {}))
+        tiles.append(tile._replace(iter_arg=owned.iter_arg if is_complete else None))
     return AtCarried(loop, position, tiles, is_complete, owned.partition.doubtful_dims)
 
 
-def uncovered(producer: Operation) -> Declined:
-    """What to say of a plan that is not complete."""
-    message = f"not fused: the loop's tiles are not proven to cover the result of {producer.name}"
-    return Declined("tiles-do-not-cover", message, hint="take the loop's bounds from that result")
-
-
-def apply(plan: Plan, rewriter: Rewriter) -> Fused:
+def apply(plan: Plan, rewriter: Rewriter) -> list[Operation]:
+    """Returns the copies of the producer that the containing op has got."""
     if isinstance(plan, AtDim):
         rewriter.update(plan.dim, source=plan.destination)
-        return Fused([], [])
+        return []
     if isinstance(plan, Copy):
-        return Fused([_copy(plan.producer, plan.user, rewriter)], [])
-    plans = plan.tiles if isinstance(plan, AtCarried) else [plan]
-    tiles = [_tile(each, rewriter) for each in plans]
-    if isinstance(plan, AtCarried) and plan.is_complete:
-        loop, producer = plan.loop, tiles[0].original
-        destinations = model_of(producer).destinations(rewriter.before(loop))
-        index = loop.initial_values[plan.position].index
-        _fall_back(
-            loop.results[plan.position], producer.results[index], plan.doubtful_dims, rewriter
-        )
-        start = slicing.cast_to(
-            rewriter.before(loop), destinations[index], loop.results[plan.position].tensor_type
-        )
-        rewriter.set_initial_value(loop, plan.position, start)
-    ops = [main_op(tile.op) for tile in tiles]
-    pairs = zip(tiles, ops, strict=True)
-    return Fused(ops, [value for tile, op in pairs for value in (*tile.operands, *op.operands)])
+        return [_copy(plan.producer, plan.user, rewriter)]
+    if isinstance(plan, AtSlice):
+        return [main_op(_tile(plan, rewriter).op)]
+    loop, position, plans, is_complete, doubtful_dims = plan
+    tiles = [producers.apply(each, rewriter) for each in plans]
+    if is_complete:
+        _fall_back(loop.results[position], loop.initial_values[position], doubtful_dims, rewriter)
+        producers.start_from_destination(loop, position, rewriter)
+    return [main_op(tile.op) for tile in tiles]
 
 
 def _fall_back(looped: Value, produced: Value, dims: Sequence[LoopDim], rewriter: Rewriter) -> None:
@@ -239,8 +211,11 @@ def _fall_back(looped: Value, produced: Value, dims: Sequence[LoopDim], rewriter
 
 
 def main_op(tiled: Operation) -> Operation:
-    """The op of a tile that is of the original's kind: for a pad, it may be inside an scf.if."""
-    return next((op for op in tiled.walk() if isinstance(op, Tileable)), tiled)
+    """The op of a tile that is of the original's kind. A pad may end a branch of an `scf.if`."""
+    inside = (
+        [] if isinstance(tiled, Tileable) else [op for r in tiled.regions for op in r.block.ops]
+    )
+    return next((op for op in reversed(inside) if isinstance(op, Tileable)), tiled)
 
 
 def _copy(producer: Operation, user: Operation, rewriter: Rewriter) -> Operation:
@@ -253,23 +228,16 @@ def _copy(producer: Operation, user: Operation, rewriter: Rewriter) -> Operation
 
 
 def _tile(plan: AtSlice, rewriter: Rewriter) -> Tile:
-    result, iter_args = plan.tile.produced, dict(plan.iter_args)
-    tile = producers.apply(plan.tile, rewriter)
-    producer = tile.original
-    if (loop := plan.yielding) is not None:
-        later = _later_users(result, loop)
-        (shared,) = rewriter.add_iter_args(loop, [producer.outputs[result.index]])
-        iter_args[result.index] = shared
-        end = loop.loop_body.terminator
-        rewriter.before(end).at_end_of(end.regions[0].block).insert(
-            ParallelInsertSliceOp.build(
-                tile.results[result.index], shared, *tile.result_slices[result.index]
-            )
-        )
-        rewriter.replace_uses(result, loop.results[-1], later.__contains__)
-        _fall_back(loop.results[-1], result, plan.doubtful_dims, rewriter)
-    for index, position in enumerate(producer.output_positions):
-        part = tile.operands[position]
-        if index in iter_args and part is not producer.operands[position]:
-            rewriter.update(part.owner, source=iter_args[index])
+    if (loop := plan.yielding) is None:
+        return producers.apply(plan.tile, rewriter)
+    result = plan.tile.produced
+    assert isinstance(result.op, GenericOp)
+    later = _later_users(result, loop)
+    (shared,) = rewriter.add_iter_args(loop, [result.op.outputs[result.index]])
+    tile = producers.apply(plan.tile._replace(iter_arg=shared), rewriter)
+    end, part = loop.loop_body.terminator, tile.results[result.index]
+    insertion = ParallelInsertSliceOp.build(part, shared, *tile.result_slices[result.index])
+    rewriter.before(end).at_end_of(end.regions[0].block).insert(insertion)
+    rewriter.replace_uses(result, loop.results[-1], later.__contains__)
+    _fall_back(loop.results[-1], result, plan.doubtful_dims, rewriter)
     return tile
