@@ -69,7 +69,7 @@ class Tile(TargetOptions, RoleOptions, Pass):
                     message = "made no scf.forall: the tiles of each tiled dim depend on each other"
                     context.remark(op, "not-parallel", message)
                 _explain(
-                    op, _apply(plan, choice.packed_operand if choice else None, context), context
+                    op, _apply(plan, choice.stored_operand if choice else None, context), context
                 )
 
     def _levels(self, op: Tileable) -> list[tiling.Options]:
@@ -107,14 +107,14 @@ class Tile(TargetOptions, RoleOptions, Pass):
         return targets
 
 
-def _apply(plan: schedule.Plan, packed_operand: int | None, context: Context) -> Fusion:
-    if packed_operand is None:
+def _apply(plan: schedule.Plan, stored_operand: int | None, context: Context) -> Fusion:
+    if stored_operand is None:
         return schedule.apply(plan, context.rewriter, context.selected)
     from padopt.transforms.tiling.sizes import NewTiles
 
     tiles = NewTiles()
     fusion = schedule.apply(plan, context.rewriter.with_listener(tiles), context.selected)
-    tiles.pad_operand(packed_operand, context.rewriter)
+    tiles.pad_operand(stored_operand, context.rewriter)
     return fusion
 
 

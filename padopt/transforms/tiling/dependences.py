@@ -1,4 +1,4 @@
-"""Whether tiling may run the iterations of a linalg op in another order."""
+"""Checks whether tiling may run the iterations of a linalg op in another order."""
 
 from padopt.analysis.cache import Analyses
 from padopt.analysis.effects import is_effect_free, only_reads
@@ -11,7 +11,7 @@ from padopt.transforms.utils.iteration_space import static_size
 
 
 def check_order(op: LinalgOp, sizes: TileSizes, analyses: Analyses) -> Declined | None:
-    """Decline if iterations that meet in one element would change places, and that may matter."""
+    """Decline if tiling would reorder iterations that access one element, and change the result."""
     body, first_output, extents = op.region.block, len(op.inputs), op.iteration_domain()
     overlap = None if op.on_tensors else _find_overlap(op, analyses)
     has_effects = overlap is not None or not all(map(only_reads, body.ops[:-1]))
@@ -48,7 +48,7 @@ def check_order(op: LinalgOp, sizes: TileSizes, analyses: Analyses) -> Declined 
 
 
 def is_independent(op: LinalgOp, loop: int, analyses: Analyses) -> bool:
-    """Whether iterations that differ in this loop never meet in an element, and have no effects."""
+    """Whether iterations that differ in this loop write different elements, and have no effects."""
     if op.iterators[loop] != "parallel" or not all(map(only_reads, op.region.block.ops[:-1])):
         return False
     for map_ in op.maps[len(op.inputs) :]:

@@ -118,7 +118,7 @@ def build_loops(
     builder: Builder,
     rewriter: Rewriter,
 ) -> tuple[LoopNest, Slice]:
-    """The plan's loops, which carry `inits`, and the tile of the domain that the body is for."""
+    """Build the plan's loops, which carry `inits`. Returns them and the tile of one iteration."""
     sizes = {
         loop: _scaled(size, builder) if loop in plan.scalable else size
         for loop, size in plan.sizes.items()

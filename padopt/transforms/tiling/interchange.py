@@ -31,7 +31,7 @@ class Plan(NamedTuple):
 
 
 def plan(op: GenericOp, order: Sequence[int], analyses: Analyses) -> Plan | Declined:
-    """`order` must be a permutation."""
+    """Plan to put the op's loops in this order, which must be a permutation."""
     if len(order) != len(op.iterators):
         return Declined(
             "wrong-count",

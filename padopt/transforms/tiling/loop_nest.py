@@ -85,7 +85,7 @@ def build_forall_nest(
     rewriter: Rewriter,
     mapping: Attribute | None = None,
 ) -> LoopNest:
-    """One normalized `scf.forall` over so many tiles of such a size in each dim."""
+    """Build one normalized `scf.forall`, given the number and the size of the tiles in each dim."""
     rank, types = len(counts), [init.type for init in inits]
     end = op_class("scf.forall.in_parallel").create()
     block = Block([*[INDEX] * rank, *types], [end])

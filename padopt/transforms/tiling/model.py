@@ -1,4 +1,4 @@
-"""The half of the `Tileable` interface that needs analyses and a builder, which ops do not have.
+"""Tiling models: the part of the `Tileable` interface that needs analyses and a builder.
 
 MLIR calls this an external model. To tile another kind of op, derive its class from `Tileable`,
 write a `TilingModel` for it, and register that with `model_of` in a module that `__init__` imports.
@@ -39,10 +39,10 @@ class TilingModel(ABC, Generic[Op]):
 
     @abstractmethod
     def check(self, sizes: TileSizes, analyses: Analyses) -> Declined | None:
-        """Why the op cannot be computed in tiles of these sizes, in this order; or None."""
+        """Decline if the op cannot be computed in tiles of these sizes, in this order."""
 
     def is_independent(self, loop: int, analyses: Analyses) -> bool:
-        """Whether each tile along this loop completes a part of the outputs that is its alone."""
+        """Whether the tiles along this loop write disjoint parts of the outputs, each only once."""
         return self.op.iterators[loop] == "parallel"
 
     def must_not_be_empty(self, sizes: TileSizes, bounds: Bounds) -> Sequence[int]:

@@ -1,4 +1,4 @@
-"""Which operands have slices."""
+"""Checks that tiling can take a slice of each operand."""
 
 from collections.abc import Iterable
 

@@ -66,7 +66,7 @@ def plan(op: LinalgOp, loop: int, size: Size, analyses: Analyses) -> Plan | Decl
 
 
 def apply(plan: Plan, rewriter: Rewriter) -> list[Operation]:
-    """Returns the one or two parts."""
+    """Replace the op by its one or two parts, and return those."""
     op, loop = plan.op, plan.loop
     if plan.is_whole:
         return [op]

@@ -32,7 +32,10 @@ class StructuredModel(TilingModel[LinalgOp]):
         return is_independent(self.op, loop, analyses)
 
     def must_not_be_empty(self, sizes: TileSizes, bounds: Bounds) -> Sequence[int]:
-        """Those in a tiled window, or all if it may not fit: an empty op takes any input size."""
+        """The loops of each tiled window, or all loops if a window may overrun its operand.
+
+        An op without iterations accepts an operand of any size, but a slice does not.
+        """
         windows = [pair for pair in self._tiled_subscripts(sizes) if pair[0].kind != "dim"]
         if any(may_overrun(self.op, *pair, bounds) for pair in windows):
             return range(len(self.op.iterators))

@@ -1,4 +1,4 @@
-"""Which subscripts of an indexing map can be tiled, and what a tile reads through one."""
+"""Checks which subscripts of an indexing map can be tiled, and computes what a tile reads."""
 
 from math import gcd, lcm
 
@@ -29,7 +29,7 @@ def read_range(
 
 
 def check_subscript(operand: Value, subscript: AffineExpr, sizes: TileSizes) -> Declined | None:
-    """Decline unless each tile reads the first one's pattern, moved along: tiles share the maps."""
+    """Decline unless all tiles read the same pattern at different offsets: they share one map."""
 
     def fits(multiples: dict[int, int]) -> bool:
         shift = _shift(subscript, multiples)

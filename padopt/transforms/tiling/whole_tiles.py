@@ -46,7 +46,7 @@ def _loops_in(loop: LoopLike) -> list[LoopLike]:
 
 
 def _split_last(loop: LoopLike, position: int, rewriter: Rewriter) -> LoopLike | None:
-    """The copy of the loop for its partial tile, unless there is none or there is no other."""
+    """Split off a copy of the loop for its last tile. None if all tiles are whole, or only one."""
     (lower,), (upper,), step = dims_of(loop)[position].range
     rest: LoopLike | None = None
     if rewriter.analyses.get(Bounds).proves(Formula.of(upper) - lower, "<=", step):

@@ -65,7 +65,7 @@ def _may_lead_to_a_consumer(op: Operation) -> bool:
 
 
 def _never_fused(op: Operation, members: set[Operation]) -> dict[Operation, Declined]:
-    """The users that a reader might expect in the loops, but that are no candidates."""
+    """Explain why the op's users that are no candidates for fusion stay outside the loops."""
     reasons: dict[Operation, Declined] = {}
     for user in (user for result in op.results for user in result.users if user not in members):
         if isinstance(user, WriteBarrier):

@@ -37,32 +37,36 @@ from padopt.transforms.tiling.fusion.partition import (
 from padopt.transforms.utils.control_flow import build_run_condition
 
 KnownShapes = Mapping[Value, Mapping[int, Extent]]
-"""For results of loops, the `implied_extents` of the op that was tiled."""
+"""For each result of a loop, the `implied_extents` of the op that was tiled into that loop."""
 
 
 def implied_extents(op: Tileable, position: int) -> dict[int, Extent]:
-    """The dims of operands that the dims of a result must equal, for the op to be defined."""
+    """For each dim of a result, the dim of an operand that it equals wherever the op is defined."""
     domain, loops = op.iteration_domain(), model_of(op).result_loops(position)
     sizes = {dim: domain[loop] for dim, loop in enumerate(loops) if loop is not None}
     return {dim: size for dim, size in sizes.items() if isinstance(size, Extent)}
 
 
 class AtSlice(NamedTuple):
+    """Replace a slice by the producer's tile."""
+
     tile: producers.Plan
     yielding: ForallOp | None = None
     """The loop that is to return the producer's result, for the ops after it."""
     doubtful_dims: Sequence[LoopDim] = ()
-    """If one of these is empty, that loop has not computed the result."""
+    """If one of these dims is empty, the loop has not computed the result."""
 
 
 class AtCarried(NamedTuple):
+    """Replace each slice of an iter_arg by a tile of the producer of its initial value."""
+
     loop: LoopLike
     position: int
     tiles: Sequence[producers.Plan]
     is_complete: bool
     """The tiles cover the producer's result, so the loop can start from its destination."""
     doubtful_dims: Sequence[LoopDim] = ()
-    """If one of these is empty, they do not, and the producer must run after all."""
+    """If one of these dims is empty, no tile runs, and the whole producer must run instead."""
 
 
 class AtDim(NamedTuple):
@@ -81,7 +85,7 @@ Plan = AtSlice | AtCarried | AtDim | Copy
 
 
 def uses_in(producer: Operation, container: Operation) -> list[Operation]:
-    """The users in the container, itself included. As in mlir-opt, slices and newer ones lead."""
+    """The producer's users in the container or the container itself, in the order of mlir-opt."""
     users = [user for result in producer.results for user in reversed(result.users)]
     inside = [user for user in dict.fromkeys(users) if container.contains(user)]
     return sorted(inside, key=lambda op: (not isinstance(op, ExtractSliceOp), op is not container))

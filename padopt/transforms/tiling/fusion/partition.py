@@ -1,6 +1,6 @@
 """Proves that the boxes which the iterations of a loop nest work on are a partition of a tensor.
 
-Each induction variable must go with one dim, in which its iteration keeps to the range from
+Each induction variable must index one dim, in which its iteration stays within the range from
 `variable * scale` to `(variable + step) * scale`. The scale is guessed from the box's offset, and
 all the rest is proven by value bounds.
 """
@@ -84,7 +84,7 @@ def partition(loops: Sequence[LoopLike], box: Slice, bounds: Bounds) -> Partitio
             for dim, offset in enumerate(box.offsets)
             if dim not in cuts
             for scale in _scales(Formula.of(offset), loop_dim.variable, _MAX_DEPTH)
-            if _is_fixed(scale, outermost) and _keeps_to(box, dim, loop_dim, scale, bounds)
+            if _is_fixed(scale, outermost) and _stays_in_range(box, dim, loop_dim, scale, bounds)
         )
         if found := next(fitting, None):
             cuts[found[0]] = loop_dim, found[1]
@@ -94,7 +94,7 @@ def partition(loops: Sequence[LoopLike], box: Slice, bounds: Bounds) -> Partitio
 
 
 def _conditions_of(bound: Quantity) -> Sequence[Formula]:
-    """That each divisor in the bound is positive, as the affine dialect asks."""
+    """Formulas that are >= 0 if each divisor in the bound is positive."""
     op = bound.op if isinstance(bound, Value) else None
     return (op.preconditions() if isinstance(op, MapOp) else None) or ()
 
@@ -104,7 +104,9 @@ def _range_of(loop_dim: LoopDim, scale: Formula) -> tuple[Formula, Formula]:
     return start, start + scale * loop_dim.range.step
 
 
-def _keeps_to(box: Slice, dim: int, loop_dim: LoopDim, scale: Formula, bounds: Bounds) -> bool:
+def _stays_in_range(
+    box: Slice, dim: int, loop_dim: LoopDim, scale: Formula, bounds: Bounds
+) -> bool:
     start, stop = _range_of(loop_dim, scale)
     offset, size = Formula.of(box.offsets[dim]), Formula.of(box.sizes[dim])
     not_empty = bounds.assuming(size - 1)
@@ -112,7 +114,7 @@ def _keeps_to(box: Slice, dim: int, loop_dim: LoopDim, scale: Formula, bounds: B
 
 
 def _scales(offset: Formula, variable: Value, depth: int) -> Iterator[Formula]:
-    """Guesses at how far the offset moves when the variable grows by 1."""
+    """Candidates for how far the offset moves when the variable grows by 1."""
 
     def with_atom(atom: Value, value: Quantity) -> Formula:
         atoms = [value if each is atom else each for each in offset.atoms]
@@ -136,13 +138,13 @@ def _is_fixed(quantity: Quantity, loop: Operation) -> bool:
 
 
 class OwnedTiles(NamedTuple):
-    """A carried tensor of which each iteration reads and writes only a tile that is its alone.
+    """A carried tensor of which each iteration reads and writes only its own tile.
 
     So when an iteration starts, its tile still holds what the initial value had there.
     """
 
     iter_arg: Value
-    """That of the innermost loop."""
+    """The tensor as the innermost loop sees it."""
     reads: list[ExtractSliceOp]
     partition: Partition
 

@@ -159,10 +159,10 @@ class ProducerChain:
         if op.parent is not self._loops[0].parent:
             message = f"not fused: {op.name} is in another block than the tiled op"
             return Declined("other-block", message, hint="put both in one block")
-        if other_user is not None and not _only_spreads(op):
+        if other_user is not None and not _is_broadcast(op):
             message = f"not fused: {op.name} would be computed twice, since it has another user"
             return Declined("has-other-users", message, other_user, hint="tile it by itself")
-        if len(self._distinct(slices)) > 1 and not _only_spreads(op):
+        if len(self._distinct(slices)) > 1 and not _is_broadcast(op):
             message = f"not fused: each tile reads several parts of {op.name}"
             return Declined("would-recompute", message, hint="tile it by itself")
         is_free = isinstance(op, PadOp) or not any(map(_is_tensor, _inputs(op)))
@@ -271,7 +271,7 @@ def _is_tensor(value: Value) -> bool:
     return bool(shape_of(value.type))
 
 
-def _only_spreads(op: Tileable) -> bool:
+def _is_broadcast(op: Tileable) -> bool:
     """Whether the op is a fill or a broadcast, which costs no more than reading its result."""
     if not isinstance(op, LinalgOp) or len(op.inputs) > 1 or len(op.outputs) > 1:
         return False

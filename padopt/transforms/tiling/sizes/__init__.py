@@ -12,7 +12,7 @@ docs/passes/tile-auto.md has the reasoning.
 """
 
 from padopt.transforms.tiling.sizes.choice import Choice, choose
-from padopt.transforms.tiling.sizes.packing_pads import NewTiles
+from padopt.transforms.tiling.sizes.storing_pads import NewTiles
 from padopt.transforms.tiling.sizes.targets import TARGETS, Target, native_target
 
 __all__ = ["TARGETS", "Choice", "NewTiles", "Target", "choose", "native_target"]

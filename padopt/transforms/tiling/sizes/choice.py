@@ -37,8 +37,8 @@ class Choice(NamedTuple):
     levels: list[tiling.Options]
     """Outermost first. There are none if the op is no larger than a register tile."""
     reason: str
-    packed_operand: int | None = None
-    """The position of the operand whose tiles must be packed even if they need no padding."""
+    stored_operand: int | None = None
+    """The position of the operand whose tiles are stored ahead even if they need no padding."""
 
 
 def choose(
@@ -72,7 +72,7 @@ def _bytes_of(operand: Value) -> int:
 
 
 class _Chooser:
-    """Sizes are dicts from a loop to its tile size, in the order of the nest."""
+    """Chooses the sizes for one op. They map each loop to its tile size, outermost first."""
 
     def __init__(self, op: LinalgOp, roles: LoopRoles, target: Target, bounds: Bounds) -> None:
         self._roles, self._target = roles, target
@@ -94,7 +94,7 @@ class _Chooser:
         batch = [loop for loop in kept if roles.of_loop[loop] == "batch"]
         self._batch = [loop for loop in batch if loop in uses[loaded]]
         self._outer_rows = [loop for loop in batch if loop not in uses[loaded]]
-        """These reuse the operand that is loaded as vectors, as the rows do."""
+        """The loops that, like the rows, reuse the operand that is loaded as vectors."""
         self._tile = model.register_tile(
             self._extent(self._rows), self._extent(self._columns), _bytes_of(op.outputs[0]), target
         )
@@ -119,7 +119,7 @@ class _Chooser:
         return 1 if loop is None else self._extents[loop]
 
     def _cutting(self, *sizes: tuple[int | None, int | None]) -> dict[int, int]:
-        """Those of the sizes that cut a loop into more than one tile."""
+        """The tile sizes that cut a loop into more than one tile."""
         return {
             loop: size
             for loop, size in sizes

@@ -1,4 +1,4 @@
-"""The arithmetic of the model, on plain sizes. A size of None is not known until run time.
+"""The cost model for tile sizes, on plain numbers. A size of None is not known until run time.
 
 The result is seen as a matrix. Its *columns* lie along the vectors. Each step of the reduction
 loads a tile's columns of one operand, and broadcasts one element of the other for each *row*.
@@ -12,7 +12,7 @@ from padopt.transforms.tiling.sizes.targets import Target
 Extent = int | None
 
 ISSUE_WIDTH = 2
-"""Multiply-adds that start in a cycle, and loads that do."""
+"""How many multiply-adds can start in one cycle, and how many loads."""
 LATENCY = 4
 """Cycles from one multiply-add to the next one on the same accumulator."""
 LOAD_COST = Fraction(1, 8)
@@ -36,7 +36,7 @@ def padding_factor(size: Extent, tile: int) -> Fraction:
 class RegisterTile(NamedTuple):
     rows: int
     width: int
-    """In elements. A power of two, since LLVM shuffles and spills vectors of other lengths."""
+    """The width in elements: a power of two, since LLVM spills vectors of other lengths."""
     vectors: int
     """The registers for one row."""
 

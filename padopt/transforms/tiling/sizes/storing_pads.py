@@ -1,4 +1,4 @@
-"""Gives the tiles of an operand a pad that adds nothing, so that hoisting packs them.
+"""Gives the tiles of an operand a pad that adds nothing, so that hoisting stores them.
 
     %t = tensor.extract_slice %w[%k, %n] [4, 16]     %t = tensor.extract_slice %w[%k, %n] [4, 16]
     linalg.matmul ins(%a, %t)                   =>   %p = tensor.pad %t nofold low[0, 0] high[0, 0]
