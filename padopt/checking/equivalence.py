@@ -8,7 +8,7 @@ from padopt.checking import outcomes
 from padopt.checking.changes import outside_functions, structure
 from padopt.checking.outcomes import EQUAL, CheckOptions, Versions, WrongInputs, undecided
 from padopt.diagnostics import Diagnostic
-from padopt.interpreter.functions import functions_of, with_callees
+from padopt.interpreter.functions import functions_of, may_pass_one_buffer_twice, with_callees
 from padopt.ir import Operation, StringAttr, SymbolTables
 from padopt.ir.symbols import symbol_of
 
@@ -58,7 +58,12 @@ def check(
             from padopt.checking.proof.proving import proof_verdict
 
             verdicts[old] = proof_verdict(versions, options, function_check)
-        elif changed and all(op in verdicts and verdicts[op].code == EQUAL for op in changed):
+        elif (
+            changed
+            and all(op in verdicts and verdicts[op].code == EQUAL for op in changed)
+            # A callee is checked on memrefs that do not overlap.
+            and not may_pass_one_buffer_twice(needs[old])
+        ):
             verdicts[old] = function_check.verdict_by_callees()
         else:
             verdicts[old] = function_check.verdict()
