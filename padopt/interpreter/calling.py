@@ -75,7 +75,7 @@ def observe(
 
 
 def run_function(function: Operation, *inputs: Any) -> list[Data]:
-    """`observe` for plain arrays and numbers. Integers come back signed, and an i1 as a bool."""
+    """Runs a function on plain arrays and numbers. Integers come back signed, an i1 as a bool."""
     types = [value.type for value in parameters(function)]
     seen = observe(Machine(), function, [as_elements(*x) for x in zip(inputs, types, strict=True)])
     return [

@@ -13,7 +13,7 @@ from padopt.interpreter.traps import Trap
 from padopt.interpreter.values import Array
 from padopt.ir import ContainerType, Operation, TensorType
 
-VIEWS = frozenset(
+_VIEWS = frozenset(
     {"tensor.extract_slice", "memref.subview", "memref.memory_space_cast"}
     | {
         f"{dialect}.{name}"
@@ -21,13 +21,23 @@ VIEWS = frozenset(
         for name in ("cast", "collapse_shape", "expand_shape", "reshape")
     }
 )
-"""The ops whose result shares the memory of their first operand."""
 _FORWARDING = frozenset({"func.call", "cf.br", "cf.cond_br", "cf.switch"})
 _SHAPE_QUERIES = frozenset({"tensor.dim", "tensor.rank", "memref.dim", "memref.rank"})
 _KEEPS_NO_VIEW = frozenset(
     {"tensor.extract", "bufferization.to_buffer", "bufferization.dealloc_tensor"}
 )
 """These need no copy of a tensor operand to protect their result from a later write."""
+
+
+def is_view(op: Operation) -> bool:
+    """Whether the op's result shares the memory of its first operand."""
+    if op.name != "tensor.insert_slice":
+        return op.name in _VIEWS
+    # An insertion of the whole tensor folds to its source.
+    type_ = op.result.shaped_type
+    strides: Any = op.attributes["static_strides"]
+    is_whole = type_.is_static and op.operands[0].type is type_
+    return is_whole and all(stride == 1 for stride in strides.values)
 
 
 def forwards_operands(op: Operation) -> bool:
@@ -83,4 +93,4 @@ def with_storage_rules(
                     operands = (*operands[:n], copy(operands[n]), *operands[n + 1 :])
         return evaluate(*operands)
 
-    return view if op.name in VIEWS else access
+    return view if is_view(op) else access

@@ -78,7 +78,7 @@ class Array:
         self.poison[where] = True
 
     def trimmed(self) -> "Array":
-        """The array without a poison layer that marks nothing, which would slow every later op."""
+        """The array, without its poison layer if that is empty. A layer slows every later op."""
         return self if self.poison is None or self.poison.any() else Array(self.data)
 
     def as_buffer(self, storage: Storage | None = None) -> "Array":
@@ -118,7 +118,7 @@ def as_scalar(value: Array) -> RuntimeValue:
 
 
 def assembled(data: Data, poison: Data | None) -> Array:
-    """An array whose `poison` need only broadcast to the shape of `data`."""
+    """Makes an array from its data and a poison mask, which is broadcast to the data's shape."""
     data = np.asarray(data)
     if poison is None or not poison.any():
         return Array(data)
@@ -134,7 +134,7 @@ def format_shape(shape: Sequence[int]) -> str:
 
 
 def require_shape(shape: Sequence[int], wanted: Sequence[int], what: str, stage: int = 0) -> None:
-    """Trap unless the shapes agree. `what` has a place for each, and DYNAMIC fits any size."""
+    """Traps unless the shapes agree; DYNAMIC fits any size. `what` formats the two shapes."""
     if shape == wanted:
         return
     gaps = [0 if b == DYNAMIC else a - b for a, b in zip(shape, wanted, strict=False)]

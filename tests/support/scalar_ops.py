@@ -21,30 +21,9 @@ WIDTHS = INTEGERS | FLOATS | {"i16": 16}
 _CARRIERS = {"f16": "f2", "bf16": "f4", "f32": "f4", "f64": "f8"}
 _ORDERINGS = ["eq", "ne", *(sign + name for sign in "su" for name in ("lt", "le", "gt", "ge"))]
 _FLOAT_ORDERINGS = [nan + name for nan in "ou" for name in ("eq", "gt", "ge", "lt", "le", "ne")]
-LIBRARY_FUNCTIONS = [
-    "acos",
-    "acosh",
-    "asin",
-    "asinh",
-    "atan",
-    "atanh",
-    "cbrt",
-    "cos",
-    "cosh",
-    "erf",
-    "erfc",
-    "exp",
-    "exp2",
-    "expm1",
-    "log",
-    "log10",
-    "log1p",
-    "log2",
-    "sin",
-    "sinh",
-    "tan",
-    "tanh",
-]
+_TRIGONOMETRIC = [a + f + h for a in ("", "a") for f in ("sin", "cos", "tan") for h in ("", "h")]
+LIBRARY_FUNCTIONS = ["cbrt", "erf", "erfc", "exp", "exp2", "expm1", "log", "log10", "log1p", "log2"]
+LIBRARY_FUNCTIONS += _TRIGONOMETRIC
 
 
 class Use(NamedTuple):

@@ -20,7 +20,7 @@ class _Allocation:
 
 
 class Buffer(NamedTuple):
-    """`extract` gives the view's part of the allocation, and `insert` puts a new part into it."""
+    """A view of an allocation. `extract` reads its part, and `insert` replaces that part."""
 
     storage: _Allocation
     extract: Callable[[Tensor], Tensor]

@@ -103,7 +103,7 @@ def is_zero(term: Term) -> Term:
 
 
 def _on_two_numbers(term: Term, kind: str) -> Term | None:
-    """A test of `a * if_else(c, 1, 2) + b` in terms of `c`. An i1 is such a choice."""
+    """Simplifies a test of `a * if_else(c, 1, 2) + b`, such as of an i1, to a test of `c`."""
     terms = polynomial(term)
     constant = terms.pop((), 0)
     (monomial, factor), *others = terms.items()
@@ -148,7 +148,7 @@ def implies(premise: Term, conclusion: Term) -> Term:
 
 
 def either_case(condition: Term, then: Term, otherwise: Term) -> Term:
-    """`if_else` for conditions."""
+    """The condition `then` where `condition` holds, and `otherwise` where it does not."""
     if then is otherwise:
         return then
     if then is TRUE:
@@ -159,7 +159,7 @@ def either_case(condition: Term, then: Term, otherwise: Term) -> Term:
 
 
 def if_else(condition: Term, then: Term, otherwise: Term) -> Term:
-    """One of two integers, or one of two elements."""
+    """Selects one of two integers, or one of two elements, by a condition."""
     if condition is TRUE or then is otherwise:
         return then
     if condition is FALSE:

@@ -30,13 +30,13 @@ def numbers(op: Operation, key: str) -> tuple[int, ...]:
 
 
 def groups(op: Operation) -> list[slice]:
-    """Where each group of operands lies."""
+    """The slice of the operands that each operand segment takes."""
     ends = accumulate(numbers(op, "operandSegmentSizes"), initial=0)
     return [slice(start, end) for start, end in pairwise(ends)]
 
 
 def mixed(op: Operation, key: str, group: slice) -> Callable[[Sequence[RuntimeValue]], list[int]]:
-    """From all operands to a list of numbers whose dynamic entries are in `group`."""
+    """Makes a function that fills the dynamic entries of the attribute from an operand group."""
     static = numbers(op, key)
     return mixed_values(static, group.start)
 
@@ -44,7 +44,7 @@ def mixed(op: Operation, key: str, group: slice) -> Callable[[Sequence[RuntimeVa
 def mixed_values(
     static: Sequence[int], first: int = 0
 ) -> Callable[[Sequence[RuntimeValue]], list[int]]:
-    """From operands to `static`, with those from `first` on in its dynamic places."""
+    """Makes a function that fills the dynamic entries of `static` from operand `first` on."""
     places = list(enumerate((n for n, size in enumerate(static) if size == DYNAMIC), first))
 
     def fill(operands: Sequence[RuntimeValue]) -> list[int]:

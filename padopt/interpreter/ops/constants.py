@@ -49,7 +49,7 @@ def decoded(value: Attribute) -> RuntimeValue:
 
 
 def constant_value(value: Attribute, machine: Machine) -> RuntimeValue:
-    """What `decoded` gives, or the machine's stand-in for a missing resource."""
+    """The value of a constant, cached. A resource without data gets the machine's stand-in."""
     if value not in machine.constants:
         if isinstance(value, DenseResourceAttr) and value.key and machine.stand_in:
             _fixed_shape(value.type)

@@ -150,7 +150,7 @@ def _one_region_of_several(op: Operation, machine: Machine) -> Evaluator:
 
 
 def _chooser(op: Operation) -> Evaluator:
-    """From an op's operands to the number of the region that runs."""
+    """Makes a function that picks, from the op's operands, the region that runs."""
     if op.name == "scf.index_switch":
         cases = {case: n for n, case in enumerate(numbers(op, "cases"), 1)}
         return lambda operands: cases.get(operands[0], 0)

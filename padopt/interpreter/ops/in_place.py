@@ -42,7 +42,7 @@ def writable(dest: Array, machine: Machine, *, stays_private: bool) -> Array:
 
 
 def share(values: list[RuntimeValue], positions: list[int]) -> None:
-    """Ends the privacy of the arrays at some positions."""
+    """Marks the arrays at these positions as shared, so that no op writes to them in place."""
     for position in positions:
         if isinstance(array := values[position], Array):
             array.is_private = False

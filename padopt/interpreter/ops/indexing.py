@@ -16,7 +16,7 @@ Box = Sequence[range]
 
 
 def lanes_of(box: Box) -> list[Data]:
-    """The index of each loop, along its own axis."""
+    """For each loop, an array of its indices that varies only along that loop's axis."""
     return list(np.ix_(*[np.arange(loop.start, loop.stop) for loop in box]))
 
 
@@ -101,7 +101,7 @@ class Access:
         )
 
     def in_dim_order(self, lanes: Array, box: Box) -> Array:
-        """For a projection: what `lanes` stands for, without the dims that a constant indexes."""
+        """Reorders the axes of `lanes` from loops to dims. The map must be a projection."""
         shape = tuple([len(loop) if n in self.bare else 1 for n, loop in enumerate(box)])
         whole = lanes.broadcast_to(shape)
         return whole.map_layers(lambda d: d[self._narrow].transpose(self._to_dim_order))

@@ -88,7 +88,7 @@ INDEX_OPS = {
 
 
 def _ordering_zeros(choose: Kernel, is_negative: Kernel) -> Kernel:
-    """NumPy leaves open which of -0.0 and 0.0 is the greater."""
+    """Wraps a minimum or maximum so that -0.0 is less than 0.0, which NumPy leaves open."""
 
     def kernel(a: Data, b: Data) -> Data:
         chosen: Data = choose(a, b)
@@ -110,7 +110,7 @@ _minimum = _ordering_zeros(np.minimum, np.logical_or)
 
 
 def _skipping_nan(choose: Kernel) -> Kernel:
-    """Unlike `np.fmax`, this skips a signalling NaN too."""
+    """Wraps a minimum or maximum so that it ignores a NaN operand, even a signalling one."""
     return lambda a, b: np.where(np.isnan(a), b, np.where(np.isnan(b), a, choose(a, b)))
 
 
@@ -182,7 +182,10 @@ _ORDERED: list[Kernel] = [
 
 
 def float_predicate(number: int) -> Kernel:
-    """0 is false and 15 true; 1 to 6 fail on a NaN and 8 to 13 hold; 7 and 14 test for one."""
+    """The kernel of the `arith.cmpf` predicate with this number.
+
+    0 is false and 15 true. 1 to 6 fail on a NaN and 8 to 13 hold on one. 7 and 14 test for one.
+    """
 
     def kernel(a: Data, b: Data) -> Any:
         unordered = np.isnan(a) | np.isnan(b)

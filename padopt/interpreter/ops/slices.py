@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import as_strided
 from padopt.interpreter.machine import Evaluator, Machine, implements
 from padopt.interpreter.ops.attributes import groups, mixed, numbers
 from padopt.interpreter.ops.in_place import may_be_private, writable
+from padopt.interpreter.storage import is_view
 from padopt.interpreter.traps import Trap
 from padopt.interpreter.values import Array, Data, RuntimeValue, Shape, format_shape, require_shape
 from padopt.ir import Operation, Value
@@ -18,7 +19,7 @@ SLICE_KEYS = ("static_offsets", "static_sizes", "static_strides")
 
 
 def dropped_dims(sizes: Sequence[int], small: Sequence[int]) -> list[bool]:
-    """Which of the written sizes, all of them 1, the type of the slice leaves out."""
+    """For each size of a slice, whether it is a unit dim that the rank-reduced type drops."""
     dropped, kept = [], 0
     for dim, size in enumerate(sizes):
         is_needed = len(sizes) - dim == len(small) - kept
@@ -101,7 +102,7 @@ def _extract(op: Operation, machine: Machine) -> Evaluator:
 
 
 def writer(op: Operation, machine: Machine) -> Evaluator:
-    """Writes an insertion's source into its destination, in place."""
+    """Makes a function that writes an insertion's source into its destination, in place."""
     locate = window(op, op.operands[0])
 
     def write(*operands: Any) -> None:
@@ -120,10 +121,13 @@ def writer(op: Operation, machine: Machine) -> Evaluator:
 @implements("tensor.insert_slice")
 def _insert(op: Operation, machine: Machine) -> Evaluator:
     write, stays_private = writer(op, machine), may_be_private(op.result)
+    is_whole = is_view(op)
 
     def run(source: Array, dest: Array, *rest: RuntimeValue) -> Array:
         result = writable(dest, machine, stays_private=stays_private)
         write(source, result, *rest)
+        if is_whole and source.storage:
+            return source
         return result if stays_private else result.trimmed()
 
     return run

@@ -35,7 +35,7 @@ from padopt.ir import MemRefType, Operation
 
 
 def new_shape(op: Operation, machine: Machine, first: int = 0) -> Callable[..., tuple[int, ...]]:
-    """From operands to the shape of a result that has one of them for each dynamic dim."""
+    """Makes a function that gives the result's shape, from one operand for each dynamic dim."""
     sizes_of = mixed_values(op.result.shaped_type.shape, first)
 
     def shape_of(operands: Sequence[RuntimeValue]) -> tuple[int, ...]:
@@ -130,7 +130,7 @@ def _insert(op: Operation, machine: Machine) -> Evaluator:
 
 
 def _generator(op: Operation, machine: Machine) -> Callable[[Array, Data], None]:
-    """Fills the places that a mask marks with what the op's region yields for each."""
+    """Makes a function that runs the op's region for each element that a mask selects."""
     block = op.regions[0].block
     body, is_at_once = machine.block(block), is_vectorizable(block)
 

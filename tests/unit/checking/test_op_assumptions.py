@@ -224,6 +224,15 @@ DIFFERENT = {
         "alloc",
         "alloca",
     ),
+    "a stack buffer is returned through a whole insertion": pair(
+        X,
+        T,
+        buffer("%m", "$")
+        + to_tensor("%t", "%m")
+        + f"%r = tensor.insert_slice %t into %x[0] [4] [1] : {T} into {T}",
+        "alloc",
+        "alloca",
+    ),
     "a stack buffer leaves its scope": pair(
         X,
         T,

@@ -35,7 +35,7 @@ def _require_steps(run: Execution, ranges: Sequence[_Range]) -> None:
 def _iterate(
     run: Execution, range_: _Range, starts: Sequence[Any], body: _Body, *, is_parallel: bool = False
 ) -> list[Any]:
-    """The carried values after a loop."""
+    """Runs a loop's body once on symbolic state, and gives the carried values after the loop."""
     lower, upper, step = range_
     trips = integers.ceildiv(upper - lower, step)
     if trips.kind == "number" and trips.payload <= 1:
@@ -69,7 +69,7 @@ def _holding(state: Term, start: Symbolic) -> Symbolic:
 
 
 def _require_fixed_shape(run: Execution, first: Tensor, update: Tensor) -> None:
-    """The body was run on the first shape, so an iteration that does not trap must keep it."""
+    """Raises Unsupported unless each iteration keeps the shape of a carried tensor."""
     is_kept = integers.all_equal(first.shape, update.shape)
     if is_kept is TRUE:
         return
@@ -162,7 +162,7 @@ def _reads_own_elements(run: Execution, output: Value, is_alone: Term) -> Term:
 
 
 def _branches(run: Execution, op: Operation, cases: Sequence[tuple[Term, int]]) -> list[list[Any]]:
-    """What each region yields, where its condition holds."""
+    """Runs each region under its condition, and gives the values that each yields."""
     results = []
     for condition, region in cases:
         with run.where(condition):

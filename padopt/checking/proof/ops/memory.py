@@ -13,7 +13,7 @@ from padopt.checking.proof.integers import FALSE, TRUE
 from padopt.checking.proof.ops import shapes, slices
 from padopt.checking.proof.tensors import Tensor
 from padopt.checking.proof.terms import Term
-from padopt.interpreter.storage import VIEWS, forwards_operands
+from padopt.interpreter.storage import forwards_operands, is_view
 from padopt.interpreter.traps import Unsupported
 from padopt.ir import Operation, TensorType, Value
 
@@ -81,7 +81,7 @@ def _may_be_returned(tensor: Value) -> bool:
             if user.name == "func.return":
                 return True
             owner = user.parent_op if user.name in ("scf.yield", "affine.yield") else user
-            if owner and (owner is not user or user.name in VIEWS or forwards_operands(user)):
+            if owner and (owner is not user or is_view(user) or forwards_operands(user)):
                 found = [x for x in owner.results if isinstance(x.type, TensorType)]
                 aliases += [x for x in found if x not in aliases]
     return False

@@ -156,14 +156,14 @@ def _collapse(run: Execution, op: Operation, source: Tensor) -> Tensor:
 
 
 def _digits(position: Term, shape: Sequence[Term]) -> list[Term]:
-    """`delinearized`, for a position that lies in the shape. A dim of size 1 has the index 0."""
+    """The indices of an in-bounds row-major position. A dim of size 1 has the index 0."""
     wide = [n for n, size in enumerate(shape) if size is not number(1)]
     digits = dict(zip(wide, delinearized(position, [shape[n] for n in wide]), strict=True))
     return [digits.get(n, ZERO) for n in range(len(shape))]
 
 
 def _position(indices: Sequence[Term], shape: Sequence[Term]) -> Term:
-    """`linearized`, for indices that lie in the shape."""
+    """The row-major position of in-bounds indices."""
     pairs = zip(indices, shape, strict=True)
     return linearized([ZERO if size is number(1) else index for index, size in pairs], shape)
 
@@ -196,7 +196,7 @@ def _reshape(run: Execution, op: Operation, source: Tensor, sizes: Tensor) -> Te
 
 
 class _Packing:
-    """How a plain shape and a packed one relate."""
+    """Maps indices between a tensor and its packed form."""
 
     def __init__(
         self, run: Execution, op: Operation, dynamic: Sequence[Term], plain: Tensor, packed: Tensor

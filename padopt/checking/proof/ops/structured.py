@@ -118,7 +118,7 @@ def _index(run: Execution, op: Operation) -> Term:
 
 @means("linalg.softmax")
 def _softmax(run: Execution, op: Operation, source: Tensor, dest: Tensor) -> Tensor:
-    """Each element is some function of its own score and of a fold over the scores of its row."""
+    """Models each element as an uninterpreted function of its score and of a fold over its row."""
     run.require_shape(source.shape, dest.shape)
     dim, type_ = attribute(op, "dimension"), op.result.shaped_type.element
     if op.operands[0].shaped_type.element is not type_:
