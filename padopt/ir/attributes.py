@@ -35,6 +35,10 @@ class TypedAttr(Attribute):
     type: Type
 
 
+_MOST_BITS_IN_DECIMAL = 6640
+"""A wider number is printed in hex: the parser reads at most 2,000 decimal digits."""
+
+
 class IntegerAttr(TypedAttr):
     """An integer. `value` wraps to the type, and is signed except for i1 and unsigned types."""
 
@@ -56,10 +60,12 @@ class IntegerAttr(TypedAttr):
 
     @property
     def literal(self) -> str:
+        if self.value.bit_length() > _MOST_BITS_IN_DECIMAL:
+            return f"{'-' * (self.value < 0)}0x{abs(self.value):X}"
         return ("false", "true")[self.value] if self.type is I1 else str(self.value)
 
     def spell(self, nested: Speller) -> str:
-        return self.literal if self.type is I1 else f"{self.value} : {self.type}"
+        return self.literal if self.type is I1 else f"{self.literal} : {self.type}"
 
     def spell_short(self, nested: Speller) -> str:
         return self.literal if self.type is I64 else nested(self)

@@ -13,7 +13,6 @@ from padopt.ir.attributes import (
 )
 from padopt.ir.interning import Speller, Type
 from padopt.ir.types import (
-    I1,
     ComplexType,
     FloatType,
     IndexType,
@@ -40,6 +39,22 @@ def element_bytes(element: Type) -> int | None:
         count = 2 if isinstance(element, ComplexType) else prod(element.shape)
         return count * (element_bytes(element.element) or 0) or None
     return None
+
+
+def is_bit(element: Type) -> bool:
+    """Whether it is i1, si1 or ui1, of which LLVM 22 puts eight in a byte of hexadecimal data."""
+    return isinstance(element, IntegerType) and element.width == 1
+
+
+def pack_bits(elements: bytes) -> bytes:
+    """A bit for each byte, which is set unless that is zero. The first is the lowest."""
+    bits = elements.translate(b"0" + b"1" * 255)
+    return int(bits[::-1], 2).to_bytes((len(bits) + 7) // 8, "little")
+
+
+def unpack_bits(data: bytes, count: int) -> bytes:
+    """The inverse of `pack_bits`."""
+    return bytes(data[n >> 3] >> n % 8 & 1 for n in range(count))
 
 
 def _nest(items: list[str], shape: Sequence[int]) -> str:
@@ -106,16 +121,14 @@ class DenseElementsAttr(TypedAttr):
     ) -> str:
         """The text in `dense<...>`. Without `packs_bits`, a hexadecimal i1 takes a byte."""
         if allow_hex and not self.is_splat and self.type.element_count > MOST_ELEMENTS_AS_TEXT:
-            digits = self._packed_bits() if packs_bits and self.type.element is I1 else self.digits
+            digits = self.digits
+            if packs_bits and is_bit(self.type.element):
+                digits = pack_bits(bytes.fromhex(digits)).hex().upper()
             return f'"0x{show_hex(digits)}"'
         items = [scalar.literal for scalar in self.scalars()]
         if isinstance(self.type.element, ComplexType):
             items = [f"({re},{im})" for re, im in zip(items[::2], items[1::2], strict=True)]
         return items[0] if self.is_splat else _nest(items, self.type.shape)
-
-    def _packed_bits(self) -> str:
-        bits = self.digits[1::2]
-        return int(bits[::-1], 2).to_bytes((len(bits) + 7) // 8, "little").hex().upper()
 
     def spell(
         self, nested: Speller, show_hex: Callable[[str], str] = str, packs_bits: bool = True

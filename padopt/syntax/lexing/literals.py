@@ -68,7 +68,9 @@ class Number(NamedTuple):
         if not isinstance(type_, IntegerType | IndexType) or self.is_float:
             kind = "a floating-point" if self.is_float else "an integer"
             raise BadTerm(f"{kind} literal is not valid for the type {type_}", self.offset)
-        magnitude = whole_number(self.digits, self.offset)
+        # Hex is read in linear time, so only the type limits its length.
+        is_hex = self.digits.startswith("0x")
+        magnitude = int(self.digits, 16) if is_hex else whole_number(self.digits, self.offset)
         sign = type_.sign if isinstance(type_, IntegerType) else "s"
         if self.negative:
             fits = sign != "u" and 0 < magnitude <= 1 << type_.width >> 1

@@ -7,11 +7,12 @@ from padopt.ir.elements import (
     DenseElementsAttr,
     DenseStringsAttr,
     SparseElementsAttr,
+    is_bit,
     scalar_layout,
+    unpack_bits,
 )
 from padopt.ir.interning import Type
 from padopt.ir.types import (
-    I1,
     I64,
     ComplexType,
     FloatType,
@@ -104,13 +105,11 @@ def _from_hex(literal: Token, type_: ShapedType, packs_bits: bool) -> DenseEleme
     if any(letter in digits for letter in "abcdef"):
         digits = digits.upper()
     count = type_.element_count
-    if type_.element is I1:
+    if is_bit(type_.element):
         if digits in ("00", "FF"):
             return DenseElementsAttr.of_bits(type_, [digits == "FF"])
         if len(digits) == (count + 7) // 8 * 2:
-            return DenseElementsAttr.of_bits(
-                type_, [data[n >> 3] >> n % 8 & 1 for n in range(count)]
-            )
+            return DenseElementsAttr(type_, unpack_bits(data, count).hex())
         if len(data) in (1, count):
             if packs_bits:
                 raise UnpackedBits("these i1 elements take a byte each", literal.offset)

@@ -1,8 +1,10 @@
 """Builds the IR of a file from its outline."""
 
+import re
 from collections.abc import Callable, Sequence
+from math import prod
 
-from padopt.diagnostics import Diagnostic, InputError, Note, Source, error
+from padopt.diagnostics import Diagnostic, InputError, Location, Note, Source, error
 from padopt.ir import Block, Operation, Region, op_class
 from padopt.ir.locations import AnnotatedLocation, FileLoc
 from padopt.ir.registry import BASE_LLVM, REGISTRY
@@ -86,7 +88,7 @@ class Parser:
         file = self.recorder.anchor(self.recorder.file, self.tokens.kinds.index(Kind.END))
         file.llvm = max(self.reader.llvm, self.terms.llvm)
         if file.llvm > BASE_LLVM:
-            self.terms.refuse_ambiguous_bits()
+            self.refuse_ambiguous_bits()
         self.upgrade(module)
         root, ops = module, body.ops
         if len(ops) == 1 and (type(ops[0]) is type(module) or not implicit_module):
@@ -99,6 +101,20 @@ class Parser:
         root.written = written = written_of(root) or WrittenOp()
         written.file = file
         return root
+
+    def refuse_ambiguous_bits(self) -> None:
+        """In a file from LLVM 24, refuse one byte for up to eight i1: 22 reads it otherwise."""
+        from padopt.syntax.parsing.hex_bits import hex_bit_literals
+
+        source = self.tokens.source
+        has_one_byte = re.search(r'"0x\w\w"', source.text)
+        for start, digits, shape in hex_bit_literals(source.text) if has_one_byte else ():
+            if len(digits) == 2 and digits.upper() not in ("00", "FF") and 1 < prod(shape) <= 8:
+                message = (
+                    "LLVM 22 reads this byte as eight i1 elements, and LLVM 24 as one for all;"
+                    " write them as true and false"
+                )
+                raise error("ambiguous", message, Location(source, start))
 
     def upgrade(self, module: Operation) -> None:
         for op in self.old:

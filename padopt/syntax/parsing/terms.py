@@ -1,6 +1,5 @@
 """Reads the types and attributes of one file (grammars/terms.lark), and holds its aliases."""
 
-import math
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -44,7 +43,7 @@ def _grammar(packs_bits: bool = True) -> tuple[Grammar, re.Pattern[str]]:
     return grammar, master_pattern(grammar.patterns)
 
 
-def _body_end(text: str, start: int) -> int:
+def body_end(text: str, start: int) -> int:
     """Where the `<...>` of a dialect type or attribute ends."""
     closing: list[str] = []
     for found in re.compile(rf"{STRING}|//.*|->|[<>]=(?= )|[][<>(){{}}]").finditer(text, start):
@@ -143,17 +142,6 @@ class Terms:
         rest = re.sub("[0-9]+", r"\g<0>.", spelling[fault.offset :], count=1)
         return self.parse(spelling[: fault.offset] + rest, offset, start, repairs + 1)
 
-    def refuse_ambiguous_bits(self) -> None:
-        """In a file from LLVM 24, refuse one byte for up to eight i1: 22 reads it otherwise."""
-        one_byte = r'dense<"0x(?!00|[fF]{2})\w\w">\s*:\s*\w+<((?:\dx)+)i1>'
-        for found in re.finditer(one_byte, self._source.text):
-            if 1 < math.prod(map(int, found[1][:-1].split("x"))) <= 8:
-                message = (
-                    "LLVM 22 reads this byte as eight i1 elements, and LLVM 24 as one for all;"
-                    " write them as true and false"
-                )
-                raise error("ambiguous", message, Location(self._source, found.start()))
-
     def _lex(self, text: str) -> Iterator[Token]:
         grammar, pattern = _grammar()
         position = depth = 0
@@ -174,7 +162,7 @@ class Terms:
                 kind = grammar.literals.get(value, kind)
             elif kind.startswith("DIALECT"):
                 if text.startswith("<", position):
-                    position = _body_end(text, position)
+                    position = body_end(text, position)
                 yield self._dialect_term(kind, value, text[found.end() : position], offset)
                 continue
             if value[-1] in "([{<" or kind in _OPENERS:

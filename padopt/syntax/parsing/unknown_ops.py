@@ -86,7 +86,8 @@ def _read_header(
 ) -> _Header:
     kinds, texts = tokens.kinds, tokens.texts
     has_label = region is not None and any(isinstance(item, Token) for item in region.items[:1])
-    may_define = region is not None and not (has_label and kinds[region.opening + 2] == "(")
+    # MLIR allows no label on an entry block whose arguments the op has named.
+    may_define = region is not None and not has_label
     uses: list[Use] = []
     arguments: dict[str, Argument] = {}
     depth = 0

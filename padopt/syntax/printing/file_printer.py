@@ -9,7 +9,7 @@ from padopt.ir.registry import BASE_LLVM
 from padopt.syntax.limits import allow_deep_recursion
 from padopt.syntax.preserving.trivia import WrittenFile, written_of
 from padopt.syntax.printing.aliases import AliasingSpellings, Spellings, renumber_distinct
-from padopt.syntax.printing.names import CanonicalNames, Names
+from padopt.syntax.printing.names import CanonicalNames, Names, Respelling
 from padopt.syntax.printing.printer import Printer, PrintOptions
 from padopt.syntax.printing.resources import resource_pieces
 
@@ -26,24 +26,39 @@ def print_pieces(root: Operation, options: PrintOptions) -> list[str]:
     top = [root, *root.ancestors()][-1]
     written = written_of(top)
     file = (written and written.file) or WrittenFile()
-    llvm, respelling = options.llvm or file.llvm, None
-    is_kept = options.keep_names and file.keeps_spelling and root is top
-    if max(llvm, file.llvm) > BASE_LLVM:
-        from padopt.syntax.printing.respelling import check_kept_aliases, respell
+    llvm = options.llvm or file.llvm
+    if not options.llvm and llvm == BASE_LLVM:
+        return _print(root, top, file, options, None)
+    from padopt.syntax.printing.hex_bits import lay_out_bits
+    from padopt.syntax.printing.respelling import respell
 
-        respelling = respell(root, file, llvm, options.generic)
-        if is_kept:
-            check_kept_aliases(file, llvm)
-    if is_kept:
+    is_newer = max(llvm, file.llvm) > BASE_LLVM
+    respelling = respell(root, file, llvm, options.generic) if is_newer else None
+    return lay_out_bits(_print(root, top, file, options, respelling), packs_bits=llvm == BASE_LLVM)
+
+
+def _print(
+    root: Operation,
+    top: Operation,
+    file: WrittenFile,
+    options: PrintOptions,
+    respelling: Respelling | None,
+) -> list[str]:
+    if options.keep_names and file.keeps_spelling and root is top:
         from padopt.syntax.preserving.keeping_printer import print_kept
         from padopt.syntax.preserving.kept_names import KeptNames
 
-        return print_kept(root, file, options, KeptNames(root, respelling))
+        pieces = print_kept(root, file, options, KeptNames(root, respelling))
+        if not file.folded_blobs:
+            return pieces
+        from padopt.syntax.preserving.resource_section import with_folded_blobs
+
+        return with_folded_blobs("".join(pieces), root, file)
     names = CanonicalNames(top, options.generic, respelling)
     if options.local_scope or root is not top:
         return [renumber_distinct("".join(Printer(options, names, Spellings()).lines(root)))]
     text, spellings = _print_with_aliases(root, options, names, file, file.foreign_aliases)
-    resources = resource_pieces(file.resources, text)
+    resources = resource_pieces(file.resources, text, root)
     return [*spellings.with_weights(renumber_distinct(text)), *resources, "\n"]
 
 

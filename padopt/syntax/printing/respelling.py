@@ -3,10 +3,10 @@
 The IR is not changed: a pass that runs after a dump still sees the ops that were read.
 """
 
+import re
+
 from padopt.diagnostics import InputError, Note, error
-from padopt.ir import I1, DenseElementsAttr, Operation, UnknownOp
-from padopt.ir.elements import SparseElementsAttr
-from padopt.ir.interning import Term
+from padopt.ir import Operation, UnknownOp
 from padopt.ir.registry import BASE_LLVM
 from padopt.syntax.preserving.trivia import WrittenFile, written_of
 from padopt.syntax.printing.names import Respelling
@@ -26,28 +26,22 @@ def respell(root: Operation, file: WrittenFile, llvm: int, generic: bool) -> Res
         if shown is not op:
             found.stand_ins[op] = shown
         if (written := written_of(op)) is not None and not op.is_unknown:
-            text = _text_of(op)
-            is_respelt = isinstance(newer, NewerOp) and newer.is_respelt(text)
-            if (written.llvm != llvm and is_respelt) or (
-                file.llvm != llvm
-                and '"0x' in text
-                and any(map(_holds_bits, op.attributes.values()))
-            ):
+            is_respelt = isinstance(newer, NewerOp) and newer.is_respelt(_text_of(op))
+            if written.llvm != llvm and is_respelt:
                 found.outdated.add(op)
+        elif written is not None and file.llvm != llvm:
+            _check_bits_have_a_type(op, llvm)
         if generic and isinstance(shown, NewerOp) and shown is not op:
             shown.encode()
     return found
 
 
-def check_kept_aliases(file: WrittenFile, llvm: int) -> None:
-    """Refuse to keep the text of an alias that the other version would read differently."""
-    for anchor in file.anchors if file.llvm != llvm else ():
-        for term, name in anchor.aliases.items():
-            lines = (line for line in anchor.before if line.startswith(name))
-            if _holds_bits(term) and any('"0x' in line for line in lines):
-                note = Note("print it once without --keep-names")
-                message = f"LLVM {llvm} lays out the i1 elements of '{name}' differently"
-                raise error("not-in-llvm", message, anchor.location, note)
+def _check_bits_have_a_type(op: Operation, llvm: int) -> None:
+    """Refuse hex data in an unknown op's text that may be bits, whose layout cannot be changed."""
+    text = _text_of(op)
+    if re.search(r'dense\s*<\s*"0x\w++"\s*>(?!\s*:)', text) and re.search(r"x[su]?i1\b", text):
+        message = f"LLVM {llvm} lays out hex i1 elements differently, and no type follows these"
+        raise error("not-in-llvm", message, op.location, Note("write them as true and false"))
 
 
 def _stand_in(op: Operation, llvm: int) -> Operation | None:
@@ -87,7 +81,3 @@ def _inexpressible(op: Operation, what: str, llvm: int, other: int) -> InputErro
 def _text_of(op: Operation) -> str:
     written = written_of(op)
     return "".join(piece for piece in written.text if isinstance(piece, str)) if written else ""
-
-
-def _holds_bits(term: Term) -> bool:
-    return isinstance(term, DenseElementsAttr | SparseElementsAttr) and term.type.element is I1

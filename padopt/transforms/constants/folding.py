@@ -61,7 +61,6 @@ def fold_constants(
     for value in pending:
         # What could not be folded as a whole may still have parts that can.
         pending += [part for part in folder.fold(value) if part not in pending]
-    folder.blobs.write_back()
 
 
 def fold_on_constants(op: Operation, max_bytes: int, rewriter: Rewriter) -> bool:
@@ -70,7 +69,6 @@ def fold_on_constants(op: Operation, max_bytes: int, rewriter: Rewriter) -> bool
     folder = _Folder([*producers, op], max_bytes, rewriter, lambda op: True, lambda op, _: None)
     if op in folder.constant_ops:
         folder.fold(op.result)
-        folder.blobs.write_back()
     return op.parent is None
 
 
@@ -124,11 +122,11 @@ class _Folder:
             return []
         are_splats = all(isinstance(each, DenseElementsAttr) and each.is_splat for each in weights)
         limit = min(self._max_bytes, MAX_SPLAT_BYTES) if are_splats else self._max_bytes
-        resource = next((each for each in weights if isinstance(each, DenseResourceAttr)), None)
+        resources = [each for each in weights if isinstance(each, DenseResourceAttr)]
         evaluator = NestEvaluator(self._read, limit, self._nests)
         try:
             tensor = evaluator.run(ops, value)
-            if resource or not is_splat(tensor):
+            if resources or not is_splat(tensor):
                 evaluator.check_size(tensor.shape, tensor.dtype, op)
         except NotFoldedError as stop:
             hint = "a splat is never expanded that far" if limit < self._max_bytes else ""
@@ -137,11 +135,11 @@ class _Folder:
         del evaluator
         type_ = value.type.with_shape(tensor.shape)
         self._report(op, type_)
-        digits = _digits(tensor, repeats=resource is not None)
+        digits = _digits(tensor, repeats=bool(resources))
         del tensor
         made = (
-            self.blobs.add(type_, digits, resource)
-            if resource
+            self.blobs.add(type_, digits, resources)
+            if resources
             else DenseElementsAttr(type_, digits)
         )
         self._replace(value, made)

@@ -15,7 +15,7 @@ TEXTS = {
 }}
 """,
     "resources": f"""my.use dense_resource<a> dense_resource<b>
-{{-# dialect_resources: {{ builtin: {{ a: "0x{FIRST}", b: "0x{SECOND}" }} }} #-}}
+{{-# dialect_resources: {{ builtin: {{ a: "0x04000000{FIRST}", b: "0x04000000{SECOND}" }} }} #-}}
 """,
     "a string": f'"my.op"() {{a = "0x{FIRST}", b = #my.blob<"0x{SECOND}">}} : () -> ()\n',
     "a comment with a quote": f'// dense<"0x\nmy.op "{FIRST}" "{SECOND}"\n'.replace(
