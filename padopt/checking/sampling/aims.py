@@ -77,7 +77,7 @@ class Aims:
         self._formats = [format_of(value.type) for value in space.parameters]
 
     def lone_extremes(self, bases: Sequence[TestInput], ops: set[str]) -> Iterator[Attempt]:
-        """One element that alone decides a maximum or the like: at the corners, then everywhere.
+        """Plants one element that decides a maximum or the like: at the corners, then elsewhere.
 
         On random data, a maximum that skips a few elements still gives the right result.
         """
@@ -128,7 +128,7 @@ class Aims:
     def table_rows(
         self, base: TestInput, extents: dict[int, int], suspects: Sequence[int]
     ) -> Iterator[Attempt]:
-        """Indices at both ends of each table, at the `suspects`, and then at every row.
+        """Sets indices to both ends of each table, to the `suspects`, and then to every row.
 
         `extents` has the number of rows for each argument that holds indices.
         """
@@ -151,8 +151,11 @@ class Aims:
             starts = {n: turn * counts[n] % end for n, end in extents.items()}
             yield at({n: range(starts[n], end)[: counts[n]] for n, end in extents.items()})
 
-    def extreme_numbers(self, base: TestInput) -> Iterator[Attempt]:
-        """The edges of each type's range: in one argument, and then in two at once."""
+    def extreme_numbers(self, base: TestInput, *, in_tensors: bool) -> Iterator[Attempt]:
+        """Puts the edge values of a type into one argument, and then into two at once.
+
+        Scalars always get them, and integer tensors with `in_tensors`.
+        """
         space = self.space
         # An index is taken not to overflow, and neither is a number that may become one.
         steering = {
@@ -166,7 +169,7 @@ class Aims:
             n: [x for x in edge_values(self._formats[n]) if space.allows(n, x)]
             for n, value in enumerate(space.parameters)
             if n in free and n not in steering and self._formats[n].width > 1
-            if not isinstance(value.type, ShapedType) or n in space.integer_data
+            if not isinstance(value.type, ShapedType) or (in_tensors and n in space.integer_data)
         }
         some = list(edges)[:_MOST_ARGUMENTS]
         singles = [[space.with_data(base, n, (x,)) for x in edges[n]] for n in edges]
@@ -177,7 +180,7 @@ class Aims:
                 yield _as_is(space.with_data(first, b, (edges[b][y],)))
 
     def common_sizes(self, base: TestInput) -> Iterator[Attempt]:
-        """All sizes and indices at a multiple of a divisor, as an aligned fast path needs."""
+        """Sets all sizes to a multiple of one of the divisors, to enter aligned fast paths."""
         space, constants = self.space, self.space.constants
         divisors = constants.divisors if space.variables else []
         multiples = [math.lcm(*divisors), *(2 * n for n in divisors)]
@@ -192,7 +195,7 @@ class Aims:
                     yield Attempt(input_, 0)
 
     def long_sums(self, base: TestInput) -> Iterator[Attempt]:
-        """Data with all of its digits, and long sums, on which a narrower type loses something."""
+        """Yields full-precision data and long sums, on which a narrower type loses digits."""
         yield Attempt(base.with_kind("wide"))
         for n, variable in enumerate(self.space.variables):
             if variable.role in ("size", "upper bound"):
@@ -235,7 +238,7 @@ class Aims:
         )
 
     def malformed(self, base: TestInput, extents: dict[int, int]) -> Iterator[Attempt]:
-        """Requests that an assertion may refuse: one size that does not fit, or one wrong index."""
+        """Yields inputs that an assertion may refuse: one mismatched size, or one bad index."""
         space = self.space
         sizes = [
             [

@@ -99,7 +99,7 @@ class LaneRunner:
         return assembled(result.data, either(result.poison, traps))
 
     def ordinary_lanes(self, expression: Expression, count: int) -> Lanes:
-        """Numbers of the size that programs usually see."""
+        """Draws lanes of small numbers, such as programs usually see."""
         lanes = []
         for leaf in expression.leaves:
             format_ = format_of(leaf.type)
@@ -109,12 +109,12 @@ class LaneRunner:
         return lanes
 
     def telling_lanes(self, expression: Expression) -> Lanes:
-        """Edge values, numbers from the whole range, and both sides of each boundary."""
+        """Returns lanes of edge values, of the whole range, and on both sides of each boundary."""
         pool = self._random_lanes(expression, _RANDOM_LANES)
         return joined(pool, self._boundary_lanes(expression))
 
     def dense_lanes(self, expression: Expression) -> Lanes:
-        """For a single leaf, all values of a narrow type, or all integers near zero."""
+        """For a single leaf, returns all values of a narrow type, or all integers near zero."""
         leaves = expression.leaves
         format_ = format_of(leaves[0].type)
         if len(leaves) > 1 or (isinstance(format_, FloatFormat) and format_.width > 16):
@@ -158,7 +158,7 @@ class LaneRunner:
         return lanes
 
     def _boundary_lanes(self, expression: Expression) -> Lanes:
-        """Each lane moves one leaf, from one start towards another, to where one step changes."""
+        """Finds boundaries. Each lane bisects one leaf, and watches one deciding step."""
         leaves, deciding = expression.leaves, deciding_steps(expression)
         count = min(_STARTS_PER_BOUNDARY * len(deciding) * len(leaves), _MOST_STARTS)
         if not count:

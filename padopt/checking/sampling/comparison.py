@@ -71,7 +71,7 @@ def first_difference(
 
 
 def _is_same(a: Data, b: Data) -> Data:
-    """Where the bits are equal, but that any NaN equals any other."""
+    """Marks the elements whose bits are equal. Any NaN counts as equal to any other."""
     is_same: Data = a.view(np.int64) == b.view(np.int64)
     if a.dtype.kind == "f" and not is_same.all():
         return is_same | (np.isnan(a) & np.isnan(b))
@@ -84,7 +84,7 @@ def _distance(a: Data, b: Data) -> Data:
 
 
 def _judge_integers(old: Data, new: Data, wide_old: Data, wide_new: Data) -> tuple[Data, bool]:
-    """The wrong elements, and whether others are in doubt. Floats may have led to them."""
+    """Returns the wrong elements, and whether rounded floats leave others in doubt."""
     differs = old != new
     wrong = differs & (old == wide_old) & (new == wide_new)
     return wrong, bool((differs & (wide_old != wide_new)).any() or differs.mean() > 0.5)
@@ -93,7 +93,7 @@ def _judge_integers(old: Data, new: Data, wide_old: Data, wide_new: Data) -> tup
 def _judge_floats(
     old: Data, new: Data, wide_old: Data, wide_new: Data, format_: FloatFormat
 ) -> tuple[Data, bool]:
-    """The wrong elements, and whether others are in doubt."""
+    """Returns the wrong elements, and whether rounding leaves others in doubt."""
     distance, wide_distance = _distance(old, new), _distance(wide_old, wide_new)
     noise = _distance(old, wide_old) + _distance(new, wide_new)
     is_finite = np.isfinite(wide_old)

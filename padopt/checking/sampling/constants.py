@@ -1,4 +1,4 @@
-"""The numbers in two programs, near and past which their behaviour is likely to change."""
+"""Collects the constants of two programs, since behaviour tends to change near them."""
 
 from collections.abc import Iterator, Sequence
 
@@ -24,7 +24,7 @@ _ROOTS = ("sqrt", "rsqrt", "log", "log2", "log10", "powf")
 
 
 class Constants:
-    """What some functions hold, sorted by the use that the search makes of it."""
+    """The constants of some functions, grouped by how the search uses them."""
 
     def __init__(self, functions: Sequence[Operation]) -> None:
         ops = [op for function in functions for op in function.walk()]
@@ -88,7 +88,7 @@ def _divisors(op: Operation) -> Iterator[int]:
 
 
 def _width_limits(op: Operation) -> Iterator[int]:
-    """The numbers past which a conversion of an integer loses something."""
+    """Yields the limits beyond which an integer conversion wraps or rounds."""
     if op.name.partition(".")[2] in _NARROWING:
         type_ = op.result.type
         if isinstance(type_, IntegerType):

@@ -1,4 +1,4 @@
-"""Finds code that a check would vouch for without having run it."""
+"""Finds the changed blocks, in either function, that no test input has reached."""
 
 from collections.abc import Collection, Sequence
 from functools import cache
@@ -8,7 +8,7 @@ from padopt.ir import Block, Operation, ShapedType, SymbolRefAttr, SymbolTables,
 
 
 def steered_blocks(functions: Sequence[Operation]) -> list[Block]:
-    """The blocks with work in them that run or not according to the arguments.
+    """Returns the non-empty blocks whose execution depends on the arguments.
 
     `functions` are the function whose arguments those are, and then its callees.
     """
@@ -87,7 +87,7 @@ class Coverage:
     """The blocks of two versions of a function that a test input may or may not reach."""
 
     def __init__(self, old: Sequence[Operation], new: Sequence[Operation]) -> None:
-        """Each version is given with its callees."""
+        """`old` and `new` each list a function and then its callees."""
         self._sides = steered_blocks(old), steered_blocks(new)
         self.blocks = {block for side in self._sides for block in side}
         reachability = cache(Reachability)

@@ -15,13 +15,13 @@ from padopt.interpreter.values import Data, Shape
 from padopt.ir import DenseResourceAttr
 
 PLAIN = ("fractions", "mixed", "negative", "positive", "infinite")
-"""Every function is given each of these."""
+"""The kinds of data that every function is run on."""
 FOR_FLOATS = ("halves", "one-nan", "one-infinity", "positive-fractions", "tiny")
-"""On integers, these are no different from the others."""
+"""The kinds of data that only make a difference for floats."""
 FURTHER = ("wide", "constants", "lowest", "highest", "special", "sparse", "signs", "nan", "zero")
-"""These are tried as far as the effort allows."""
+"""The optional kinds of data, which are tried as far as the effort allows."""
 HARMLESS = ("positive", "indices", "bits", "zero")
-"""These suit integers that serve as divisors, indices or sizes."""
+"""The kinds of data that are likely to be valid as divisors, indices or sizes."""
 
 _FRACTIONS = ("fractions", "positive-fractions", "tiny", "one-nan", "one-infinity")
 _HALVES = (2.5, -0.5, 1.5, -3.5, 0.5, -2.5, 3.5, -1.5, 4.5)
@@ -34,7 +34,7 @@ class Filling(NamedTuple):
     fan_in: int = 1
     """For a weight, the number of terms in each sum that it takes part in."""
     constants: Sequence[float] = ()
-    """Those of the programs."""
+    """The scalar constants of the two programs."""
     is_finite: bool = False
     """Whether infinities and NaNs are ruled out."""
     has_roots: bool = False
@@ -42,7 +42,7 @@ class Filling(NamedTuple):
 
 
 def fill(kind: str, shape: Shape, filling: Filling, seed: Sequence[int]) -> Data:
-    """Data of a kind, as the interpreter holds it."""
+    """Generates an array of one kind of data, in the interpreter's representation."""
     random, format_ = np.random.default_rng(seed), filling.format
     is_float = isinstance(format_, FloatFormat)
     data: Data | float
@@ -83,7 +83,7 @@ def stand_in(resource: DenseResourceAttr) -> Data:
 
 
 def _nonzero(most: int, shape: Shape, random: np.random.Generator) -> Data:
-    """Whole numbers from -most to most, but for 0."""
+    """Draws non-zero integers from -most to most."""
     numbers = random.integers(-most, most, shape, np.int8)
     return np.asarray(numbers + (numbers >= 0))
 

@@ -1,4 +1,4 @@
-"""Weighs the inputs on which two functions agreed: could their results have shown a fault?
+"""Decides whether the test inputs on which two functions agreed could have shown a fault.
 
 Two networks that both give NaNs agree, and so do two whose last layer is saturated, whatever
 either computes before that. Such an input is *blind*.
@@ -27,7 +27,7 @@ class Evidence:
         """The results that some input gave as NaNs."""
         self._shown: set[int] = set()
         self._samples: dict[int, dict[tuple[int, ...], Data]] = {}
-        """For each result of a reduction that has not changed yet: its value for some sizes."""
+        """The first value of each result, by input sizes, until other data has changed it."""
         self._changed: set[int] = set()
 
     def add(self, input_: TestInput, results: Sequence[Array], *, has_reduced: bool) -> bool:
@@ -61,7 +61,7 @@ class Evidence:
 
 
 def _is_hidden(data: Data, has_reduced: bool) -> bool:
-    """A sum spreads one NaN or infinity to all that follows; without one, a few do no harm."""
+    """Whether NaNs or infinities cover a result. After a reduction, half of it is enough."""
     if data.dtype.kind != "f":
         return False
     nans = np.count_nonzero(np.isnan(data))
@@ -80,7 +80,7 @@ def _has_changed(first: Data, second: Data) -> bool:
 
 
 def _results_from_data(function: Operation, filled: Collection[int]) -> list[bool]:
-    """For each observable, whether it may depend on the data of one of some arguments."""
+    """Tells for each observable whether it may depend on the data of the `filled` arguments."""
     region, count = function.regions[0], len(observables(function))
     sources: set[Value] = {region.block.arguments[n] for n in filled}
     is_traceable = len(region.blocks) == 1 and not any(

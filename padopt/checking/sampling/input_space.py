@@ -1,4 +1,4 @@
-"""The inputs of a function as inputs: a number for each open size or index, and kinds of data."""
+"""Describes test inputs: a number for each dynamic size or index, and a kind of data each."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -55,9 +55,9 @@ class TestInput(NamedTuple):
     """One input of a function."""
 
     numbers: tuple[int, ...]
-    """One for each variable."""
+    """The value of each variable."""
     kinds: tuple[str, ...]
-    """One for each argument."""
+    """The kind of data in each argument."""
     seed: int = 0
     planted: tuple[Planted, ...] = ()
 
@@ -135,7 +135,7 @@ class InputSpace:
         self.variables: list[Variable] = []
         self.shapes: list[tuple[int, ...]] = []
         self.filled: list[int] = []
-        """The arguments that get data of some kind."""
+        """The positions of the arguments that are filled with generated data."""
         self._made: dict[int, tuple[object, Data]] = {}
         for n, value in enumerate(self.parameters):
             self._add(n, value, self.given[n])
@@ -240,7 +240,7 @@ class InputSpace:
         return sum(map(math.prod, shapes))
 
     def draw(self, variable: Variable, random: Random, odd: float) -> int:
-        """A usual number, or with probability `odd` one at an edge."""
+        """Draws a typical value for a variable, or with probability `odd` an edge value."""
         if variable.role == "truth" or random.random() >= odd:
             return random.choice(_USUAL[variable.role])
         choice, constants = random.random(), self.constants
@@ -255,7 +255,7 @@ class InputSpace:
         return min(max(number, variable.lowest), variable.highest)
 
     def aimed(self, input_: TestInput, random: Random) -> TestInput:
-        """With many variables at once where their comparisons turn, as a guard of parts needs."""
+        """Moves most variables to a constant that they are compared with, to pass an `andi`."""
         for n, variable in enumerate(self.variables):
             if variable.compared and random.random() < 0.8:
                 number = random.choice(variable.compared) + random.choice((-1, 0, 0, 0, 0, 1))
@@ -270,7 +270,7 @@ class InputSpace:
         return (n for n in dict.fromkeys(numbers) if variable.lowest <= n <= variable.highest)
 
     def ladders(self, variable: Variable) -> list[list[int]]:
-        """Ever larger numbers that end past every threshold: upwards, and downwards.
+        """Returns a rising and a falling series of values, each ending past every threshold.
 
         Each is at least twice the one before, so the last costs about as much as all the others.
         """
@@ -285,7 +285,7 @@ class InputSpace:
         return ladders
 
     def with_required_data(self, base: TestInput) -> list[TestInput]:
-        """A test input with each kind of data without which no function is called equal."""
+        """Returns `base` with each of the kinds of data that are always tried."""
         kinds = [*data.PLAIN * bool(self.filled), *["wide"] * bool(self.integer_data)]
         inputs = [base.with_kind(kind) for kind in kinds]
         if floats := self.float_data:

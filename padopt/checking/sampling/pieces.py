@@ -1,4 +1,4 @@
-"""Cuts a large function and its rewritten form into pieces that can be checked one by one.
+"""Splits a large function and its rewritten form into pieces that are checked one by one.
 
     %a = linalg.exp ins(%x)                   %a = linalg.exp ins(%x)
     %b = linalg.matmul ins(%a, %w)            %p = tensor.pad %a
@@ -60,8 +60,8 @@ class _Slice(NamedTuple):
     inputs: dict[Value, Cut]
 
 
-def can_be_cut(function: Operation) -> bool:
-    """Whether all that the ops of a function tell each other is in their operands."""
+def can_be_split(function: Operation) -> bool:
+    """Whether a function is one block without memrefs, so that operands carry all data flow."""
     region = function.regions[0]
     values = [*region.block.arguments, *(r for op in region.block.ops for r in op.results)]
     return len(region.blocks) == 1 and not any(isinstance(v.type, MemRefType) for v in values)
@@ -87,7 +87,7 @@ class Alignment:
         self._uses: dict[Operation, list[Value]] = {}
         self._keys = {op: self._key(op) for op in self._order}
         self._cuts: dict[Value, Value] = {}
-        """For each value of either function that both compute, that of the original."""
+        """Maps each value that both functions compute to the original's version of it."""
         self._vouched: set[Operation] = set()
         """The ops of the new function that are the same as the original's."""
         self._matched: set[Operation] = set()
@@ -144,7 +144,7 @@ class Alignment:
         return True
 
     def piece(self, pair: tuple[Value, Value], *, with_weights: bool) -> Piece:
-        """The code that leads to a pair. Without its weights, it takes them as arguments."""
+        """Builds the piece that computes `pair`. Unless `with_weights`, weights are arguments."""
 
         def slices(opened: set[Cut]) -> tuple[_Slice, _Slice]:
             # The pair itself is what must be shown, so its new value is no input.
@@ -199,7 +199,7 @@ class Alignment:
             opened |= more
 
     def rest(self) -> Piece | None:
-        """The new ops that are in no piece so far. They give nothing, but must not trap."""
+        """Builds a piece of the remaining new ops, whose results are unused but which may trap."""
         ops = [
             op
             for op in self._blocks[1].ops

@@ -5,11 +5,16 @@ from collections.abc import Sequence
 
 from padopt.ir import FloatType, Operation, element_of
 
+_ADDING = (
+    *("arith.addf", "arith.subf", "math.fma", "linalg.softmax"),
+    *("vector.contract", "vector.multi_reduction", "vector.reduction", "vector.fma"),
+)
+
 
 def _counts(functions: Sequence[Operation], names: Sequence[str]) -> Counter[int]:
     """Counts the ops of some names, by the precision of their float result."""
     ops = (op for function in functions for op in function.walk() if op.name in names)
-    types = (element_of(op.result.type) for op in ops)
+    types = (element_of(type_) for op in ops for type_ in op.result_types)
     return Counter(t.format.fraction_bits + 1 for t in types if isinstance(t, FloatType))
 
 
@@ -18,7 +23,7 @@ def moved_sums(old: Sequence[Operation], new: Sequence[Operation]) -> frozenset[
 
     Such a change is no reordering, so the rounding in these precisions must not be excused.
     """
-    before, after = (_counts(side, ("arith.addf", "arith.subf")) for side in (old, new))
+    before, after = (_counts(side, _ADDING) for side in (old, new))
     fewer, more = before - after, after - before
     moved = {min(a, b) for a in fewer for b in more}
     # Peeling copies ops, and may make up for the one that has moved.

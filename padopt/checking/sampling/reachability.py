@@ -12,9 +12,9 @@ from padopt.interpreter.ops.kernels import FIRST_UNSIGNED_PREDICATE, INTEGER_PRE
 from padopt.ir import DYNAMIC, INDEX, Block, IntegerAttr, Operation, ShapedType, Value
 
 Linear = dict[Value | None, int]
-"""A coefficient for each index, and under None a constant."""
+"""A linear expression: a coefficient for each index value, and the constant under None."""
 Limits = list[list[Linear]]
-"""Each inner list holds at least one true bound."""
+"""Alternative lists of candidate bounds. At least one candidate in each list is a bound."""
 
 _MOST_STEPS = 200
 _OPPOSITE = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "gt": "le", "le": "gt"}
@@ -42,14 +42,14 @@ def _product(first: Linear, second: Linear) -> Linear | None:
 
 
 def _gaps(predicate: str, difference: Linear) -> list[Linear]:
-    """What is not negative if the difference compares so with zero."""
+    """Returns the expressions that are non-negative when `difference <predicate> 0` holds."""
     negated, one = _sum({}, difference, -1), _number(1)
     strict = {"gt": [_sum(difference, one, -1)], "lt": [_sum(negated, one, -1)], "ne": []}
     return (strict | {"ge": [difference], "le": [negated], "eq": [difference, negated]})[predicate]
 
 
 class Reachability:
-    """Knows sums, minima, maxima, sizes and loop ranges of indices, which it takes not to wrap."""
+    """Decides guards from sums, minima, maxima, sizes and loop ranges, assuming no overflow."""
 
     def __init__(self, function: Operation) -> None:
         self._order = {op: n for n, op in enumerate(function.walk())}
@@ -103,12 +103,12 @@ class Reachability:
         return all(map(self._holds, _gaps(name, difference)))
 
     def _holds(self, form: Linear) -> bool:
-        """Whether it is never negative."""
+        """Whether `form` is non-negative, on its own or given one of the enclosing guards."""
         forms = [form, *(_sum(form, fact, -1) for fact in reversed(self._facts))]
         return any(map(self._is_nonnegative, forms))
 
     def _is_nonnegative(self, form: Linear) -> bool:
-        """The index that is defined last gives way to its bounds, until a constant is left."""
+        """Replaces the last-defined value in `form` by its bounds, until a constant remains."""
         self._steps += 1
         values = [value for value in form if value is not None]
         if not values or self._steps > _MOST_STEPS:
@@ -125,7 +125,7 @@ class Reachability:
         return False
 
     def _rank(self, value: Value) -> int:
-        """Sizes go last, since they may cancel."""
+        """Orders values for substitution. Sizes are substituted last, since they may cancel."""
         return -1 if value in self._sizes.values() else self._order[value.owner]
 
     def _limits(self, value: Value, is_lower: bool) -> Limits:

@@ -31,8 +31,8 @@ class Move(NamedTuple):
     """One change to a test input."""
 
     how: str
-    """A step of the `gap` or of `one`, a step of the gap for all `equals` of the variable, a
-    `copy` of another, a new `draw`, or a kind of data."""
+    """The change to a variable: add the trap's `gap`, add `one`, add the gap to it and all its
+    `equals`, `copy` another, or `draw` anew. Or else the name of a kind of data."""
     target: int
     """A variable; for a kind of data, an argument or all of them."""
     by: int = 1
@@ -40,7 +40,7 @@ class Move(NamedTuple):
 
 
 class Repairer:
-    """Repairs the inputs of one function, and remembers the moves that helped."""
+    """Repairs the test inputs of one function, and remembers the moves that helped."""
 
     def __init__(self, function: Operation, space: InputSpace, random: Random) -> None:
         self.space = space
@@ -93,7 +93,7 @@ class Repairer:
         return input_ if failure else None
 
     def _is_past(self, new: Failure, old: Failure, visits: Counter[Site]) -> bool:
-        """A longer loop also takes more steps, so no check may be come back to for ever."""
+        """Whether a run got further than `old`. Each failing check has a limit on its retries."""
         if new.site == old.site or visits[new.site] >= 3:
             return False
         places = [(self.order.get(f.site[0], 0), f.site[1]) for f in (new, old)]
@@ -128,7 +128,7 @@ class Repairer:
     def _candidates(
         self, input_: TestInput, failure: Failure, last: list[Move]
     ) -> Iterator[tuple[Move, TestInput]]:
-        """New sizes of 0 or 1 come last: they mend almost anything, and show the least."""
+        """Yields moves to try. Sizes of 0 or 1 are last: they avoid traps, but test little."""
         sizes = [n for n, variable in enumerate(self.space.variables) if variable.role == "size"]
         floor = min([2, *(input_.numbers[n] for n in sizes)])
         later = []
@@ -145,7 +145,7 @@ class Repairer:
         distances = self._distances(failure.site[0])
         variables = sorted(distances, key=lambda n: distances[n] + 2 * random.random())
         known = self.learnt.get(failure.site, [])
-        # Now and then another way is looked for, lest all inputs be mended alike.
+        # Now and then another way is looked for, so that not all test inputs are repaired alike.
         yield from random.sample(known, len(known)) if random.random() < 0.9 else []
         pairs = [(n, other) for n in variables for other in variables]
         exact = [(n, other) for n, other in pairs if numbers[other] - numbers[n] == failure.gap]

@@ -1,4 +1,4 @@
-"""Words what a search has found."""
+"""Formats search results as diagnostics."""
 
 from collections.abc import Iterable, Sequence
 
@@ -22,7 +22,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def as_flag(space: InputSpace, input_: TestInput) -> str:
-    """The flag that asks for the sizes and scalars of a test input."""
+    """Spells the `--inputs` flag that reproduces the sizes and scalars of a test input."""
     try:
         pairs = zip(space.parameters, space.arguments(input_)[0], strict=True)
     except OverBudget:
@@ -102,7 +102,7 @@ def dropped_notes(search: Search) -> list[Note]:
 
 
 def what_was_tried(searches: Sequence[Search]) -> list[Note]:
-    """The sizes and the data of the inputs that agreed."""
+    """Summarises the sizes and kinds of data on which the functions agreed."""
     sizes = dict.fromkeys(text for search in searches for text in _sizes(search))
     kinds = dict.fromkeys(
         input_.kinds[n] for s in searches for input_ in s.agreed for n in s.space.filled

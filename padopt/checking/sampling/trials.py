@@ -29,7 +29,7 @@ class OutsideAssumptions(Exception):
 
 
 class Trials:
-    """Holds functions to an original, and counts the work, in the machine's units.
+    """Compares functions with an original, and counts the work in the machine's units.
 
     This knows nothing of how inputs are chosen, so any source of inputs can be replayed on it.
     `assumptions` are the messages of the `cf.assert` ops by which a new function may refuse one.
@@ -47,9 +47,9 @@ class Trials:
         self.work = 0.0
         self.machine = Machine(lambda work: report(self.work + work), data.stand_in)
         self.expected: list[Array] = []
-        """What the original gave last."""
+        """The results of the original on the last input."""
         self.entered: set[Block] = set()
-        """The blocks that the function which `compare` was given last has run."""
+        """The blocks of the new function that ran in the last `compare`."""
         self.has_differed = False
         """Whether some results were not identical, though rounding may have excused them."""
         self._arguments: Sequence[Data] = ()
@@ -134,7 +134,7 @@ class Trials:
         return False
 
     def _confirmed(self, trap: Trap, function: Operation) -> Trap:
-        """The trap, unless it is due to the rounding of a sum."""
+        """Returns `trap`, or raises RoundingDependent if the rounding of a sum may cause it."""
         try:
             self._observe(function, self.budget, is_wide=True)
         except Trap:

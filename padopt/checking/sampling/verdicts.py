@@ -9,7 +9,7 @@ from padopt.checking.outcomes import DIFFERENT, EQUAL, CheckOptions, Versions, u
 from padopt.checking.sampling import reports
 from padopt.checking.sampling.constants import Constants
 from padopt.checking.sampling.input_space import InputSpace
-from padopt.checking.sampling.pieces import Alignment, Piece, can_be_cut
+from padopt.checking.sampling.pieces import Alignment, Piece, can_be_split
 from padopt.checking.sampling.search import Search
 from padopt.checking.sampling.shrinking import Difference
 from padopt.checking.sampling.tables import changed_entries, is_looked_up
@@ -52,7 +52,7 @@ _Inputs = Sequence[Sequence[ArgumentSpec]]
 
 
 class FunctionCheck:
-    """The check of one function. `inputs` are the user's; without any, the search is free."""
+    """The check of one function. `inputs` come from `--inputs`, and may be empty."""
 
     def __init__(
         self, versions: Versions, inputs: _Inputs, options: CheckOptions, budget: int
@@ -171,7 +171,7 @@ class FunctionCheck:
         old, new = self.versions.old, self.versions.new
         is_static = all(getattr(value.type, "is_static", False) for value in parameters(old))
         # Pieces would be run on sizes of their own, and not on those that the user asked for.
-        if not (can_be_cut(old) and can_be_cut(new)) or (self.inputs and not is_static):
+        if not (can_be_split(old) and can_be_split(new)) or (self.inputs and not is_static):
             return None
         alignment = Alignment(old, new)
         pieces = [alignment.piece(pair, with_weights=False) for pair in alignment.pairs]
@@ -221,7 +221,7 @@ class FunctionCheck:
             piece.new.detach()
 
     def _confirmed(self, piece: Piece, suspicion: _Disagreement) -> Diagnostic:
-        """A piece may differ on data that it never gets, so only the whole function can tell."""
+        """Runs the whole function, since a piece may differ on data that it never gets."""
         self._progress = (0.0, 1.0)
         outcome = self._check_whole(_SHARE_FOR_CONFIRMING, must_finish=False)
         if isinstance(outcome, _Disagreement):
@@ -281,10 +281,10 @@ def _assertion_messages(function: Operation) -> list[str]:
 
 
 def _doubt(search: Search) -> _Doubt | None:
-    """Why the runs that agreed are not enough."""
+    """Explains why the runs that agreed are not enough, or returns None if they are."""
     notes, space = reports.dropped_notes(search), search.space
     if not search.agreed:
-        reason = "no input was found on which the original is defined and steady"
+        reason = "no input was found on which the original is defined and rounding hides no fault"
         return _Doubt(reason, notes, is_never_defined=search.has_only_trapped)
     if search.dropped and space.variables and not search.elements_compared:
         types = [type_ for _, type_ in observables(search.trials.old)]
@@ -304,14 +304,14 @@ def _doubt(search: Search) -> _Doubt | None:
     if search.dropped and all(
         any(p.kinds[n] in flat for n in space.float_data) for p in search.agreed
     ):
-        return _Doubt("the original is defined and steady only on data that hides faults", notes)
+        return _Doubt("the original could be compared only on data that hides faults", notes)
     return None
 
 
 def _unchecked_change(search: Search) -> _Doubt | None:
     """Names a change that may be a fault, though no run has shown one."""
     trials, symbols = search.trials, SymbolTables()
-    for miss in search.near_misses:
+    for miss in search.aimed.near_misses:
         reason = "a scalar expression differs from the original's, but no whole run showed that"
         return _Doubt(reason, [Note(miss.description, miss.op.location)])
     if trials.machine.stepwise and trials.has_differed:

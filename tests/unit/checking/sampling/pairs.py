@@ -98,6 +98,17 @@ WRONG["loop of selects stops one early"] = varied(
     "f32",
     *("%c600", "%c599"),
 )
+WRONG["maximum of a product skips its last rows"] = varied(
+    "%a: tensor<2000x4xf32>, %b: tensor<4xf32>, %s: tensor<f32>",
+    """%z = arith.constant dense<0.0> : tensor<2000xf32>
+    %m = linalg.matvec ins(%a, %b : tensor<2000x4xf32>, tensor<4xf32>)
+      outs(%z : tensor<2000xf32>) -> tensor<2000xf32>
+    %part = tensor.extract_slice %m[0] [$] [1] : tensor<2000xf32> to tensor<?xf32>
+    """
+    + reduced("maxnumf", "%part", "?", "f32", "%s"),
+    "tensor<f32>",
+    *("%c2000", "%c1998"),
+)
 
 # Tables.
 
@@ -143,6 +154,15 @@ WRONG["id loses a bit"] = varied(
     EIGHT,
     *("%km1_i32", "%km257_i32"),
 )
+WRONG["last row of a dynamic table is out of reach"] = varied(
+    f"{IDS}, %w: tensor<?xf32>",
+    """%n = tensor.dim %w, %c0 : tensor<?xf32>
+    %size = arith.index_cast %n : index to i32
+    """
+    + mapped("%t", "%at = arith.minsi %x, $ : i32\n" + lookup("%at", "?"), 8, "i32", "f32"),
+    EIGHT,
+    *("%size", "%k700_i32"),
+)
 
 # The type of an accumulator.
 
@@ -163,6 +183,23 @@ def accumulated(size, element, wide):
 WRONG["f32 accumulator becomes f16"] = accumulated(2048, "f16", "f32")
 WRONG["f32 accumulator of a dynamic sum becomes bf16"] = accumulated("?", "bf16", "f32")
 WRONG["f64 accumulator becomes f32"] = accumulated(64, "f32", "f64")
+WRONG["accumulator of a loop becomes f16"] = varied(
+    "%t: tensor<200xf16>",
+    "$",
+    "f16",
+    """%s = scf.for %i = %c0 to %c200 step %c1 iter_args(%a = %k0.0_f32) -> f32 {
+      %x = tensor.extract %t[%i] : tensor<200xf16>
+      %w = arith.extf %x : f16 to f32
+      %b = arith.addf %a, %w : f32
+      scf.yield %b : f32
+    }
+    %r = arith.truncf %s : f32 to f16""",
+    """%r = scf.for %i = %c0 to %c200 step %c1 iter_args(%a = %k0.0_f16) -> f16 {
+      %x = tensor.extract %t[%i] : tensor<200xf16>
+      %b = arith.addf %a, %x : f16
+      scf.yield %b : f16
+    }""",
+)
 RIGHT["one f16 addition is done in f32"] = varied(
     "%a: f16, %b: f16",
     "$",
@@ -352,6 +389,12 @@ HIDDEN["threshold after a product is off by one"] = after_a_product(
     "i32",
     "%is = arith.cmpi $, %x, %k70001_i32 : i32\n%y = arith.select %is, %x, %k0_i32 : i32",
     *("sgt", "sge"),
+)
+WRONG["clamp after a product is dropped"] = after_a_product(
+    "f32",
+    "%v = arith.mulf %x, %k0.5_f32 : f32\n%u = arith.minimumf %v, %k90000000.0_f32 : f32\n"
+    "%y = arith.negf $ : f32",
+    *("%u", "%v"),
 )
 FLOOR, CEILING = "arith.maximumf {}, %km9.0_f32 : f32", "arith.minimumf {}, %k6.0_f32 : f32"
 RIGHT["two clamps are fused"] = varied(
