@@ -61,3 +61,14 @@ def test_a_pack_of_no_elements_is_not_tiled():
     }}"""
     messages = run_text(text, "--tile=2,0", "--remarks").messages
     assert [message.code for message in messages] == ["empty-op"]
+
+
+@pytest.mark.parametrize(("m", "n", "k"), [(0, 5, 3), (3, 0, 5), (3, 5, 0)])
+def test_a_matmul_with_a_static_size_of_zero_is_not_packed(m, n, k):
+    a, b, c = (f"tensor<{rows}x{columns}xf32>" for rows, columns in [(m, k), (k, n), (m, n)])
+    text = f"""func.func @main(%a: {a}, %b: {b}, %c: {c}) -> {c} {{
+      %r = linalg.matmul ins(%a, %b : {a}, {b}) outs(%c : {c}) -> {c}
+      return %r : {c}
+    }}"""
+    messages = run_text(text, "--pack=m=2 n=2 k=2", "--remarks").messages
+    assert [message.code for message in messages] == ["empty-op"]

@@ -119,7 +119,8 @@ def test_only_the_selected_lines_are_folded():
 def packed(tile, outer):
     return main(
         f"""%o = tensor.empty(%c{outer}) : !?x{tile}
-        %r = linalg.pack %d inner_dims_pos = [0] inner_tiles = [{tile}] into %o : !? -> !?x{tile}""",
+        %r = linalg.pack %d inner_dims_pos = [0] inner_tiles = [{tile}] into %o
+            : !? -> !?x{tile}""",
         f"!?x{tile}",
     )
 
