@@ -5,6 +5,9 @@ import re
 import numpy as np
 import pytest
 
+import padopt
+from padopt.analysis.sizes import Sizes
+from padopt.transforms.padding.core.model import model_of
 from tests.support import llvm
 from tests.support.equivalence import assert_equivalent, said
 from tests.support.scripts import run_text
@@ -79,11 +82,51 @@ def test_a_body_with_a_side_effect_is_not_crossed():
     assert "its body has effects" in stops(text)
 
 
-def test_a_loop_that_slides_over_an_output_does_not_grow():
-    f, product = started("5")
-    text = f.text(f.generic("i, j: i, j; i + j", [product], "%a2", ADD))
-    assert "padding stops at linalg.generic" in stops(text)
-    assert "padding stops at linalg.generic" in stops(text, "--align=4 op=linalg.*")
+def linked_loops(text):
+    *_, op = (op for op in padopt.parse(text).walk() if op.name == "linalg.generic")
+    return [link.loop for link in model_of(op).links(Sizes())]
+
+
+def test_a_loop_that_slides_over_an_output_is_in_no_link():
+    f = Function("3x3x3", "3x5")
+    assert linked_loops(f.text(f.generic("b, i, j: b, i, j; b, i + j", ["%a0"], "%a1", ADD))) == [0]
+
+
+def test_a_loop_whose_static_sizes_disagree_is_in_no_link():
+    f = Function("?x3", "?x5")
+    text = f.text(f.generic("i, j: i, j; i, j", ["%a0"], "%a1", ADD))
+    assert linked_loops(text) == [0]
+
+
+@pytest.mark.parametrize(
+    ("op", "flag"),
+    [("matmul ins(%a, %a : T, T)", "--align=4"), ("softmax dimension(0) ins(%a : T)", "--pad=4")],
+)
+def test_an_op_on_memrefs_is_declined(op, flag):
+    text = f"func.func @f(%a: T, %b: T) {{\nlinalg.{op} outs(%b : T)\nreturn\n}}"
+    assert "it works on memrefs" in stops(text.replace("T", "memref<3x3xf32>"), flag)
+
+
+def test_a_window_over_an_image_of_dynamic_size_is_not_aligned():
+    f = Function("1x?x4", "2x4x4", "1x3x4")
+    text = f.text(f.named("conv_1d_nwc_wcf", ["%a0", "%a1"], "%a2"))
+    assert "slides a window of dynamic size" in stops(text, "--align=m=4")
+
+
+def test_a_bucketed_window_stays_inside_its_image():
+    f = Function("1x?x4", "2x4x4", "1x?x4")
+    text = f.text(f.total(f.named("conv_1d_nwc_wcf", ["%a0", "%a1"], "%a2")))
+    assert "x8x4" in assert_equivalent(text, "--bucket=8 dim=2:1", inputs=["1x4x4 2x4x4 1x3x4"])
+
+
+@llvm.needs_llvm
+def test_a_fill_that_converts_its_scalar_is_not_taken_to_hold_that_scalar():
+    f = Function("3x3")
+    huge = f.named("fill", [f.constant("1.0e300", "f64")], f.empty("3x3"))
+    ones = f.fill("3x3", value=1)
+    product = f.matmul(f.named("add", [ones, ones], f.empty("3x3")), huge, "3x3")
+    (run,) = llvm.run(run_text(f.text(product), "--align=4").text, [(3, 3)], data="mixed")
+    assert np.isposinf(run.results[0]).all()
 
 
 def test_an_output_that_is_read_or_partly_written_keeps_its_elements():
@@ -107,22 +150,23 @@ def test_a_sum_is_masked_beside_an_output_that_uses_its_loop_twice():
     aligned(f.text("%r#1"), "3x3 3x3 3x3")
 
 
-def test_a_reduction_does_not_select_the_padding_of_its_result():
-    f, product = started()
-    rows = f.generic("i, j: i, j; i, 0", [product], f.fill("3x1", value=2), ADD)
-    aligned(f.text(f.named("matvec", ["%a1", f.collapse(rows, [[0, 1]], "3")], f.fill("3"))))
+def test_a_reduction_that_may_not_run_does_not_select_the_padding_of_its_result():
+    f = Function("3x?", "3x3")
+    rows = f.generic("i, j: i, j; i", ["%a0"], f.fill("3", value=2), ADD)
+    product = f.named("matvec", ["%a1", rows], f.fill("3"))
+    aligned(f.text(product, f.total(rows)), "3x0 3x3", "3x2 3x3")
 
 
 def test_an_op_under_a_branch_mask_leaves_its_padding_unknown():
-    f = Function(*["3x3xi32"] * 3)
-    product = f.matmul("%a0", "%a1", "3x3xi32")
+    f = Function("3x3xi32", "3xi32", "3x3xi32")
+    divisors = f.named("matvec", ["%a0", "%a1"], f.fill("3xi32"))
     body = """%one = arith.constant 1 : i32
       %odd = arith.ori %x0, %one : i32
       %q = arith.divui %one, %odd : i32
       %y = arith.constant 0 : i32"""
-    zeros = f.generic("i, j: i, j; i, j", [product], f.empty("3x3xi32"), body)
-    text = f.text(f.named("matmul", [zeros, zeros], "%a2"))
-    aligned(text, "3x3 3x3 3x3")
+    zeros = f.generic("i, j: i; i, j", [divisors], f.fill("3x3xi32", value=5), body)
+    sums = f.generic("i, j: i, j; i", [zeros], "%a1", "%y = arith.addi %x0, %out : i32")
+    aligned(f.text(sums, f.named("matmul", ["%a0", "%a0"], zeros)), "3x3 3 3x3")
 
 
 def test_a_zero_point_is_not_used_before_it_is_defined():
@@ -174,21 +218,24 @@ def test_a_slice_keeps_the_padding_only_of_dims_that_it_takes_whole(offset, size
 
 @pytest.mark.parametrize("keeps_rows", [False, True])
 def test_a_static_slice_of_a_dynamic_dim_still_verifies_in_a_small_bucket(keeps_rows):
-    f = Function("?x?", "i1")
-    negated = f.op("arith.negf %a0 : $T", "?x?")
+    f = Function("?", "i1")
+    size = f.dim("%a0", 0)
+    body = "%y = arith.mulf %x0, %x1 : f32"
+    negated = f.generic("i, j: i; j; i, j", ["%a0"] * 2, f.empty("?x?", size, size), body)
     f.line("%r = scf.if %a1 -> tensor<f32> {")
     rows = f.dim("%a0", 0) if keeps_rows else 1
     part = f.slice(negated, [0, 0], [rows, 6], f"{'?' if keeps_rows else 1}x6")
     f.line(f"scf.yield {f.total(part)} : tensor<f32>\n}} else {{")
     f.line(f"scf.yield {f.total(negated)} : tensor<f32>\n}}")
     f.types["%r"] = "tensor<f32>"
-    outcome = run_text(f.text("%r"), "--bucket=4 dim=0:1")
+    outcome = run_text(f.text("%r"), "--bucket=4")
     assert outcome.text and "x4xf32>" in outcome.text, said(outcome)
 
 
 def test_a_reshape_that_merges_a_padded_dim_keeps_the_order_of_the_elements():
-    f, product = started()
-    aligned(f.text(f.collapse(product, [[0, 1]], "9")))
+    f = Function("5x3", "3x3")
+    product = f.matmul("%a0", "%a1", "5x3")
+    aligned(f.text(f.collapse(product, [[0, 1]], "15")), "5x3 3x3")
 
 
 def decode_step():
@@ -203,6 +250,14 @@ def test_the_row_of_a_decode_step_grows_and_its_batch_does_not():
     assert "tensor<1x4x8xf32>, tensor<1x8x8xf32>" in result
     assert not re.search(r"tensor<4x\dx8", result)
     assert result.count("tensor.pad") == result.count("tensor.extract_slice") == 1
+
+
+def test_a_batch_of_one_stays_in_a_matmul_even_if_it_is_the_row_of_another():
+    f = Function("1x1", "1x1x1")
+    row = f.matmul("%a0", "%a0", "1x1")
+    batch = f.generic("b, i, j: b, j; b, i, j", [row], f.empty("1x1x1"), "%y = math.absf %x0 : f32")
+    text = f.text(f.matmul(batch, "%a1", "1x1x1"))
+    assert ": tensor<1x4x1xf32>, tensor<1x1x1xf32>)" in run_text(text, "--align=m=4").text
 
 
 def test_a_batch_of_one_grows_if_its_role_is_asked_for():
@@ -299,6 +354,24 @@ def test_only_a_plain_pad_at_the_end_is_propagated(low, flag):
     assert "tensor.pad" in assert_equivalent(text, "--propagate-padding", inputs=["4"])
     plain = text.replace("nofold", "").replace("low[1] high[0]", "low[0] high[1]")
     assert "tensor.pad" not in assert_equivalent(plain, "--propagate-padding", inputs=["4"])
+
+
+def test_a_slice_that_may_be_longer_than_its_source_type_is_no_unpad():
+    f = Function("4", "index", "i1")
+    part = f.slice("%a0", [0], ["%a1"], "?")
+    size = f.op("affine.apply affine_map<(n) -> (4 - n)>(%a1)", "index")
+    text = f.text(f.pad(f.named("negf", [part], part), [0], [size], "4"))
+    assert "tensor.pad" in assert_equivalent(text, "--propagate-padding", inputs=["4 3 true"])
+
+
+def test_padding_is_propagated_only_between_sizes_that_are_known_to_be_equal():
+    f = Function("8", "?", "index")
+    part = f.slice("%a0", [0], [f.op("affine.min affine_map<(n) -> (n, 8)>(%a2)", "index")], "?")
+    total = f.named("add", [part, "%a1"], part)
+    rest = f.op(f"affine.apply affine_map<(n) -> (8 - n)>({f.dim(part, 0)})", "index")
+    text = f.text(f.pad(total, [0], [rest], "8"), f.pad(part, [0], [rest], "8"))
+    result = assert_equivalent(text, "--propagate-padding", inputs=["8 3 3"])
+    assert "tensor.pad %arg1" not in result
 
 
 def test_a_bucket_does_not_take_sizes_as_equal_from_an_op_that_may_not_run():
