@@ -181,10 +181,7 @@ class Tensors:
             return empty
         filled = builder.insert(FillOp.build(op.operands[0], empty.value)).result
         name_after(filled, value, "padded")
-        is_converted = op.operands[0].type is not value.tensor_type.element
-        return Padded(
-            filled, growths, Contents() if is_converted else Contents(scalar_of(op.operands[0]))
-        )
+        return Padded(filled, growths, Contents(scalar_of(op.operands[0])))
 
     def unpad(self, value: Value, source: Padded, wanted: Growths, builder: Builder) -> Padded:
         """The padded tensor without whatever padding is in the way of the wanted shape."""

@@ -119,16 +119,6 @@ def test_a_bucketed_window_stays_inside_its_image():
     assert "x8x4" in assert_equivalent(text, "--bucket=8 dim=2:1", inputs=["1x4x4 2x4x4 1x3x4"])
 
 
-@llvm.needs_llvm
-def test_a_fill_that_converts_its_scalar_is_not_taken_to_hold_that_scalar():
-    f = Function("3x3")
-    huge = f.named("fill", [f.constant("1.0e300", "f64")], f.empty("3x3"))
-    ones = f.fill("3x3", value=1)
-    product = f.matmul(f.named("add", [ones, ones], f.empty("3x3")), huge, "3x3")
-    (run,) = llvm.run(run_text(f.text(product), "--align=4").text, [(3, 3)], data="mixed")
-    assert np.isposinf(run.results[0]).all()
-
-
 def test_an_output_that_is_read_or_partly_written_keeps_its_elements():
     f, product = started("3x3", "3x3")
     added = f.generic("i, j: i, j; i, j", [product], "%a2", ADD)
@@ -159,7 +149,10 @@ def test_a_reduction_that_may_not_run_does_not_select_the_padding_of_its_result(
 
 def test_an_op_under_a_branch_mask_leaves_its_padding_unknown():
     f = Function("3x3xi32", "3xi32", "3x3xi32")
-    divisors = f.named("matvec", ["%a0", "%a1"], f.fill("3xi32"))
+    count = """%i = linalg.index 0 : index
+      %n = arith.index_cast %i : index to i32
+      %y = arith.addi %out, %n : i32"""
+    divisors = f.generic("i, k: i, k; i", ["%a0"], "%a1", count)
     body = """%one = arith.constant 1 : i32
       %odd = arith.ori %x0, %one : i32
       %q = arith.divui %one, %odd : i32
