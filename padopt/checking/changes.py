@@ -5,9 +5,12 @@ sides cannot hide it.
 """
 
 from collections.abc import Callable, Hashable
+from functools import cache
 
+from padopt.checking.outcomes import is_private
 from padopt.dialects.builtin import ModuleOp
-from padopt.ir import Block, Operation, Region, Value
+from padopt.interpreter.functions import Path, functions_of, with_callees
+from padopt.ir import Block, Operation, Region, SymbolTables, Value
 from padopt.syntax import PrintOptions, print_op
 
 _NOT_RUN = ("func.func", "memref.global")
@@ -25,7 +28,7 @@ def text_of(op: Operation) -> str:
 
 
 def structure(root: Operation, outer: Callable[[Value], Hashable] = id) -> Hashable:
-    """A key that is equal for the same ops, wired alike. `outer` names the values from outside."""
+    """A key that is equal for structurally equal ops. `outer` gives a key for a captured value."""
     ops = list(root.walk())
     blocks = [block for op in ops for region in op.regions for block in region.blocks]
     arguments = [argument for block in blocks for argument in block.arguments]
@@ -53,8 +56,25 @@ def is_same_module(first: Operation, second: Operation) -> bool:
     return structure(first) == structure(second)
 
 
+def changed_functions(before: Operation, after: Operation) -> set[Path]:
+    """The functions of either module whose code, or whose callees' code, differs in the other."""
+    symbols, structure_of = SymbolTables(), cache(structure)
+    old, new = (
+        {
+            path: [structure_of(op) for op in with_callees(function, symbols)]
+            for path, function in functions_of(root).items()
+        }
+        for root in (before, after)
+    )
+    return {path for path in old.keys() | new.keys() if old.get(path) != new.get(path)}
+
+
+def public_globals(root: Operation) -> list[Operation]:
+    return [op for op in root.walk() if op.name == "memref.global" and not is_private(op)]
+
+
 def outside_functions(root: Operation) -> tuple[Hashable, Operation | None]:
-    """The structure of the code that is in no function and no script, and its first op."""
+    """Returns the `structure` of the code outside all functions and scripts, and its first op."""
     if root.name in _NOT_RUN:
         return None, None
     rest = root.clone()

@@ -1,4 +1,4 @@
-"""What `--inputs` says about the arguments of a function."""
+"""Parses `--inputs` into shapes and data for the arguments of a function."""
 
 import re
 import shlex
@@ -17,14 +17,14 @@ from padopt.ir.symbols import symbol_of
 
 
 class ArgumentSpec(NamedTuple):
-    """What is fixed of one argument. DYNAMIC leaves a size open."""
+    """The shape and the data of an argument, where they are given. DYNAMIC leaves a size open."""
 
     shape: tuple[int, ...] | None = None
     data: Data | None = None
 
 
 def split_inputs(text: str) -> tuple[str | None, list[str]]:
-    """The function that is named, if any, and a word for each argument."""
+    """Splits a value of `--inputs` into the name of a function, if it has one, and the rest."""
     lexer = shlex.shlex(text, posix=True)
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\n,", True, ""
     try:
@@ -35,7 +35,7 @@ def split_inputs(text: str) -> tuple[str | None, list[str]]:
 
 
 def read_inputs(words: list[str], function: Operation) -> list[ArgumentSpec]:
-    """What some words fix of each argument: one word for each, or `%name=word` for some."""
+    """Reads one word for each argument of a function, or `%name=word` for some of them."""
     values = parameters(function)
     if any(word.startswith("%") for word in words):
         words = _in_order(words, function)
@@ -45,7 +45,7 @@ def read_inputs(words: list[str], function: Operation) -> list[ArgumentSpec]:
 
 
 def _in_order(named: list[str], function: Operation) -> list[str]:
-    """A word for each argument, from words that name theirs. The others are left open."""
+    """Puts `%name=word` entries in the order of the arguments, with `?` for the missing ones."""
     values = parameters(function)
     # Printing renames the arguments, so their canonical names serve as well.
     positions = {f"%arg{n}": n for n in range(len(values))}

@@ -1,10 +1,10 @@
-"""The verdicts that a check can give, and the functions that it is asked about."""
+"""Defines the verdicts, the options and the input of a check."""
 
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from padopt.diagnostics import Diagnostic, Note
-from padopt.ir import Operation
+from padopt.ir import Operation, StringAttr
 from padopt.ir.symbols import symbol_of
 
 EQUAL = "equivalent"
@@ -15,7 +15,7 @@ BUDGET = 50_000_000
 """The most work for the check of one function, in units of about a microsecond."""
 
 Progress = Callable[[str, float], None]
-"""Is told the name of a function, and the share of its check that is done."""
+"""A callback that takes the name of a function and the share of its check that is done."""
 
 
 class WrongInputs(Exception):
@@ -23,7 +23,7 @@ class WrongInputs(Exception):
 
 
 class CheckOptions(NamedTuple):
-    """How a check is made."""
+    """The options of a check."""
 
     inputs: Sequence[str] = ()
     """The values of `--inputs`."""
@@ -37,11 +37,11 @@ class CheckOptions(NamedTuple):
 
 
 class Versions(NamedTuple):
-    """A function, and what became of it."""
+    """The original of a function, and its later versions."""
 
     old: Operation
     later: Sequence[tuple[str, Operation | None]]
-    """Each with the words for where it is, such as `after --pad`. The last is the one to check."""
+    """Each version has a label for messages, such as `after --pad`. The last one is checked."""
 
     @property
     def new(self) -> Operation:
@@ -52,6 +52,15 @@ class Versions(NamedTuple):
     @property
     def name(self) -> str:
         return f"@{symbol_of(self.old)}"
+
+
+def is_private(symbol: Operation) -> bool:
+    return symbol.attributes.get("sym_visibility") is StringAttr("private")
+
+
+def equivalent(function: Operation, text: str, *notes: Note) -> Diagnostic:
+    """The verdict `equivalent`. `text` follows the name of the function."""
+    return Diagnostic("remark", EQUAL, f"@{symbol_of(function)} {text}", function.location, notes)
 
 
 def undecided(op: Operation, reason: str, *notes: Note) -> Diagnostic:

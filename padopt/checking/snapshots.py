@@ -1,16 +1,30 @@
 """Copies a module into the form that is checked. Nothing here needs NumPy."""
 
+import re
+from collections.abc import Mapping
+
+from padopt.checking.changes import text_of
 from padopt.checking.foreign_functions import convert_foreign_functions
-from padopt.ir import DenseElementsAttr, DenseResourceAttr, FloatType, IntegerType, Operation
+from padopt.ir import (
+    DenseElementsAttr,
+    DenseResourceAttr,
+    FloatType,
+    IntegerType,
+    Operation,
+    StringAttr,
+)
 from padopt.syntax.preserving.trivia import written_of
 
 _ALIGNMENT_DIGITS = 8
 """A blob opens with its alignment, in four bytes."""
+_RESOURCE = re.compile(r'dense_resource<"?([^>"]+)')
 
 
 def snapshot(root: Operation) -> Operation:
-    """A copy that stands alone: resources are inlined, and `util.func` has become `func.func`."""
+    """Copies a module, with `util.func` turned into `func.func` and the resources inlined."""
     copy = root.clone()
+    # This comes first, since it turns the loads of globals into constants that name resources.
+    convert_foreign_functions(copy)
     written = written_of(root)
     resources = written.file.resources if written and written.file else {}
     if blobs := resources.get("dialect_resources", {}).get("builtin"):
@@ -18,8 +32,16 @@ def snapshot(root: Operation) -> Operation:
             for key, found in op.attributes.items():
                 if isinstance(found, DenseResourceAttr) and found.key in blobs:
                     op.attributes[key] = _inlined(found, blobs[found.key])
-    convert_foreign_functions(copy)
+            if op.is_unknown:
+                _attach_blobs(op, blobs)
     return copy
+
+
+def _attach_blobs(op: Operation, blobs: Mapping[str, str]) -> None:
+    """Stores the blobs that an unknown op names in the op, so that a change to one is seen."""
+    for key in _RESOURCE.findall(text_of(op)):
+        if key in blobs:
+            op.attributes[f"blob of {key}"] = StringAttr(blobs[key].upper())
 
 
 def _inlined(resource: DenseResourceAttr, blob: str) -> DenseElementsAttr | DenseResourceAttr:

@@ -3,21 +3,21 @@
 from collections.abc import Collection, Iterator, Sequence
 from itertools import product
 
-from padopt.checking.proof import elements, integers
+from padopt.checking.proof import elements, integers, matching
 from padopt.checking.proof.execution import Obligation
 from padopt.checking.proof.solver import Solver
 from padopt.checking.proof.tensors import substitute
-from padopt.checking.proof.terms import ZERO, Term, subterms
+from padopt.checking.proof.terms import ZERO, Term, subterms, variable
 from padopt.ir import StringAttr
 
 _MOST_VARIED_COUNTERS = 4
 
 
 class Definedness:
-    """What is known from the original not trapping.
+    """Proves obligations from those that are known to hold, such as the original's.
 
-    Its obligations hold in every iteration. The solver is told of the first and the last ones only:
-    that is less than the truth, so it is sound, and it keeps quantifiers out of most queries.
+    A known obligation holds in every iteration. The solver is told only of the first and
+    the last one. That assumes less, so it is sound, and it keeps quantifiers out of most queries.
     """
 
     def __init__(self, solver: Solver, assumptions: Collection[str]) -> None:
@@ -44,22 +44,29 @@ class Definedness:
             if message is not None and op.name == "cf.assert" and not formula.free:
                 self.solver.assume(formula)
                 self.asserted.append(message)
-            elif not self._proves(obligation):
+            elif not self.proves(obligation):
                 return obligation
             if not elements.depends_on_state(formula):
                 self._valid[formula] = obligation
         return None
 
-    def _proves(self, obligation: Obligation) -> bool:
-        solver, path, condition = self.solver, obligation.path, obligation.condition
-        if solver.proves(path, condition):
+    def proves(self, obligation: Obligation, premise: Term = integers.TRUE) -> bool:
+        """Whether an obligation holds in each iteration in which the premise does."""
+        solver, condition = self.solver, obligation.condition
+        path = integers.both(obligation.path, premise)
+        if obligation.formula in self._valid or solver.proves(path, condition):
             return True
         in_loops = [known for known in self._valid.values() if known.formula.free]
         instances = [_in_same_iteration(known, obligation) for known in in_loops]
         if solver.proves(integers.both(path, *instances), condition):
             return True
-        on_data = [known.formula for known in in_loops if _is_about_data(known.formula)]
-        return bool(on_data) and solver.proves_with(path, condition, on_data)
+        on_data = [known for known in in_loops if _is_about_data(known.formula)]
+        if not on_data:
+            return False
+        instances = [x for known in on_data for x in _on_same_elements(known, obligation)]
+        if instances and solver.proves(integers.both(path, *instances), condition):
+            return True
+        return solver.proves_with(path, condition, [known.formula for known in on_data])
 
 
 def _corners(obligation: Obligation) -> Iterator[dict[Term, Term]]:
@@ -80,7 +87,10 @@ def _corners(obligation: Obligation) -> Iterator[dict[Term, Term]]:
 
 
 def _in_same_iteration(known: Obligation, wanted: Obligation) -> Term:
-    """`known`, in the iteration of `wanted` for the loops that are as long, and else the first."""
+    """Instantiates `known` in the iteration of `wanted`.
+
+    Loops are paired by their trip counts. One without a partner is taken at its first iteration.
+    """
     iteration: dict[Term, Term] = {}
     unused = list(wanted.counters)
     for name, trips in known.counters:
@@ -89,6 +99,21 @@ def _in_same_iteration(known: Obligation, wanted: Obligation) -> Term:
         iteration[name] = ZERO if alike is None else alike.name
         unused = [counter for counter in unused if counter is not alike]
     return substitute(known.formula, iteration)
+
+
+def _on_same_elements(known: Obligation, wanted: Obligation) -> Iterator[Term]:
+    """Instantiates `known` in the iterations that seem to read the elements that `wanted` reads."""
+    renaming = {x.name: variable("known", n) for n, x in enumerate(known.counters)}
+    formula = substitute(known.formula, renaming)
+    unknowns, others = list(renaming.values()), [counter.name for counter in wanted.counters]
+    for a, b in product(_reads(formula), _reads(wanted.condition)):
+        if a.payload == b.payload:
+            found = matching.equations(a, b, frozenset(unknowns + others))
+            yield substitute(formula, matching.solved(found, unknowns, others))
+
+
+def _reads(condition: Term) -> list[Term]:
+    return [x for x in subterms(condition) if x.kind in ("argument", "element") and x.free]
 
 
 def _is_about_data(condition: Term) -> bool:

@@ -41,7 +41,7 @@ def constant(value: float) -> Term:
 
 
 def value_of(term: Term) -> float | None:
-    """The number that an element is, if it is a constant."""
+    """The value of an element that is a constant, or else None."""
     if term.kind == "float":
         return float(struct.unpack("d", term.payload)[0])
     if term.kind == "int" and term.args[0].kind == "number":
@@ -50,7 +50,7 @@ def value_of(term: Term) -> float | None:
 
 
 def unknown(name: Hashable, *indices: Term) -> Term:
-    """An element of the argument of this name. All that is known of it is that it is defined."""
+    """An element of the named argument. It is not poison, and is otherwise arbitrary."""
     return make("argument", name, indices)
 
 
@@ -63,7 +63,7 @@ def depends_on_state(term: Term) -> bool:
 
 
 def exact_integer(term: Term) -> Term | None:
-    """The integer that an element is, if that follows from sizes and indices alone."""
+    """The integer value of an element, if it follows from sizes and indices alone."""
     if term.kind == "int":
         return term.args[0]
     if term.kind == "if" and (then := exact_integer(term.args[1])) is not None:
@@ -106,7 +106,7 @@ def is_defined(term: Term) -> Term:
 
 
 def select(condition: Term, then: Term, otherwise: Term) -> Term:
-    """What `arith.select` gives."""
+    """Builds the term for the result of `arith.select`."""
     if exact_integer(condition) is not None:
         return if_else(is_true(condition), then, otherwise)
     return POISON if condition is POISON else make("select", None, [condition, then, otherwise])

@@ -16,18 +16,18 @@ from padopt.interpreter.ops.attributes import numbers
 from padopt.interpreter.traps import Stop, Unsupported
 from padopt.ir import DYNAMIC, Block, ContainerType, MemRefType, Operation, TensorType, Type, Value
 
-_WORK_PER_OP = 300
+WORK_PER_OP = 300
 
 Symbolic = Term | Tensor
 Meaning = Callable[..., Any]
-"""From the execution, the op and its operands to its one result, or else a list of its results."""
+"""Takes the execution, an op and its operands, and returns its result or a list of results."""
 
 MEANINGS: dict[str, Meaning] = {}
 _ON_BUFFERS: set[str] = set()
 
 
 def means(*names: str, on_buffers: bool = False) -> Callable[[Meaning], Meaning]:
-    """Declares what ops compute, and where they trap. Only some may take or give a memref."""
+    """Registers the meaning of some ops. With `on_buffers`, they may take or give a memref."""
 
     def declare(function: Meaning) -> Meaning:
         MEANINGS.update(dict.fromkeys(names, function))
@@ -38,7 +38,7 @@ def means(*names: str, on_buffers: bool = False) -> Callable[[Meaning], Meaning]
 
 
 class Counter(NamedTuple):
-    """The number of an iteration, from 0 up to `trips`."""
+    """The variable that counts the iterations of a loop, from 0 up to `trips`."""
 
     name: Term
     trips: Term
@@ -53,6 +53,13 @@ class Obligation(NamedTuple):
     condition: Term
     what: str
     """The condition in words, to follow "it was not shown that"."""
+    nest: int = 0
+    """A number that the obligations of one outermost loop share, or 0 outside all loops."""
+
+    @property
+    def is_assertion(self) -> bool:
+        """Whether a failure stops the program, and is not undefined behaviour."""
+        return self.op.name == "cf.assert" and self.condition.kind != "is_defined"
 
     @property
     def formula(self) -> Term:
@@ -69,24 +76,25 @@ def require_modelled(type_: Type, *, may_be_buffer: bool = False) -> None:
 
 
 class Execution:
-    """One symbolic run. Raises Unsupported for whatever it has no exact meaning for."""
+    """One symbolic run of a function. It raises Unsupported at an op without an exact meaning."""
 
     def __init__(self, solver: Solver, constants: Constants) -> None:
         self.solver, self.constants = solver, constants
         self.machine = Machine()
-        """Does the arithmetic on constants."""
+        """The interpreter, which does the arithmetic on constants."""
         self.obligations: list[Obligation] = []
         self.origins: dict[Tensor, Operation] = {}
         """The op that computes each named tensor."""
         self.computed: list[tuple[Type, Tensor]] = []
         """The tensors that depend on no loop, each with its element type."""
         self.frame: dict[Value | Block, Any] = {}
-        """The values of the running function; under a linalg body, its loop indices."""
+        """The value of each SSA value, and for the body of a linalg op its loop indices."""
         self.counters: tuple[Counter, ...] = ()
         self.path = TRUE
-        """What is known wherever the running op is reached."""
+        """The path condition, which holds whenever the running op is reached."""
         self.callers: list[Operation] = []
         self.op: Operation
+        self._nests = 0
 
     @property
     def place(self) -> Hashable:
@@ -104,7 +112,7 @@ class Execution:
         return results
 
     def region(self, op: Operation, n: int, arguments: Sequence[Symbolic] = ()) -> list[Any]:
-        """What one of an op's regions yields. One without a block yields nothing."""
+        """Runs the nth region of an op, and returns what it yields. An empty one yields nothing."""
         blocks = op.regions[n].blocks
         if not blocks:
             return []
@@ -123,7 +131,7 @@ class Execution:
 
     def _run(self, op: Operation) -> None:
         self.op = op
-        self.solver.charge(_WORK_PER_OP)
+        self.solver.charge(WORK_PER_OP)
         try:
             # Each linalg op has a name of its own, and they all mean the same.
             is_structured = op.name.startswith("linalg.") and hasattr(op, "maps")
@@ -154,8 +162,9 @@ class Execution:
 
     def require(self, condition: Term, what: str) -> None:
         """Records that the running op traps unless the condition holds."""
+        nest = self._nests if self.counters else 0
         for part in integers.conjuncts(condition):
-            self.obligations.append(Obligation(self.op, self.counters, self.path, part, what))
+            self.obligations.append(Obligation(self.op, self.counters, self.path, part, what, nest))
 
     def require_sizes(self, sizes: Sequence[Term]) -> None:
         self.require(integers.all_of(map(integers.not_negative, sizes)), "no size is negative")
@@ -166,7 +175,7 @@ class Execution:
         self.require(integers.all_equal(shape, wanted), "its shapes fit together")
 
     def typed(self, shape: Sequence[Term], type_: Type) -> tuple[Term, ...]:
-        """The shape, which must fit the type, with the sizes that the type gives."""
+        """Requires a shape to fit a type, and returns it with the type's static sizes."""
         assert isinstance(type_, TensorType)
         pairs = zip(shape, type_.shape, strict=True)
         wanted = tuple(size if static == DYNAMIC else number(static) for size, static in pairs)
@@ -174,7 +183,7 @@ class Execution:
         return wanted
 
     def index(self, value: Term) -> Term:
-        """An integer that serves as an index, a size or a condition, and so must be defined."""
+        """Converts an index, a size or a condition to an integer, and requires it to be defined."""
         if elements.depends_on_state(value):
             raise Unsupported("one of its indices depends on what a loop carries")
         value = spelt_out(value)
@@ -185,7 +194,7 @@ class Execution:
         return [self.index(value) for value in values]
 
     def mixed(self, static: Sequence[int] | str, dynamic: Sequence[Term]) -> list[Term]:
-        """Numbers, or the attribute of that name, with `dynamic` in their dynamic places."""
+        """Merges static entries, or the attribute that holds them, with the dynamic operands."""
         entries = numbers(self.op, static) if isinstance(static, str) else static
         values = iter(dynamic)
         return [self.index(next(values)) if n == DYNAMIC else number(n) for n in entries]
@@ -199,15 +208,16 @@ class Execution:
 
     @contextmanager
     def iteration(self, trips: Term) -> Iterator[Term]:
-        """Runs code for any one of so many iterations, and gives its number."""
+        """Enters an arbitrary iteration of a loop of `trips` iterations, and yields its counter."""
         counter = variable("counter", len(self.counters))
+        self._nests += not self.counters
         outer, self.counters = self.counters, (*self.counters, Counter(counter, trips))
         with self.where(integers.in_range(counter, trips)):
             yield counter
         self.counters = outer
 
     def generate(self, shape: Sequence[Term], element: Callable[[list[Term]], Term]) -> Tensor:
-        """The tensor whose elements come from code that runs, and may trap, once for each."""
+        """Builds a tensor from code that runs once for each element, and may trap."""
         with ExitStack() as nest:
             counters = [nest.enter_context(self.iteration(size)) for size in shape]
             body = element(counters)
@@ -215,7 +225,7 @@ class Execution:
         return Tensor(tuple(shape), substitute(body, renaming))
 
     def new_state(self, n: int) -> Term:
-        """A name for the nth value that the innermost loop carries."""
+        """Makes the variable for the nth value that the innermost loop carries."""
         return variable(len(self.counters), n, kind="state")
 
 

@@ -65,7 +65,7 @@ def _anywhere(elements: Elements, value: Carried) -> dict[Term, Term]:
 def _invariant(
     elements: Elements, pairs: Sequence[tuple[Carried, Carried]], known: Term, running: Term
 ) -> dict[Term, Tensor]:
-    """What each new state holds in every iteration, in terms of the old states."""
+    """Finds the loop invariant: the contents of each new state, in terms of the old states."""
 
     def values_in(owner: Carried, region: Term, term: Term, there: Term) -> list[Term] | None:
         at = _anywhere(elements, owner)
@@ -91,7 +91,7 @@ def _invariant(
 
 
 def _padded_regions(old: Sequence[Term], new: Sequence[Term]) -> list[Term]:
-    """All of the padding, and for each padded dim the part that lies beside real elements."""
+    """Conditions on `axes` for all of the padding, and for the border of each padded dim."""
     indices = axes(len(old))
     padded = [dim for dim in range(len(old)) if old[dim] is not new[dim]]
     is_padding = negation(inside(indices, old))

@@ -1,4 +1,4 @@
-"""All that a proof takes for granted about arithmetic on data, besides the values of constants.
+"""The laws of arithmetic that a proof may use on data. Constants are folded apart from these.
 
 An op is named without its dialect. A test has the solver check each entry, in its theories of
 floats and bit vectors. Any NaN counts as equal to any other.
@@ -19,7 +19,7 @@ EXACTLY_ASSOCIATIVE = frozenset(
 COMMUTATIVE = EXACTLY_ASSOCIATIVE | {"addf", "mulf", "maxnumf", "minnumf"}
 
 SOFTMAX_ROW = "softmax_row"
-"""Takes one more score into the maximum and the sum of a row of `linalg.softmax`."""
+"""The step that adds one score to the running maximum and sum of a row of `linalg.softmax`."""
 
 NEUTRAL: dict[str, float] = {
     **dict.fromkeys(["addi", "subi", "ori", "xori", "maxui", "shli", "shrsi", "shrui"], 0),

@@ -5,10 +5,11 @@ p = k floordiv 4 and q = k mod 4. Nothing here is trusted: `reductions` checks e
 """
 
 from collections.abc import Sequence
+from itertools import combinations
 
 from padopt.checking.proof import integers
 from padopt.checking.proof.elements import POISON
-from padopt.checking.proof.tensors import substitute, unfolded, update_of
+from padopt.checking.proof.tensors import axes, substitute, unfolded, update_of
 from padopt.checking.proof.terms import ZERO, Term, linear_in, polynomial, variable
 
 _MOST_PAIRS = 400
@@ -16,7 +17,7 @@ _READS = ("argument", "table", "element", "carried", "int")
 
 
 def equations(first: Term, second: Term, counters: frozenset[Term]) -> list[Term]:
-    """Differences of indices that are 0 where the two steps read the same elements."""
+    """Finds terms that are 0 when the two steps read the same elements: differences of indices."""
     inner = variable("inner")
     found: dict[Term, None] = {}
     pairs = [(first, second)]
@@ -63,10 +64,33 @@ def _is_running(term: Term) -> bool:
     return term.kind == "carried" and len(term.args) == 1
 
 
+def packed_layout(
+    plain: Sequence[Term], packed: Sequence[Term], shape: Sequence[Term]
+) -> list[Term] | None:
+    """Guesses the plain indices of any element of a packed tensor, in terms of its `axes`.
+
+    `plain` and `packed` are the indices of one element in both layouts. Each plain index is taken
+    to be `outer * tile + inner` for two dims of the packed `shape`, or else one packed index.
+    """
+    names, unused, layout = axes(len(packed)), list(range(len(packed))), []
+    for index in plain:
+        splits = [
+            (outer, inner)
+            for outer, inner in combinations(unused, 2)
+            if index is packed[outer] * shape[inner] + packed[inner]
+        ]
+        dims = next(iter([*splits, *[(dim,) for dim in unused if index is packed[dim]]]), None)
+        if dims is None:
+            return None
+        layout.append(integers.linearized([names[d] for d in dims], [shape[d] for d in dims]))
+        unused = [dim for dim in unused if dim not in dims]
+    return layout
+
+
 def solved(
     differences: Sequence[Term], unknowns: Sequence[Term], others: Sequence[Term]
 ) -> dict[Term, Term]:
-    """The counters of one nest, outermost first, in terms of the `others` of another."""
+    """Solves `equations` for one nest's counters, outermost first, in terms of another nest's."""
     solution: dict[Term, Term] = {}
     remaining = list(differences)
     while solutions := [x for x in (_digits(d, unknowns) for d in remaining) if x]:

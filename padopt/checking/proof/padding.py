@@ -16,11 +16,11 @@ _DEEPEST_UNFOLDING = 24
 _WORK_PER_STEP = 100
 
 Values = list[Term] | None
-"""All that an element can be, each independent of any index; None if that is not known."""
+"""The values that an element can have, none of which depends on an index; None if unknown."""
 
 
 class Padding:
-    """Each method takes `known`, a condition that says which elements are meant."""
+    """Finds the possible values of elements. `known` is a condition on their indices."""
 
     def __init__(self, solver: Solver, assumed: set[str], *, is_finite: bool) -> None:
         self.solver, self.assumed, self.is_finite = solver, assumed, is_finite
@@ -29,7 +29,7 @@ class Padding:
         self._all_defined: dict[Tensor, bool] = {}
 
     def leaves_unchanged(self, update: Term, so_far: Term, known: Term) -> bool:
-        """Whether an update gives `so_far` again."""
+        """Whether a step of a reduction leaves the accumulator, `so_far`, as it is."""
         if update is so_far or self.solver.is_impossible(known):
             return True
         match update.kind:
@@ -70,7 +70,7 @@ class Padding:
         return True
 
     def without_neutral(self, term: Term, known: Term) -> Term:
-        """The `x` of `x op c`, if `c` is exactly neutral wherever `known` holds; else the term."""
+        """Simplifies `x op c` to `x`, if `c` is exactly neutral wherever `known` holds."""
         if term.kind != "apply" or not term.payload.is_plain:
             return term
         neutral = laws.neutral_value(term.payload.name, term.payload.width)
@@ -125,7 +125,7 @@ class Padding:
         return found
 
     def _sides(self, choice: Term, known: Term) -> list[Term]:
-        """The sides that a select may take. There are none if it may give poison instead."""
+        """The operands that a select may choose, or none if its condition may be poison."""
         condition, then, otherwise = choice.args
         truths = [value_of(value) for value in self.values(condition, known) or [POISON]]
         if None not in truths:
@@ -149,7 +149,7 @@ class Padding:
         ]
 
     def _absorbed(self, operator: Operator, operands: tuple[Term, ...], known: Term) -> Values:
-        """The values of an op, if one operand decides them."""
+        """The values of an op that has an absorbing operand, such as the 0 of `x * 0`."""
         absorbing = laws.ABSORBING.get(operator.name)
         may_be_zero = self.is_finite and operator.name == laws.ZERO_IF_FINITE
         if absorbing is None and not may_be_zero:
@@ -172,7 +172,7 @@ class Padding:
         return all(number is not None and math.isfinite(number) for number in numbers)
 
     def _reachable(self, fold: Term, known: Term) -> Values:
-        """The start of a fold, and all that any number of updates make of it."""
+        """The values that a fold can have after any number of steps."""
         if (starts := self.values(fold.args[1], known)) is None:
             return None
         counter, inside = self._in_fold(fold, known)
@@ -185,7 +185,7 @@ class Padding:
         return reached
 
     def _first_or_last(self, loop: Term, known: Term) -> Values:
-        """An element after a loop is its start, or what an iteration yields from any state."""
+        """The values of a loop's result: its initial value, or what any iteration may yield."""
         counter, inside = self._in_fold(loop, known)
         ranks = loop.payload[1]
         states = [variable("padding", self._folds, n, kind="state") for n in range(len(ranks))]
@@ -195,7 +195,7 @@ class Padding:
         return self._union([(known, start.at(indices)), (inside, last.at(indices))])
 
     def _in_fold(self, fold: Term, known: Term) -> tuple[Term, Term]:
-        """A new counter for a fold or a loop, and what is known in its iterations."""
+        """Makes a counter for a fold or a loop, and adds its range to `known`."""
         self._folds += 1
         counter = variable("padding", self._folds)
         return counter, both(known, in_range(counter, fold.args[0]))

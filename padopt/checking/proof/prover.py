@@ -1,35 +1,39 @@
-"""The proof for one function: against its last version at once, or else pass by pass."""
+"""Proves one function: first against its last version, and if that fails, pass by pass."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 import padopt.checking.proof.ops  # noqa: F401 (declares what each op means)
 from padopt.checking.changes import structure
 from padopt.checking.outcomes import CheckOptions, Versions
-from padopt.checking.proof import elements, integers, laws
+from padopt.checking.proof import assertions, elements, integers, laws
 from padopt.checking.proof.definedness import Definedness
-from padopt.checking.proof.execution import Execution, Symbolic, require_modelled
+from padopt.checking.proof.execution import WORK_PER_OP, Execution, Symbolic, require_modelled
 from padopt.checking.proof.integers import TRUE, both, negation
 from padopt.checking.proof.refinement import Refinement
 from padopt.checking.proof.solver import OutOfEffort, Solver
 from padopt.checking.proof.tables import Constants
 from padopt.checking.proof.tensors import Tensor
 from padopt.checking.proof.terms import Term, number, parameter, term_scope
+from padopt.checking.proof.vacuity import why_vacuous
 from padopt.interpreter.calling import parameters
 from padopt.interpreter.formats import IntegerFormat, format_of
 from padopt.interpreter.functions import with_callees
 from padopt.interpreter.traps import Stop
-from padopt.ir import DYNAMIC, Operation, SymbolTables, TensorType, Value
+from padopt.ir import DYNAMIC, Operation, SymbolRefAttr, SymbolTables, TensorType, Value
 
 BUDGET = 1_500_000
 """The most work for the proof of a kernel, in units of z3's `rlimit`."""
 _BUDGET_PER_OP = 5_000
 _BUDGET_FOR_WITNESSES = 300_000
+_BUDGET_FOR_VACUITY = 500_000
 _MOST_SUSPICIONS = 6
 
 Witness = list[tuple[int, ...]]
 """For each argument: the shape of a tensor, the value of an integer, or nothing for a float."""
+_Steps = Sequence[tuple[str, Operation]]
+"""Versions of a function, each with its label."""
 
 
 class Proved(NamedTuple):
@@ -39,7 +43,7 @@ class Proved(NamedTuple):
 class Unproved(NamedTuple):
     reason: str
     op: Operation | None = None
-    """Where the proof stopped."""
+    """The op at which the proof stopped."""
     witnesses: Sequence[Witness] = ()
     """Small inputs on which the functions may differ. Only a run can tell if they do."""
 
@@ -58,7 +62,10 @@ class _Version(NamedTuple):
 def prove(
     versions: Versions, options: CheckOptions, *, with_witnesses: bool = True
 ) -> Proved | Unproved:
-    """Proves that wherever `versions.old` is defined, `versions.new` is too, and gives the same."""
+    """Proves that wherever `versions.old` is defined, `versions.new` is too, and gives the same.
+
+    Wherever `versions.old` stops at an assertion, `versions.new` must stop at one too.
+    """
     with term_scope():
         proof = _Proof(versions, options)
         outcome = proof.solver.interruptibly(proof.outcome)
@@ -72,14 +79,17 @@ class _Proof:
         self.versions = versions
         self.steps = _changes(versions)
         size = sum(1 for _, function in self.steps for _ in function.walk())
+        needed = with_callees(versions.old, SymbolTables())
+        self.has_assertions = any(op.name == "cf.assert" for x in needed for op in x.walk())
+        # Assertions are compared in a run of their own.
+        budget = (BUDGET + _BUDGET_PER_OP * size) * (1 + self.has_assertions)
         report = options.progress or (lambda name, share: None)
-        self.solver = Solver(
-            BUDGET + _BUDGET_PER_OP * size, lambda share: report(versions.name, share)
-        )
+        self.solver = Solver(budget, lambda share: report(versions.name, share))
         self.assumed: set[str] = set()
         self.definedness = Definedness(self.solver, options.assumptions)
         self.refinement = Refinement(self.solver, self.assumed, is_finite=options.finite)
         self.arguments: list[Symbolic] = []
+        self.original_results: list[Tensor] = []
         self.latest: Execution | None = None
 
     def outcome(self) -> Proved | Unproved:
@@ -97,19 +107,34 @@ class _Proof:
         return Proved([laws.NO_OVERFLOW, *sorted(self.assumed), *dict.fromkeys(asserted)])
 
     def _prove(self) -> None:
+        if _inlined_size(self.versions.old, SymbolTables(), {}) * WORK_PER_OP > self.solver.budget:
+            raise _Stuck("with its calls inlined, it is too large for the proof's budget", None)
         self.arguments = [self._argument(value) for value in parameters(self.versions.old)]
-        is_proved = False
-        if len(self.steps) > 1:
-            # One comparison is less work than one for each pass, but a harder one.
-            budget, self.solver.budget = self.solver.budget, self.solver.budget // 3
-            with suppress(_Stuck, Stop, OutOfEffort):
-                self._follow(self.steps[-1:])
-                is_proved = True
-            self.solver.budget = budget
-        if not is_proved:
-            self._follow(self.steps)
+        if self.has_assertions:
+            # This comes first, since the other comparison assumes that the assertions hold.
+            self._at_once_or_by_pass(self._compare_assertions)
+        self._at_once_or_by_pass(self._compare_results)
         if self.solver.is_impossible(TRUE):
             raise _Stuck("there is no input on which the original is defined", None)
+        tensors = [x for x in self.arguments if isinstance(x, Tensor)]
+        self.solver.budget = self.solver.work + _BUDGET_FOR_VACUITY
+        # The proof itself is complete. Running the function afterwards is a second guard.
+        with suppress(OutOfEffort, RecursionError):
+            if reason := why_vacuous(self.solver, tensors, self.original_results):
+                raise _Stuck(reason, None)
+
+    def _at_once_or_by_pass(self, compare: Callable[[_Steps], None]) -> None:
+        """Compares the original with the last version, and if that fails, each with the next."""
+        if len(self.steps) > 1:
+            # One comparison is less work than one for each pass, but a harder one.
+            solver, budget = self.solver, self.solver.budget
+            solver.budget = solver.work + (budget - solver.work) // 3
+            try:
+                with suppress(_Stuck, Stop, OutOfEffort):
+                    return compare(self.steps[-1:])
+            finally:
+                solver.budget = budget
+        return compare(self.steps)
 
     def _argument(self, value: Value) -> Symbolic:
         n, type_ = value.index, value.type
@@ -125,10 +150,26 @@ class _Proof:
         self.solver.assume(integers.at_most(parameter(n), format_.highest))
         return elements.integer(parameter(n))
 
-    def _follow(self, steps: Sequence[tuple[str, Operation]]) -> None:
+    def _compare_assertions(self, steps: _Steps) -> None:
+        """Shows that each version stops at an assertion wherever the one before it does."""
+        constants = Constants()
+        old = self._run(self.versions.old, constants).run.obligations
+        for label, function in steps:
+            new = self._run(function, constants).run.obligations
+            with self.solver.scope():
+                lost = assertions.first_lost(self.solver, old, new)
+            if lost is not None:
+                before = [x.formula for x in old[: old.index(lost)] if not x.formula.free]
+                self.refinement.suspect(both(*before, lost.path, negation(lost.condition)))
+                reason = f"it was not shown to stop {label} wherever an assertion failed before"
+                raise _Stuck(reason, lost.op)
+            old = new
+
+    def _compare_results(self, steps: _Steps) -> None:
         """Shows that each version refines the one before it."""
         constants = Constants()
         old = self._run(self.versions.old, constants)
+        self.original_results = old.results
         self.definedness.assume(old.run.obligations)
         for label, function in steps:
             new = self._run(function, constants)
@@ -165,7 +206,7 @@ class _Proof:
         raise _Stuck(f"{subject} {label} was not shown to give what the original does", op)
 
     def witnesses(self) -> list[Witness]:
-        """The smallest inputs that meet the first and the last suspicions."""
+        """The smallest inputs under which the first few and the last few comparisons failed."""
         parts = [x.shape if isinstance(x, Tensor) else x.args for x in self.arguments]
         unknowns = [term for part in parts for term in part]
         suspicions = list(dict.fromkeys(self.refinement.suspicions))
@@ -183,6 +224,18 @@ class _Proof:
 
 def _has_elements(tensor: Tensor) -> Term:
     return integers.all_of(integers.less(0, size) for size in tensor.shape)
+
+
+def _inlined_size(function: Operation, symbols: SymbolTables, sizes: dict[Operation, int]) -> int:
+    """Counts the ops of a function, and those of each callee once for each call."""
+    if function not in sizes:
+        sizes[function] = size = 0  # This ends a recursion.
+        for op in function.walk():
+            name = op.attributes.get("callee")
+            callee = symbols.lookup(op, name.path) if isinstance(name, SymbolRefAttr) else None
+            size += 1 + (_inlined_size(callee, symbols, sizes) if callee else 0)
+        sizes[function] = size
+    return sizes[function]
 
 
 def _changes(versions: Versions) -> list[tuple[str, Operation]]:

@@ -1,11 +1,11 @@
-"""The verdict of `--prove` on one function: a proof, a difference that was run, or neither."""
+"""Gives the verdict of `--prove` on one function: proved, shown to differ by a run, or neither."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from padopt.checking.input_spec import ArgumentSpec
-from padopt.checking.outcomes import DIFFERENT, EQUAL, CheckOptions, Versions, undecided
+from padopt.checking.outcomes import DIFFERENT, EQUAL, CheckOptions, Versions, equivalent, undecided
 from padopt.checking.proof.prover import Proved, Witness, prove
 from padopt.checking.sampling.verdicts import FunctionCheck
 from padopt.diagnostics import Diagnostic, Note
@@ -16,12 +16,16 @@ _SHARE_FOR_A_WITNESS = 0.05
 
 
 def proof_verdict(versions: Versions, options: CheckOptions, sampling: FunctionCheck) -> Diagnostic:
-    """`sampling` is the check without `--prove`, which is made if there is no proof."""
+    """Tries a proof, and then runs `sampling`: briefly after a proof, and in full without one."""
     outcome = prove(versions, options)
     if isinstance(outcome, Proved):
-        message = f"{versions.name} is proved to compute the same for all sizes and data"
+        # A proof says nothing where its assumptions fail, and they may fail on every input.
+        if objection := sampling.objection_to_a_proof():
+            return objection
         note = Note(f"assuming that {'; '.join(outcome.assumptions)}")
-        return Diagnostic("remark", EQUAL, message, versions.old.location, (note,))
+        return equivalent(
+            versions.old, "is proved to compute the same for all sizes and data", note
+        )
     budget = int(sampling.budget * _SHARE_FOR_A_WITNESS)
     for witness in outcome.witnesses:
         replay = FunctionCheck(versions, [_as_input(witness, versions.old)], options, budget)
@@ -37,7 +41,7 @@ def proof_verdict(versions: Versions, options: CheckOptions, sampling: FunctionC
 
 
 def _as_input(witness: Witness, function: Operation) -> Sequence[ArgumentSpec]:
-    """The sizes and integers of a witness. The data is left to the search."""
+    """Turns a witness into a test input of its sizes and integers. Sampling chooses the data."""
     specs = []
     for numbers, value in zip(witness, parameters(function), strict=True):
         if isinstance(value.type, TensorType):

@@ -21,7 +21,7 @@ _MOST_PEELED_PARTS = 6
 
 
 class Elements(Protocol):
-    """What the comparison of loops needs from the comparison of elements."""
+    """The part of `Refinement` that the comparisons of folds and loops use."""
 
     solver: Solver
     padding: Padding
@@ -56,19 +56,19 @@ class _Pairing(NamedTuple):
 
     @property
     def holds(self) -> Term:
-        """Which iterations of the new step have a partner."""
-        # A padded tile may reach into the next one, which then has the better claim.
+        """The condition that an iteration of the new step has a partner in the old one."""
+        # The padding of a tile may overlap the next tile. Only the next tile gets the partner.
         is_inverse = _undoes(self.to_new, self.to_old)
         return both(self.new.guard, substitute(self.old.guard, self.to_old), is_inverse)
 
     @property
     def covers(self) -> Term:
-        """Which iterations of the old step are a partner."""
+        """The condition that an iteration of the old step has a partner in the new one."""
         return both(substitute(self.holds, self.to_new), _undoes(self.to_old, self.to_new))
 
 
 def _undoes(back: dict[Term, Term], forth: dict[Term, Term]) -> Term:
-    """The condition that the counters which `back` gives are those from which `forth` started."""
+    """The condition that `back` is the inverse of `forth` at the current counters."""
     return integers.all_equal([substitute(value, forth) for value in back.values()], list(back))
 
 
@@ -84,7 +84,7 @@ class FoldComparison:
         return self._continues(*self._split(old, known, 0), *self._split(new, known, 0), known, 1)
 
     def _split(self, term: Term, known: Term, part: int) -> tuple[Term, list[_Step]]:
-        """The start of a fold and its steps. Any other term is a start without steps."""
+        """Splits a fold into its initial value and its steps. Any other term has no steps."""
         if term.kind != "fold":
             return term, []
         outset = _Step((), TRUE, term, (number(-part),))
@@ -99,7 +99,11 @@ class FoldComparison:
         known: Term,
         part: int,
     ) -> bool:
-        """If the starts differ, the new one may be an earlier part of a peeled loop."""
+        """Compares two folds that are split into initial values and steps.
+
+        If the initial values differ, the new one may be the result of an earlier part of a peeled
+        loop. Its steps are then put in front of the others.
+        """
         if self.elements.refines(old_start, new_start, known) and self._agree(old, new, known):
             return True
         if not old or part > _MOST_PEELED_PARTS:
@@ -123,7 +127,7 @@ class FoldComparison:
         return self._flattened(inner, known)
 
     def _flattened(self, step: _Step, known: Term) -> list[_Step]:
-        """The step as a sequence of updates that are no loops or branches."""
+        """Flattens the loops and branches inside a step into a sequence of guarded steps."""
         update = step.update
 
         def nth(n: int, part: Term, guard: Term = TRUE) -> _Step:

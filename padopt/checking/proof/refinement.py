@@ -7,7 +7,7 @@ have an element. So a network is proved op by op, whatever its padding holds.
 
 from collections.abc import Sequence
 
-from padopt.checking.proof import elements, integers, laws
+from padopt.checking.proof import elements, integers, laws, matching
 from padopt.checking.proof.elements import POISON, value_of
 from padopt.checking.proof.induction import loop_refines
 from padopt.checking.proof.integers import both, inside, negation
@@ -15,7 +15,7 @@ from padopt.checking.proof.operators import Operator
 from padopt.checking.proof.padding import Padding
 from padopt.checking.proof.reductions import FoldComparison
 from padopt.checking.proof.solver import Solver
-from padopt.checking.proof.tensors import Tensor, unfolded, update_of
+from padopt.checking.proof.tensors import Tensor, axes, substitute, unfolded, update_of
 from padopt.checking.proof.terms import Term, number, variable
 
 _WORK_PER_STEP = 200
@@ -35,7 +35,7 @@ class _Postponed(Exception):
 
 
 class Refinement:
-    """The comparisons of one proof. `known` is always a condition on the terms' variables."""
+    """Compares the elements of one proof. `known` is a condition that their variables satisfy."""
 
     def __init__(self, solver: Solver, assumed: set[str], *, is_finite: bool) -> None:
         self.solver, self.assumed = solver, assumed
@@ -82,7 +82,7 @@ class Refinement:
         self.suspicions.append(condition)
 
     def shows(self, known: Term, claim: Term) -> bool:
-        """Whether a claim holds, without which the functions may differ."""
+        """Proves a claim, or else records its negation as a place to look for a difference."""
         if not (holds := self.solver.proves(known, claim)):
             self.suspect(both(known, negation(claim)))
         return holds
@@ -124,7 +124,10 @@ class Refinement:
         return False
 
     def _compare_without_neutral(self, old: Term, new: Term, known: Term) -> bool:
-        """A product with a tensor of ones is gone from a term, but not if the ones are padded."""
+        """Compares two terms again, without an operand that is neutral where `known` holds.
+
+        `x * 1` is simplified when it is built, but not if the ones come from a padded tensor.
+        """
         a, b = (self.padding.without_neutral(term, known) for term in (old, new))
         return (a, b) != (old, new) and self.refines(a, b, known)
 
@@ -154,9 +157,10 @@ class Refinement:
             if a == b:
                 return True
             in_both = both(inside(old.args, a.shape), inside(old.args, b.shape))
-            of_the_call = integers.all_of(x for x in integers.conjuncts(known) if not x.free)
-            if self.solver.proves(known, in_both) and self._lemma((a, b, of_the_call)):
+            if self.solver.proves(known, in_both) and self._lemma((a, b, _of_the_call(known))):
                 return True
+        if a.rank < b.rank and not b.is_view and self._refines_packed(old, new, known):
+            return True
         if b.is_view:
             return self.refines(old, unfolded(new), known)
         if a.is_view:
@@ -170,6 +174,17 @@ class Refinement:
         finally:
             self._unfoldings -= 1
 
+    def _refines_packed(self, old: Term, new: Term, known: Term) -> bool:
+        """Compares elements by a lemma, where the new tensor is the old one in a packed layout."""
+        a, b = old.payload, new.payload
+        if (layout := matching.packed_layout(old.args, new.args, b.shape)) is None:
+            return False
+        packed = Tensor(b.shape, integers.if_else(inside(layout, a.shape), a.at(layout), POISON))
+        at_new = dict(zip(axes(b.rank), new.args, strict=True))
+        is_same_place = integers.all_equal(old.args, [substitute(x, at_new) for x in layout])
+        applies = both(is_same_place, inside(old.args, a.shape), inside(new.args, b.shape))
+        return self.solver.proves(known, applies) and self._lemma((packed, b, _of_the_call(known)))
+
     def _unrolled(self, old: Term, new: Term, known: Term) -> bool:
         """Compares a short fold, step by step, with a term that is no fold."""
         fold = old if old.kind == "fold" else new
@@ -181,7 +196,7 @@ class Refinement:
         return self.refines(result, new, known) if fold is old else self.refines(old, result, known)
 
     def _is_simplified(self, old: Term, new: Term, known: Term) -> bool:
-        """Whether the terms are alike but for an op that a law or a constant does away with."""
+        """Whether the terms become the same once a law is applied or constants are folded."""
         if old.kind == "apply" and not old.payload.properties:
             operator: Operator = old.payload
             if (other := operator.other_than_neutral(old.args)) is not None:
@@ -198,6 +213,11 @@ class Refinement:
         return values[0] is POISON or values == self.padding.values(new, known)
 
 
+def _of_the_call(known: Term) -> Term:
+    """The part of a condition that depends only on the function's arguments."""
+    return integers.all_of(x for x in integers.conjuncts(known) if not x.free)
+
+
 def _allows(old: Operator, new: Operator) -> bool:
-    """Whether the two are the same op, and the new one takes no liberty that the old does not."""
+    """Whether the two are the same op, and the new one has no flag that the old one lacks."""
     return new.flags <= old.flags and old.without_flags == new.without_flags

@@ -1,4 +1,4 @@
-"""Asks z3 whether conditions on integers can hold. Work is counted, so a verdict repeats."""
+"""Decides conditions on integers with z3. It counts work, not time, so verdicts are repeatable."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
@@ -84,6 +84,16 @@ class Solver:
                 self._solver.add(self._translate(part))
                 self._impossible = {key: True for key, found in self._impossible.items() if found}
 
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        """Forgets, on leaving, the facts that were assumed inside."""
+        outer = set(self._facts), dict(self._impossible)
+        with self._holding(TRUE):
+            try:
+                yield
+            finally:
+                self._facts, self._impossible = outer
+
     def is_impossible(self, condition: Term) -> bool:
         """Whether the condition has been shown never to hold."""
         if condition is FALSE:
@@ -99,7 +109,7 @@ class Solver:
         return self.is_impossible(both(premise, negation(integers.all_of(rest))))
 
     def proves_with(self, premise: Term, claim: Term, universal: Sequence[Term]) -> bool:
-        """`proves`, given more facts, which hold for all values of their variables."""
+        """Like `proves`, with further facts that hold for all values of their variables."""
         with self._holding(both(premise, negation(claim))):
             for fact in universal:
                 names = [self._translate(name) for name in in_order(fact.free)]
@@ -108,7 +118,7 @@ class Solver:
             return bool(self._check() == z3.unsat)
 
     def cases(self, premise: Term, choice: Term) -> list[tuple[Term, Term]]:
-        """The sides that an `if` term may take, each with what is known there."""
+        """Splits an `if` term into its feasible branches, each with its path condition."""
         condition, then, otherwise = choice.args
         if self.proves(premise, condition):
             return [(premise, then)]
@@ -117,12 +127,12 @@ class Solver:
         return [(both(premise, condition), then), (both(premise, negation(condition)), otherwise)]
 
     def only_value(self, premise: Term, term: Term) -> int | None:
-        """The number that an integer is wherever the premise holds, if there is one."""
+        """The value of an integer term, if the premise allows only one."""
         found = self._model(premise, [term])
         return found[0] if found and self.proves(premise, integers.equal(term, found[0])) else None
 
     def smallest(self, condition: Term, unknowns: Sequence[Term]) -> list[int] | None:
-        """Values for the unknowns with which a condition can hold, each in turn nearest to 0."""
+        """Solves a condition for the unknowns, and moves each in turn as close to 0 as it can."""
         condition = both(condition, *[_within(x, _LARGEST_WITNESS) for x in unknowns])
         values = self._model(condition, unknowns)
         for n, unknown in enumerate(unknowns):

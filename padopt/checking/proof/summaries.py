@@ -1,4 +1,4 @@
-"""Turns what one iteration of a loop does into what the whole loop gives.
+"""Computes the results of a whole loop from the effect of one symbolic iteration.
 
     scf.for %i = 0 to %n step 4 iter_args(%t = %start) {
       tensor.insert_slice %tile into %t[%i] [%size] [1]
@@ -20,7 +20,7 @@ from padopt.checking.proof.terms import Term, linear_in, subterms, variable
 from padopt.interpreter.traps import Unsupported
 
 _Summary = Callable[[Term], Tensor]
-"""From a number of iterations to a carried value after so many."""
+"""Takes a number of iterations, and returns the carried value after that many."""
 
 
 class Loop:
@@ -101,7 +101,7 @@ class Loop:
 
 
 def _needed_by(value: Carried, values: dict[Term, Carried]) -> list[Carried]:
-    """The value, and those of `values` on which it depends."""
+    """Lists a carried value, and those of `values` on which its update depends."""
     needed = {value.state: value}
     queue = [value]
     for user in queue:
@@ -113,7 +113,7 @@ def _needed_by(value: Carried, values: dict[Term, Carried]) -> list[Carried]:
 
 
 def _may_change(update: Term, so_far: Term) -> Term:
-    """A condition outside which the update leaves an element as it is."""
+    """A condition that holds wherever the update may change an element."""
     if update is so_far:
         return FALSE
     if update.kind != "if":
@@ -123,7 +123,7 @@ def _may_change(update: Term, so_far: Term) -> Term:
 
 
 def _guesses(may_change: Term, counter: Term) -> Iterator[Term]:
-    """Iterations that might be the only one to write an element, from the offsets of slices."""
+    """Guesses, from the offsets of slices, the one iteration that writes an element."""
     for term in subterms(may_change):
         line = (
             linear_in(term.args[0], counter) if term.kind in ("not_negative", "is_zero") else None

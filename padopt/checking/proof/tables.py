@@ -1,4 +1,4 @@
-"""Dense constants, and the test of whether one is a folded form of an earlier tensor."""
+"""Models dense constants, and recognises one that a pass has folded from an earlier tensor."""
 
 import math
 import operator
@@ -71,7 +71,7 @@ class Constants:
 
 
 def _elements_in_common(tensor: Tensor, data: Data) -> int:
-    """How many elements of the tensor are not poison, if each is the one in `data`; else 0."""
+    """Counts the tensor's defined elements, or gives 0 if any of them differs from `data`."""
     grid = np.indices(data.shape, sparse=True)
     try:
         with np.errstate(all="ignore"):
@@ -89,7 +89,7 @@ def _bits(data: Any) -> Data:
 
 
 class _Evaluation:
-    """Computes terms that only move constants, for arrays of values of their variables."""
+    """Evaluates, on whole arrays of indices, terms that only copy constants."""
 
     def __init__(self, variables: Mapping[Term, Any]) -> None:
         self._integers = dict(variables)

@@ -26,7 +26,7 @@ def axes(rank: int) -> list[Term]:
 
 
 class Tensor(NamedTuple):
-    """A shape, and the element at `axes`. Outside the shape, the body means nothing."""
+    """A symbolic tensor: a shape, and a term for the element at `axes` inside that shape."""
 
     shape: tuple[Term, ...]
     body: Term
@@ -56,7 +56,7 @@ class Tensor(NamedTuple):
 
 
 def named(tensor: Tensor) -> Tensor:
-    """The same tensor, with elements that refer to it instead of repeating its body.
+    """Returns the same tensor, with elements that refer to it instead of repeating its body.
 
     Terms then stay small however long a function is, and a fact about the tensor is proved once.
     """
@@ -72,7 +72,7 @@ def unfolded(element: Term) -> Term:
 
 
 def spelt_out(root: Term) -> Term:
-    """The term with a few levels of elementwise tensors unfolded, for the solver to see into."""
+    """Inlines a few levels of named elementwise tensors, so that the solver sees their values."""
 
     @cache
     def visit(term: Term, depth: int) -> Term:
@@ -91,7 +91,7 @@ def spelt_out(root: Term) -> Term:
 
 
 def _by_cases(build: Callable[..., Term], operands: Sequence[Term]) -> Term:
-    """An op on its operands, split at the edge of their padding so that constants fold there."""
+    """Applies an op to both branches of its padded operands, so that it folds on the padding."""
     condition = next((x.args[0] for x in operands if x.kind == "if"), None)
     if condition is None:
         return build(*operands)
@@ -103,7 +103,7 @@ def _by_cases(build: Callable[..., Term], operands: Sequence[Term]) -> Term:
 
 
 Replacements = Mapping[Term, Term | Tensor]
-"""For an integer variable, an integer. For a state, another state or the tensor that it holds."""
+"""Maps an integer variable to an integer, and a state to another state or to a tensor."""
 
 _CONSTRUCTORS: dict[str, Callable[..., Term]] = {
     "product": lambda *factors: product(factors),
@@ -120,7 +120,7 @@ _CONSTRUCTORS: dict[str, Callable[..., Term]] = {
 
 
 def substitute(root: Term, replacements: Replacements) -> Term:
-    """The term with all the replacements made at once, and simplified again."""
+    """Makes all the replacements at once, and simplifies the result."""
     changes = {old: new for old, new in replacements.items() if old in root.free and old is not new}
     done: dict[Term, Term] = {old: new for old, new in changes.items() if isinstance(new, Term)}
 
@@ -188,7 +188,7 @@ def fold(trips: Term, start: Term, update: Term, counter: Term, state: Term) -> 
 
 
 def update_of(term: Term, counter: Term, so_far: Term) -> Term:
-    """What one iteration of a fold makes of an element."""
+    """The result of step `counter` of a fold, when its accumulator is `so_far`."""
     own_counter, own_state = _bound(*term.payload)
     return substitute(term.args[2], {own_counter: counter, own_state: Tensor((), so_far)})
 
@@ -202,7 +202,7 @@ class Carried(NamedTuple):
 
 
 def loop(trips: Term, counter: Term, values: Sequence[Carried]) -> Tensor:
-    """The first of the values, after the loop."""
+    """Builds the `loop` term for the final contents of the first carried value."""
     ranks = tuple(value.start.rank for value in values)
     parts = [part for x in values for part in (*x.start.shape, x.start.body, x.update)]
     level = 1 + max(part.height for part in [trips, *parts])
@@ -218,7 +218,7 @@ def loop(trips: Term, counter: Term, values: Sequence[Carried]) -> Tensor:
 
 
 def values_of(term: Term, counter: Term, states: Sequence[Term]) -> list[Carried]:
-    """What a `loop` term carries. The term must not itself depend on `axes`."""
+    """Takes a `loop` term apart into its carried values. The term must not depend on `axes`."""
     level, ranks = term.payload
     names = dict(zip(_bound(level, ranks), [counter, *states, *axes(max(ranks))], strict=True))
     parts = iter(substitute(arg, names) for arg in term.args[1 + ranks[0] :])

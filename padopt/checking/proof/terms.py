@@ -21,7 +21,7 @@ class Term:
     def __init__(self, kind: str, payload: Any, args: tuple["Term", ...], serial: int) -> None:
         self.kind, self.payload, self.args = kind, payload, args
         self.serial = serial
-        """The order of creation, by which operands are sorted so that a verdict repeats."""
+        """The order of creation. Operands are sorted by it, so that verdicts are repeatable."""
         self.free: frozenset[Term] = frozenset().union(*[arg.free for arg in args])
         """The variables that the term depends on."""
         self.height: int = max([arg.height for arg in args], default=0)
@@ -57,7 +57,7 @@ _IN_USE = Lock()
 
 
 def make(kind: str, payload: Hashable = None, args: Iterable[Term] = ()) -> Term:
-    """The one term with these parts, as they are."""
+    """Returns the interned term with these parts, without simplifying it."""
     key = (kind, payload, tuple(args))
     if (term := _TERMS.get(key)) is None:
         term = _TERMS[key] = Term(*key, serial=len(_TERMS))
@@ -81,7 +81,7 @@ def in_order(terms: Iterable[Term]) -> list[Term]:
 
 
 def subterms(root: Term) -> Iterator[Term]:
-    """Each distinct term in `root`, parents first."""
+    """Yields each distinct term in `root`, parents first."""
     seen, stack = set(), [root]
     while stack:
         if (term := stack.pop()) not in seen:

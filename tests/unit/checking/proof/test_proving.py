@@ -194,10 +194,11 @@ def test_a_carried_tensor_that_grows_is_not_taken_to_keep_its_shape():
 
 
 def test_an_op_that_is_not_modelled_is_named_with_status_4():
-    loop = """%r = scf.while (%a = %x) : (f32) -> f32 {
-        %no = arith.constant false
-        scf.condition(%no) %a : f32
-      } do { ^bb0(%b: f32): scf.yield %b : f32 }"""
+    loop = """%yes = arith.constant true
+      %no = arith.constant false
+      %r = scf.while (%a = %x, %again = %yes) : (f32, i1) -> f32 {
+        scf.condition(%again) %a : f32
+      } do { ^bb0(%b: f32): scf.yield %b, %no : f32, i1 }"""
     same = scalar("%r = arith.maximumf %x, %x : f32")
     outcome = proving(same, other=scalar(loop))
     assert outcome.status is Status.UNDECIDED
