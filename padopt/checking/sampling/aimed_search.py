@@ -158,7 +158,9 @@ class AimedSearch:
         )
         self.trials.work += min(changed.work, self.trials.work_left / 2)
         for miss in changed.near_misses:
-            attempts = [x for probe in miss.probes for x in self._aims.probed(base, probe)]
+            attempts = [
+                x for probe in miss.probes for x in self._aims.probed(base, probe, is_thorough=True)
+            ]
             sources = {origin_of(leaf.source) for leaf in miss.probes[0].leaves if leaf.source}
             is_direct = len(sources & {*self.space.parameters}) == len(miss.probes[0].leaves)
             unclear, tried = len(self._tester.noisy) + self._tester.runs_over_budget, 0
@@ -172,5 +174,7 @@ class AimedSearch:
             # Without a reduction to hide it, a fault in direct reach of the arguments would show.
             if not (is_direct and is_clear) or self._tester.has_reduced:
                 self.near_misses.append(miss)
-        probed = (x for probe in changed.probes for x in self._aims.probed(base, probe))
+        probed = (
+            x for probe in changed.probes for x in self._aims.probed(base, probe, is_thorough=False)
+        )
         yield from self._affordable(probed, 2)

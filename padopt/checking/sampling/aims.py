@@ -203,8 +203,11 @@ class Aims:
         for seed in range(1, 40):
             yield Attempt(base.with_kind("wide")._replace(seed=base.seed + seed))
 
-    def probed(self, base: TestInput, probe: Probe) -> Iterator[Attempt]:
-        """Gives the leaves of an expression the values of a probe, as far as arguments can."""
+    def probed(self, base: TestInput, probe: Probe, *, is_thorough: bool) -> Iterator[Attempt]:
+        """Gives the leaves of an expression the values of a probe, as far as arguments can.
+
+        With `is_thorough`, a leaf that is computed is also sought through each argument in turn.
+        """
         space, keep, indirect = self.space, None, []
         for leaf, number in zip(probe.leaves, probe.numbers, strict=True):
             assert leaf.source is not None
@@ -219,7 +222,7 @@ class Aims:
             return
         if not indirect or base.planted or keep is not None:
             yield Attempt(base, keep, repairs=keep is not None)
-        for format_, number in indirect[:1]:
+        for format_, number in indirect[:1] if is_thorough else ():
             # If all else is zero, the result of a layer is its bias or its initial value.
             for n in space.filled[::-1][:_MOST_ARGUMENTS]:
                 if (
