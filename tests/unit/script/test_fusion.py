@@ -309,7 +309,7 @@ def test_fusion_goes_on_above_a_pad_and_the_handle_holds_no_guard(name):
     assert_same(PADDED, after)
 
 
-def by_run_time_tiles(size, is_carried, length="(8 - i * n, n)"):
+def by_run_time_tiles(size, is_carried):
     source, init, last = ("%out", "%p", "%x") if is_carried else ("%p", "%x", "%p")
     return f"""func.func @main(%x: T, %y: T, %given: index) -> (T, T) {{
       %some = affine.max affine_map<()[n] -> (n, 1)>()[%given]
@@ -317,7 +317,7 @@ def by_run_time_tiles(size, is_carried, length="(8 - i * n, n)"):
       %count = affine.apply affine_map<()[n] -> (8 ceildiv n)>()[{size}]
       %r = scf.forall (%i) in (%count) shared_outs(%out = {init}) -> (T) {{
         %at = affine.apply affine_map<(i)[n] -> (i * n)>(%i)[{size}]
-        %length = affine.min affine_map<(i)[n] -> {length}>(%i)[{size}]
+        %length = affine.min affine_map<(i)[n] -> (8 - i * n, n)>(%i)[{size}]
         %part = tensor.extract_slice {source}[%at] [%length] [1] : T to tensor<?xf32>
         scf.forall.in_parallel {{
           tensor.parallel_insert_slice %part into %out[%at] [%length] [1] : tensor<?xf32> into T
