@@ -82,7 +82,7 @@ def test_a_window_is_not_sliced_outside_a_loop_that_may_not_run():
     assert_same(text, padopt.to_text(module), [[(5, 1), (2, 2), (4, 3)], [(1, 1), (2, 2), (4, 0)]])
 
 
-def test_equal_slices_in_two_branches_are_not_merged():
+def test_a_fill_is_fused_into_the_branch_of_each_pad():
     def pad(result):
         return f"""{result} = tensor.pad %a low[5] high[5] {{
         ^bb0(%i: index):
@@ -99,3 +99,19 @@ def test_equal_slices_in_two_branches_are_not_merged():
     module, _ = tiled(text, "2 op=linalg.add fuse=true")
     assert depths(module)["fill"] == [1, 1]
     assert_same(text, padopt.to_text(module), [[(3,), (13,), 2.0]])
+
+
+def test_of_two_equal_slices_the_earlier_one_gets_the_tile():
+    text = """func.func @main(%x: S, %w: tensor<6x4xf32>, %v: f32) -> S {
+      %a = linalg.abs ins(%x : S) outs(%x : S) -> S
+      %wide = tensor.pad %a low[0, 0] high[0, 2] {
+      ^bb0(%i: index, %j: index):
+        tensor.yield %v : f32
+      } : S to tensor<4x6xf32>
+      %p = linalg.matmul ins(%wide, %w : tensor<4x6xf32>, tensor<6x4xf32>) outs(%x : S) -> S
+      %r = linalg.add ins(%p, %a : S, S) outs(%p : S) -> S
+      return %r : S
+    }""".replace("S", "tensor<4x4xf32>")
+    module, _ = tiled(text, "m=2 fuse=true")
+    assert depths(module)["abs"] == [1]
+    assert_same(text, padopt.to_text(module), [[(4, 4), (6, 4), 2.0]])
