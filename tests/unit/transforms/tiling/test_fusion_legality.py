@@ -52,7 +52,8 @@ def test_a_consumer_that_needs_other_tiles_stays(maps):
 
 
 def test_a_consumer_that_cannot_be_tiled_stays():
-    consumer = f"""%r = linalg.generic {{iterator_types = ["parallel", "parallel"], indexing_maps = [
+    consumer = f"""%r = linalg.generic {{iterator_types = ["parallel", "parallel"],
+        indexing_maps = [
         affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i mod 3, j)>,
         affine_map<(i, j) -> (i, j)>]}} ins(%p, %x : {T}, {T}) outs(%empty : {T}) {{
     ^bb0(%a: f32, %b: f32, %out: f32):
