@@ -6,6 +6,7 @@ import pytest
 
 import padopt
 from padopt.ir import Block, TensorType, op_class
+from tests.support.equivalence import assert_equivalent
 from tests.support.programs import layers, linalg_op, lowerable, tensor_chain, tiled_nest
 from tests.support.rewrites import flags_that_rewrite, program_rewritten_by
 from tests.support.scripts import match, rewritten, run_text
@@ -128,3 +129,28 @@ def test_a_script_sees_the_real_producer_and_consumer():
     )
     text = rewritten(body, CYCLE)
     assert "linalg.matmul {producer}" in text and "linalg.exp {consumer}" in text
+
+
+def with_blocks_in_reverse(text):
+    """The function with its ops in a chain of blocks, each written before its predecessor."""
+    module = padopt.parse(text)
+    body = next(op for op in module.walk() if op.is_function).regions[0]
+    entry = previous = body.block
+    ops = entry.ops
+    for op in ops:
+        op.detach()
+    for start in range(0, len(ops), 3):
+        body.append(block := Block(ops=ops[start : start + 3]))
+        previous.insert(branch := op_class("cf.br")())
+        branch.successors, previous = (block,), block
+    body.blocks[1:] = reversed(body.blocks[1:])
+    return padopt.to_text(module)
+
+
+@pytest.mark.parametrize(("case", "flag"), list(enumerate(GENERATORS)))
+def test_a_block_may_be_written_before_the_one_that_dominates_it(case, flag):
+    program = program_rewritten_by(GENERATORS[flag], case, flag)
+    text = with_blocks_in_reverse(program.text)
+    assert_equivalent(
+        text, flag, "--propagate-padding", "--fold-constants", inputs=program.inputs[:1]
+    )
