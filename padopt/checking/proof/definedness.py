@@ -41,7 +41,7 @@ class Definedness:
             if formula in self._valid:
                 continue
             message = self._assumptions.get(op.attributes.get("msg"))
-            if message is not None and op.name == "cf.assert" and not formula.free:
+            if message is not None and obligation.is_assertion and not formula.free:
                 self.solver.assume(formula)
                 self.asserted.append(message)
             elif not self.proves(obligation):

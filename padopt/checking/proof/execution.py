@@ -55,11 +55,8 @@ class Obligation(NamedTuple):
     """The condition in words, to follow "it was not shown that"."""
     nest: int = 0
     """A number that the obligations of one outermost loop share, or 0 outside all loops."""
-
-    @property
-    def is_assertion(self) -> bool:
-        """Whether a failure stops the program, and is not undefined behaviour."""
-        return self.op.name == "cf.assert" and self.condition.kind != "is_defined"
+    is_assertion: bool = False
+    """Whether a failure stops the program, and is not undefined behaviour."""
 
     @property
     def formula(self) -> Term:
@@ -160,11 +157,13 @@ class Execution:
         self.computed.append((value.shaped_type.element, tensor))
         return tensor
 
-    def require(self, condition: Term, what: str) -> None:
+    def require(self, condition: Term, what: str, *, is_assertion: bool = False) -> None:
         """Records that the running op traps unless the condition holds."""
         nest = self._nests if self.counters else 0
         for part in integers.conjuncts(condition):
-            self.obligations.append(Obligation(self.op, self.counters, self.path, part, what, nest))
+            self.obligations.append(
+                Obligation(self.op, self.counters, self.path, part, what, nest, is_assertion)
+            )
 
     def require_sizes(self, sizes: Sequence[Term]) -> None:
         self.require(integers.all_of(map(integers.not_negative, sizes)), "no size is negative")

@@ -220,9 +220,8 @@ def _execute_region(run: Execution, op: Operation) -> list[Any]:
 
 @means("cf.assert")
 def _assert(run: Execution, op: Operation, condition: Term) -> list[Any]:
-    run.require(
-        integers.both(elements.is_defined(condition), elements.is_true(condition)), "it holds"
-    )
+    run.require(elements.is_defined(condition), "its condition is initialised and not poison")
+    run.require(elements.is_true(condition), "it holds", is_assertion=True)
     return []
 
 

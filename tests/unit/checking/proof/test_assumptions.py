@@ -74,6 +74,10 @@ LOST = {
     "weakened": ([check("%below")], [check("%at_most")]),
     "with the read that it guards": ([*BOUNDS, READ], [READ]),
     "after the read that it guards": ([*BOUNDS, READ], [READ, *BOUNDS]),
+    "for one on poison": (
+        [check("%small")],
+        ["%p = ub.poison : i1", "%c = arith.select %small, %small, %p : i1", check("%c")],
+    ),
     "under a branch": ([check("%small")], [f"scf.if %flag {{\n{check('%small')}\n}}"]),
     "from a branch": ([f"scf.if %flag {{\n{check('%small')}\n}}"], []),
     "into a loop that may not run": ([check("%below")], [loop(check("%below"))]),

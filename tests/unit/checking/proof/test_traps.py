@@ -206,7 +206,11 @@ def test_the_obligations_fail_exactly_where_the_interpreter_traps(ops):
 def test_an_op_that_may_trap_can_be_dropped_but_not_added(ops):
     assert any(traps_of(ops).values())
     assert not is_proved(FUNCTION.format(""), FUNCTION.format(ops))
-    assert is_proved(FUNCTION.format(ops), FUNCTION.format("")) or all(traps_of(ops).values())
+    is_dropped = is_proved(FUNCTION.format(ops), FUNCTION.format(""))
+    if "cf.assert" in ops and "%neither" not in ops:
+        assert not is_dropped  # An assertion that fails is not undefined behaviour, and must stay.
+    else:
+        assert is_dropped or all(traps_of(ops).values())
 
 
 def checks_of_the_interpreter():
