@@ -45,11 +45,6 @@ class Pack(RoleOptions, IgnoreOption, Pass):
         # An op whose result nothing reads any more is erased along with an earlier one's pack.
         if op.parent is None or (roles := roles_of(op)) is None:
             return
-        if 0 in op.static_loop_sizes:
-            # LLVM cannot lower the pack or the pad of a tensor with a static size of 0.
-            message = "not packed: the op has no iterations"
-            context.declined(op, Declined("empty-op", message, hint="remove the op"))
-            return
         options = contractions.options_by_role(op, roles, self.by_role)
         if not options.tiles:
             message = "not packed: only image dims have a tile size, and a window slides over those"

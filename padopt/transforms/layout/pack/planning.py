@@ -62,6 +62,9 @@ def plan(op: LinalgOp, options: Options, analyses: Analyses) -> Plan | Declined:
     if not op.on_tensors:
         message = "not packed: the op works on memrefs"
         return Declined("not-on-tensors", message, hint="pack before bufferization")
+    if 0 in op.static_loop_sizes:
+        # LLVM cannot lower the pack of a tensor with a static size of 0.
+        return Declined("empty-op", "not packed: the op has no iterations", hint="remove the op")
     tiles, loop_order = options.tiles, options.loop_order or range(len(op.iterators))
     refusal = (
         find_obstacle(op, "packed")
