@@ -21,6 +21,7 @@ from padopt.ir import (
     SymbolTables,
     TensorType,
     Value,
+    VectorType,
 )
 
 MAX_ELEMENTS = 1 << 25
@@ -258,6 +259,7 @@ class Machine:
         try:
             if op.is_unknown:
                 raise Unsupported("padopt does not know it")
+            _require_fixed_vectors(op)
             # Each linalg op has a name of its own, and they all mean the same.
             found = IMPLEMENTATIONS.get(op.name) or IMPLEMENTATIONS.get(
                 op.name.partition(".")[0] + ".*"
@@ -268,6 +270,15 @@ class Machine:
         except Stop as stop:
             stop.op = stop.op or op
             raise
+
+
+def _require_fixed_vectors(op: Operation) -> None:
+    for value in (*op.operands, *op.results):
+        if isinstance(type_ := value.type, VectorType):
+            if type_.scalable:
+                raise Unsupported(f"the size of {type_} is not known")
+            if type_.element_count > MAX_ELEMENTS:
+                raise Unsupported(f"{type_} has more than {MAX_ELEMENTS:,} elements")
 
 
 def last_user(value: Value) -> Operation | None:

@@ -86,7 +86,7 @@ class Rounding:
         total = start + sum_of_products(*factors)
         if not self.is_wide:
             return format_.fit(total)
-        sizes = [np.nan_to_num(abs(part), posinf=0) for part in (start, *factors)]
+        sizes = [np.where(np.isfinite(part), abs(part), 0.0) for part in (start, *factors)]
         magnitude = sizes[0] + sum_of_products(*sizes[1:])
         largest = magnitude.max()
         is_exact = largest <= 2**format_.precision and all(_is_on_grid(x, 0) for x in sizes)
@@ -103,4 +103,4 @@ def _is_negative_zero(data: Data) -> Any:
 def _is_on_grid(data: Data, bits: int) -> bool:
     """Whether every number is a multiple of 2**-bits."""
     scaled = data * 2.0**bits
-    return bool(np.all(scaled == np.rint(scaled)))
+    return bool((scaled == np.rint(scaled)).all())

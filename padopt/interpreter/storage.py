@@ -11,7 +11,7 @@ import numpy as np
 
 from padopt.interpreter.traps import Trap
 from padopt.interpreter.values import Array
-from padopt.ir import ContainerType, Operation, TensorType
+from padopt.ir import ContainerType, Operation, TensorType, VectorType
 
 _VIEWS = frozenset(
     {"tensor.extract_slice", "memref.subview", "memref.memory_space_cast"}
@@ -25,6 +25,7 @@ _FORWARDING = frozenset({"func.call", "cf.br", "cf.cond_br", "cf.switch"})
 _SHAPE_QUERIES = frozenset({"tensor.dim", "tensor.rank", "memref.dim", "memref.rank"})
 _KEEPS_NO_VIEW = frozenset(
     {"tensor.extract", "bufferization.to_buffer", "bufferization.dealloc_tensor"}
+    | {"vector.transfer_read", "vector.gather"}
 )
 """These need no copy of a tensor operand to protect their result from a later write."""
 
@@ -53,7 +54,7 @@ def require_live(array: Array) -> None:
 
 def _written_operands(op: Operation) -> range:
     """The positions of the operands that the op writes to, if they are memrefs."""
-    if op.name in ("memref.store", "affine.store", "memref.copy"):
+    if op.name in ("memref.store", "affine.store", "memref.copy", "vector.transfer_write"):
         return range(1, 2)
     is_writer = op.name.startswith("linalg.") or op.name.endswith("materialize_in_destination")
     first = len(op.inputs) if hasattr(op, "inputs") else 1
@@ -66,6 +67,7 @@ def with_storage_rules(
     """Wraps an op's evaluator, to track its views and to check each access to a buffer."""
     types = op.operand_types
     shaped = [n for n, type_ in enumerate(types) if isinstance(type_, ContainerType)]
+    shaped = [n for n in shaped if not isinstance(types[n], VectorType)]
     if not shaped or op.name in _SHAPE_QUERIES or forwards_operands(op):
         return evaluate
 

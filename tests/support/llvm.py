@@ -30,12 +30,15 @@ needs_llvm = pytest.mark.llvm
 
 LOWERING = [
     "--convert-elementwise-to-linalg",
+    "--lower-vector-mask",
     "--generate-runtime-verification=verbose-level=0",
     # Not `copy-before-write`: with it, LLVM 22 crashes or hangs at random on a call.
     "--one-shot-bufferize=bufferize-function-boundaries allow-return-allocs-from-loops",
     "--convert-bufferization-to-memref",
     "--convert-linalg-to-loops",
     "--scf-forall-to-for",
+    "--lower-vector-multi-reduction",
+    "--convert-vector-to-scf",
     "--expand-strided-metadata",
     "--lower-affine",
     "--arith-expand",

@@ -8,6 +8,7 @@ from padopt.ir import FloatType, Operation, element_of
 _ADDING = (
     *("arith.addf", "arith.subf", "math.fma", "linalg.softmax"),
     *("vector.contract", "vector.multi_reduction", "vector.reduction", "vector.fma"),
+    "vector.outerproduct",
 )
 
 

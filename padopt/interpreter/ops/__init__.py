@@ -12,4 +12,5 @@ from padopt.interpreter.ops import (  # noqa: F401
     softmax,
     structured,
     tensors,
+    vectors,
 )

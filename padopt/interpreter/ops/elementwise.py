@@ -103,7 +103,7 @@ def _on_arrays(
     op: Operation, name: str, source: Format, target: Format, machine: Machine
 ) -> OnArrays:
     if name == "select":
-        return _select
+        return select
     if "roundingmode" in op.attributes and attribute(op, "roundingmode"):
         raise Unsupported("the interpreter rounds only to the nearest")
     on_data = _on_data(op, name, source, target, machine)
@@ -175,7 +175,7 @@ def _require_power(base: Array, exponent: Array) -> None:
         raise Trap("divides by zero: it raises 0 to a negative power", 1)
 
 
-def _select(condition: Array, a: Array, b: Array) -> Array:
+def select(condition: Array, a: Array, b: Array) -> Array:
     poison = condition.poison
     if a.poison is not None or b.poison is not None:
         sides = [False if side.poison is None else side.poison for side in (a, b)]

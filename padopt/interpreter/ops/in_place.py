@@ -8,11 +8,11 @@ from padopt.interpreter.machine import Machine, last_user
 from padopt.interpreter.values import Array, RuntimeValue
 from padopt.ir import Operation, TensorType, Value
 
-_READERS = ("tensor.dim", "tensor.extract", "tensor.extract_slice")
+_READERS = ("tensor.dim", "tensor.extract", "tensor.extract_slice", "vector.transfer_read")
 
 
 def _passes_it_on(user: Operation, value: Value) -> bool:
-    if user.name in ("tensor.insert_slice", "tensor.insert"):
+    if user.name in ("tensor.insert_slice", "tensor.insert", "vector.transfer_write"):
         return user.operands[1] is value
     loop = user.parent_op if user.name == "scf.yield" else user
     return loop is not None and loop.name == "scf.for"

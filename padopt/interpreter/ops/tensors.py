@@ -59,7 +59,7 @@ def _splat(op: Operation, machine: Machine) -> Evaluator:
     return lambda *operands: as_array(operands[0]).broadcast_to(shape_of(operands))
 
 
-@implements("tensor.from_elements")
+@implements("tensor.from_elements", "vector.from_elements")
 def _from_elements(op: Operation, machine: Machine) -> Evaluator:
     shape, dtype = op.result.shaped_type.shape, format_of(op.result.type).dtype
 
