@@ -16,9 +16,8 @@ The producer must have a destination and no effects, and be in the pad's block. 
 destination, as a matmul does, the ops that made that write into the interior too, back to one that
 reads nothing. Any other use of the source must only read it, and do so before the pad is used.
 
-A `tensor.collapse_shape` that only drops dims of size 1 may stand between the producer and the pad.
-The padded tensor is then expanded, and collapsed after the insertion. If the interior were expanded
-instead, a dynamic stride would make bufferization copy it onto itself.
+Expands and collapses that leave the padded dims whole may stand between the producer and the pad.
+The padded tensor then takes the producer's shape until the insertion: see `reshaped_interior`.
 """
 
 from collections.abc import Sequence
@@ -28,7 +27,7 @@ from typing import NamedTuple
 from padopt.analysis.effects import first_with_effects, is_effect_free
 from padopt.dialects.bufferization import AllocTensorOp
 from padopt.dialects.linalg import FillOp, LinalgOp
-from padopt.dialects.tensor import CollapseShapeOp, DimOp, ExpandShapeOp, PadOp
+from padopt.dialects.tensor import DimOp, PadOp
 from padopt.ir import DYNAMIC, Block, Formula, Operation, Size, Slice, Value, integer_of
 from padopt.ir.dominance import is_available
 from padopt.rewrite.builder import Builder
@@ -36,7 +35,9 @@ from padopt.rewrite.capture_barriers import WriteBarrier
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter, name_after
 from padopt.transforms.buffers.destination_style import fill_by_position
+from padopt.transforms.padding import reshaped_interior
 from padopt.transforms.padding.lowering import decompose_pad
+from padopt.transforms.padding.reshaped_interior import Reshape
 from padopt.transforms.utils import slicing
 from padopt.transforms.utils.buffer_writes import crosses_a_write
 from padopt.transforms.utils.destinations import destination_position, is_uninitialised, overwrites
@@ -47,7 +48,7 @@ MIN_SKIPPED_RUN = 16
 
 
 class Writer(NamedTuple):
-    """An op that is to write into the interior, or the collapse after the last such op."""
+    """An op that is to write into the interior, or a reshape after the last such op."""
 
     result: Value
     position: int
@@ -71,15 +72,15 @@ class Plan(NamedTuple):
     fills_border_only: bool
 
     @property
-    def collapse(self) -> CollapseShapeOp | None:
-        op = self.pad.source.op
-        return op if isinstance(op, CollapseShapeOp) else None
+    def reshapes(self) -> list[Reshape]:
+        """The reshapes between the producer and the pad, in the order in which they run."""
+        return [op for writer in self.writers if isinstance(op := writer.result.op, Reshape)]
 
     @property
     def remark(self) -> tuple[str, str]:
         """The code and the message of the remark for this plan."""
         filled = "only the border is" if self.fills_border_only else "all of it is"
-        producer = self.writers[-2 if self.collapse else -1].result.owner.name
+        producer = self.writers[-1 - len(self.reshapes)].result.owner.name
         return "fused", f"{producer} now writes into the padded tensor, and {filled} filled first"
 
 
@@ -96,20 +97,27 @@ def plan(pad: PadOp) -> Plan | Declined:
 
 
 def _find_writers(pad: PadOp) -> list[Writer] | Declined:
-    source, producer = pad.source, pad.source.op
+    writers = _find_reshapes(pad)
+    if isinstance(writers, Declined):
+        return writers
+    source = writers[-1].dest if writers else pad.source
+    producer, position = source.op, destination_position(source)
     if isinstance(producer, WriteBarrier):
         return crosses_a_write(producer)[1]
-    position = 0 if _drops_unit_dims_of_a_writer(producer) else destination_position(source)
     if producer is None or position is None:
-        message = f"not fused: {source} is not computed into a destination"
-        return Declined("no-producer", message, source, hint="use --bufferize-pad, which copies")
+        return _no_producer(f"{source} is not computed into a destination", source)
     if producer.parent is not pad.parent:
         message = f"not fused: {producer.name} is in another block than the pad"
         return Declined("producer-elsewhere", message, producer, hint="hoist the pad first")
     if (culprit := first_with_effects(producer)) is not None:
         message = f"not fused: the producer would move, and {culprit.name} may have an effect"
         return Declined("producer-has-effects", message, culprit, hint="use --bufferize-pad")
-    writers = [Writer(source, position)]
+    last = (
+        _earlier_writer(source, writers[-1].result.owner) if writers else Writer(source, position)
+    )
+    if last is None:
+        return _no_producer(f"{producer.name} does not compute for the reshape alone", producer)
+    writers.append(last)
     while not overwrites(op := writers[-1].result.owner, writers[-1].position):
         if is_uninitialised(dest := writers[-1].dest):
             break
@@ -124,20 +132,37 @@ def _find_writers(pad: PadOp) -> list[Writer] | Declined:
     return writers[::-1]
 
 
-def _drops_unit_dims_of_a_writer(op: Operation | None) -> bool:
-    if not isinstance(op, CollapseShapeOp) or _earlier_writer(op.src, op) is None:
-        return False
-    # Its sizes will be taken from another tensor, whose dims are numbered differently.
-    if any(isinstance(user, DimOp) and user.constant_index is None for user in op.result.users):
-        return False
-    shape = op.src.tensor_type.shape
-    return all(sum(shape[dim] != 1 for dim in group) <= 1 for group in op.reassociation)
+def _find_reshapes(pad: PadOp) -> list[Writer] | Declined:
+    """The reshapes that lead to the pad's source, the last one first."""
+    found: list[Writer] = []
+    tensor, padded = pad.source, _padded_dims(pad)
+    while isinstance(op := tensor.op, Reshape):
+        dims = [reshaped_interior.source_dim(op, dim, padded) for dim in padded]
+        if None in dims:
+            return _no_producer(f"{op.name} splits or merges a dim that is padded", op)
+        if not reshaped_interior.can_be_undone(op):
+            return _no_producer(f"{op.name} merges several dynamic dims", op)
+        # Its sizes will be taken from another tensor, whose dims are numbered differently.
+        measures = [user for user in tensor.users if isinstance(user, DimOp)]
+        if any(user.constant_index is None for user in measures):
+            return _no_producer(f"a tensor.dim of {tensor} does not name a constant dim", op)
+        if found and len(tensor.users) - len(measures) > 1:
+            return _no_producer(f"{tensor} has other uses than the next reshape", op)
+        if op.src.tensor_type.encoding is not None:
+            return _no_producer(f"{op.name} drops an encoding", op)
+        found.append(Writer(tensor, 0))
+        tensor, padded = op.src, [dim for dim in dims if dim is not None]
+    return found
 
 
-def _kept_dims(collapse: CollapseShapeOp) -> list[int]:
-    """For each dim of the result, the dim of the source that has its size."""
-    shape = collapse.src.tensor_type.shape
-    return [max(group, key=lambda dim: shape[dim] != 1) for group in collapse.reassociation]
+def _padded_dims(pad: PadOp) -> list[int]:
+    amounts = enumerate(zip(pad.mixed_low, pad.mixed_high, strict=True))
+    return [dim for dim, (low, high) in amounts if (integer_of(low), integer_of(high)) != (0, 0)]
+
+
+def _no_producer(reason: str, culprit: Operation | Value) -> Declined:
+    hint = "use --bufferize-pad, which copies"
+    return Declined("no-producer", f"not fused: {reason}", culprit, hint=hint)
 
 
 def _earlier_writer(dest: Value, user: Operation) -> Writer | None:
@@ -233,12 +258,13 @@ def _is_border_cheaper(pad: PadOp) -> bool:
 
 def apply(plan: Plan, rewriter: Rewriter) -> Value:
     """Rewrite the pad, and return the value that replaced it."""
-    pad, like, collapse = plan.pad, plan.writers[0].dest, plan.collapse
-    kept = _kept_dims(collapse) if collapse else range(like.tensor_type.rank)
-    for user in list(collapse.result.users) if collapse else ():
-        if isinstance(user, DimOp) and (dim := user.constant_index) is not None:
-            index = rewriter.before(user).materialize(kept[dim])
-            rewriter.set_operands(user, [like, index])
+    pad, like, reshapes = plan.pad, plan.writers[0].dest, plan.reshapes
+    for reshape in reshapes:
+        for user in list(reshape.result.users):
+            if isinstance(user, DimOp) and (dim := user.constant_index) is not None:
+                builder = rewriter.before(user)
+                size = reshaped_interior.size(builder, reshape.result, dim, reshapes, like)
+                rewriter.replace(user, [builder.materialize(size)])
     for writer in plan.writers:
         if not writer.is_shared:
             rewriter.replace_uses(writer.result, like, lambda user: isinstance(user, DimOp))
@@ -246,13 +272,17 @@ def apply(plan: Plan, rewriter: Rewriter) -> Value:
         if not is_available(value, plan.start):
             rewriter.move(value.owner, before=plan.start)
     builder = rewriter.before(plan.start, pad)
-    sizes = slicing.stated_sizes(builder, like)
-    interior = Slice.of(pad.mixed_low, [sizes[dim] for dim in kept])
-    background = _build_background(plan, builder, interior)
-    if collapse:
-        background = _with_unit_dims(builder, background, collapse)
-        lows = dict(zip(kept, pad.mixed_low, strict=True))
-        interior = Slice.of((lows.get(dim, 0) for dim in range(len(sizes))), sizes)
+    interior = Slice.of(pad.mixed_low, reshaped_interior.sizes(builder, pad.source, reshapes, like))
+    background, outer_sizes = _build_background(plan, builder, interior), []
+    padded = _padded_dims(pad)
+    for reshape in reversed(reshapes):
+        outer_sizes.append(slicing.stated_sizes(builder, background))
+        sizes = reshaped_interior.sizes(builder, reshape.src, reshapes, like)
+        dims = {reshaped_interior.source_dim(reshape, dim, padded): dim for dim in padded}
+        totals = [outer_sizes[-1][dims[n]] if n in dims else size for n, size in enumerate(sizes)]
+        lows = [interior.offsets[dims[n]] if n in dims else 0 for n in range(len(sizes))]
+        background = reshaped_interior.undo(builder, reshape, background, totals)
+        interior, padded = Slice.of(lows, sizes), [n for n in range(len(sizes)) if n in dims]
     tensor = slicing.extract(builder, background, interior, like.tensor_type).result
     name_after(tensor, pad.result, "interior")
     for writer in plan.writers:
@@ -263,22 +293,15 @@ def apply(plan: Plan, rewriter: Rewriter) -> Value:
             rewriter.move(op, before=plan.start)
         rewriter.set_operand(op, writer.position, tensor)
         tensor = op.results[writer.result.index]
-    builder, computed = rewriter.before(plan.end, pad), collapse.src if collapse else tensor
+    builder, computed = rewriter.before(plan.end, pad), reshapes[0].src if reshapes else tensor
     result = slicing.insert(builder, computed, background, interior).result
-    if collapse:
-        result = builder.insert(CollapseShapeOp.build(result, collapse.reassociation)).result
+    for reshape, sizes in zip(reshapes, reversed(outer_sizes), strict=True):
+        result = reshaped_interior.redo(builder, reshape, result, sizes)
     released = [like, *pad.captured_values(), *(writer.result for writer in plan.writers)]
+    released += [size for sizes in outer_sizes for size in sizes if isinstance(size, Value)]
     rewriter.replace(pad, [result])
     rewriter.erase_dead(released)
     return result
-
-
-def _with_unit_dims(builder: Builder, tensor: Value, collapse: CollapseShapeOp) -> Value:
-    """Build the expansion of a tensor that has the dims of size 1 which `collapse` drops."""
-    kept = dict(zip(_kept_dims(collapse), slicing.stated_sizes(builder, tensor), strict=True))
-    sizes = [kept.get(dim, 1) for dim in range(collapse.src.tensor_type.rank)]
-    expansion = builder.insert(ExpandShapeOp.build(tensor, collapse.reassociation, sizes))
-    return name_after(expansion.result, tensor, "expanded")
 
 
 def _build_background(plan: Plan, builder: Builder, interior: Slice) -> Value:
