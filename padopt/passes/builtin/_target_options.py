@@ -32,6 +32,10 @@ class TargetOptions:
         values = {field.name: getattr(self, field.name) for field in fields(TargetOptions)}
         return {name: value for name, value in values.items() if value is not None}
 
+    def target_words(self) -> list[str]:
+        """The options that were given, spelt so that another pass can be given them too."""
+        return [f"{name.replace('_', '-')}={value}" for name, value in self._given().items()]
+
     def check_target(self, is_used: bool) -> None:
         if not is_used and (given := list(self._given())):
             raise UsageError(f"'{given[0].replace('_', '-')}' is used only with --tile=auto")
@@ -55,13 +59,15 @@ class TargetOptions:
         )
 
     def choose(self, op: Operation, context: Context, *, fuse: bool, parallel: bool) -> "Choice":
-        """The model's choice for an op that has roles. A remark gives the reason."""
-        from padopt.transforms.tiling.sizes import choose
+        """The model's choice for a structured op. A remark gives the reason."""
+        from padopt.transforms.tiling.sizes import choose, choose_vector_tiles
 
         roles, bounds = roles_of(op), context.rewriter.analyses.get(Bounds)
         assert isinstance(op, LinalgOp)
-        assert roles is not None
         assert self._processor is not None
-        choice = choose(op, roles, self._processor, bounds, fuse=fuse, parallel=parallel)
+        if roles is None:
+            choice = choose_vector_tiles(op, self._processor, bounds)
+        else:
+            choice = choose(op, roles, self._processor, bounds, fuse=fuse, parallel=parallel)
         context.remark(op, "tile-choice", choice.reason)
         return choice

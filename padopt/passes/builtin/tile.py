@@ -1,14 +1,15 @@
 """The `--tile` pass."""
 
+from collections import deque
 from dataclasses import dataclass
 from typing import Literal
 
 from padopt.analysis.loop_roles import roles_of
 from padopt.diagnostics import Diagnostic, Note
 from padopt.dialects.linalg import LinalgOp
-from padopt.ir import Operation, Tileable
+from padopt.ir import LoopLike, Operation, Tileable
 from padopt.passes import Context, Pass, UsageError, option
-from padopt.passes.builtin._linalg_targets import Needs, RoleOptions, find_targets
+from padopt.passes.builtin._linalg_targets import Needs, RoleOptions, find_targets, is_named
 from padopt.passes.builtin._target_options import TargetOptions
 from padopt.rewrite.declined import Declined
 from padopt.transforms import tiling
@@ -30,6 +31,7 @@ class Tile(TargetOptions, RoleOptions, Pass):
     fuse: bool = option(False, "Compute producers and elementwise consumers on each tile.")
     parallel: bool = option(False, "Make the parallel loops one scf.forall.")
     peel: bool = option(False, "Split off the last, partial tile of each loop.")
+    all: bool = option(False, "With auto, also tile elementwise ops, reductions and transposes.")
 
     def check(self) -> None:
         if not (self.sizes or self.by_role):
@@ -43,34 +45,64 @@ class Tile(TargetOptions, RoleOptions, Pass):
             raise UsageError(
                 "auto chooses every size and the order, so it cannot be given with any"
             )
+        if self.all and "auto" not in self.sizes:
+            raise UsageError("'all' is used only with --tile=auto")
         self.check_target(is_used="auto" in self.sizes)
         if self.interchange and sorted(self.interchange) != list(range(len(self.sizes))):
             raise UsageError(f"'interchange' must name each of 0 to {len(self.sizes) - 1} once")
 
     def run(self, root: Operation, context: Context) -> None:
-        rewriter = context.rewriter
+        if self.all:
+            self._tile_all(root, context)
+            return
         for op in self._targets(root, context):
-            if not root.contains(op):
-                continue  # It was fused into the loops of an earlier target.
-            choice = None
-            if "auto" in self.sizes:
-                choice = self.choose(op, context, fuse=self.fuse, parallel=self.parallel)
-            levels = choice.levels if choice else self._levels(op)
-            wanted = schedule.Schedule(
-                levels, self.fuse, self.parallel, self.peel, recompute=choice is None
-            )
-            plan = schedule.plan(op, wanted, rewriter.analyses)
-            if isinstance(plan, Declined):
-                context.declined(op, plan)
-            elif plan.bands:
-                sizes = ", then ".join("x".join(map(str, level.sizes)) for level in levels)
-                context.applied(op, "tiled", f"tiled {op.name} by {sizes}")
-                if self.parallel and plan.bands[0].options.loops == "for":
-                    message = "made no scf.forall: the tiles of each tiled dim depend on each other"
-                    context.remark(op, "not-parallel", message)
-                _explain(
-                    op, _apply(plan, choice.stored_operand if choice else None, context), context
-                )
+            # An op that is gone was fused into the loops of an earlier target.
+            if root.contains(op):
+                self._tile(op, context)
+
+    def _tile_all(self, root: Operation, context: Context) -> None:
+        """Tile every structured op, and then the tiles that fusion left larger than the model's."""
+        ops: list[LinalgOp] = find_targets(root, context, "--tile", self.op, {})
+        pending = deque(sorted(ops, key=_fusion_order) if self.fuse else ops)
+        while pending:
+            if root.contains(op := pending.popleft()):
+                made = [
+                    each for each in self._tile(op, context) if is_named(each.name, self.op or ())
+                ]
+                pending.extendleft(sorted(made, key=_fusion_order)[::-1])
+
+    def _tile(self, op: Tileable, context: Context) -> list[LinalgOp]:
+        """Returns the tiles that may need tiling again: those of the ops that were fused."""
+        choice = None
+        # Threads are not nested: a tile that is tiled again stays on its thread.
+        parallel = self.parallel and not (self.all and _is_in_forall(op))
+        if "auto" in self.sizes:
+            choice = self.choose(op, context, fuse=self.fuse, parallel=parallel)
+        levels = choice.levels if choice else self._levels(op)
+        peel = self.peel or bool(choice and choice.peel)
+        wanted = schedule.Schedule(levels, self.fuse, parallel, peel, recompute=choice is None)
+        plan = schedule.plan(op, wanted, context.rewriter.analyses)
+        if isinstance(plan, Declined):
+            context.declined(op, plan)
+            return []
+        if not plan.bands:
+            return []
+        sizes = ", then ".join("x".join(map(str, level.sizes)) for level in levels)
+        context.applied(op, "tiled", f"tiled {op.name} by {sizes}")
+        if parallel and plan.bands[0].options.loops == "for":
+            message = "made no scf.forall: the tiles of each tiled dim depend on each other"
+            context.remark(op, "not-parallel", message)
+        if choice is None:
+            _explain(op, schedule.apply(plan, context.rewriter, context.selected), context)
+            return []
+        from padopt.transforms.tiling.sizes import NewTiles
+
+        tiles = NewTiles()
+        fusion = schedule.apply(plan, context.rewriter.with_listener(tiles), context.selected)
+        if choice.stored_operand is not None:
+            tiles.pad_operand(choice.stored_operand, context.rewriter)
+        _explain(op, fusion, context)
+        return tiles.elementwise() if fusion.fused else []
 
     def _levels(self, op: Tileable) -> list[tiling.Options]:
         """The tile sizes and loop order for the op, outermost level first."""
@@ -107,15 +139,14 @@ class Tile(TargetOptions, RoleOptions, Pass):
         return targets
 
 
-def _apply(plan: schedule.Plan, stored_operand: int | None, context: Context) -> Fusion:
-    if stored_operand is None:
-        return schedule.apply(plan, context.rewriter, context.selected)
-    from padopt.transforms.tiling.sizes import NewTiles
+def _fusion_order(op: Tileable) -> tuple[int, bool, bool]:
+    """Contractions go first, then other reductions: they take in elementwise ops, and none is
+    taken in itself."""
+    return -_nesting(op), roles_of(op) is None, "reduction" not in op.iterators
 
-    tiles = NewTiles()
-    fusion = schedule.apply(plan, context.rewriter.with_listener(tiles), context.selected)
-    tiles.pad_operand(stored_operand, context.rewriter)
-    return fusion
+
+def _is_in_forall(op: Operation) -> bool:
+    return any(isinstance(outer, LoopLike) and outer.is_parallel for outer in op.ancestors())
 
 
 def _nesting(op: Operation) -> int:

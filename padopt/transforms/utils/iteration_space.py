@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from padopt.affine import AffineExpr
+from padopt.affine import AffineExpr, AffineMap
 from padopt.analysis.bounds import Bounds
 from padopt.dialects.linalg import LinalgOp
 from padopt.ir import Extent, Formula, Quantity, TensorType, Tileable, Value
@@ -38,6 +38,12 @@ def may_overrun(op: Tileable, subscript: AffineExpr, extent: Extent, bounds: Bou
     if is_window(subscript):
         return not bounds.proves(window_extent(subscript, loops), "<=", extent)
     return None in map(static_size, [extent, *(loops[n] for n in subscript.used_dims())])
+
+
+def sizes_every_loop(maps: Sequence[AffineMap]) -> bool:
+    """Whether each loop indexes a dim of some operand alone, and so takes its size from there."""
+    plain = {loop for map_ in maps for loop in map_.dim_positions()}
+    return plain >= set(range(maps[0].num_dims))
 
 
 def subscripts_of(op: LinalgOp) -> Iterator[tuple[AffineExpr, Extent]]:

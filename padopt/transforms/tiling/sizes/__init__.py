@@ -14,5 +14,14 @@ docs/passes/tile-auto.md has the reasoning.
 from padopt.transforms.tiling.sizes.choice import Choice, choose
 from padopt.transforms.tiling.sizes.storing_pads import NewTiles
 from padopt.transforms.tiling.sizes.targets import TARGETS, Target, native_target
+from padopt.transforms.tiling.sizes.vector_tiles import choose_vector_tiles
 
-__all__ = ["TARGETS", "Choice", "NewTiles", "Target", "choose", "native_target"]
+__all__ = [
+    "TARGETS",
+    "Choice",
+    "NewTiles",
+    "Target",
+    "choose",
+    "choose_vector_tiles",
+    "native_target",
+]

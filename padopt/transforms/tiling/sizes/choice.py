@@ -39,6 +39,8 @@ class Choice(NamedTuple):
     reason: str
     stored_operand: int | None = None
     """The position of the operand whose tiles are stored ahead even if they need no padding."""
+    peel: bool = False
+    """Whether partial tiles get code of their own, in place of padding."""
 
 
 def choose(

@@ -10,6 +10,7 @@ the sizes. The pad is a copy, so this is always legal.
 """
 
 from padopt.analysis.loop_roles import roles_of
+from padopt.dialects.linalg import LinalgOp
 from padopt.dialects.tensor import PadOp
 from padopt.ir import Operation, TensorType
 from padopt.rewrite.listener import Listener
@@ -18,20 +19,24 @@ from padopt.transforms.utils.control_flow import has_placeholder, placeholder
 
 
 class NewTiles(Listener):
-    """Collects the contractions and convolutions that tiling makes. Peeling makes several."""
+    """Collects the structured ops that tiling makes. Peeling makes several of each."""
 
     def __init__(self) -> None:
-        self._ops: dict[Operation, None] = {}
+        self._ops: dict[LinalgOp, None] = {}
 
     def inserted(self, op: Operation) -> None:
-        self._ops |= dict.fromkeys(filter(roles_of, op.walk()))
+        self._ops |= dict.fromkeys(each for each in op.walk() if isinstance(each, LinalgOp))
 
     def erasing(self, op: Operation) -> None:
         for inner in op.walk():
-            self._ops.pop(inner, None)
+            if isinstance(inner, LinalgOp):
+                self._ops.pop(inner, None)
+
+    def elementwise(self) -> list[LinalgOp]:
+        return [op for op in self._ops if "reduction" not in op.iterators]
 
     def pad_operand(self, position: int, rewriter: Rewriter) -> None:
-        for op in list(self._ops):
+        for op in list(filter(roles_of, self._ops)):
             tile = op.operands[position]
             type_ = tile.type
             if not isinstance(type_, TensorType) or not type_.is_static or type_.encoding:

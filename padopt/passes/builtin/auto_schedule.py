@@ -1,0 +1,51 @@
+"""`--auto-schedule`."""
+
+from dataclasses import dataclass
+
+from padopt.ir import Operation
+from padopt.passes import Context, Pass, option
+from padopt.passes.builtin._target_options import TargetOptions
+
+
+@dataclass(frozen=True)
+class AutoSchedule(TargetOptions, Pass):
+    """Take a whole network to vector code: simplify, tile, fuse, pad, hoist, pack and vectorize."""
+
+    parallel: bool = option(False, "Make the outer loops of each op one scf.forall.")
+
+    def check(self) -> None:
+        self.check_target(is_used=True)
+
+    def steps(self) -> list[tuple[str, str]]:
+        """The name and the options of each pass, in order."""
+        tiling = ["auto all=true fuse=true", *self.target_words()]
+        clean_up = [("canonicalize", ""), ("cse", "")]
+        return [
+            ("resolve-dims", ""),
+            *clean_up,
+            ("simplify-linalg", ""),
+            # The tiles of a weight are chosen once its transposes and reshapes are gone.
+            ("fold-constants", ""),
+            ("tile", " ".join([*tiling, *["parallel=true"] * self.parallel])),
+            *clean_up,
+            ("pad", ""),
+            ("hoist-padding", "forall=true" * self.parallel),
+            ("fold-constants", ""),
+            *clean_up,
+        ]
+
+    def run(self, root: Operation, context: Context) -> None:
+        steps = self.steps()
+        flags = " ".join(_as_flag(name, options) for name, options in steps)
+        context.applied(root, "pipeline", f"running {flags}")
+        for name, options in steps:
+            context.run_pass(root, name, options)
+            if context.failed:
+                return
+
+
+def _as_flag(name: str, options: str) -> str:
+    """The pass as it is written in a shell."""
+    if not options:
+        return f"--{name}"
+    return f"--{name}='{options}'" if " " in options else f"--{name}={options}"

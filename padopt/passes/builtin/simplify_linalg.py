@@ -1,0 +1,15 @@
+"""`--simplify-linalg`."""
+
+from dataclasses import dataclass
+
+from padopt.ir import Operation
+from padopt.passes import Context, Pass
+from padopt.transforms.cleanup.simplify_linalg import simplify_linalg
+
+
+@dataclass(frozen=True)
+class SimplifyLinalg(Pass):
+    """Fold broadcasts into their readers, drop unused results, and spell out softmax."""
+
+    def run(self, root: Operation, context: Context) -> None:
+        simplify_linalg(root, context.rewriter, context.selected, context.applied)

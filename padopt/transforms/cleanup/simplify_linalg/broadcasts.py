@@ -1,0 +1,76 @@
+"""Has a structured op read the source of a broadcast, so that the copies are never made.
+
+    %b = linalg.generic {(b, k, n) -> (k, n), identity} ins(%w) outs(%e) { yield %in }
+    %y = linalg.batch_matmul ins(%x, %b) outs(%z)
+    =>
+    %y = linalg.generic {(b, m, k), (k, n), (b, m, n)} ins(%x, %w) outs(%z) { multiply and add }
+
+The broadcast must only copy elements, and write each element of its result once. The reader's
+other operands must still give each loop its size. Both ops must work on tensors. A convolution or a
+pool keeps its name, and so its broadcast.
+"""
+
+from typing import NamedTuple
+
+from padopt.affine import AffineMap
+from padopt.dialects.linalg import GenericOp, LinalgOp
+from padopt.ir import TensorType, Value
+from padopt.rewrite.rewriter import Rewriter
+from padopt.transforms.utils.iteration_space import sizes_every_loop
+
+
+class Plan(NamedTuple):
+    op: LinalgOp
+    position: int
+    source: Value
+    maps: list[AffineMap]
+
+
+def plan(op: LinalgOp) -> Plan | None:
+    """The first input that can be read from a broadcast's source."""
+    if not op.results or not all(map(_is_plain, op.maps)):
+        return None
+    for position, operand in enumerate(op.inputs):
+        if isinstance(producer := operand.op, LinalgOp) and _is_broadcast(producer):
+            maps = list(op.maps)
+            maps[position] = _through(producer, maps[position])
+            if sizes_every_loop(maps):
+                return Plan(op, position, producer.inputs[0], maps)
+    return None
+
+
+def _is_plain(map_: AffineMap) -> bool:
+    return all(each.kind in ("dim", "constant") for each in map_.results)
+
+
+def _is_broadcast(op: LinalgOp) -> bool:
+    if len(op.inputs) != 1 or len(op.outputs) != 1 or op.copied_operand() != 0:
+        return False
+    read, written = op.maps
+    type_ = op.inputs[0].type
+    return (
+        isinstance(type_, TensorType)
+        and type_.encoding is None
+        and written.is_permutation
+        and _is_plain(read)
+        and len(read.used_dims()) < len(op.iterators)
+    )
+
+
+def _through(broadcast: LinalgOp, reader: AffineMap) -> AffineMap:
+    """The map from the reader's loops to the element of the broadcast's source."""
+    read, written = broadcast.maps
+    subscript_of = dict(zip(written.dim_positions(), reader.results, strict=True))
+    subscripts = [subscript_of[loop] for loop in range(read.num_dims)]
+    return read.replace(subscripts, (), reader.num_dims, reader.num_symbols)
+
+
+def apply(plan: Plan, rewriter: Rewriter) -> GenericOp:
+    """Returns the op that takes the reader's place."""
+    op, generic = plan.op, plan.op.generalized()
+    broadcast = op.operands[plan.position]
+    generic.set_operand(plan.position, plan.source)
+    generic.update(indexing_maps=plan.maps)
+    rewriter.replace(op, rewriter.before(op).insert(generic).results)
+    rewriter.erase_dead([broadcast])
+    return generic
