@@ -94,7 +94,9 @@ NAMES = (*_ROWS, *_POINTWISE)
 
 
 @memoized
-def _maps(row: str, strides: tuple[int, ...], dilations: tuple[int, ...]) -> tuple[AffineMap, ...]:
+def maps_of_row(
+    row: str, strides: tuple[int, ...], dilations: tuple[int, ...]
+) -> tuple[AffineMap, ...]:
     loops, *operands = row.replace(":", "").split()
     plain: dict[str, AffineExpr] = {letter: dim(n) for n, letter in enumerate(loops)}
     sliding = dict(plain)
@@ -114,11 +116,11 @@ class TabledOp(PlainNamedOp):
 
     @property
     def maps(self) -> tuple[AffineMap, ...]:
-        return _maps(self.row, (), ())
+        return maps_of_row(self.row, (), ())
 
     @property
     def iterators(self) -> tuple[str, ...]:
-        return iterators_for(_maps(self.row, (), ())[-1])
+        return iterators_for(maps_of_row(self.row, (), ())[-1])
 
     def derived_attributes(self) -> Mapping[str, Attribute]:
         return {MEMOIZED_MAPS: MAPS.encode(self.maps)}
@@ -157,7 +159,7 @@ class WindowedOp(TabledOp):
 
     @property
     def maps(self) -> tuple[AffineMap, ...]:
-        return _maps(self.row, self.strides, self.dilations)
+        return maps_of_row(self.row, self.strides, self.dilations)
 
     def verify_kind(self) -> None:
         super().verify_kind()
