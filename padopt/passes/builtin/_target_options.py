@@ -58,15 +58,18 @@ class TargetOptions:
             l2_bytes=self.l2_bytes or named.l2_bytes,
         )
 
-    def choose(self, op: Operation, context: Context, *, fuse: bool, parallel: bool) -> "Choice":
+    def choose(
+        self, op: Operation, context: Context, *, fuse: bool, parallel: bool, in_network: bool
+    ) -> "Choice":
         """The model's choice for a structured op. A remark gives the reason."""
-        from padopt.transforms.tiling.sizes import choose, choose_vector_tiles
+        from padopt.transforms.tiling.sizes import choose, choose_panels, choose_vector_tiles
 
         roles, bounds = roles_of(op), context.rewriter.analyses.get(Bounds)
         assert isinstance(op, LinalgOp)
         assert self._processor is not None
-        if roles is None:
-            choice = choose_vector_tiles(op, self._processor, bounds)
+        if roles is None or (in_network and roles.kind == "contraction"):
+            panels = roles and choose_panels(op, roles, self._processor, bounds)
+            choice = panels or choose_vector_tiles(op, self._processor, bounds)
         else:
             choice = choose(op, roles, self._processor, bounds, fuse=fuse, parallel=parallel)
         context.remark(op, "tile-choice", choice.reason)

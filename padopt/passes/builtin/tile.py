@@ -77,7 +77,9 @@ class Tile(TargetOptions, RoleOptions, Pass):
         # Threads are not nested: a tile that is tiled again stays on its thread.
         parallel = self.parallel and not (self.all and _is_in_forall(op))
         if "auto" in self.sizes:
-            choice = self.choose(op, context, fuse=self.fuse, parallel=parallel)
+            choice = self.choose(
+                op, context, fuse=self.fuse, parallel=parallel, in_network=self.all
+            )
         levels = choice.levels if choice else self._levels(op)
         peel = self.peel or bool(choice and choice.peel)
         wanted = schedule.Schedule(levels, self.fuse, parallel, peel, recompute=choice is None)
@@ -100,7 +102,8 @@ class Tile(TargetOptions, RoleOptions, Pass):
         tiles = NewTiles()
         fusion = schedule.apply(plan, context.rewriter.with_listener(tiles), context.selected)
         if choice.stored_operand is not None:
-            tiles.pad_operand(choice.stored_operand, context.rewriter)
+            store = tiles.pad_blocks if choice.stores_blocks else tiles.pad_operand
+            store(choice.stored_operand, context.rewriter)
         _explain(op, fusion, context)
         return tiles.elementwise() if fusion.fused else []
 

@@ -12,6 +12,7 @@ docs/passes/tile-auto.md has the reasoning.
 """
 
 from padopt.transforms.tiling.sizes.choice import Choice, choose
+from padopt.transforms.tiling.sizes.panels import choose_panels
 from padopt.transforms.tiling.sizes.storing_pads import NewTiles
 from padopt.transforms.tiling.sizes.targets import TARGETS, Target, native_target
 from padopt.transforms.tiling.sizes.vector_tiles import choose_vector_tiles
@@ -22,6 +23,7 @@ __all__ = [
     "NewTiles",
     "Target",
     "choose",
+    "choose_panels",
     "choose_vector_tiles",
     "native_target",
 ]

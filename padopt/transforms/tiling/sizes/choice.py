@@ -41,6 +41,8 @@ class Choice(NamedTuple):
     """The position of the operand whose tiles are stored ahead even if they need no padding."""
     peel: bool = False
     """Whether partial tiles get code of their own, in place of padding."""
+    stores_blocks: bool = False
+    """Whether the stored operand is copied at the outermost level, not the innermost."""
 
 
 def choose(
@@ -53,7 +55,7 @@ def choose(
     parallel: bool = False,
 ) -> Choice:
     """The levels of tiling. `fuse` and `parallel` say how they will be used."""
-    chooser = _Chooser(op, roles, target, bounds)
+    chooser = Chooser(op, roles, target, bounds)
     # A consumer or a thread needs a finished tile, so then the reduction is not cut into blocks.
     blocks = chooser.cache_blocks(split_reduction=not (fuse or parallel))
     if parallel and blocks:
@@ -69,11 +71,11 @@ def choose(
     return Choice(levels, reason)
 
 
-def _bytes_of(operand: Value) -> int:
+def bytes_of(operand: Value) -> int:
     return element_bytes(operand.shaped_type.element) or 8
 
 
-class _Chooser:
+class Chooser:
     """Chooses the sizes for one op. They map each loop to its tile size, outermost first."""
 
     def __init__(self, op: LinalgOp, roles: LoopRoles, target: Target, bounds: Bounds) -> None:
@@ -91,14 +93,14 @@ class _Chooser:
         broadcast, loaded = sorted(roles.factors, key=lambda n: self._columns in uses[n])
         self.loaded = loaded
         """The position of the operand that is loaded as vectors. The other one is broadcast."""
-        self._loaded_bytes = _bytes_of(op.operands[loaded])
-        self._broadcast_bytes = _bytes_of(op.operands[broadcast])
+        self._loaded_bytes = bytes_of(op.operands[loaded])
+        self._broadcast_bytes = bytes_of(op.operands[broadcast])
         batch = [loop for loop in kept if roles.of_loop[loop] == "batch"]
         self._batch = [loop for loop in batch if loop in uses[loaded]]
         self._outer_rows = [loop for loop in batch if loop not in uses[loaded]]
         """The loops that, like the rows, reuse the operand that is loaded as vectors."""
         self._tile = model.register_tile(
-            self._extent(self._rows), self._extent(self._columns), _bytes_of(op.outputs[0]), target
+            self._extent(self._rows), self._extent(self._columns), bytes_of(op.outputs[0]), target
         )
         self._steps = model.unrolled_steps(self._extent(self._depth))
         self._room = target.l2_bytes // 2
@@ -108,7 +110,7 @@ class _Chooser:
         has_few_rows = passes is not None and passes <= FEW_PASSES
         self._streams = has_few_rows and target.has_fast_l3 and self.has_large_weights
         self._is_narrow = has_few_rows and not target.has_fast_l3
-        self._result_bytes = _bytes_of(op.outputs[0])
+        self._result_bytes = bytes_of(op.outputs[0])
         if self._streams:
             self._room = target.l2_bytes * STREAMED_L2_MULTIPLE
 
@@ -204,14 +206,20 @@ class _Chooser:
                 missing = model.tiles_in(missing, model.tiles_in(extent, size or extent))
         return blocks
 
-    def explain(self, blocks: dict[int, int]) -> str:
-        tile, target = self._tile, self._target
-        sizes = {self._rows: tile.rows, self._columns: tile.width, self._depth: self._steps}
-        padded = prod(model.padding_factor(self._extent(n), size) for n, size in sizes.items())
-        reason = (
-            f"for {target.name}, a tile of {self._named(sizes)} keeps its sums in "
-            f"{tile.accumulators} of {target.registers} registers of {target.vector_bytes} bytes"
+    def _tile_sizes(self) -> dict[int | None, int]:
+        tile = self._tile
+        return {self._rows: tile.rows, self._columns: tile.width, self._depth: self._steps}
+
+    def explain_tile(self) -> str:
+        target, sums = self._target, self._tile.accumulators
+        return (
+            f"for {target.name}, a tile of {self._named(self._tile_sizes())} keeps its sums in "
+            f"{sums} of {target.registers} registers of {target.vector_bytes} bytes"
         )
+
+    def explain(self, blocks: dict[int, int]) -> str:
+        target, sizes, reason = self._target, self._tile_sizes(), self.explain_tile()
+        padded = prod(model.padding_factor(self._extent(n), size) for n, size in sizes.items())
         if all(self._extent(loop) for loop in sizes):
             reason += f", and {float(1 - 1 / padded):.1%} of the work is padding"
         cached: dict[int | None, int] = {

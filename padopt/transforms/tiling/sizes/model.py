@@ -52,6 +52,11 @@ class RegisterTile(NamedTuple):
         return max(issued, Fraction(LATENCY)) + loads * LOAD_COST
 
 
+def lanes_of(element_bytes: int, target: Target) -> int:
+    """The elements in a vector register, rounded down to a power of two."""
+    return 1 << max(target.vector_bytes // element_bytes, 1).bit_length() - 1
+
+
 def register_tile(
     rows: Extent, columns: Extent, element_bytes: int, target: Target
 ) -> RegisterTile:
@@ -60,7 +65,7 @@ def register_tile(
     Its accumulators take up to three quarters of the registers; the rest hold the operands. It is
     no larger than the result, since a tile is padded only up to its own bound.
     """
-    lanes = 1 << max(target.vector_bytes // element_bytes, 1).bit_length() - 1
+    lanes = lanes_of(element_bytes, target)
     budget = max(target.registers * 3 // 4, 1)
     widest = min(lanes * min(MAX_VECTORS, budget), columns or lanes * MAX_VECTORS)
     candidates = [
@@ -75,6 +80,29 @@ def register_tile(
         return padded * tile.cycles / (tile.rows * tile.width)
 
     return min(candidates, key=cycles_per_element)
+
+
+def peeled_register_tile(
+    rows: Extent, columns: Extent, element_bytes: int, target: Target
+) -> RegisterTile:
+    """The tile that takes the fewest cycles in all, where the last rows get a shorter tile."""
+    lanes, budget = lanes_of(element_bytes, target), max(target.registers * 3 // 4, 1)
+    vectors = min(MAX_VECTORS, budget, tiles_in(columns or lanes * MAX_VECTORS, lanes))
+    tallest = RegisterTile(budget // vectors, lanes * vectors, vectors)
+    if rows is None:
+        return tallest
+
+    def cycles(height: int) -> Fraction:
+        whole, rest = divmod(rows, height)
+        last = tallest._replace(rows=rest).cycles if rest else 0
+        return whole * tallest._replace(rows=height).cycles + last
+
+    return tallest._replace(rows=min(range(1, min(tallest.rows, rows) + 1), key=cycles))
+
+
+def dividing_steps(depth: Extent) -> int:
+    """The tile size of a reduction that is not padded: the largest divisor up to `UNROLL`."""
+    return 1 if depth is None else max(n for n in range(1, UNROLL + 1) if depth % n == 0)
 
 
 def unrolled_steps(depth: Extent) -> int:

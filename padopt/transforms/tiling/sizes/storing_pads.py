@@ -11,38 +11,59 @@ the sizes. The pad is a copy, so this is always legal.
 
 from padopt.analysis.loop_roles import roles_of
 from padopt.dialects.linalg import LinalgOp
-from padopt.dialects.tensor import PadOp
-from padopt.ir import Operation, TensorType
+from padopt.dialects.tensor import ExtractSliceOp, PadOp
+from padopt.ir import Operation, TensorType, Value
+from padopt.rewrite.builder import Builder
 from padopt.rewrite.listener import Listener
 from padopt.rewrite.rewriter import Rewriter, name_after
 from padopt.transforms.utils.control_flow import has_placeholder, placeholder
 
 
 class NewTiles(Listener):
-    """Collects the structured ops that tiling makes. Peeling makes several of each."""
+    """Collects the ops that tiling makes. Peeling makes several tiles of each op."""
 
     def __init__(self) -> None:
-        self._ops: dict[LinalgOp, None] = {}
+        self._ops: dict[Operation, None] = {}
 
     def inserted(self, op: Operation) -> None:
-        self._ops |= dict.fromkeys(each for each in op.walk() if isinstance(each, LinalgOp))
+        self._ops |= dict.fromkeys(op.walk())
 
     def erasing(self, op: Operation) -> None:
         for inner in op.walk():
-            if isinstance(inner, LinalgOp):
-                self._ops.pop(inner, None)
+            self._ops.pop(inner, None)
 
     def elementwise(self) -> list[LinalgOp]:
-        return [op for op in self._ops if "reduction" not in op.iterators]
+        structured = (op for op in self._ops if isinstance(op, LinalgOp))
+        return [op for op in structured if "reduction" not in op.iterators]
 
     def pad_operand(self, position: int, rewriter: Rewriter) -> None:
+        """Copy the tile that each contraction or convolution reads."""
         for op in list(filter(roles_of, self._ops)):
-            tile = op.operands[position]
-            type_ = tile.type
-            if not isinstance(type_, TensorType) or not type_.is_static or type_.encoding:
-                continue
-            if has_placeholder(type_.element):
-                builder, nothing = rewriter.before(op), [0] * type_.rank
-                unused = placeholder(builder, type_.element)
-                pad = builder.insert(PadOp.build(tile, nothing, nothing, unused, nofold=True))
-                rewriter.set_operand(op, position, name_after(pad.result, tile, "copy"))
+            if (copy := _copy(op.operands[position], rewriter.before(op))) is not None:
+                rewriter.set_operand(op, position, copy)
+
+    def pad_blocks(self, position: int, rewriter: Rewriter) -> None:
+        """Copy the outermost slice that each such tile is taken from, unless that is computed."""
+        tiles = (op.operands[position] for op in filter(roles_of, self._ops))
+        for block in dict.fromkeys(filter(None, map(self._block_of, tiles))):
+            users = set(block.users)
+            if (copy := _copy(block, rewriter.after(block.owner))) is not None:
+                rewriter.replace_uses(block, copy, users.__contains__)
+
+    def _block_of(self, tile: Value) -> Value | None:
+        block = None
+        while isinstance(op := tile.op, ExtractSliceOp) and op in self._ops:
+            block, tile = tile, op.source
+        return None if tile.op in self._ops else block
+
+
+def _copy(tile: Value, builder: Builder) -> Value | None:
+    """A `nofold` pad of the tile, or None if its type does not allow one that can be stored."""
+    type_ = tile.type
+    if not isinstance(type_, TensorType) or not type_.is_static or type_.encoding:
+        return None
+    if not has_placeholder(type_.element):
+        return None
+    nothing, unused = [0] * type_.rank, placeholder(builder, type_.element)
+    pad = builder.insert(PadOp.build(tile, nothing, nothing, unused, nofold=True))
+    return name_after(pad.result, tile, "copy")

@@ -12,7 +12,7 @@ from padopt.ir import element_of
 from padopt.ir.elements import element_bytes
 from padopt.transforms import tiling
 from padopt.transforms.tiling.sizes.choice import Choice
-from padopt.transforms.tiling.sizes.model import Extent
+from padopt.transforms.tiling.sizes.model import Extent, lanes_of
 from padopt.transforms.tiling.sizes.targets import Target
 from padopt.transforms.utils.iteration_space import static_size
 
@@ -29,7 +29,7 @@ def choose_vector_tiles(op: LinalgOp, target: Target, bounds: Bounds) -> Choice:
     domain = op.iteration_domain()
     extents = [bounds.upper(extent) for extent in domain]
     widest = max(element_bytes(element_of(value.type)) or 8 for value in op.operands)
-    lanes = max(target.vector_bytes // widest, 1)
+    lanes = lanes_of(widest, target)
     contiguous = _contiguous_loops(op, extents)
     if not contiguous or _fits(extents, contiguous[0], lanes, target):
         return Choice([], f"for {target.name}, the op fits in the vector registers")

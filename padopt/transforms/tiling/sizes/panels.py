@@ -1,0 +1,75 @@
+"""Chooses the tiles of a contraction that is one layer of a network.
+
+The other layers have pushed its weights out of the caches, and its activations are still there. So
+the weights are read once, as *panels* that are one register tile wide and as deep as the reduction:
+
+    for mb, n:             a block of rows that fits in L2, and a panel, which is contiguous
+      for m:               the register tiles; a last, shorter one is peeled, not padded
+        for k:             rows x width multiply-adds for each step
+"""
+
+from padopt.analysis.bounds import Bounds
+from padopt.analysis.loop_roles import LoopRoles
+from padopt.dialects.linalg import LinalgOp
+from padopt.transforms.hoisting.pads.constants import is_made_of_constants
+from padopt.transforms.tiling.sizes import model
+from padopt.transforms.tiling.sizes.choice import FEW_PASSES, Choice, Chooser, bytes_of
+from padopt.transforms.tiling.sizes.targets import Target
+
+ASSUMED_DEPTH = 1024
+"""Stands for a reduction whose size is not known, when the rows are cut into blocks."""
+
+
+def choose_panels(op: LinalgOp, roles: LoopRoles, target: Target, bounds: Bounds) -> Choice | None:
+    """The levels of tiling, or None unless an operand is contiguous along the result's columns."""
+    chooser = _PanelChooser(op, roles, target, bounds)
+    return chooser.choose() if roles.kind == "contraction" and chooser.has_columns() else None
+
+
+class _PanelChooser(Chooser):
+    def __init__(self, op: LinalgOp, roles: LoopRoles, target: Target, bounds: Bounds) -> None:
+        super().__init__(op, roles, target, bounds)
+        self._op = op
+        rows, columns = self._extent(self._rows), self._extent(self._columns)
+        self._tile = model.peeled_register_tile(rows, columns, bytes_of(op.outputs[0]), target)
+        self._steps = model.dividing_steps(self._extent(self._depth))
+
+    def has_columns(self) -> bool:
+        loops = [n for n in self._op.maps[self.loaded].dim_positions() if self._extent(n) != 1]
+        return self._columns is not None and loops[-1:] == [self._columns]
+
+    def choose(self) -> Choice:
+        panel = self._cutting((self._columns, self._tile.width))
+        blocks = panel and {**self._batch_tiles(), **self._row_blocks(), **panel}
+        levels = [self.level(sizes) for sizes in (blocks, self.register_tiles(blocks)) if sizes]
+        if not levels:
+            return Choice(
+                [], f"for {self._target.name}, the op is no larger than one register tile"
+            )
+        reason = self.explain_tile()
+        if not (panel and self._is_worth_copying()):
+            return Choice(levels, reason, peel=True)
+        reason += f"; operand {self.loaded} is to be stored as panels of that width"
+        return Choice(levels, reason, self.loaded, peel=True, stores_blocks=True)
+
+    def _row_blocks(self) -> dict[int, int]:
+        """Blocks of rows that stay in half of L2 while all panels pass, outermost first."""
+        depth = self._count_tiles((loop, 1) for loop in (self._depth, *self._others))
+        room = self._target.l2_bytes // 2 // ((depth or ASSUMED_DEPTH) * self._broadcast_bytes)
+        # Each block reads all panels again, which takes many rows to pay for.
+        room = max(room, FEW_PASSES * self._tile.rows)
+        blocks: dict[int, int] = {}
+        for loop, tile in reversed(self._row_tiles()):
+            block = model.even_block(extent := self._extent(loop), room, tile)
+            blocks = self._cutting((loop, block)) | blocks
+            room //= block or extent or 1
+        return blocks
+
+    def _is_worth_copying(self) -> bool:
+        """Whether the copy is made at compile time, or keeps a panel in the cache for many rows."""
+        if is_made_of_constants(self._op.operands[self.loaded]):
+            return True
+        passes = self._count_tiles(self._row_tiles())
+        elements = self._count_tiles((loop, 1) for loop in (self._depth, self._columns))
+        is_large = elements is None or elements * self._loaded_bytes > self._target.l1_bytes
+        return is_large and (passes is None or passes > 2)
