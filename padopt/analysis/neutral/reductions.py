@@ -8,12 +8,18 @@ from padopt.ir import Block, Operation, Value
 
 def is_reorderable(body: Block, accumulators: Sequence[Value]) -> bool:
     """Whether the order of the iterations matters only to the rounding of floats."""
-    yielded = body.terminator.operands
-    return all(_has_one_combiner(body, *pair) for pair in zip(accumulators, yielded, strict=True))
+    combiners = (_combiners(body, accumulator, n) for n, accumulator in enumerate(accumulators))
+    return all(names is not None and len(names) <= 1 for names in combiners)
 
 
-def _has_one_combiner(body: Block, accumulator: Value, yielded: Value) -> bool:
-    """Whether the accumulator passes through one kind of combiner, and nothing else sees it."""
+def combiner_of(body: Block, accumulator: Value, position: int) -> str | None:
+    """The one combiner of the accumulator that is yielded at `position`, if it is reorderable."""
+    names = _combiners(body, accumulator, position)
+    return names.pop() if names is not None and len(names) == 1 else None
+
+
+def _combiners(body: Block, accumulator: Value, position: int) -> set[str | None] | None:
+    """The combiners that the accumulator passes through; None if anything else sees it."""
     running, combiners = {accumulator}, set()
     for op in body.ops[:-1]:
         is_running = [value in running for value in used_values(op)]
@@ -24,7 +30,8 @@ def _has_one_combiner(body: Block, accumulator: Value, yielded: Value) -> bool:
             combiners.add(_combiner_of(op, is_running))
         running.update(op.results)
     escaping = [value for value in body.terminator.operands if value in running]
-    return escaping == [yielded] and None not in combiners and len(combiners) <= 1
+    is_private = escaping == [body.terminator.operands[position]]
+    return combiners if is_private and None not in combiners else None
 
 
 def _combiner_of(op: Operation, is_running: list[bool]) -> str | None:

@@ -1,0 +1,185 @@
+"""Vectorizes a set of ops together, so that what one computes reaches the next in registers.
+
+1. Each op reads rows of its operands, and its results become pending writes.
+2. Loops carry the rows of the pending writes that they yield.
+3. A read of a pending write is replaced by the rows that it would find. So a pad becomes the reads
+   of its source, and an intermediate tensor disappears.
+4. What is still used is written: into the slice that it is inserted at, if there is one. An unpad
+   makes that slice smaller than the rows, and the writes drop what lies past its end.
+"""
+
+from collections.abc import Sequence
+
+from padopt.dialects.tensor import (
+    DimOp,
+    EmptyOp,
+    ExtractSliceOp,
+    InsertSliceOp,
+    PadOp,
+    ParallelInsertSliceOp,
+)
+from padopt.ir import Extent, Formula, Operation, Value, constant_of
+from padopt.rewrite.builder import Builder
+from padopt.rewrite.listener import Listener
+from padopt.rewrite.rewriter import Rewriter
+from padopt.transforms.utils.slicing import padded_sizes
+from padopt.transforms.vectors import loops
+from padopt.transforms.vectors.access import Access, Read
+from padopt.transforms.vectors.body import unroll
+from padopt.transforms.vectors.emitter import lanes_of, rows_of
+from padopt.transforms.vectors.planning import Plan
+from padopt.transforms.vectors.tiles import PendingWrite, Tile, tile_of
+
+
+def apply(plans: Sequence[Plan], rewriter: Rewriter) -> None:
+    """Carry out plans, which were all made before the first is applied."""
+    if plans:
+        _Vectorizer(rewriter).run(plans)
+
+
+class _NewOps(Listener):
+    """The ops that were inserted and are not yet erased, in order."""
+
+    def __init__(self) -> None:
+        self.ops: dict[Operation, None] = {}
+
+    def inserted(self, op: Operation) -> None:
+        self.ops[op] = None
+
+    def erasing(self, op: Operation) -> None:
+        for inner in op.walk() if op.regions else (op,):
+            self.ops.pop(inner, None)
+
+
+class _Vectorizer:
+    def __init__(self, rewriter: Rewriter) -> None:
+        self._new = _NewOps()
+        self._plain_rewriter = rewriter
+        self._rewriter = rewriter.with_listener(self._new)
+        self._reads: list[Read] = []
+        self._unused: list[Value] = []
+        """Values of the original program that may have lost their last use."""
+
+    def _access(self, builder: Builder) -> Access:
+        return Access(builder, self._reads)
+
+    def _pending(self) -> list[PendingWrite]:
+        return [op for op in self._new.ops if isinstance(op, PendingWrite)]
+
+    def run(self, plans: Sequence[Plan]) -> None:
+        rewriter = self._rewriter
+        around = loops.loops_around([plan.op for plan in plans])
+        for loop in around:
+            loops.carry_slices(loop, self._plain_rewriter)
+        for plan in plans:
+            self._unused += [*plan.op.operands, *plan.op.captured_values()]
+            rewriter.replace(plan.op, self._results(plan))
+        for loop in around:
+            self._unused += loop.yielded
+            loops.carry_rows(loop, rewriter, self._access)
+        for read in self._reads:
+            self._forward(read)
+        for pending in self._pending():
+            self._release(pending)
+        self._erase_unused()
+        for loop in around:
+            loops.carry_partial_results(loop, rewriter, self._new.ops)
+        for pending in self._pending():
+            self._write_views(pending.result)
+        self._erase_unused()
+        for pending in self._pending():
+            tile = tile_of(pending.result)
+            assert tile is not None
+            rewriter.replace(pending, [self._write(tile, pending.operands[0], pending)])
+        self._erase_unused()
+
+    def _erase_unused(self) -> None:
+        made = [result for op in self._new.ops for result in op.results]
+        self._rewriter.erase_dead([*self._unused, *made])
+        self._unused = []
+
+    def _results(self, plan: Plan) -> Sequence[Value]:
+        op, access = plan.op, self._access(self._rewriter.before(plan.op))
+        if isinstance(op, PadOp):
+            return [_read_padded(op, plan, access)]
+        return op.outputs if 0 in plan.shape else unroll(op, plan, access)
+
+    def _forward(self, read: Read) -> None:
+        """Replace a read of a pending write by the rows that it would find."""
+        op = read.op
+        tensor, lanes = op.operands[0], lanes_of(op.result)
+        tile, access = tile_of(tensor), self._access(self._rewriter.before(op))
+        if tile is None or not _may_capture(access.builder, tile):
+            return
+        row = tile.row(access, read.start, read.lane_dim, lanes)
+        if read.needs_padding and read.lane_dim is not None and lanes is not None:
+            size = Formula.of(access.size(Extent(tensor, read.lane_dim)))
+            mask = access.first_lanes(access.compute(size - read.start[read.lane_dim]), lanes)
+            row = access.select(mask, row, op.operands[-1])
+        self._rewriter.replace(op, [row])
+        self._unused.append(tensor)
+
+    def _release(self, pending: PendingWrite) -> None:
+        """Take from a pending write the uses that need only its sizes, and make none itself."""
+        rewriter, dest = self._rewriter, pending.operands[0]
+        while isinstance(dest.op, PendingWrite):
+            dest = dest.op.operands[0]
+        if tile_of(dest) is not None:
+            dest = loops.empty_like(rewriter.before(pending), dest)
+        self._unused.append(pending.operands[0])
+        rewriter.set_operand(pending, 0, dest)
+        rewriter.replace_uses(pending.result, dest, lambda user: isinstance(user, DimOp))
+
+    def _write_views(self, tensor: Value) -> None:
+        """Write a tile straight to where it is inserted, and an unpadded one at its real size."""
+        rewriter, tile = self._rewriter, tile_of(tensor)
+        if tile is None:
+            return
+        for user in list(tensor.users):
+            if isinstance(user, InsertSliceOp | ParallelInsertSliceOp):
+                place = user if isinstance(user, InsertSliceOp) else user.parent_op
+                assert place is not None
+                builder = rewriter.before(place, user)
+                if user.source is tensor and _may_capture(builder, tile):
+                    box = ExtractSliceOp.build(user.dest, *user.slice, tensor.type)
+                    written = self._write(tile, builder.insert(box).result, place)
+                    rewriter.set_operand(user, 0, written)
+            elif user.results and not isinstance(user, PendingWrite):
+                self._write_views(user.results[0])
+        op = tensor.op
+        if isinstance(op, ExtractSliceOp) and op.has_zero_offsets and tensor.users:
+            builder = rewriter.before(op)
+            if _may_capture(builder, tile):
+                dest = builder.insert(EmptyOp.build(op.kept_sizes, tensor.tensor_type.element))
+                rewriter.replace_uses(tensor, self._write(tile, dest.result, op))
+        self._unused.append(tensor)
+
+    def _write(self, tile: Tile, dest: Value, before: Operation) -> Value:
+        """Write all of `dest`, the first row first.
+
+        LLVM 22 takes a write at the origin for one that covers the whole tensor, whatever their
+        ranks, and does not keep the old elements. So rows never go into a larger tensor.
+        """
+        access = self._access(self._rewriter.before(before))
+        return access.write_all(tile.rows(access), dest, tile.lane_dim)
+
+
+def _may_capture(builder: Builder, tile: Tile) -> bool:
+    return builder.may_use([tile.pending.result])
+
+
+def _read_padded(pad: PadOp, plan: Plan, access: Access) -> Value:
+    """The rows of a pad's result: reads of its source, which give the padding outside it."""
+    builder, dim, padding = access.builder, plan.lane_loop, pad.yielded
+    element = pad.result.tensor_type.element
+    dest = builder.insert(EmptyOp.build(padded_sizes(builder, pad), element)).result
+    if 0 in plan.shape:
+        return dest
+    if (number := constant_of(padding)) is not None:
+        padding = builder.materialize(number)
+    rows = []
+    for start, lanes in rows_of(plan.shape, dim):
+        lows = zip(start, pad.mixed_low, strict=True)
+        inside = [access.compute(Formula.of(at) - low) for at, low in lows]
+        rows.append(access.read(pad.source, inside, dim, lanes, padding))
+    return PendingWrite.build(builder, dest, rows, plan.shape, dim)
