@@ -2,17 +2,25 @@
 
 | Module | Its job |
 |---|---|
-| `softmax` | spells out `linalg.softmax` as structured ops |
+| `softmax`, `concat` | spell out these ops as structured ops |
 | `unused_results` | drops a result that nothing needs, such as the argmax beside a maximum |
 | `broadcasts` | has an op read the source of a broadcast, through its own indexing map |
+| `transposed_factors` | makes the right operand of a product contiguous along its columns |
 """
 
 from collections.abc import Callable
 
 from padopt.dialects.linalg import GenericOp, LinalgOp, SoftmaxOp
+from padopt.dialects.tensor import ConcatOp
 from padopt.ir import Operation
 from padopt.rewrite.rewriter import Rewriter
-from padopt.transforms.cleanup.simplify_linalg import broadcasts, softmax, unused_results
+from padopt.transforms.cleanup.simplify_linalg import (
+    broadcasts,
+    concat,
+    softmax,
+    transposed_factors,
+    unused_results,
+)
 
 Report = Callable[[Operation, str, str], None]
 """Is told of an op that is about to be rewritten, with a code and a message."""
@@ -29,6 +37,9 @@ def simplify_linalg(
         if isinstance(op, SoftmaxOp) and softmax.can_decompose(op):
             report(op, "decomposed", "replaced linalg.softmax by structured ops")
             softmax.decompose(op, rewriter)
+        if isinstance(op, ConcatOp) and concat.can_decompose(op):
+            report(op, "decomposed", "replaced tensor.concat by copies")
+            concat.decompose(op, rewriter)
         if isinstance(op, GenericOp) and (unused := unused_results.plan(op)):
             listed = ", ".join(map(str, unused))
             report(op, "dropped-result", f"dropped the unused result {listed} of {op.name}")
@@ -37,3 +48,6 @@ def simplify_linalg(
             message = f"folded the broadcast of operand {plan.position} into {op.name}"
             report(op, "folded-broadcast", message)
             op = broadcasts.apply(plan, rewriter)
+        if isinstance(op, LinalgOp) and (turn := transposed_factors.plan(op)):
+            report(op, "transposed-operand", f"transposed operand {turn.position} of {op.name}")
+            transposed_factors.apply(turn, rewriter)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from padopt.affine import AffineMap
 from padopt.dialects.linalg import GenericOp, LinalgOp
-from padopt.ir import TensorType, Value
+from padopt.ir import DYNAMIC, TensorType, Value
 from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.utils.iteration_space import sizes_every_loop
 
@@ -34,7 +34,7 @@ def plan(op: LinalgOp) -> Plan | None:
         if isinstance(producer := operand.op, LinalgOp) and _is_broadcast(producer):
             maps = list(op.maps)
             maps[position] = _through(producer, maps[position])
-            if sizes_every_loop(maps):
+            if sizes_every_loop(maps) and _keeps_static_sizes(producer):
                 return Plan(op, position, producer.inputs[0], maps)
     return None
 
@@ -55,6 +55,14 @@ def _is_broadcast(op: LinalgOp) -> bool:
         and _is_plain(read)
         and len(read.used_dims()) < len(op.iterators)
     )
+
+
+def _keeps_static_sizes(broadcast: LinalgOp) -> bool:
+    """Whether the result's type has each static size of the source, which readers then fit."""
+    read, written = (map_.dim_positions() for map_ in broadcast.maps)
+    source, result = (value.tensor_type.shape for value in broadcast.operands)
+    pairs = zip(read, source, strict=True)
+    return all(n is None or size in (DYNAMIC, result[written.index(n)]) for n, size in pairs)
 
 
 def _through(broadcast: LinalgOp, reader: AffineMap) -> AffineMap:

@@ -30,6 +30,11 @@ class _PanelChooser(Chooser):
     def __init__(self, op: LinalgOp, roles: LoopRoles, target: Target, bounds: Bounds) -> None:
         super().__init__(op, roles, target, bounds)
         self._op = op
+        long = [loop for loop in self._outer_rows if self._extent(loop) != 1]
+        if long and self._extent(self._rows) == 1:
+            # With one token of each sequence, the batch gives a tile its rows.
+            self._rows = long[-1]
+            self._outer_rows.remove(self._rows)
         rows, columns = self._extent(self._rows), self._extent(self._columns)
         self._tile = model.peeled_register_tile(rows, columns, bytes_of(op.outputs[0]), target)
         self._steps = model.dividing_steps(self._extent(self._depth))
