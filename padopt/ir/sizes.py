@@ -151,9 +151,12 @@ class Fact(NamedTuple):
     equal, at-least, at-most: to the one formula. min, max, one-of: of all the formulas.
     induction: the formulas are lower bound, upper bound and a positive step; the value is
     lower + n * step for some n >= 0, and is below upper.
+    multiple: the value is a multiple of the one formula, which is a positive number.
     The fact holds only where every formula in `given` is >= 0.
     """
 
-    relation: Literal["equal", "at-least", "at-most", "min", "max", "one-of", "induction"]
+    relation: Literal[
+        "equal", "at-least", "at-most", "min", "max", "one-of", "induction", "multiple"
+    ]
     formulas: Sequence[Formula]
     given: Sequence[Formula] = ()

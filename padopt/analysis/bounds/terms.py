@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from padopt.affine.expr import AffineExpr, fits_int64
 from padopt.analysis.bounds import polynomials as poly
+from padopt.analysis.bounds.assumptions import ASSUME, stated_facts
 from padopt.analysis.bounds.polynomials import Polynomial
 from padopt.ir import Extent, Fact, Formula, Operation, Quantity, Value
 from padopt.ir.sizes import Atom
@@ -52,6 +53,8 @@ class FactCache(dict[Atom, Sequence[Fact]]):
         if owner is not None and isinstance(atom, Extent):
             size = owner.size_of(value, atom.dim)
             facts = () if size is None else (Fact("equal", (size,)),)
+        elif value.op is not None and value.op.name == ASSUME:
+            facts = stated_facts(value.op, value)
         elif owner is not None:
             facts = owner.facts_about(value)
         if owner is not None and value.op is None:
@@ -182,6 +185,9 @@ class Expansion:
             kind, operands, given = relation
             if given:
                 continue
+            if kind == "multiple" and self._stop_at is None:
+                count = self._variable()
+                return Term(poly.multiply(count.value, operands[0].value), (count,), relations)
             if len(operands) == 1 and kind in ("equal", "min", "max", "one-of"):
                 others = [other for other in relations if other is not relation]
                 return Term(operands[0].value, operands, others)
