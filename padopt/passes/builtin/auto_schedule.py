@@ -23,9 +23,11 @@ class AutoSchedule(TargetOptions, Pass):
         return [
             ("resolve-dims", ""),
             *clean_up,
+            ("channels-last", ""),
             ("simplify-linalg", ""),
             # The tiles of a weight are chosen once its transposes and reshapes are gone.
             ("fold-constants", ""),
+            ("fuse-pad", "copy=true"),
             ("tile", " ".join([*tiling, *["parallel=true"] * self.parallel])),
             *clean_up,
             ("pad", ""),

@@ -7,7 +7,7 @@ from typing import Literal
 from padopt.analysis.loop_roles import roles_of
 from padopt.diagnostics import Diagnostic, Note
 from padopt.dialects.linalg import LinalgOp
-from padopt.ir import LoopLike, Operation, Tileable
+from padopt.ir import LoopLike, Operation, Tileable, Value
 from padopt.passes import Context, Pass, UsageError, option
 from padopt.passes.builtin._linalg_targets import Needs, RoleOptions, find_targets, is_named
 from padopt.passes.builtin._target_options import TargetOptions
@@ -15,6 +15,7 @@ from padopt.rewrite.declined import Declined
 from padopt.transforms import tiling
 from padopt.transforms.tiling import schedule
 from padopt.transforms.tiling.fusion import Fusion
+from padopt.transforms.tiling.fusion.rules import is_view
 
 
 @dataclass(frozen=True)
@@ -99,8 +100,18 @@ class Tile(TargetOptions, RoleOptions, Pass):
             return []
         from padopt.transforms.tiling.sizes import NewTiles
 
-        tiles = NewTiles()
-        fusion = schedule.apply(plan, context.rewriter.with_listener(tiles), context.selected)
+        tiles, operands = NewTiles(), list(op.operands)
+        apart = None if choice.whole_operand is None else _producer(operands[choice.whole_operand])
+        fusion = schedule.apply(
+            plan,
+            context.rewriter.with_listener(tiles),
+            lambda other: other is not apart and context.selected(other),
+        )
+        if choice.packed_columns:
+            from padopt.transforms.tiling.sizes.packed_filters import read_packed
+
+            position, width = choice.packed_columns
+            read_packed(tiles.products(), position, operands[position], width, context.rewriter)
         if choice.stored_operand is not None:
             store = tiles.pad_blocks if choice.stores_blocks else tiles.pad_operand
             store(choice.stored_operand, context.rewriter)
@@ -146,6 +157,13 @@ def _fusion_order(op: Tileable) -> tuple[int, bool, bool]:
     """Contractions go first, then other reductions: they take in elementwise ops, and none is
     taken in itself."""
     return -_nesting(op), roles_of(op) is None, "reduction" not in op.iterators
+
+
+def _producer(tensor: Value) -> Operation | None:
+    """The op that computes the tensor, behind any reshapes and slices."""
+    while (op := tensor.op) is not None and is_view(op):
+        tensor = op.operands[0]
+    return op
 
 
 def _is_in_forall(op: Operation) -> bool:

@@ -6,7 +6,7 @@ from padopt.analysis.bounds import Bounds
 from padopt.analysis.code_motion import dims_of
 from padopt.dialects.affine import MapOp
 from padopt.dialects.scf import ForallOp, ForOp
-from padopt.ir import Formula, LoopLike, Value
+from padopt.ir import Formula, LoopLike, Value, integer_of
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.cleanup.canonical import canonicalize
@@ -18,7 +18,11 @@ MAX_DOUBLINGS = 6
 
 def peel_nest(loops: Sequence[LoopLike], rewriter: Rewriter) -> None:
     """Peel the loops, each of which is nested in the one before."""
-    in_rests = sum(len(loop.induction_variables) for loop in loops) <= MAX_DOUBLINGS
+    # A loop with a step of 1 has no partial tile.
+    peeled = (
+        loop for loop in loops if not (isinstance(loop, ForOp) and integer_of(loop.step) == 1)
+    )
+    in_rests = sum(len(loop.induction_variables) for loop in peeled) <= MAX_DOUBLINGS
     for outermost in _peel(loops, 0, in_rests, rewriter):
         canonicalize(outermost, rewriter)
 

@@ -43,6 +43,10 @@ class Choice(NamedTuple):
     """Whether partial tiles get code of their own, in place of padding."""
     stores_blocks: bool = False
     """Whether the stored operand is copied at the outermost level, not the innermost."""
+    packed_columns: tuple[int, int] | None = None
+    """The position of a constant operand whose last dim is packed, and the width of its tiles."""
+    whole_operand: int | None = None
+    """The position of an operand whose producer is not fused, since the tiles overlap in it."""
 
 
 def choose(

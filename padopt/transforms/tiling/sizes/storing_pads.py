@@ -36,9 +36,13 @@ class NewTiles(Listener):
         structured = (op for op in self._ops if isinstance(op, LinalgOp))
         return [op for op in structured if "reduction" not in op.iterators]
 
+    def products(self) -> list[Operation]:
+        """The contractions and the convolutions."""
+        return list(filter(roles_of, self._ops))
+
     def pad_operand(self, position: int, rewriter: Rewriter) -> None:
         """Copy the tile that each contraction or convolution reads."""
-        for op in list(filter(roles_of, self._ops)):
+        for op in self.products():
             if (copy := _copy(op.operands[position], rewriter.before(op))) is not None:
                 rewriter.set_operand(op, position, copy)
 

@@ -1,0 +1,28 @@
+"""Gives a pad a producer that can always write into its interior: a copy of its source.
+
+    %p = tensor.pad %x        =>   %c = linalg.copy ins(%x) outs(tensor.empty)
+                                   %p = tensor.pad %c
+
+Tiling then makes vectors of the copy, or fuses it into the loops that compute the source. A pad in
+a loop is left for hoisting.
+"""
+
+from padopt.dialects.linalg import CopyOp
+from padopt.dialects.tensor import EmptyOp, PadOp
+from padopt.ir import LoopLike
+from padopt.rewrite.rewriter import Rewriter, name_after
+from padopt.transforms.utils.pads import effect_in_region, has_encoding, unfit_for_lowering
+from padopt.transforms.utils.slicing import stated_sizes
+
+
+def can_copy_source(pad: PadOp) -> bool:
+    """Whether the pad is outside any loop, and only its producer keeps it from being fused."""
+    is_in_loop = any(isinstance(op, LoopLike) for op in pad.ancestors())
+    return not (is_in_loop or unfit_for_lowering(pad) or has_encoding(pad) or effect_in_region(pad))
+
+
+def copy_source(pad: PadOp, rewriter: Rewriter) -> None:
+    builder, source = rewriter.before(pad), pad.source
+    empty = builder.insert(EmptyOp.build(stated_sizes(builder, source), source.tensor_type.element))
+    copy = builder.insert(CopyOp.build(source, empty.result))
+    rewriter.set_operand(pad, 0, name_after(copy.result, source, "copy"))
