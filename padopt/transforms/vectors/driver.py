@@ -34,7 +34,8 @@ from padopt.transforms.vectors.tiles import PendingWrite, Tile, tile_of
 def apply(plans: Sequence[Plan], rewriter: Rewriter) -> None:
     """Carry out plans, which were all made before the first is applied."""
     if plans:
-        _Vectorizer(rewriter).run(plans)
+        *_, root = plans[0].op.ancestors()
+        _Vectorizer(root, rewriter).run(plans)
 
 
 class _NewOps(Listener):
@@ -52,7 +53,8 @@ class _NewOps(Listener):
 
 
 class _Vectorizer:
-    def __init__(self, rewriter: Rewriter) -> None:
+    def __init__(self, root: Operation, rewriter: Rewriter) -> None:
+        self._root = root
         self._new = _NewOps()
         self._plain_rewriter = rewriter
         self._rewriter = rewriter.with_listener(self._new)
@@ -95,7 +97,10 @@ class _Vectorizer:
 
     def _erase_unused(self) -> None:
         made = [result for op in self._new.ops for result in op.results]
-        self._rewriter.erase_dead([*self._unused, *made])
+        for value in reversed([*self._unused, *made]):
+            # An op inside one that was erased still has a parent.
+            if value.op and not value.users and self._root.contains(value.op):
+                self._rewriter.erase_dead([value])
         self._unused = []
 
     def _results(self, plan: Plan) -> Sequence[Value]:
