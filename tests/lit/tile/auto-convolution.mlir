@@ -1,4 +1,4 @@
-// RUN: padopt %s --fuse-pad=copy=true --tile='auto all=true fuse=true vector-bytes=16 registers=7' \
+// RUN: padopt %s --fuse-pad=copy=true --tile='auto all=true fuse=true vector-bytes=16 registers=6' \
 // RUN:   --canonicalize --cse --verify-equivalence | FileCheck %s
 
 !x = tensor<1x2x7x1xf32>
