@@ -11,7 +11,7 @@ trap 'rm -rf "$work"' EXIT
 mlir-opt-22 -o "$work/buffers.mlirbc" --emit-bytecode \
   --lower-affine --convert-elementwise-to-linalg --canonicalize --cse \
   --one-shot-bufferize='bufferize-function-boundaries allow-return-allocs-from-loops function-boundary-type-conversion=identity-layout-map' \
-  --canonicalize --cse --canonicalize --buffer-loop-hoisting \
+  --canonicalize --cse --canonicalize --buffer-loop-hoisting --drop-equivalent-buffer-results \
   --promote-buffers-to-stack=max-alloc-size-in-bytes=4096 \
   --buffer-deallocation-pipeline --convert-bufferization-to-memref
 

@@ -1,8 +1,9 @@
 """Reads and writes rows of tensors whose sizes may be known only at run time.
 
 Along its lanes a row may run past the end of the tensor, as a transfer that is not `in_bounds`.
-A transfer must be inside the tensor in its other dims, so a row that may not exist is guarded by
-an `scf.if`; or, if any value will do for it, the last row is read in its place.
+A transfer must be inside the tensor in its other dims. So in place of a row that does not exist,
+the last row is read or written again. Only if there may be no last row, or if a read must give
+padding, is the transfer guarded by an `scf.if`: around writes, that makes LLVM 22 copy the tile.
 """
 
 from collections.abc import Sequence
@@ -170,7 +171,7 @@ class Access(Emitter):
         shift = self.builder.minimum(Formula.of(inside) - first, lanes)
         type_ = TensorType((2 * lanes,), tensor.tensor_type.element)
         scratch = self.builder.create("tensor.empty", result=type_).result
-        scratch = self.write(row, self.write(border, scratch, [0], 0), [shift], 0)
+        scratch = self.write([(border, [0]), (row, [shift])], scratch, 0)
         return self.read(scratch, [0], 0, lanes)
 
     def _filler(self, tensor: Value, padding: Value | None) -> Value:
@@ -193,15 +194,13 @@ class Access(Emitter):
     # Writing
 
     def write(
-        self, row: Value, tensor: Value, start: Sequence[Size], lane_dim: int | None
-    ) -> Value:
-        """The tensor with a row or an element written to it. What lies past its end is dropped."""
-        return self.write_all([(row, start)], tensor, lane_dim)
-
-    def write_all(
         self, rows: Sequence[tuple[Value, Sequence[Size]]], tensor: Value, lane_dim: int | None
     ) -> Value:
-        """`write` for several rows, each with its start."""
+        """The tensor with rows or elements written to it, less what lies past its end.
+
+        The rows come with their starts, in rising order. If some may not exist, they must cover
+        the tensor.
+        """
         extents = [Extent(tensor, d) for d in range(tensor.tensor_type.rank)]
         if lane_dim is not None and not has_vector_layout(tensor):
             elements = [
@@ -209,29 +208,44 @@ class Access(Emitter):
                 for row, start in rows
                 for lane in range(lanes_of(row) or 1)
             ]
-            return self.write_all(elements, tensor, None)
+            return self.write(elements, tensor, None)
+        written: dict[tuple[Size, ...], Value] = {}
         for row, start in rows:
-            if not any(map(self._is_outside, start, extents)):
-                tensor = self._write(row, tensor, start, lane_dim, extents)
+            if any(map(self._is_outside, start, extents)):
+                continue
+            indices, conditions = list(start), []
+            for d, (index, extent) in enumerate(zip(start, extents, strict=True)):
+                if d == lane_dim or self._is_inside(index, extent):
+                    continue
+                exists = self.is_less(index, self.size(extent))
+                if isinstance(index, int) and self._range(extent)[0] > 0:
+                    indices[d] = self._clamped(index, extent)
+                    row = self.select(exists, row, written[moved(start, d, -1)])
+                else:
+                    conditions.append(exists)
+            written[tuple(start)] = row
+            fits = lane_dim is None or self._fits(
+                start[lane_dim], lanes_of(row) or 1, extents[lane_dim]
+            )
+            tensor = self._write_if(conditions, row, tensor, indices, lane_dim, fits)
         return tensor
 
-    def _write(
+    def _write_if(
         self,
+        conditions: Sequence[Value],
         row: Value,
         tensor: Value,
         start: Sequence[Size],
         lane_dim: int | None,
-        extents: Sequence[Extent],
+        fits: bool,
     ) -> Value:
         indices = [self.index(index) for index in start]
-        others = (d for d in range(len(start)) if d != lane_dim)
-        conditions = [each for d in others for each in self._conditions(start[d], extents[d])]
 
         def build(builder: Builder) -> list[Value]:
             if lane_dim is None:
-                return builder.create(
-                    "tensor.insert", scalar=row, dest=tensor, indices=indices
-                ).results
+                return [
+                    builder.create("tensor.insert", scalar=row, dest=tensor, indices=indices).result
+                ]
             return builder.create(
                 "vector.transfer_write",
                 value_to_store=row,
@@ -239,7 +253,7 @@ class Access(Emitter):
                 indices=indices,
                 outputs=[tensor.type],
                 permutation_map=AffineMap.projection(len(start), [lane_dim]),
-                in_bounds=[self._fits(start[lane_dim], lanes_of(row) or 1, extents[lane_dim])],
+                in_bounds=[fits],
             ).results
 
         if not conditions:

@@ -166,7 +166,7 @@ class _Vectorizer:
         ranks, and does not keep the old elements. So rows never go into a larger tensor.
         """
         access = self._access(self._rewriter.before(before))
-        return access.write_all(tile.rows(access), dest, tile.lane_dim)
+        return access.write(tile.rows(access), dest, tile.lane_dim)
 
 
 def _may_capture(builder: Builder, tile: Tile) -> bool:
