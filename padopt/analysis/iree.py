@@ -12,21 +12,26 @@ from their text, or from their properties in the generic form.
 import re
 from typing import NamedTuple
 
+from padopt.diagnostics import InputError, Source
 from padopt.ir import (
     Attribute,
+    DialectAttr,
     DictionaryAttr,
     Operation,
     StringAttr,
     SymbolRefAttr,
+    Type,
+    TypeAttr,
     UnknownOp,
     Value,
 )
 from padopt.memo import memo_table
 from padopt.syntax.lexing.literals import unquote
-from padopt.syntax.parsing.terms import STRING
+from padopt.syntax.parsing.terms import ALIAS_USE, STRING, Terms
 from padopt.syntax.preserving.trivia import Slot, written_of
 
-GLOBAL, LOAD, INITIALIZER = "util.global", "util.global.load", "util.initializer"
+GLOBAL, LOAD, STORE = "util.global", "util.global.load", "util.global.store"
+INITIALIZER = "util.initializer"
 IMPORT, EXPORT, BARRIER = "hal.tensor.import", "hal.tensor.export", "hal.tensor.barrier"
 DIM = "hal.buffer_view.dim"
 
@@ -83,10 +88,11 @@ def loaded_global(op: Operation) -> Global | None:
 def globals_of(module: Operation) -> dict[str, Global]:
     """The globals directly inside a module, by name."""
     ops = (op for region in module.regions for block in region.blocks for op in block.ops)
-    return {found.name: found for op in ops if op.name == GLOBAL and (found := _global(op))}
+    return {found.name: found for op in ops if op.name == GLOBAL and (found := as_global(op))}
 
 
-def _global(op: Operation) -> Global | None:
+def as_global(op: Operation) -> Global | None:
+    """What a `util.global` says of itself, or None if it has no name."""
     if (name := named_symbol(op, "sym_name")) is None:
         return None
     words, fields = spelling(op).partition("@")[0].split(), generic_fields(op)
@@ -94,10 +100,49 @@ def _global(op: Operation) -> Global | None:
     return Global(op, name, "mutable" in words or "is_mutable" in fields, is_private)
 
 
+def global_parts(found: Global) -> tuple[str, str, str]:
+    """The text of a global's attribute dictionary, type and initial value; each may be empty."""
+    text = spelling(found.op)
+    rest = text[name.end() :].strip() if (name := _SYMBOL.search(text)) else ""
+    depth = end = 0
+    for token in re.finditer(rf"{STRING}|[{{}}]", rest) if rest.startswith("{") else ():
+        depth, end = depth + (token[0] == "{") - (token[0] == "}"), token.end()
+        if not depth:
+            break
+    type_, _, value = rest[end:].partition("=")
+    return rest[:end], type_.strip().removeprefix(":").strip(), value.strip()
+
+
+def initial_value(found: Global) -> Attribute | None:
+    """A global's initial value, unless it has none or that is another dialect's attribute."""
+    value = generic_fields(found.op).get("initial_value")
+    if (text := global_parts(found)[2]) and not text.startswith("#"):
+        value = _parse_attribute(text)
+    return None if isinstance(value, DialectAttr) else value
+
+
+def parse_type(text: str) -> Type | None:
+    """The type that a part of an op's `spelling` stands for, or None if it is no type."""
+    found = _parse_attribute(text)
+    return found.value if isinstance(found, TypeAttr) else None
+
+
+def _parse_attribute(text: str) -> Attribute | None:
+    try:
+        return Terms(Source("<unknown op>", text)).attribute(text, 0)
+    except InputError:
+        return None
+
+
+def named_symbols(op: Operation) -> list[str]:
+    """The symbols in the text of an unknown op in custom syntax."""
+    return [unquote(name) if name[0] == '"' else name for name in _SYMBOL.findall(spelling(op))]
+
+
 def named_symbol(op: Operation, key: str) -> str | None:
     """The first symbol in the text of an unknown op; in the generic form, its property `key`."""
-    if found := _SYMBOL.search(spelling(op)):
-        return unquote(found[1]) if found[1][0] == '"' else found[1]
+    if names := named_symbols(op):
+        return names[0]
     field = generic_fields(op).get(key)
     if isinstance(field, SymbolRefAttr) and len(field.path) == 1:
         return field.path[0]
@@ -107,7 +152,8 @@ def named_symbol(op: Operation, key: str) -> str | None:
 def spelling(op: Operation) -> str:
     """The text of an unknown op in custom syntax, or "" for any other op.
 
-    Operand N is written `%N`. Comments, regions and other names of values are left out.
+    Operand N is written `%N`. Comments, regions and other names of values are left out, and
+    aliases are spelled out.
     """
     if (written := written_of(op)) is None or not written.is_foreign:
         return ""
@@ -117,7 +163,17 @@ def spelling(op: Operation) -> str:
         else str(part)
         for part in written.text
     )
-    return re.sub(rf"({STRING})|//.*", r"\1", text) if "//" in text else text
+    file = top.file if (top := written_of([op, *op.ancestors()][-1])) else None
+    if file is None or not file.keeps_spelling:
+        return text
+
+    def plain(token: re.Match[str]) -> str:
+        if token[0].startswith(('"', "//")):
+            return token[0] if token[0][0] == '"' else ""
+        aliases = (each for anchor in file.anchors for each in anchor.aliases.items())
+        return next((str(term) for term, name in aliases if name == token[0]), token[0])
+
+    return re.sub(rf"{STRING}|//.*|{ALIAS_USE}", plain, text)
 
 
 def generic_fields(op: Operation) -> dict[str, Attribute]:

@@ -44,6 +44,10 @@ class SymbolUsers:
         named = self._users.get(definition, []), self._users.get(symbol_of(definition), [])
         return list(dict.fromkeys([*named[0], *named[1]]))
 
+    def named(self, name: str) -> list[Operation]:
+        """The ops that may name a symbol which an unknown op defines."""
+        return list(dict.fromkeys(self._users.get(name, ())))
+
 
 class SymbolMentions:
     """Says what the ops of one file name. It is valid only while no symbol changes."""

@@ -6,10 +6,14 @@ on a snapshot, which no rewriter watches. What cannot be converted stays unknown
 
 import re
 
+from padopt.analysis import iree
+from padopt.analysis.backward_slice import backward_slice
+from padopt.analysis.effects import first_with_effects
 from padopt.analysis.symbol_uses import SymbolMentions
 from padopt.checking.changes import text_of
 from padopt.checking.elided import ELIDED
 from padopt.diagnostics import InputError, Source
+from padopt.dialects.arith import ConstantOp
 from padopt.dialects.func import CallOp, FuncOp, ReturnOp
 from padopt.ir import (
     UNKNOWN,
@@ -25,8 +29,10 @@ from padopt.ir import (
     TensorType,
     Type,
     TypeAttr,
+    Value,
 )
 from padopt.syntax import parse
+from padopt.syntax.preserving.trivia import is_foreign
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 _SYMBOL = re.compile(rf'(?:@|\bsym_name = (?="))({_STRING}|[\w$.-]+)')
@@ -46,15 +52,19 @@ def convert_foreign_functions(root: Operation) -> None:
     for op in list(root.walk()):
         if op.is_unknown and not op.regions and any(x.name == "func.func" for x in op.ancestors()):
             _convert_inner(op, "util")
+    if any(map(iree.is_boundary, unknown)):
+        from padopt.checking.iree_boundary import convert_entry_points
+
+        convert_entry_points(root)
 
 
 def _inline_globals(root: Operation, unknown: list[Operation]) -> None:
-    """Replaces each `util.global.load` by a constant.
+    """Replaces each `util.global.load` by a constant, or by the ops that initialize the global.
 
     A private global whose value the file fixes is then erased, so that a program which has
     inlined it does not differ outside its functions.
     """
-    definitions = [op for op in unknown if op.name == "util.global"]
+    definitions = [op for op in unknown if op.name == iree.GLOBAL]
     if not definitions:
         return
     mentions = SymbolMentions(root)
@@ -62,33 +72,61 @@ def _inline_globals(root: Operation, unknown: list[Operation]) -> None:
     for op in root.walk():
         for name in set(mentions.of(op)[1]):
             users.setdefault(name, []).append(op)
+    initializers = [op for op in unknown if op.name == iree.INITIALIZER]
+    # A function that an initializer calls may load a global before it is stored.
+    has_calls = any("call" in op.name for each in initializers for op in each.walk())
     for definition in definitions:
-        text = text_of(definition)
-        name = _symbol(text)
-        others = [op for op in users.get(name, ()) if op.name != "util.global"]
-        loads = [op for op in others if _is_load_of(op, definition, name)]
-        # An initializer may store to a global that is not mutable.
-        is_only_loaded = not any(_may_write(op, name) for op in others)
-        fixed = _fixed_value(name, text) if is_only_loaded else None
-        if (value := fixed or _open_value(name, text)) is None:
+        if (found := iree.as_global(definition)) is None:
             continue
-        for load in loads:
-            _replace(load, value.clone())
-        if fixed and re.search(r"\bprivate\b", text.partition("@")[0]):
+        others = [op for op in users.get(found.name, ()) if op.name != iree.GLOBAL]
+        loads = [op for op in others if _is_load_of(op, definition, found.name)]
+        # An initializer may store to a global that is not mutable.
+        writers = [op for op in others if _may_write(op, found.name)]
+        fixed = None if writers or found.is_mutable else _fixed_value(found)
+        is_set_once = len(writers) == 1 and found.is_private and not (has_calls or found.is_mutable)
+        is_inlined = is_set_once and _inline_store(writers[0], loads)
+        if not is_inlined and (value := fixed or _open_value(found)):
+            for load in loads:
+                _replace(load, value.clone())
+        if (fixed or is_inlined) and found.is_private:
             definition.erase()
+    for op in initializers:
+        *work, _ = [inner for block in op.regions[0].blocks for inner in block.ops] or [op]
+        if len(op.regions[0].blocks) == 1 and not any(map(first_with_effects, work)):
+            op.erase()
+
+
+def _inline_store(store: Operation, loads: list[Operation]) -> bool:
+    """Replaces each load by the ops behind the one store, if they have no effects and run first."""
+    initializer = store.parent_op
+    if store.name != iree.STORE or initializer is None or initializer.name != iree.INITIALIZER:
+        return False
+    stored = store.operands[0]
+    if len(initializer.regions[0].blocks) > 1 or stored.op is None:
+        return False
+    ops = backward_slice(stored.op)
+    holders = (op for load in loads for op in load.ancestors() if op.name == iree.INITIALIZER)
+    if any(map(first_with_effects, ops)) or not all(map(initializer.is_before, holders)):
+        return False
+    for load in loads:
+        assert load.parent is not None
+        mapping: dict[Value, Value] = {}
+        for op in ops:
+            load.parent.insert(op.clone(mapping), before=load)
+        load.result.replace_uses(mapping[stored])
+        load.erase()
+    store.erase()
+    return True
 
 
 def _is_load_of(op: Operation, definition: Operation, name: str) -> bool:
-    is_beside = op.name == "util.global.load" and _module_of(op) is _module_of(definition)
-    return is_beside and _symbol(text_of(op)) == name
+    is_beside = op.name == iree.LOAD and _module_of(op) is _module_of(definition)
+    return is_beside and iree.named_symbol(op, "global") == name
 
 
 def _may_write(op: Operation, name: str) -> bool:
     """Whether an op other than a load refers to the global, and does not just share a word."""
-    if op.name == "util.global.load":
-        return False
-    symbols = _SYMBOL.findall(text_of(op)) if not op.regions else []
-    return not op.is_unknown or name in [symbol.strip('"') for symbol in symbols]
+    return op.name != iree.LOAD and (not is_foreign(op) or name in iree.named_symbols(op))
 
 
 def _module_of(op: Operation) -> Operation | None:
@@ -183,32 +221,23 @@ def _constant(spelling: str) -> Operation | None:
     return constant and constant.clone()
 
 
-def _around_name(name: str, definition: str) -> tuple[str, str]:
-    """The text of a global before and after its name, without its attributes."""
-    head, _, rest = re.sub(r"\{.*?\}", "", definition).partition(f"@{name}")
-    return head, rest.strip()
-
-
-def _fixed_value(name: str, definition: str) -> Operation | None:
-    """A constant with the initial value of an immutable global, if it has numbers or a resource."""
-    head, rest = _around_name(name, definition)
-    constant = _constant(rest[1:]) if rest.startswith("=") and "mutable" not in head else None
-    value = constant.attributes["value"] if constant else None
+def _fixed_value(found: iree.Global) -> Operation | None:
+    """A constant with the initial value of a global, if that has numbers or a resource."""
+    value = iree.initial_value(found)
     is_named = isinstance(value, DenseResourceAttr) and value.key != ELIDED
-    return constant if is_named or isinstance(value, _NUMBERS) else None
+    return ConstantOp.create(value=value) if is_named or isinstance(value, _NUMBERS) else None
 
 
-def _open_value(name: str, definition: str) -> Operation | None:
+def _open_value(found: iree.Global) -> Operation | None:
     """A constant for a tensor global whose value the file leaves open: a resource without data."""
-    rest = _around_name(name, definition)[1]
-    types = _types(f"({rest.rpartition(': ')[2].partition(' = ')[0]})")
-    if not types or not isinstance(type_ := types[0], TensorType) or not type_.is_static:
+    _, written, value = iree.global_parts(found)
+    stated = iree.generic_fields(found.op).get("type")
+    type_ = iree.parse_type(written or value.rpartition(": ")[2]) if written or value else None
+    type_ = stated.value if isinstance(stated, TypeAttr) else type_
+    if not isinstance(type_, TensorType) or not type_.is_static:
         return None
-    constant = _constant(f"dense_resource<global> : {type_}")
-    if constant:
-        # The "@" keeps the global apart from a resource of the same name.
-        constant.attributes["value"] = DenseResourceAttr(type_, f"@{name}")
-    return constant
+    # The "@" keeps the global apart from a resource of the same name.
+    return ConstantOp.create(value=DenseResourceAttr(type_, f"@{found.name}"))
 
 
 def _replace(old: Operation, new: Operation) -> None:
