@@ -1,6 +1,7 @@
 """Under `--keep-names`, puts the blobs that constant folding made into the kept `{-# #-}` section.
 
 A new blob stands after the one that it came from. That one goes if no text can name it any more.
+One that came from no blob gets a section of its own.
 Every other entry and every comment stays as it was written.
 """
 
@@ -14,7 +15,7 @@ from padopt.syntax.lexing.literals import unquote
 from padopt.syntax.parsing.resources import BLOBS
 from padopt.syntax.parsing.terms import STRING
 from padopt.syntax.preserving.trivia import WrittenFile
-from padopt.syntax.printing.resources import named_blobs
+from padopt.syntax.printing.resources import named_blobs, resource_pieces
 
 _TOKEN = rf"{STRING}|//.*|\{{-#|#-\}}|[\w$.]+|[{{}},]"
 
@@ -45,7 +46,8 @@ def with_folded_blobs(text: str, root: Operation, file: WrittenFile) -> list[str
         added.setdefault(file.blob_origins[key], []).append(entry)
     dropped = file.folded_blobs.difference(named)
     pieces[1::2] = [_edited(section, dropped, added) for section in pieces[1::2]]
-    return pieces
+    without_origin = {key: blobs[key] for key in named if file.blob_origins.get(key) == ""}
+    return [*pieces, *resource_pieces({BLOBS[0]: {BLOBS[1]: without_origin}}, "")]
 
 
 def _edited(section: str, dropped: set[str], added: Mapping[str, list[str]]) -> str:

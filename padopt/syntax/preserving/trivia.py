@@ -90,7 +90,7 @@ class WrittenFile(Anchor):
         self.folded_blobs: set[str] = set()
         """The keys of the blobs that constant folding has read."""
         self.blob_origins: dict[str, str] = {}
-        """For each blob that it has made, the key of the written one that it came from."""
+        """For each blob that it has made, the key of the written one that it came from, if any."""
         self.foreign_aliases: dict[Term, str] = {}
         """The aliases that unknown ops, and other dialects' types and attributes, refer to."""
         self.aliased_bodies: dict[tuple[str, str], Sequence[str | Term]] = {}

@@ -49,7 +49,7 @@ def _print(
         from padopt.syntax.preserving.kept_names import KeptNames
 
         pieces = print_kept(root, file, options, KeptNames(root, respelling))
-        if not file.folded_blobs:
+        if not (file.folded_blobs or file.blob_origins):
             return pieces
         from padopt.syntax.preserving.resource_section import with_folded_blobs
 

@@ -122,7 +122,7 @@ def _first(tensor: Tensor) -> Tensor:
 
 
 class Evaluator:
-    """Evaluates ops in order. `read` decodes a constant tensor."""
+    """Evaluates ops in order. `read` decodes a constant tensor, or the load of a global."""
 
     def __init__(self, read: Callable[[Operation], Tensor], max_bytes: int) -> None:
         self._read, self._max_bytes = read, max_bytes
@@ -203,7 +203,7 @@ class Evaluator:
         if isinstance(op, IfOp):
             return self._block(op.regions[not self._values[op.condition].value].block, ())
         if isinstance(op.result.type, TensorType):
-            return [self._read(op) if op.constant_value() else self._tensor(op)]
+            return [self._read(op) if op.constant_value() or op.is_unknown else self._tensor(op)]
         if isinstance(op, DimOp):
             return [self._values[op.source].shape[self._values[op.index]]]
         return [self._scalar(op)]
