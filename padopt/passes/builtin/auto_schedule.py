@@ -34,6 +34,8 @@ class AutoSchedule(TargetOptions, Pass):
             ("hoist-padding", "forall=true" * self.parallel),
             ("fold-constants", ""),
             *clean_up,
+            ("vectorize", ""),
+            *clean_up,
         ]
 
     def run(self, root: Operation, context: Context) -> None:
