@@ -45,6 +45,7 @@ _ADAPTERS.defer(
     restructuring="loop.hoist_loop_invariant_subsets structured.interchange structured.split",
     tiling="""loop.peel structured.fuse structured.fuse_into_containing_op
         structured.tile_using_for structured.tile_using_forall""",
+    vectorizing="structured.vectorize",
 )
 
 

@@ -8,7 +8,7 @@ from padopt.ir import Operation
 def whose_job(name: str) -> str:
     """The end of an error message for an op or a pass that is left to mlir-opt by design, or ""."""
     if "vector" in name:
-        return "; vectorization is mlir-opt's job"
+        return "; beyond transform.structured.vectorize, work on vectors is mlir-opt's job"
     is_one_shot = "one-shot-bufferize" in name.replace("_", "-")
     return "; one-shot bufferization is mlir-opt's job" if is_one_shot else ""
 

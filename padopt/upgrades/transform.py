@@ -39,6 +39,7 @@ from padopt.ir import (
     Results,
     StringAttr,
     Type,
+    UnknownOp,
     find_op,
 )
 from padopt.ir import properties as prop
@@ -368,6 +369,26 @@ class _Interchange(_OldScriptOp, register=False):
         _make_dense(attributes, "iterator_interchange", "iterator_interchange")
 
 
+class _Vectorize(_OldScriptOp, register=False):
+    """While it had a result, the name stood for an op that is left to mlir-opt."""
+
+    today = tiling.VectorizeOp
+    target = Operand()
+    outputs = Results()
+    format = " {target}{attrs}{@types}"
+
+    @classmethod
+    def result_count(cls, draft: Draft) -> int:
+        return 0
+
+    def upgrade(self) -> Sequence[Operation]:
+        if not self.results:
+            return super().upgrade()
+        op = UnknownOp(self.operands, self.new_result_types(), dict(self.attributes))
+        op.name = "transform.structured.vectorize_children_and_apply_patterns"
+        return [op]
+
+
 _SPELLINGS: dict[str, type[_OldScriptOp]] = {
     "apply_registered_pass": _RegisteredPass,
     "get_closest_isolated_parent": _ClosestIsolatedParent,
@@ -386,6 +407,7 @@ _SPELLINGS: dict[str, type[_OldScriptOp]] = {
     "structured.tile_to_forall_op": _TileToForall,
     "structured.tile_to_foreach_thread_op": _TileToForall,
     "structured.tile_using_for": _Tile,
+    "structured.vectorize": _Vectorize,
     "with_pdl_patterns": _WithPdlPatterns,
 }
 

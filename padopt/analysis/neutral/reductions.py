@@ -8,20 +8,28 @@ from padopt.ir import Block, Operation, Value
 
 def is_reorderable(body: Block, accumulators: Sequence[Value]) -> bool:
     """Whether the order of the iterations matters only to the rounding of floats."""
-    combiners = (_combiners(body, accumulator, n) for n, accumulator in enumerate(accumulators))
+    ops, yielded = body.ops[:-1], body.terminator.operands
+    combiners = (_combiners(ops, each, yielded, n) for n, each in enumerate(accumulators))
     return all(names is not None and len(names) <= 1 for names in combiners)
 
 
-def combiner_of(body: Block, accumulator: Value, position: int) -> str | None:
-    """The one combiner of the accumulator that is yielded at `position`, if it is reorderable."""
-    names = _combiners(body, accumulator, position)
+def combiner_of(
+    ops: Sequence[Operation], accumulator: Value, yielded: Sequence[Value], position: int
+) -> str | None:
+    """The one combiner on the way from an accumulator to `yielded[position]`, if it is reorderable.
+
+    The ops and the yielded values may be just a part of a body.
+    """
+    names = _combiners(ops, accumulator, yielded, position)
     return names.pop() if names is not None and len(names) == 1 else None
 
 
-def _combiners(body: Block, accumulator: Value, position: int) -> set[str | None] | None:
+def _combiners(
+    ops: Sequence[Operation], accumulator: Value, yielded: Sequence[Value], position: int
+) -> set[str | None] | None:
     """The combiners that the accumulator passes through; None if anything else sees it."""
     running, combiners = {accumulator}, set()
-    for op in body.ops[:-1]:
+    for op in ops:
         is_running = [value in running for value in used_values(op)]
         if not any(is_running):
             continue
@@ -29,8 +37,8 @@ def _combiners(body: Block, accumulator: Value, position: int) -> set[str | None
         if not (op.algebra.operator == "select" and is_running == [False, True, True]):
             combiners.add(_combiner_of(op, is_running))
         running.update(op.results)
-    escaping = [value for value in body.terminator.operands if value in running]
-    is_private = escaping == [body.terminator.operands[position]]
+    escaping = [value for value in yielded if value in running]
+    is_private = escaping == [yielded[position]]
     return combiners if is_private and None not in combiners else None
 
 

@@ -1,4 +1,4 @@
-"""The script ops that tile, fuse and split linalg ops, and those that restructure loops."""
+"""The script ops that tile, fuse, split and vectorize linalg ops, or restructure loops."""
 
 from collections.abc import Sequence
 
@@ -29,6 +29,59 @@ from padopt.ir import properties as prop
 from padopt.syntax import Draft, Printer, Reader
 
 
+def _read_scalable_sizes(reader: Reader, draft: Draft, dynamic: str, static: str) -> None:
+    """Read a list such as `[4, [8], %size]` into those two fields and `scalable_sizes`."""
+    uses = draft.uses.setdefault(dynamic, [])
+
+    def read_size() -> tuple[int, int]:
+        is_scalable, size = reader.accept("["), DYNAMIC
+        if reader.at_value():
+            uses.append(reader.use())
+        else:
+            size = reader.integer()
+        if is_scalable:
+            reader.expect("]")
+        return size, int(is_scalable)
+
+    sizes = reader.delimited("[]", read_size)
+    draft.set(**{static: [s for s, _ in sizes]}, scalable_sizes=[s for _, s in sizes])
+
+
+def _write_scalable_sizes(
+    printer: Printer, static: Sequence[int], dynamic: Sequence[Value], scalable: Sequence[int]
+) -> str:
+    values = map(printer.value, dynamic)
+    sizes = [next(values) if size == DYNAMIC else str(size) for size in static]
+    pairs = zip(sizes, scalable, strict=True)
+    return f"[{', '.join(f'[{size}]' if is_scalable else size for size, is_scalable in pairs)}]"
+
+
+class VectorizeOp(ReplacingOp):
+    name = "transform.structured.vectorize"
+    vector_sizes = Operands(SIZE)
+    static_vector_sizes = prop.dense_integers().implied(())
+    scalable_sizes = prop.dense_integers(I1).implied(())
+    vectorize_nd_extract = prop.flag()
+    assume_dynamic_dims_match_vec_sizes = prop.flag()
+    create_named_contraction = prop.flag()
+    format = " {target}{@sizes}{attrs} : {type(operands)}"
+    elided = ("static_vector_sizes", "scalable_sizes")
+
+    @classmethod
+    def read_sizes(cls, reader: Reader, draft: Draft) -> None:
+        if reader.accept("vector_sizes"):
+            _read_scalable_sizes(reader, draft, "vector_sizes", "static_vector_sizes")
+
+    def write_sizes(self, printer: Printer) -> str:
+        sizes = self.static_vector_sizes, self.vector_sizes, self.scalable_sizes
+        return f" vector_sizes {_write_scalable_sizes(printer, *sizes)}" if sizes[0] else ""
+
+    def verify_signature(self) -> None:
+        check_sizes("static_vector_sizes", self.static_vector_sizes, self.vector_sizes)
+        if len(self.scalable_sizes) != len(self.static_vector_sizes):
+            raise Invalid("needs one entry of 'scalable_sizes' for each size")
+
+
 class TileUsingForOp(ReplacingOp):
     name = "transform.structured.tile_using_for"
     dynamic_sizes = Operands(SIZE)
@@ -42,26 +95,12 @@ class TileUsingForOp(ReplacingOp):
 
     @classmethod
     def read_sizes(cls, reader: Reader, draft: Draft) -> None:
-        uses = draft.uses.setdefault("dynamic_sizes", [])
-
-        def read_size() -> tuple[int, int]:
-            is_scalable, size = reader.accept("["), DYNAMIC
-            if reader.at_value():
-                uses.append(reader.use())
-            else:
-                size = reader.integer()
-            if is_scalable:
-                reader.expect("]")
-            return size, int(is_scalable)
-
-        sizes = reader.delimited("[]", read_size)
-        draft.set(static_sizes=[s for s, _ in sizes], scalable_sizes=[s for _, s in sizes])
+        _read_scalable_sizes(reader, draft, "dynamic_sizes", "static_sizes")
 
     def write_sizes(self, printer: Printer) -> str:
-        dynamic = map(printer.value, self.dynamic_sizes)
-        sizes = [next(dynamic) if size == DYNAMIC else str(size) for size in self.static_sizes]
-        pairs = zip(sizes, self.scalable_sizes, strict=True)
-        return f"[{', '.join(f'[{size}]' if is_scalable else size for size, is_scalable in pairs)}]"
+        return _write_scalable_sizes(
+            printer, self.static_sizes, self.dynamic_sizes, self.scalable_sizes
+        )
 
     def verify_signature(self) -> None:
         check_sizes("static_sizes", self.static_sizes, self.dynamic_sizes)

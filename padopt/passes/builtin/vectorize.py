@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from padopt.analysis.bounds import Bounds
-from padopt.dialects.tensor import PadOp
 from padopt.ir import Operation, Tileable
 from padopt.passes import Context, Pass, option
 from padopt.passes.builtin._linalg_targets import find_targets
@@ -24,15 +23,17 @@ class Vectorize(Pass):
 
     def run(self, root: Operation, context: Context) -> None:
         named = find_targets(root, context, "--vectorize", self.op, {}, Tileable)
-        chosen = {*named, *(v.op for op in named for v in op.operands if isinstance(v.op, PadOp))}
-        bounds, plans = context.rewriter.analyses.get(Bounds), []
-        for op in context.ops(root, Tileable):
-            if op not in chosen:
+        chosen = {*named, *vectors.pads_read_by(named)}
+        bounds = context.rewriter.analyses.get(Bounds)
+        plans: dict[Operation, vectors.Plan] = {}
+        for op in context.ops(root, Operation):
+            is_copy = self.op is None and vectors.is_copy(op, plans)
+            if op not in chosen and not is_copy:
                 continue
             plan = vectors.plan(op, bounds, self.max_elements)
-            if isinstance(plan, Declined):
-                context.declined(op, plan)
-            else:
+            if not isinstance(plan, Declined):
                 context.applied(op, "vectorized", plan.remark)
-                plans.append(plan)
-        vectors.apply(plans, context.rewriter)
+                plans[op] = plan
+            elif not is_copy:
+                context.declined(op, plan)
+        vectors.apply(list(plans.values()), context.rewriter)

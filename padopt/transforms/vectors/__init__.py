@@ -21,6 +21,13 @@ driver    puts these together
 """
 
 from padopt.transforms.vectors.driver import apply
-from padopt.transforms.vectors.planning import MAX_ELEMENTS, Plan, plan
+from padopt.transforms.vectors.planning import (
+    MAX_ELEMENTS,
+    Plan,
+    is_copy,
+    pads_read_by,
+    plan,
+    sizes_of,
+)
 
-__all__ = ["MAX_ELEMENTS", "Plan", "apply", "plan"]
+__all__ = ["MAX_ELEMENTS", "Plan", "apply", "is_copy", "pads_read_by", "plan", "sizes_of"]

@@ -39,6 +39,7 @@ class Access(Emitter):
         super().__init__(builder)
         self._reads = reads
         self._bounds = Bounds()
+        self._nonnegative: set[Size] = set()
         self._ranges: dict[Extent, tuple[int, int | None]] = {}
 
     # Sizes
@@ -69,6 +70,11 @@ class Access(Emitter):
             return index < self._range(extent)[0]
         return self._bounds.proves(index, "<", extent)
 
+    def _is_nonnegative(self, index: Size) -> bool:
+        if isinstance(index, int):
+            return index >= 0
+        return index in self._nonnegative or self._bounds.is_nonnegative(index)
+
     def _is_outside(self, index: Size, extent: Extent) -> bool:
         most = self._range(extent)[1]
         return isinstance(index, int) and (index < 0 or (most is not None and index >= most))
@@ -76,7 +82,7 @@ class Access(Emitter):
     def _conditions(self, index: Size, extent: Extent) -> list[Value]:
         """What must be true at run time for the index to be inside the dim."""
         conditions = []
-        if not isinstance(index, int) and not self._bounds.is_nonnegative(index):
+        if not self._is_nonnegative(index):
             conditions.append(self.is_less(-1, index))
         if not self._is_inside(index, extent):
             conditions.append(self.is_less(index, self.size(extent)))
@@ -113,7 +119,7 @@ class Access(Emitter):
             if not has_vector_layout(tensor):
                 places = (self._moved(start, lane_dim, lane) for lane in range(lanes))
                 return self.gathered([self.read(tensor, at, padding=padding) for at in places])
-            if first < 0 if isinstance(first, int) else not self._bounds.is_nonnegative(first):
+            if not self._is_nonnegative(first):
                 return self._read_before_start(tensor, start, lane_dim, lanes, padding)
         extents = [Extent(tensor, d) for d in range(len(start))]
         if any(map(self._is_outside, start, extents)):
@@ -162,6 +168,7 @@ class Access(Emitter):
         start of the tensor, and shift it."""
         first, border = start[dim], self.splat(self._filler(tensor, padding), lanes)
         inside = 0 if isinstance(first, int) else self.builder.maximum(first, 0)
+        self._nonnegative.add(inside)
         from_inside = [inside if d == dim else at for d, at in enumerate(start)]
         row = self.read(tensor, from_inside, dim, lanes, padding)
         if isinstance(first, int):

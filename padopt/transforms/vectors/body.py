@@ -56,7 +56,7 @@ class _Unroller:
         self._output_maps = self._maps[op.input_count :]
         self._extents = op.iteration_domain()
         self._yielded = op.region.block.terminator.operands
-        self._combiners = {n: reduction_combiner(op, n) for n in plan.outputs}
+        self._combiners = {n: reduction_combiner(op, plan, n) for n in plan.outputs}
         self._fused = self._find_multiply_adds()
         self._running: dict[tuple[int, Index], dict[int | None, Value]] = {}
         """The latest row of each output at each start. Partial results of a reduction along the
@@ -86,14 +86,21 @@ class _Unroller:
     def _rows(self) -> Iterator[tuple[Index, int | None]]:
         """The iterations, with the reduction loops outermost, as in a matmul's register tile.
 
-        The loops that index every output may go anywhere. The others keep their order.
+        The loops that index every output may go anywhere. The others keep their order, unless it
+        does not matter: then those of a window come last, so that an element of the image is done
+        with soon after it is loaded, and frees its register.
         """
         plan = self._plan
         maps = [self._output_maps[n] for n in plan.outputs]
-        order = sorted(
-            range(len(plan.loops)),
-            key=lambda loop: (all(loop in m.used_dims() for m in maps), loop == plan.lane_loop),
-        )
+        windows = [at.used_dims() for m in self._maps for at in m.results if at.kind != "dim"]
+        if None in self._combiners.values():
+            windows = []
+
+        def depth(loop: int) -> tuple[bool, bool, bool]:
+            is_free = all(loop in map_.used_dims() for map_ in maps)
+            return is_free, loop == plan.lane_loop, not is_free and any(loop in w for w in windows)
+
+        order = sorted(range(len(plan.loops)), key=depth)
         places = [order.index(loop) for loop in range(len(order))]
         lane_place = None if plan.lane_loop is None else places[plan.lane_loop]
         for start, lanes in rows_of([plan.shape[loop] for loop in order], lane_place):

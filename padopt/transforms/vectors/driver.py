@@ -74,8 +74,10 @@ class _Vectorizer:
         for loop in around:
             loops.carry_slices(loop, self._plain_rewriter)
         for plan in plans:
-            self._unused += [*plan.op.operands, *plan.op.captured_values()]
-            rewriter.replace(plan.op, self._results(plan))
+            # An op may have gone with the region of a pad.
+            if self._root.contains(plan.op):
+                self._unused += [*plan.op.operands, *plan.op.captured_values()]
+                self._read(plan)
         for loop in around:
             self._unused += loop.yielded
             loops.carry_rows(loop, rewriter, self._access)
@@ -103,11 +105,20 @@ class _Vectorizer:
                 self._rewriter.erase_dead([value])
         self._unused = []
 
-    def _results(self, plan: Plan) -> Sequence[Value]:
-        op, access = plan.op, self._access(self._rewriter.before(plan.op))
+    def _read(self, plan: Plan) -> None:
+        """Have the op's results, or the source of a copy, be pending writes."""
+        op, rewriter = plan.op, self._rewriter
+        access = self._access(rewriter.before(op))
         if isinstance(op, PadOp):
-            return [_read_padded(op, plan, access)]
-        return op.outputs if 0 in plan.shape else unroll(op, plan, access)
+            rewriter.replace(op, [_read_padded(op, plan, access)])
+        elif not isinstance(op, InsertSliceOp):
+            rewriter.replace(op, op.outputs if 0 in plan.shape else unroll(op, plan, access))
+        elif 0 not in plan.shape:
+            shape, dim = plan.shape, plan.lane_loop
+            rows = [access.read(op.source, at, dim, lanes) for at, lanes in rows_of(shape, dim)]
+            rewriter.set_operand(
+                op, 0, PendingWrite.build(access.builder, op.source, rows, shape, dim)
+            )
 
     def _forward(self, read: Read) -> None:
         """Replace a read of a pending write by the rows that it would find."""

@@ -15,7 +15,7 @@ from padopt.analysis.backward_slice import post_order
 from padopt.analysis.bounds import Bounds
 from padopt.dialects.tensor import EmptyOp, ExtractSliceOp, InsertSliceOp
 from padopt.dialects.vector.reductions import ReductionOp
-from padopt.ir import INDEX, Extent, FloatType, LoopLike, Operation, TensorType, Value
+from padopt.ir import INDEX, Extent, FloatType, LoopLike, Operation, Value
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.hoisting.licm import hoist_invariants
@@ -70,19 +70,21 @@ def carry_rows(loop: LoopLike, rewriter: Rewriter, access: Callable[[Builder], A
     replaced = []
     for position in range(len(loop.results)):
         tile = tile_of(loop.yielded[position])
-        if tile is not None and _keeps_sizes(loop, position):
+        if tile is not None and _keeps_sizes(loop, position, tile):
             _carry_rows(loop, position, tile, rewriter, access(rewriter.before(loop)))
             replaced.append(position)
     if replaced:
         rewriter.drop_iter_args(loop, replaced)
 
 
-def _keeps_sizes(loop: LoopLike, position: int) -> bool:
+def _keeps_sizes(loop: LoopLike, position: int, tile: Tile) -> bool:
+    """Whether the tensor keeps its sizes, and fits the tile even if the loop does not run."""
     init, yielded, bounds = loop.initial_values[position], loop.yielded[position], Bounds()
-    if not isinstance(init.type, TensorType) or init.type.encoding is not None:
-        return False
-    dims = range(init.type.rank)
-    return all(bounds.proves(Extent(init, dim), "==", Extent(yielded, dim)) for dim in dims)
+    return all(
+        bounds.proves(Extent(init, dim), "==", Extent(yielded, dim))
+        and bounds.proves(Extent(init, dim), "<=", most)
+        for dim, most in enumerate(tile.shape)
+    )
 
 
 def _carry_rows(

@@ -10,7 +10,7 @@ A loop may run along the lanes if every output is indexed by it; the order in wh
 updated then stays. It may also if no output is, and each is a reduction that may be reordered.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Sequence
 from math import prod
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ from padopt.analysis.effects import is_effect_free
 from padopt.analysis.neutral.reductions import combiner_of
 from padopt.dialects.common.elementwise import ElementwiseOp
 from padopt.dialects.linalg import IndexOp, LinalgOp
-from padopt.dialects.tensor import ExtractOp, PadOp
+from padopt.dialects.tensor import ExtractOp, ExtractSliceOp, InsertSliceOp, PadOp
 from padopt.ir import (
     Extent,
     FloatType,
@@ -37,8 +37,9 @@ from padopt.ir import (
 from padopt.rewrite.declined import Declined
 from padopt.transforms.utils import pads
 from padopt.transforms.utils.iteration_space import find_obstacle
+from padopt.transforms.vectors.tiles import VIEWS
 
-Vectorizable = LinalgOp | PadOp
+Vectorizable = LinalgOp | PadOp | InsertSliceOp
 
 MAX_ELEMENTS = 8192
 """The default limit on the iterations of an op, all of which are unrolled."""
@@ -105,13 +106,11 @@ def plan(
         message = f"not vectorized: {op.name} is neither a structured op nor a pad"
         hint = "decompose a softmax first, and run --lower-pack on a pack or an unpack"
         return Declined("unsupported-op", message, hint=hint)
-    refusal = _check_pad(op) if isinstance(op, PadOp) else _check_linalg(op)
-    if refusal:
+    if refusal := _check(op):
         return refusal
-    if isinstance(op, PadOp):
-        sizes: Sequence[Sequence[Quantity]] = [[size] for size in op.iteration_domain()]
-    else:
-        sizes = op.extents_by_loop()
+    sizes = sizes_of(op)
+    if limits and (refusal := _check_limits(sizes, limits, bounds)):
+        return refusal
     loops = []
     for n, equal in enumerate(sizes):
         if (loop := _range_of(equal, bounds, limits[n] if limits else None)) is None:
@@ -123,14 +122,41 @@ def plan(
             f"not vectorized: its loops span {count} elements, over the limit of {max_elements}"
         )
         return Declined("too-large", message, hint="tile the op first, or raise max-elements")
-    if isinstance(op, PadOp):
+    if not isinstance(op, LinalgOp):
         long_dims = [n for n, loop in enumerate(loops) if loop.most > 1]
         return Plan(op, tuple(loops), long_dims[-1] if long_dims else None)
     return _plan_body(op, tuple(loops))
 
 
+def sizes_of(op: Vectorizable) -> Sequence[Sequence[Quantity]]:
+    """For each loop, the quantities that equal its size, the static ones first."""
+    if isinstance(op, LinalgOp):
+        return op.extents_by_loop()
+    sizes = op.iteration_domain() if isinstance(op, PadOp) else op.kept_sizes
+    return [[size] for size in sizes]
+
+
+def pads_read_by(ops: Iterable[Operation]) -> list[PadOp]:
+    producers = (value.op for op in ops for value in op.operands)
+    return list(dict.fromkeys(each for each in producers if isinstance(each, PadOp)))
+
+
+def is_copy(op: Operation, vectorized: Container[Operation]) -> bool:
+    """Whether the op inserts a slice of another tensor, which no vectorized op computes.
+
+    LLVM would make that a call of a routine that copies element by element.
+    """
+    if not isinstance(op, InsertSliceOp) or any(v.tensor_type.encoding for v in op.operands[:2]):
+        return False
+    producer, is_slice = op.source.op, False
+    while isinstance(producer, VIEWS):
+        is_slice |= isinstance(producer, ExtractSliceOp)
+        producer = producer.operands[0].op
+    return is_slice and producer not in vectorized
+
+
 def _range_of(equal: Sequence[Quantity], bounds: Bounds, limit: int | None) -> Loop | None:
-    """The range of a size, given several quantities that equal it, the static ones first."""
+    """The range of a size, given the quantities that equal it."""
     if (static := Formula.of(equal[0]).constant) is not None:
         return Loop(static, static)
     uppers = [upper for upper in (*map(bounds.upper, equal), limit) if upper is not None]
@@ -138,6 +164,21 @@ def _range_of(equal: Sequence[Quantity], bounds: Bounds, limit: int | None) -> L
         return None
     most = max(min(uppers), 0)
     return Loop(min(max(0, *(bounds.lower(size) or 0 for size in equal)), most), most)
+
+
+def _check_limits(
+    sizes: Sequence[Sequence[Quantity]], limits: Sequence[int], bounds: Bounds
+) -> Declined | None:
+    if len(limits) != len(sizes):
+        message = f"not vectorized: it has {len(sizes)} loops, but {len(limits)} sizes are given"
+        return Declined("bad-vector-size", message)
+    for n, (equal, limit) in enumerate(zip(sizes, limits, strict=True)):
+        if limit < (least := max(1, *(bounds.lower(size) or 0 for size in equal))):
+            message = (
+                f"not vectorized: dim {n} needs a vector size of at least {least}, not {limit}"
+            )
+            return Declined("bad-vector-size", message, hint="tile the op first")
+    return None
 
 
 def _is_number(type_: Type) -> bool:
@@ -151,6 +192,12 @@ def _check_numbers(values: Sequence[Value]) -> Declined | None:
             message = f"not vectorized: {value} holds {type_}, not a float or a signless integer"
             return Declined("unsupported-element", message, value)
     return None
+
+
+def _check(op: Vectorizable) -> Declined | None:
+    if isinstance(op, InsertSliceOp):
+        return _check_numbers([op.source])
+    return _check_pad(op) if isinstance(op, PadOp) else _check_linalg(op)
 
 
 def _check_pad(op: PadOp) -> Declined | None:
@@ -242,9 +289,10 @@ def _may_trap(op: Operation) -> bool:
     return any(each.constant is None or each.constant < 0 for each in conditions)
 
 
-def reduction_combiner(op: LinalgOp, output: int) -> str | None:
+def reduction_combiner(op: LinalgOp, plan: Plan, output: int) -> str | None:
     """The combiner of an output whose terms may be reordered."""
-    name = combiner_of(op.region.block, accumulator_of(op, output), output)
+    yielded = [op.region.block.terminator.operands[n] for n in plan.outputs]
+    name = combiner_of(plan.body, accumulator_of(op, output), yielded, plan.outputs.index(output))
     return name if name in REDUCTION_KINDS else None
 
 
@@ -252,7 +300,7 @@ def _has_legal_lanes(op: LinalgOp, plan: Plan) -> bool:
     indexed = [plan.lane_loop in op.maps[op.input_count + n].used_dims() for n in plan.outputs]
     if all(indexed):
         return True
-    combiners = [reduction_combiner(op, n) for n in plan.outputs]
+    combiners = [reduction_combiner(op, plan, n) for n in plan.outputs]
     if any(indexed) or None in combiners:
         return False
     # Each lane of a maximum starts at -inf or NaN, which `ninf` or `nnan` would turn into poison.

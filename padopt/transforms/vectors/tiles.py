@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from padopt.dialects.tensor import CastOp, CollapseShapeOp, ExpandShapeOp, ExtractSliceOp
-from padopt.ir import DYNAMIC, PURE, Formula, Operation, Value, integer_of
+from padopt.ir import DYNAMIC, PURE, Formula, Operation, TensorType, Value, integer_of
 from padopt.rewrite.builder import Builder
 from padopt.transforms.vectors.emitter import MOST_LANES, Emitter, Index, lanes_of, moved, rows_of
+
+VIEWS = CastOp, ExtractSliceOp, CollapseShapeOp, ExpandShapeOp
 
 
 class PendingWrite(Operation, register=False):
@@ -106,10 +108,10 @@ def tile_of(tensor: Value) -> Tile | None:
     op = tensor.op
     if isinstance(op, PendingWrite):
         return Tile(op, op.shape, (0,) * len(op.shape), tuple(range(len(op.shape))))
-    if not isinstance(op, CastOp | ExtractSliceOp | CollapseShapeOp | ExpandShapeOp):
+    if not isinstance(op, VIEWS):
         return None
-    ranked = all(hasattr(type_, "shape") for type_ in (tensor.type, op.operands[0].type))
-    whole = tile_of(op.operands[0]) if ranked else None
+    is_plain = isinstance(tensor.type, TensorType) and tensor.type.encoding is None
+    whole = tile_of(op.operands[0]) if is_plain else None
     if whole is None:
         return None
     offsets = [0] * len(whole.shape)

@@ -156,7 +156,7 @@ def test_the_first_run_lines_for_hoisting(level):
 @pytest.mark.parametrize(
     "step",
     [
-        "transform.structured.vectorize %root : !op",
+        "%f = transform.structured.hoist_redundant_vector_transfers %root : (!op) -> !op",
         "%b = transform.bufferization.one_shot_bufferize %root : (!op) -> !op",
         '%b = transform.apply_registered_pass "one-shot-bufferize" to %root : (!op) -> !op',
     ],

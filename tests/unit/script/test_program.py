@@ -6,7 +6,7 @@ from padopt.driver import Status
 from tests.support.equivalence import assert_equivalent
 from tests.support.scripts import PAYLOAD, diagnostics, match, run_script, run_text, with_script
 
-VECTORIZE = "transform.structured.vectorize %root : !op\n"
+HOIST = "%f = transform.structured.hoist_redundant_vector_transfers %root : (!op) -> !op\n"
 TOP_LEVEL = "transform.sequence failures(propagate) {{\n^bb0(%root: !pdl.operation):\n{}\n}}\n"
 
 
@@ -24,16 +24,17 @@ def test_every_unsupported_op_is_named_before_anything_runs():
         transform.apply_patterns to %root {{
           transform.apply_patterns.vector.lower_contraction lowering_strategy = "dot"
         }} : !op"""
-    outcome = run_script(script, more=sequence("later", VECTORIZE))
+    outcome = run_script(script, more=sequence("later", HOIST))
+    job = "beyond transform.structured.vectorize, work on vectors is mlir-opt's job"
+    names = "structured.hoist_redundant_vector_transfers", "apply_patterns.vector.lower_contraction"
     assert [str(message).partition("error: ")[2] for message in outcome.messages] == [
-        f"padopt does not implement 'transform.{name}'; vectorization is mlir-opt's job"
-        for name in ("structured.vectorize", "apply_patterns.vector.lower_contraction")
+        f"padopt does not implement 'transform.{name}'; {job}" for name in names
     ]
 
 
 def test_an_unsupported_op_that_is_not_run_passes_through():
-    assert run_script("", more=sequence("unused", VECTORIZE)).status is Status.DONE
-    assert "transform.structured.vectorize %arg0" in run_text(with_script(VECTORIZE)).text
+    assert run_script("", more=sequence("unused", HOIST)).status is Status.DONE
+    assert "hoist_redundant_vector_transfers %arg0" in run_text(with_script(HOIST)).text
 
 
 def test_recursion_is_refused():
