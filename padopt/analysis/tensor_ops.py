@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
+from padopt.analysis import iree
 from padopt.dialects.linalg import FillOp, LinalgOp
 from padopt.dialects.tensor import EmptyOp, GenerateOp, PadOp, SplatOp
-from padopt.ir import DenseElementsAttr, Operation, Value, constant_of
+from padopt.ir import DYNAMIC, DenseElementsAttr, Extent, Operation, TensorType, Value, constant_of
 from padopt.ir.dominance import immediate_dominators
 
 
@@ -19,6 +20,19 @@ def tensor_ops(ops: Iterable[Operation]) -> Iterator[Operation]:
             for region in op.regions:
                 blocks = immediate_dominators(region) if len(region.blocks) > 1 else region.blocks
                 yield from tensor_ops(inner for block in blocks for inner in block.ops)
+
+
+def dynamic_extents(values: Iterable[Value]) -> Iterator[Extent]:
+    """The dynamic dims of the ranked tensors among the values."""
+    for value in values:
+        shape = value.type.shape if isinstance(value.type, TensorType) else ()
+        yield from (Extent(value, dim) for dim, size in enumerate(shape) if size == DYNAMIC)
+
+
+def is_constant(value: Value) -> bool:
+    """Whether the value is a constant, or a load of a global that never changes."""
+    op = value.op
+    return op is not None and (op.constant_value() is not None or iree.is_constant_load(op))
 
 
 def is_uninitialised(tensor: Value) -> bool:

@@ -1,17 +1,24 @@
 """`--resolve-dims`."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 
+from padopt.analysis.shapes import Shapes
 from padopt.dialects.common.dims import DimLike
 from padopt.ir import Operation
-from padopt.passes import Context, Pass
+from padopt.passes import Context, Pass, option
 from padopt.rewrite.declined import Declined
+from padopt.transforms.cleanup import resolve_shapes
 from padopt.transforms.cleanup.resolve_dims import resolve_dims
 
 
 @dataclass(frozen=True)
 class ResolveDims(Pass):
-    """Compute each tensor.dim from the operands of the ops that made the tensor."""
+    """Compute each size from the arguments, and turn tensor.reshape into collapses and expands."""
+
+    lowerable: bool = option(
+        False, "Keep each tensor.reshape whose expand_shape LLVM 22 could not lower."
+    )
 
     def run(self, root: Operation, context: Context) -> None:
         def report(op: DimLike, refusal: Declined | None) -> None:
@@ -21,4 +28,17 @@ class ResolveDims(Pass):
                 message = f"computed dim {op.constant_index} of {op.source} without it"
                 context.applied(op, "resolved", message)
 
-        resolve_dims(root, context.rewriter, context.selected, report)
+        rewriter = context.rewriter
+        with resolve_shapes.keeping_lowerable(root, rewriter) if self.lowerable else nullcontext():
+            for function in [op for op in root.walk() if op.is_function and op.regions[0].blocks]:
+                _resolve_shapes(function, context)
+        resolve_dims(root, rewriter, context.selected, report)
+
+
+def _resolve_shapes(function: Operation, context: Context) -> None:
+    if resolve_shapes.may_apply(function) and all(map(context.selected, function.walk())):
+        shapes = Shapes(function)
+        if resolve_shapes.is_worthwhile(shapes):
+            message = "computed the sizes in this function from its independent dims"
+            context.applied(function, "resolved", message)
+            resolve_shapes.apply(shapes, context.rewriter)
