@@ -9,7 +9,7 @@ from padopt.diagnostics.saved_text import read_file
 from padopt.driver import Settings
 from padopt.passes import UsageError
 from padopt.passes.lookup import create_pass, names_builtin_pass, pass_names
-from padopt.passes.pipeline import AnchoredPass, parse_pipeline
+from padopt.passes.pipeline import AnchoredPass, joined, parse_pipeline
 from padopt.passes.usage import did_you_mean
 
 STDIN = "-"
@@ -98,7 +98,7 @@ def _take_passes(words: Sequence[str]) -> tuple[list[AnchoredPass], list[str]]:
     while pending:
         word = pending.pop()
         if word == "--":
-            return pipeline, [*rest, word, *reversed(pending)]
+            return joined(pipeline), [*rest, word, *reversed(pending)]
         if not _is_flag(word):
             rest.append(word)
             continue
@@ -120,7 +120,7 @@ def _take_passes(words: Sequence[str]) -> tuple[list[AnchoredPass], list[str]]:
                     f"a pass takes its options as one word after '=': --{name}='{meant}'"
                 )
             pipeline.append(AnchoredPass(create_pass(name, value)))
-    return pipeline, rest
+    return joined(pipeline), rest
 
 
 def _own_flag(word: str, name: str, pending: list[str]) -> list[str]:

@@ -6,7 +6,7 @@ from padopt.diagnostics.saved_text import SavedText
 from padopt.ir import Operation, verify
 from padopt.passes import Pass
 from padopt.passes.manager import PassManager
-from padopt.passes.pipeline import AnchoredPass, parse_pipeline
+from padopt.passes.pipeline import AnchoredPass, joined, parse_pipeline
 
 
 def parse(text: str, name: str = "<string>", *, keep_names: bool = False) -> Operation:
@@ -29,7 +29,7 @@ def run(module: Operation, *passes: str | Pass, strict: bool = False) -> list[Di
     ]
     manager = PassManager(remarks=True, strict=strict)
     context = manager.context
-    for anchored in pipeline:
+    for anchored in joined(pipeline):
         manager.run(anchored, module)
         if context.failed:
             break

@@ -42,6 +42,10 @@ class Pass(ABC):
     def check(self) -> None:  # noqa: B027 (most passes have nothing to check)
         """Raise UsageError if the options do not fit together."""
 
+    def _joined_with(self, following: "Pass") -> "Pass | None":
+        """One pass that stands for this one and the next, if they must run together."""
+        return None
+
     @abstractmethod
     def run(self, root: Operation, context: Context) -> None:
         """Rewrite what is inside `root`, which is a module, or a function in a nested pipeline."""

@@ -1,6 +1,7 @@
 """Reads mlir-opt's pipeline syntax into a list of passes."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from padopt.passes.base import Pass
@@ -18,6 +19,21 @@ class AnchoredPass(NamedTuple):
     anchors: tuple[str, ...] = ()
     """The op names that the pass is nested in, outermost first, such as `builtin.module`,
     `func.func`."""
+
+
+def joined(pipeline: Iterable[AnchoredPass]) -> list[AnchoredPass]:
+    """The pipeline with one pass for each run of flags that work together. Raises UsageError."""
+    passes: list[AnchoredPass] = []
+    for pass_, anchors in pipeline:
+        if (
+            passes
+            and passes[-1].anchors == anchors
+            and (both := passes[-1].pass_._joined_with(pass_))
+        ):
+            passes[-1] = AnchoredPass(both, anchors)
+        else:
+            passes.append(AnchoredPass(pass_, anchors))
+    return passes
 
 
 def parse_pipeline(text: str) -> list[AnchoredPass]:

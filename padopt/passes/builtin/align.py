@@ -8,10 +8,11 @@ from padopt.analysis.workload import work_growths
 from padopt.diagnostics import Note
 from padopt.dialects.linalg import LinalgOp
 from padopt.ir import Operation, Shape
-from padopt.passes import Context, option
+from padopt.passes import Context, UsageError, option
 from padopt.passes.builtin._alignment import AlignmentOptions, report_barriers
 from padopt.passes.builtin._unknown_ops import warn_left_alone
 from padopt.rewrite.declined import Declined
+from padopt.transforms.cleanup.resolve_shapes import keeping_lowerable
 from padopt.transforms.padding.core import engine
 from padopt.transforms.padding.core.growth import Plan, grown_type
 from padopt.transforms.padding.function import align, boundary, propagate
@@ -26,11 +27,34 @@ class Align(AlignmentOptions):
         "same", "Pad and unpad inside each function, or give it a padded signature."
     )
     finite_math: bool = option(False, "Assume that no data is infinite or NaN.")
+    max_inner_work: float = option(
+        1.5, "Pad inside a merged dim, such as heads, unless a matmul grows by a larger factor."
+    )
+
+    def check(self) -> None:
+        super().check()
+        if not self.max_inner_work >= 1:
+            raise UsageError(f"'max-inner-work' must be at least 1, not {self.max_inner_work}")
 
     def run(self, root: Operation, context: Context) -> None:
+        with keeping_lowerable(root, context.rewriter):
+            self._align(root, context)
+
+    def _align(self, root: Operation, context: Context) -> None:
         warn_left_alone(self.unjudged(root, context), "--align", context)
         wanted, rewriter = self.multiples(root, context), context.rewriter
-        decision = align.plan(root, wanted, rewriter.analyses, self.max_work, self.finite_math)
+        if context.lines is None:
+            align.resolve(root, wanted, rewriter)
+            wanted = {op: multiples for op, multiples in wanted.items() if op.parent is not None}
+        decision = align.plan(
+            root,
+            wanted,
+            rewriter.analyses,
+            self.max_work,
+            self.finite_math,
+            self.max_inner_work,
+            self.boundary == "padded",
+        )
         for op in wanted:
             if op in decision.declined:
                 context.declined(op, decision.declined[op])

@@ -1,18 +1,24 @@
 """`--bucket`."""
 
+import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
+from padopt.diagnostics import Diagnostic, Note
 from padopt.ir import Operation
 from padopt.passes import Context, Pass, UsageError, option
 from padopt.passes.builtin._alignment import report_barriers
 from padopt.rewrite.declined import Declined
-from padopt.transforms.padding.function import bucket
+from padopt.transforms.cleanup.resolve_shapes import keeping_lowerable
+from padopt.transforms.padding.function import bucket, outline
+from padopt.transforms.padding.function.dispatch import Choice
+from padopt.transforms.padding.function.dynamic_ops import dynamic_ops
 
 MAX_BUCKETS = 32
-"""Each bucket nests one more scf.if."""
+"""How many bodies a function may get. Each nests one more scf.if."""
 
 
 @dataclass(frozen=True)
@@ -22,10 +28,11 @@ class Bucket(Pass):
     sizes: tuple[int, ...] = option(
         (), "The static sizes, rising.", main=True, minimum=1, maximum=2**62
     )
-    dim: str | None = option(None, "ARGUMENT:DIM, as in 0:1, if several dims are dynamic.")
+    dim: str | None = option(None, "ARGUMENT:DIM, as in 0:1. Give the flag once for each dim.")
     otherwise: Literal["keep", "assert"] = option(
         "keep", "For larger inputs, keep the original code, or stop at an assertion."
     )
+    outline: bool = option(False, "Put each body in a function with a static signature.")
 
     def check(self) -> None:
         if not 0 < len(self.sizes) <= MAX_BUCKETS:
@@ -37,32 +44,94 @@ class Bucket(Pass):
             raise UsageError(f"'dim' takes ARGUMENT:DIM, as in 0:1, not '{self.dim}'")
 
     @property
+    def place(self) -> tuple[int, ...] | None:
+        return tuple(map(int, self.dim.split(":"))) if self.dim else None
+
+    @property
     def assumptions(self) -> tuple[str, ...]:
         """The message of the assertion by which the result refuses an input, for the checks."""
         message = f"the size is above the largest bucket, {self.sizes[-1]}"
         return (message,) if self.otherwise == "assert" else ()
 
+    def _joined_with(self, following: Pass) -> Pass | None:
+        return Buckets([self])._joined_with(following)
+
     def run(self, root: Operation, context: Context) -> None:
-        chosen = self.dim and tuple(map(int, self.dim.split(":")))
-        is_matched = False
+        Buckets([self]).run(root, context)
+
+
+class Buckets(Pass):
+    """Flags that follow each other and name different dims, which make every combination."""
+
+    name = "bucket"
+
+    def __init__(self, flags: Sequence[Bucket]) -> None:
+        self._flags = flags
+        if (count := math.prod(len(flag.sizes) for flag in flags)) > MAX_BUCKETS:
+            raise UsageError(
+                f"bucket: the flags make {count} bodies, but {MAX_BUCKETS} is the limit"
+            )
+
+    @property
+    def assumptions(self) -> tuple[str, ...]:
+        return tuple(message for flag in self._flags for message in flag.assumptions)
+
+    def _joined_with(self, following: Pass) -> Pass | None:
+        places = [flag.place for flag in self._flags]
+        if (
+            isinstance(following, Bucket)
+            and None not in places
+            and following.place not in (None, *places)
+        ):
+            return Buckets([*self._flags, following])
+        return None
+
+    def run(self, root: Operation, context: Context) -> None:
+        unmatched = list(self._flags)
         for function in [op for op in root.walk() if op.is_function and op.regions[0].blocks]:
-            found = bucket.dynamic_dims(function)
-            dims = {dim: place for dim, place in found.items() if chosen in (None, place)}
-            if not (dims and any(map(context.selected, function.walk()))):
-                continue
-            is_matched = True
-            plan = bucket.plan(function, dims, context.rewriter.analyses)
-            if isinstance(plan, Declined):
-                context.declined(function, plan)
-                continue
-            message = f"dim {plan.dim.dim} of {plan.dim.value} has a static body for each of"
-            context.applied(function, "bucketed", f"{message} {', '.join(map(str, self.sizes))}")
-            assertion = next(iter(self.assumptions), None)
-            report_barriers(bucket.apply(plan, self.sizes, assertion, context.rewriter)[0], context)
-        if not is_matched and root.parent is None:
+            dims = {place: dim for dim, place in bucket.dynamic_dims(function).items()}
+            flags = [flag for flag in self._flags if dims and flag.place in (None, *dims)]
+            if flags and any(map(context.selected, function.walk())):
+                unmatched = [flag for flag in unmatched if flag not in flags]
+                chosen = [
+                    dim for flag in flags for place, dim in dims.items() if place == flag.place
+                ]
+                plan = bucket.plan(function, chosen)
+                if isinstance(plan, Declined):
+                    context.declined(function, plan)
+                else:
+                    with keeping_lowerable(function, context.rewriter):
+                        _apply(plan, flags, context)
+        for flag in unmatched if root.parent is None else ():
             wanted = (
-                f"dim {self.dim} is dynamic in no function"
-                if self.dim
+                f"dim {flag.dim} is dynamic in no function"
+                if flag.dim
                 else "no argument has a dynamic dim"
             )
             context.unmatched("matches-no-op", f"--bucket matches no op: {wanted}")
+
+
+def _apply(plan: bucket.Bucketing, flags: Sequence[Bucket], context: Context) -> None:
+    function, outlines = plan.shapes.function, any(flag.outline for flag in flags)
+    for dim, flag in zip(plan.dims, flags, strict=True):
+        message = f"dim {dim.dim} of {dim.value} has a static body for each of"
+        context.applied(function, "bucketed", f"{message} {', '.join(map(str, flag.sizes))}")
+    choices = [Choice(flag.sizes, next(iter(flag.assumptions), None)) for flag in flags]
+    bodies = bucket.apply(plan, choices, context.rewriter, trusts_callers=not outlines)
+    for body in bodies[:1]:
+        report_barriers(body.outcome, context)
+        inside = {inner for op in body.ops for inner in op.walk()}
+        _warn_of_dynamic([op for op in dynamic_ops(function) if op in inside], context)
+    if outlines:
+        outline.apply(plan, bodies, context.rewriter)
+
+
+def _warn_of_dynamic(ops: Sequence[Operation], context: Context) -> None:
+    if ops:
+        more = f", and so do {len(ops) - 1} more ops" if ops[1:] else ""
+        message = f"in each bucket {ops[0].mlir_name} still computes on a dynamic shape{more}"
+        hint = (
+            "hint: give --bucket once for each independent dim; --remarks says where padding stops"
+        )
+        severity: Literal["error", "warning"] = "error" if context.strict else "warning"
+        context.emit(Diagnostic(severity, "stays-dynamic", message, ops[0].location, (Note(hint),)))

@@ -27,8 +27,8 @@ class Demands:
                 self._add(op, position, demand)
         # What a loop's body asks of an iter_arg goes on to the yield, which was visited before.
         for _ in range(2 if any(isinstance(op, LoopLike) for op in models) else 1):
-            for op, model in reversed(list(models.items())):
-                self._pass_back(model, plan.links.get(op, []))
+            for model in reversed(list(models.values())):
+                self._pass_back(model, model.flows(plan))
 
     def _add(self, op: Operation, position: int, demand: Demand) -> None:
         if demand.dims:

@@ -6,23 +6,25 @@
     return %y                                 %y_padded = linalg.matmul ins(%r, %v_padded)
                                               %y = tensor.extract_slice %y_padded ...
 
-The leading corner of each new tensor is the old one. That holds if no added iteration can trap, and
-each that a real result sums over is neutral. Each op's model checks both against what its operands'
-padding is known to hold. The old ops stay until the end, when each user that is left gets its
-operands unpadded.
+The real elements of each new tensor are the old one's. That holds if no added iteration can trap,
+and each that a real result sums over is neutral. Each op's model checks both against what its
+operands' padding is known to hold. The old ops stay until the end, when each user that is left gets
+its operands unpadded.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from padopt.analysis import iree
+from padopt.analysis.neutral import PaddingValue
 from padopt.analysis.padding_contents import Demand, PaddingContents
-from padopt.analysis.tensor_ops import is_uniform
+from padopt.analysis.tensor_ops import is_constant, is_uniform
 from padopt.ir import Operation, Value
 from padopt.rewrite.rewriter import Rewriter, name_after
 from padopt.transforms.padding.core.demands import Demands
 from padopt.transforms.padding.core.growth import Growths, Padded, Plan
 from padopt.transforms.padding.core.model import model_of
-from padopt.transforms.padding.core.tensors import Tensors
+from padopt.transforms.padding.core.tensors import Tensors, usable_padding
 
 
 class Outcome(NamedTuple):
@@ -32,8 +34,8 @@ class Outcome(NamedTuple):
     """Each new pad, with the tensor of the original that it pads."""
     unpadded: set[Value]
     """The tensors that were unpadded for a user that was not replaced."""
-    barriers: list[Operation]
-    """The ops before which a tensor is unpadded, or after which it is padded."""
+    barriers: dict[Operation, str]
+    """The ops before which a tensor is unpadded, or after which it is padded, and the cause."""
 
 
 def apply(plan: Plan, rewriter: Rewriter) -> Outcome:
@@ -85,6 +87,10 @@ class Engine:
         padded = tensors.get(value, growths, demand, op)
         return tensors.reset(value, padded, reset_to, op) if reset_to else padded
 
+    def padding_for(self, result: Value, op: Operation) -> PaddingValue:
+        """What an op that makes a result's padding should put there."""
+        return usable_padding(result, self.demands.of_value.get(result), op)
+
     def replace(self, op: Operation, results: Sequence[Padded], *, names: bool = True) -> None:
         """Have padded tensors stand for the op's results. The op is erased at the end."""
         for old, new in zip(op.results, results, strict=True):
@@ -102,7 +108,10 @@ class Engine:
             for old, padded in tensors.produced.items()
             if old.op not in self.plan.unpads and (real := self._restore(old, padded, doomed))
         ]
-        barriers = [*tensors.unpadded_for, *(v.op for v in tensors.pads.values() if v.op)]
+        makers = [
+            value.op for value in tensors.pads.values() if value.op and not is_constant(value)
+        ]
+        barriers = self._causes([*tensors.unpadded_for, *makers])
         for op in reversed(self._replaced):
             tensors.unused += [value for value in op.operands if is_uniform(value)]
             rewriter.erase(op)
@@ -111,8 +120,17 @@ class Engine:
                 model.finish(self)
         rewriter.erase_dead([*tensors.unused, *unpadded])
         unpadded = [real for real in unpadded if real.users]
-        barriers += [user for real in unpadded for user in real.users]
-        return Outcome(tensors.pads, set(unpadded), list(dict.fromkeys(barriers)))
+        barriers |= self._causes(user for real in unpadded for user in real.users)
+        return Outcome(tensors.pads, set(unpadded), barriers)
+
+    def _causes(self, ops: Iterable[Operation]) -> dict[Operation, str]:
+        """Why padding stops at each of the ops that is not a function's boundary."""
+        return {
+            op: model.obstacle() or self.plan.stop_reasons.get(op) or model.stop_reason
+            for op in ops
+            if op.next is not None and (op.operands or op.is_unknown) and not iree.is_boundary(op)
+            for model in [model_of(op)]
+        }
 
     def _restore(self, old: Value, padded: Padded, doomed: set[Operation]) -> Value | None:
         """Redirect the users of an old tensor. Returns it unpadded, if one of them needs that."""

@@ -1,37 +1,87 @@
 """How each dim grows: the plan that the engine carries out."""
 
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from padopt.affine import AffineExpr
 from padopt.analysis.neutral import AbstractScalar
 from padopt.analysis.padding_contents import Contents
 from padopt.analysis.sizes import Sizes
+from padopt.dialects.common.reshapes import product
 from padopt.ir import DYNAMIC, Extent, Formula, Operation, TensorType, Value
-from padopt.transforms.padding.core.links import Link, Use
+from padopt.ir.sizes import Atom
+from padopt.transforms.padding.core.links import Link, Relation, Use
 
 if TYPE_CHECKING:
     from padopt.transforms.padding.core.dim_classes import DimClasses
 
 
 class Growth(NamedTuple):
-    """What a dim is padded to: a static size, or else the next multiple at run time."""
+    """What a dim is padded to: a static size, or else the next multiple at run time.
+
+    The padding lies at the dim's end, unless it has `factors`: then it lies at the end of each.
+    """
 
     size: int | None = None
     multiple: int = 1
+    factors: "tuple[FactorGrowth, ...]" = ()
 
     def of(self, real: Formula) -> Formula:
         """The padded size of a dim of that real size."""
         if self.size is not None:
             return Formula.of(self.size)
+        if self.factors:
+            return product(factor.padded for factor in self.factors)
         return real.ceildiv(self.multiple) * self.multiple
 
     def for_dim(self, extent: Extent) -> "Growth | None":
         """This growth as it applies to one dim: static if the dim is, and None if it fits."""
         real = extent.value.tensor_type.shape[extent.dim]
-        if real == DYNAMIC:
+        if real == DYNAMIC or self.factors:
             return self
         size = self.of(Formula.of(real)).constant
         return None if size == real else Growth(size)
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether the dim, or a factor, gets elements even if it has none."""
+        return self.size is not None or any(f.growth and f.growth.is_fixed for f in self.factors)
+
+
+class FactorGrowth(NamedTuple):
+    """One factor of a merged dim: its real size as the parts of a formula, and its growth."""
+
+    expr: AffineExpr
+    atoms: tuple[Atom, ...]
+    growth: Growth | None
+
+    @property
+    def real(self) -> Formula:
+        return Formula(self.expr, self.atoms)
+
+    @property
+    def padded(self) -> Formula:
+        return self.growth.of(self.real) if self.growth else self.real
+
+
+def merged_growth(factors: Iterable[tuple[Formula, Growth | None]]) -> Growth | None:
+    """The growth of a product of dims, from the outermost, with as few factors as will do."""
+    merged: list[FactorGrowth] = []
+    for real, growth in factors:
+        # A factor that does not grow only makes the steps of the one before it longer.
+        if merged and growth is None and (merged[-1].growth is None or real.constant):
+            outer, times = merged.pop(), real.constant or 1
+            real, growth = outer.real * real, outer.growth
+            if growth:
+                growth = (
+                    Growth(growth.size * times)
+                    if growth.size
+                    else Growth(None, growth.multiple * times)
+                )
+        merged.append(FactorGrowth(real.expr, real.atoms, growth))
+    if len(merged) == 1:
+        return merged[0].growth
+    return Growth(product(factor.padded for factor in merged).constant, 1, tuple(merged))
 
 
 Growths = tuple[Growth | None, ...]
@@ -49,7 +99,7 @@ def grown_type(value: Value, growths: Growths) -> TensorType:
 
 
 class Padded(NamedTuple):
-    """A tensor whose leading corner is a tensor of the original."""
+    """A tensor of the original with padding at the end of some dims, or of their factors."""
 
     value: Value
     growths: Growths
@@ -70,35 +120,52 @@ class Plan:
         classes: "DimClasses",
         sizes: Sizes,
         growth_of: Callable[[Hashable], Growth | None],
+        relations: Iterable[Relation] = (),
         *,
         finite_math: bool = False,
     ) -> None:
-        """`ops` are all those in scope, in order. `growth_of` is asked about each dim class."""
+        """`ops` are all those in scope, in order. `growth_of` is asked about each dim class.
+
+        `relations` are those that the growths keep.
+        """
         self.ops, self.sizes, self.finite_math = ops, sizes, finite_math
         self.links: dict[Operation, list[Link]] = {}
         """For each op that is replaced, the links that grow."""
+        self.relations: dict[Operation, list[Relation]] = {}
+        """Its relations that grow."""
         self.unpads: Mapping[Operation, Growths] = {}
         """Slices that remove earlier padding, and the growth that their source has."""
         self.pads: Mapping[Operation, Growths] = {}
         """Pads that are to be met by growing their source instead."""
+        self.stop_reasons: Mapping[Operation, str] = {}
+        """Why padding stops at an op, where that is the plan's choice and not the op's nature."""
+        self.trusts_callers = True
+        """False if a caller may come to pad the dynamic arguments, and with any value."""
         self._growths: dict[Use | Extent, Growth] = {}
         for op, links in classes.links.items():
             for link in links:
-                if growth := growth_of(classes.find(link)):
-                    self._grow(op, link, growth)
+                growth = growth_of(classes.find(link))
+                is_possible = growth and not (growth.factors and (link.at_end or link.windows))
+                if growth and is_possible and self._grow(link, growth):
+                    self.links.setdefault(op, []).append(link)
+        for relation in relations:
+            growths = [(link, growth_of(classes.find(link))) for link in relation.links]
+            if sum(self._grow(link, growth) for link, growth in growths if growth):
+                self.links.setdefault(relation.op, [])
+                self.relations.setdefault(relation.op, []).append(relation)
 
-    def _grow(self, op: Operation, link: Link, growth: Growth) -> None:
+    def _grow(self, link: Link, growth: Growth) -> bool:
         members: list[Use | Extent] = [*link.uses, *link.defined]
         grown = {
             m: own for m, e in zip(members, link.extents, strict=True) if (own := growth.for_dim(e))
         }
-        if grown:
-            self._growths |= grown
-            self.links.setdefault(op, []).append(link)
+        self._growths |= grown
+        return bool(grown)
 
     def widen(self, use: Use, size: int) -> None:
         """Have an op get a dim that it reads through a window at a larger static size."""
         self._growths[use] = Growth(size)
+        self.links.setdefault(use.op, [])
 
     def of_operand(self, op: Operation, position: int) -> Growths:
         type_ = op.operands[position].type
@@ -113,7 +180,7 @@ class Plan:
     def has_first_iteration(self, op: Operation) -> bool:
         """Whether the op, if it has any iteration once padded, had one before."""
         return all(
-            growth is None or growth.size is None or Formula.of(use.extent).constant
+            growth is None or not growth.is_fixed or Formula.of(use.extent).constant
             for link in self.links[op]
             for use in link.uses
             for growth in [self._growths.get(use)]

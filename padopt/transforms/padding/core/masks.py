@@ -21,14 +21,26 @@ from typing import Literal, NamedTuple
 from padopt.affine import AffineMap
 from padopt.analysis.neutral import AbstractScalar, AddedIterations, PaddingValue, zero_of
 from padopt.dialects.linalg import IndexOp, LinalgOp
-from padopt.ir import Value, element_of
+from padopt.ir import Size, Value, element_of
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.rewriter import Rewriter
 
 Masking = Literal["none", "select", "branch"]
 """select: added iterations yield the accumulator. branch: they skip the body."""
-Limits = Mapping[int, Value]
-"""The real size of each of some loops."""
+
+
+class Digit(NamedTuple):
+    """One factor of a loop over a merged dim."""
+
+    stride: Size
+    radix: Size | None
+    """Its padded size; None for the outermost factor."""
+    real: Size
+    is_padded: bool
+
+
+Limits = Mapping[int, Value | Sequence[Digit]]
+"""The real size of each of some loops, or of each of its factors."""
 
 
 class Remedy(NamedTuple):
@@ -125,14 +137,41 @@ def select_padding_value(
     rewriter.set_operand(ending, result, chosen)
 
 
+def renumber_indices(
+    op: LinalgOp, factored: Mapping[int, Sequence[Digit]], rewriter: Rewriter
+) -> None:
+    """Have each `linalg.index` of these loops skip the padding inside, as the original counted."""
+    for index in [each for each in op.region.block.ops if isinstance(each, IndexOp)]:
+        if index.dim in factored:
+            builder = rewriter.before(index)
+            padded = builder.insert(IndexOp.create(dim=index.dim)).result
+            outermost, *inner = factored[index.dim]
+            real = _digit(builder, padded, outermost)
+            for digit in inner:
+                start = builder.value("arith.muli", lhs=real, rhs=builder.materialize(digit.real))
+                real = builder.value("arith.addi", lhs=start, rhs=_digit(builder, padded, digit))
+            rewriter.replace(index, [real])
+
+
+def _digit(builder: Builder, index: Value, digit: Digit) -> Value:
+    if digit.stride != 1:
+        index = builder.value("arith.divui", lhs=index, rhs=builder.materialize(digit.stride))
+    if digit.radix is not None:
+        index = builder.value("arith.remui", lhs=index, rhs=builder.materialize(digit.radix))
+    return index
+
+
 def _is_within(builder: Builder, limits: Limits) -> Value:
     condition = None
     for loop, limit in limits.items():
         index = builder.insert(IndexOp.create(dim=loop)).result
-        test = builder.create("arith.cmpi", predicate="slt", lhs=index, rhs=limit).result
-        condition = (
-            test if condition is None else builder.value("arith.andi", lhs=condition, rhs=test)
-        )
+        for digit in [Digit(1, None, limit, True)] if isinstance(limit, Value) else limit:
+            if digit.is_padded:
+                lhs, rhs = _digit(builder, index, digit), builder.materialize(digit.real)
+                test = builder.create("arith.cmpi", predicate="slt", lhs=lhs, rhs=rhs).result
+                condition = (
+                    builder.value("arith.andi", lhs=condition, rhs=test) if condition else test
+                )
     assert condition is not None
     condition.name = "in_bounds"
     return condition

@@ -19,7 +19,7 @@ from padopt.rewrite.builder import Builder
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.padding.core.growth import Padded, Plan, grown_dims, grown_type
-from padopt.transforms.padding.core.links import Link, Use
+from padopt.transforms.padding.core.links import Link, Relation, Use
 from padopt.transforms.padding.core.masks import Limits, Masking, Remedy
 
 if TYPE_CHECKING:
@@ -34,11 +34,11 @@ _MODELS: dict[type[Operation], type["PaddingModel[Any]"]] = {}
 class PaddingModel(Generic[Op]):
     """Says how padding crosses one op. By default it does not: the op gets unpadded tensors.
 
-    On padded operands the op must be defined, and must give the original's results in the leading
-    corner of its own, whenever the padding holds what `needs` asks for.
+    On padded operands the op must be defined, and must give the original's results as the real
+    elements of its own, whenever the padding holds what `needs` asks for.
     """
 
-    stop_reason: ClassVar[str] = "padopt has no rule for padding it"
+    stop_reason = "padopt has no rule for padding it"
     """Why padding stops at a dim that is in no link."""
     moves_elements: ClassVar[bool] = False
     """Each element of a result is an element of an operand, and stays padding if it was."""
@@ -65,6 +65,10 @@ class PaddingModel(Generic[Op]):
 
     def links(self, sizes: Sizes) -> Iterable[Link]:
         """The groups of dims that can grow together. Any other dim keeps its real size."""
+        return ()
+
+    def relations(self) -> Iterable[Relation]:
+        """What the op needs of dims that it merges, splits, or takes apart in blocks."""
         return ()
 
     def unit_pairings(self) -> Iterable[Sequence[Sequence[Link]]]:
@@ -102,6 +106,17 @@ class PaddingModel(Generic[Op]):
             for n, (dims, number) in self.needs().items()
         }
 
+    def flows(self, plan: Plan) -> list[Link]:
+        """The grown links, and one for each grown relation: where a result's padding comes from."""
+        merged = [
+            Link(
+                tuple(use for link in relation.links for use in link.uses),
+                tuple(extent for link in relation.links for extent in link.defined),
+            )
+            for relation in plan.relations.get(self.op, ())
+        ]
+        return [*plan.links.get(self.op, ()), *merged]
+
     def forwards(self, use: Use, defined: Value, padding: PaddingValue) -> bool:
         """Whether a value that the op defines gets this padding if the operand has it."""
         return self.moves_elements
@@ -119,7 +134,7 @@ class PaddingModel(Generic[Op]):
 
         `operands` says what each operand holds past the end of the dims that are tied to those.
         """
-        return join(*operands.values()) if self.moves_elements else None
+        return join(*operands.values()) if self.moves_elements and operands else None
 
     # How it is built on padded operands
 
@@ -137,7 +152,7 @@ class PaddingModel(Generic[Op]):
         self.restate_sizes(twin, engine, builder)
         results = zip(op.results, builder.insert(twin).results, growths, strict=True)
         engine.replace(
-            op, [Padded(new, own, self._contents(old, operands, plan)) for old, new, own in results]
+            op, [Padded(new, own, self.contents(old, operands, plan)) for old, new, own in results]
         )
 
     def padded_operand(self, position: int, engine: "Engine") -> Padded:
@@ -148,10 +163,13 @@ class PaddingModel(Generic[Op]):
     def restate_sizes(self, twin: Operation, engine: "Engine", builder: Builder) -> None:
         """Put the padded sizes into the detached twin of an op that spells out its sizes."""
 
-    def _contents(self, result: Value, operands: Sequence[Padded], plan: Plan) -> Contents:
+    def contents(self, result: Value, operands: Sequence[Padded], plan: Plan) -> Contents:
+        """What each border of a result holds, given the padded operands."""
+        flows = self.flows(plan)
+
         def held(border: Border) -> AbstractScalar:
             dims: dict[int, list[int]] = {}
-            for link in plan.links[self.op]:
+            for link in flows:
                 if any(each.value is result and each.dim in border for each in link.defined):
                     for use in link.uses:
                         dims.setdefault(use.position, []).append(use.dim)

@@ -4,12 +4,18 @@ A tensor is padded or unpadded right after its definition, so that this runs onc
 tensor is used, and outside the loops that only use it.
 """
 
+from collections.abc import Sequence
+from functools import partial
+
 from padopt.analysis.neutral import PaddingValue, zero_of
 from padopt.analysis.padding_contents import Contents, Demand, join, scalar_of
-from padopt.analysis.tensor_ops import is_uniform, is_uninitialised
+from padopt.analysis.sizes import shape_rule
+from padopt.analysis.tensor_ops import dynamic_extents, is_uniform, is_uninitialised
+from padopt.dialects.common.reshapes import product
 from padopt.dialects.linalg import FillOp
 from padopt.dialects.tensor import EmptyOp
 from padopt.ir import (
+    DYNAMIC,
     ArrayAttr,
     Block,
     DenseElementsAttr,
@@ -17,14 +23,16 @@ from padopt.ir import (
     Formula,
     Operation,
     Size,
-    Slice,
     Type,
     Value,
     constant_of,
     is_available,
 )
+from padopt.ir.sizes import Atom
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.rewriter import Rewriter, name_after
+from padopt.transforms.padding.core import conversions
+from padopt.transforms.padding.core.conversions import Axis
 from padopt.transforms.padding.core.growth import (
     Growth,
     Growths,
@@ -33,8 +41,11 @@ from padopt.transforms.padding.core.growth import (
     grown_dims,
     grown_type,
 )
-from padopt.transforms.padding.core.links import Use
-from padopt.transforms.utils.slicing import extract, fit_sizes, insert, pad_toward, stated_sizes
+from padopt.transforms.padding.core.masks import Digit
+from padopt.transforms.utils.slicing import (
+    cast_to,
+    fit_sizes,
+)
 
 
 def materialize_padding(given: PaddingValue, type_: Type, builder: Builder) -> Value:
@@ -49,6 +60,15 @@ def materialize_padding(given: PaddingValue, type_: Type, builder: Builder) -> V
         value = builder.materialize(given)
     value.name = "filler"
     return value
+
+
+def usable_padding(tensor: Value, demand: Demand | None, user: Operation) -> PaddingValue:
+    """The value for new padding before an op: the one that is demanded, or else zero."""
+    padding = demand.value if demand else None
+    # The demand may come from a later op, whose zero point is not defined yet.
+    if padding is None or (isinstance(padding, Value) and not is_available(padding, user)):
+        return zero_of(tensor.tensor_type.element)
+    return padding
 
 
 class Tensors:
@@ -66,6 +86,7 @@ class Tensors:
         """The tensors and sizes that may be dead once all ops are replaced."""
         self._converted: dict[object, Padded] = {}
         self._sizes: dict[object, Size] = {}
+        self._untraced: dict[Extent, Value] = {}
         # Inserting before the next op of the original keeps new ops in the order of their making.
         self._next = {op: op.next for op in plan.ops}
         self._first: dict[Block, Operation] = {}
@@ -73,8 +94,10 @@ class Tensors:
             assert op.parent is not None
             self._first.setdefault(op.parent, op)
         # Sizes are traced now, since the shape rule of a loop that is half rewritten fails.
-        for link in (link for links in plan.links.values() for link in links):
-            for extent in link.extents:
+        for op in plan.links:
+            for extent in dynamic_extents([*op.operands, *op.results]):
+                plan.sizes.of(extent)
+            for extent in (extent for link in plan.links[op] for extent in link.extents):
                 plan.sizes.of(extent)
 
     def after(self, value: Value, origin: Operation) -> Builder:
@@ -87,25 +110,26 @@ class Tensors:
     def size(self, extent: Extent, growth: Growth | None, at: Builder) -> Size:
         """The real or the padded size of a dim. `at` is a place where the tensor exists."""
         real = self._plan.sizes.of(extent)
-        return self._computed(growth.of(real) if growth else real, at)
+        return self.computed(growth.of(real) if growth else real, at)
 
     def stated_size(self, extent: Extent, growth: Growth, at: Builder) -> Size:
         """The padded size of a dim, as a number just where the padded type is static."""
         size = self.size(extent, growth, at)
         return at.materialize(size) if growth.size is None else size
 
-    def _computed(self, size: Formula, at: Builder) -> Size:
+    def computed(self, size: Formula, at: Builder) -> Size:
+        """A traced size. One that has a single source is computed once, right after that."""
         if size.constant is not None:
             return size.constant
         key = size.expr, size.atoms
         if key in self._sizes:
             return self._sizes[key]
-        if len(size.atoms) > 1:
+        if len(size.atoms) > 1 or self._is_untraced(size.atoms[0]):
             return at.compute(self._on_replacements(size))
         (atom,) = size.atoms
         builder = self.after(atom.value if isinstance(atom, Extent) else atom, self._plan.ops[0])
         if size.expr.kind != "symbol":
-            real = builder.materialize(self._computed(Formula.of(atom), at))
+            real = builder.materialize(self.computed(Formula.of(atom), at))
             size = Formula(size.expr, (real,))
         self._sizes[key] = computed = builder.compute(self._on_replacements(size))
         self.unused += [computed] if isinstance(computed, Value) else []
@@ -119,7 +143,23 @@ class Tensors:
                 padded = self.produced.get(atom.value)
                 if padded and not padded.growths[atom.dim]:
                     atoms[n] = Extent(padded.value, atom.dim)
+                elif self._is_untraced(atom):
+                    atoms[n] = self._by_rule(atom)
         return Formula(size.expr, tuple(atoms))
+
+    def _is_untraced(self, atom: Atom) -> bool:
+        """Whether the trace of a size ends at a dim that grows, as that of a long sum does."""
+        grows = isinstance(atom, Extent) and self._plan.of_value(atom.value)[atom.dim]
+        return bool(grows) and shape_rule(atom) is not None
+
+    def _by_rule(self, extent: Extent) -> Value:
+        """The real size of a dim, from those of its op's operands."""
+        if extent not in self._untraced and (rule := shape_rule(extent)):
+            at = self._rewriter.before(extent.value.owner)
+            parts = [self.computed(self._plan.sizes.of(atom), at) for atom in rule.atoms]
+            size = at.compute(rule.substituted(list(map(Formula.of, parts))))
+            self._untraced[extent] = at.materialize(size)
+        return self._untraced[extent]
 
     def sizes(self, value: Value, growths: Growths, at: Builder) -> list[Size]:
         """The sizes of a tensor once it has grown so, static just where its type then is."""
@@ -131,14 +171,15 @@ class Tensors:
         source = self.produced.get(value) or Padded(value, (None,) * len(growths))
         if source.growths == growths:
             return source
-        padding = demand.value if demand else None
-        # The demand may come from a later op, whose zero point is not defined yet.
-        if padding is None or (isinstance(padding, Value) and not is_available(padding, user)):
-            padding = zero_of(value.tensor_type.element)
+        padding = usable_padding(value, demand, user)
         key = value, growths, padding
         if key in self._converted:
             return self._converted[key]
         builder, is_shared = self._place(value, padding, user)
+        factors = (factor for growth in growths if growth for factor in growth.factors)
+        if value.op is None and any(factor.atoms for factor in factors):
+            # The sizes of the factors may be checked only after the start of the block.
+            builder, is_shared = self._rewriter.before(user), False
         if 0 in grown_type(value, growths).shape:
             converted = self.empty(value, growths, builder)  # LLVM cannot compile its pad.
         elif is_uniform(value):
@@ -183,43 +224,47 @@ class Tensors:
         name_after(filled, value, "padded")
         return Padded(filled, growths, Contents(scalar_of(op.operands[0])))
 
+    def _axes(self, value: Value, had: Growths, wanted: Growths) -> conversions.Axes:
+        """How each dim changes. Of two growths that differ, neither may have factors."""
+        axes, shape = list[list[Axis]](), grown_type(value, wanted).shape
+        for n, (old, new) in enumerate(zip(had, wanted, strict=True)):
+            real, growth = self._plan.sizes.of(Extent(value, n)), old or new
+            if old == new or growth is None:
+                axes.append([])
+            elif growth.factors:
+                pairs = [(f.real, f.padded) if new else (f.padded, f.real) for f in growth.factors]
+                axes.append([Axis(*pair, pair[1].constant is not None) for pair in pairs])
+            else:
+                before, after = (each.of(real) if each else real for each in (old, new))
+                is_static = shape[n] != DYNAMIC
+                axes.append([Axis(before, Formula.of(shape[n]) if is_static else after, is_static)])
+        return axes
+
     def unpad(self, value: Value, source: Padded, wanted: Growths, builder: Builder) -> Padded:
         """The padded tensor without whatever padding is in the way of the wanted shape."""
         kept = tuple(map(_kept, source.growths, wanted))
         if kept == source.growths:
             return source
-        sizes = [
-            builder.dim(source.value, n)
-            if had == keeps
-            else self.size(Extent(value, n), keeps, builder)
-            for n, (had, keeps) in enumerate(zip(source.growths, kept, strict=True))
-        ]
-        sizes = fit_sizes(builder, sizes, grown_type(value, kept).shape)
-        corner = extract(builder, source.value, Slice.from_origin(sizes)).result
-        return Padded(name_after(corner, value, "unpadded"), kept, source.contents)
+        axes, compute = self._axes(value, source.growths, kept), partial(self.computed, at=builder)
+        tensor = conversions.unpadded(source.value, axes, compute, builder)
+        tensor = cast_to(builder, name_after(tensor, value, "unpadded"), grown_type(value, kept))
+        return Padded(tensor, kept, source.contents)
 
     def _pad(
         self, value: Value, source: Padded, wanted: Growths, padding: PaddingValue, builder: Builder
     ) -> Padded:
         if source.growths == wanted:
             return source
-        high: list[Size] = []
-        for n, (had, growth) in enumerate(zip(source.growths, wanted, strict=True)):
-            real = self._plan.sizes.of(Extent(value, n))
-            added = (
-                growth.of(real) - (had.of(real) if had else real)
-                if growth != had and growth
-                else None
-            )
-            high.append(0 if added is None else self._computed(added, builder))
-        type_ = grown_type(value, wanted)
-        scalar = materialize_padding(padding, type_.element, builder)
-        high = [
-            builder.materialize(amount) if wanted[n] and type_.shape[n] < 0 else amount
-            for n, amount in enumerate(high)
-        ]
-        pad = builder.insert(pad_toward(source.value, [0] * type_.rank, high, scalar, type_))
+        axes, compute = (
+            self._axes(value, source.growths, wanted),
+            partial(self.computed, at=builder),
+        )
+        scalar = partial(materialize_padding, padding, value.tensor_type.element, builder)
+        tensor, pad = conversions.padded(source.value, axes, scalar, compute, builder)
         self.pads[pad] = value
+        tensor = cast_to(builder, name_after(tensor, value, "padded"), grown_type(value, wanted))
+        if not (self._plan.trusts_callers or value.op in self._next or value.tensor_type.is_static):
+            return Padded(tensor, wanted)
         new = [n for n in grown_dims(wanted) if not source.growths[n]]
         longer = [n for n in grown_dims(wanted) if source.growths[n] != wanted[n]]
         old, held = source.contents, scalar_of(padding)
@@ -227,8 +272,7 @@ class Tensors:
             grown_dims(wanted),
             lambda b: old.at(b) if b.isdisjoint(longer) else join(old.at(b), held),
         )
-        contents = mixed.overwritten(grown_dims(wanted), new, held)
-        return Padded(name_after(pad.result, value, "padded"), wanted, contents)
+        return Padded(tensor, wanted, mixed.overwritten(grown_dims(wanted), new, held))
 
     def reset(self, value: Value, padded: Padded, demand: Demand, user: Operation) -> Padded:
         """The padded tensor with each border that does not meet the demand filled anew."""
@@ -242,41 +286,50 @@ class Tensors:
         if builder.anchor is None or not is_available(padded.value, builder.anchor):
             builder, is_shared = self._rewriter.before(user), False
         scalar = materialize_padding(demand.value, value.tensor_type.element, builder)
-        dims, tensor = sorted(demand.dims.intersection(grown)), padded.value
-        if is_uninitialised(value):
-            tensor = builder.insert(FillOp.build(scalar, tensor)).result
-        for dim in () if is_uninitialised(value) else dims:
-            tensor = self._fill_border(Extent(value, dim), padded, tensor, scalar, builder)
+        dims = sorted(demand.dims.intersection(grown))
+        tensor = self._filled_past(value, padded, dims, scalar, builder)
         contents = padded.contents.overwritten(grown, dims, scalar_of(demand.value))
         result = Padded(name_after(tensor, value, "reset"), padded.growths, contents)
         if is_shared:
             self._converted[key] = result
         return result
 
-    def _fill_border(
-        self, extent: Extent, padded: Padded, tensor: Value, scalar: Value, builder: Builder
+    def _filled_past(
+        self, value: Value, padded: Padded, dims: Sequence[int], scalar: Value, builder: Builder
     ) -> Value:
-        growth, real = padded.growths[extent.dim], self._plan.sizes.of(extent)
-        assert growth is not None
-        sizes = stated_sizes(builder, padded.value)
-        offsets: list[Size] = [0] * len(sizes)
-        offsets[extent.dim] = self._computed(real, builder)
-        sizes[extent.dim] = self._computed(growth.of(real) - real, builder)
-        empty = builder.insert(EmptyOp.build(sizes, scalar.type)).result
-        border = builder.insert(FillOp.build(scalar, empty)).result
-        return insert(
-            builder, name_after(border, extent.value, "border"), tensor, Slice.of(offsets, sizes)
-        ).result
+        tensor, shape = padded.value, value.tensor_type.shape
+        if is_uninitialised(value):
+            return builder.insert(FillOp.build(scalar, tensor)).result
+        growths = {dim: growth for dim in dims if (growth := padded.growths[dim])}
+        # A border of dynamic size would put a dynamic op into a static body.
+        if any(g.factors or (g.size and shape[dim] == DYNAMIC) for dim, g in growths.items()):
+            limits = {n: self.limit(Extent(value, n), g, builder) for n, g in growths.items()}
+            return conversions.with_selected(tensor, limits, scalar, builder, self._rewriter)
+        for dim, growth in growths.items():
+            real = self._plan.sizes.of(Extent(value, dim))
+            start, size = (self.computed(each, builder) for each in (real, growth.of(real) - real))
+            tensor = conversions.with_border(tensor, dim, start, size, scalar, builder)
+        return tensor
 
-    def limit(self, use: Use, at: Builder) -> Value:
-        """The real size of an operand's dim, for a mask to compare with."""
-        return at.materialize(self.size(use.extent, None, at))
+    def limit(self, extent: Extent, growth: Growth | None, at: Builder) -> Value | list[Digit]:
+        """The real size of a dim or of its factors, for a mask to compare with."""
+        if growth is None or not growth.factors:
+            return at.materialize(self.size(extent, None, at))
+        return [
+            Digit(
+                self.computed(product(inner.padded for inner in growth.factors[n + 1 :]), at),
+                self.computed(factor.padded, at) if n else None,
+                self.computed(factor.real, at),
+                factor.growth is not None,
+            )
+            for n, factor in enumerate(growth.factors)
+        ]
 
 
 def _kept(had: Growth | None, wanted: Growth | None) -> Growth | None:
     """The growth that remains of `had` on the way to `wanted`."""
     if had is None or had == wanted:
         return had
-    if wanted is None or had.size is None or wanted.size is None:
+    if wanted is None or had.size is None or wanted.size is None or had.factors or wanted.factors:
         return None
     return Growth(min(had.size, wanted.size))

@@ -3,7 +3,8 @@
 | Module | Its job |
 |---|---|
 | `align`, `propagate`, `bucket` | choose which dim classes grow, and by how much, for the core |
-| `unit_dims` | chooses which dims of size 1 are the same across a reshape |
+| `unit_dims`, `merged_dims` | for `align`: which unit dims are the same, and which factors grow |
+| `dispatch`, `outline`, `dynamic_ops` | for `bucket`: the choice, its functions, and what is left |
 | `boundary` | moves the outermost pads and unpads into the signature |
 | `remarks` | says where padding stops, and why |
 """

@@ -2,28 +2,36 @@
 
     linalg.matmul ins(13x50, 50x70)     =>     linalg.matmul ins(16x64, 64x80)
 
-Each dim class grows to the least size that meets the multiples of all its members.
+Each dim class grows to the least size that meets the multiples of all its members. Where a
+reshape or a slice relates several classes, `merged_dims` decides for them together.
 """
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from padopt.analysis.bounds import Bounds
 from padopt.analysis.cache import Analyses
 from padopt.analysis.loop_roles import roles_of
+from padopt.analysis.shapes import Shapes
 from padopt.analysis.sizes import Sizes
 from padopt.analysis.tensor_ops import tensor_ops
 from padopt.dialects.linalg import LinalgOp
 from padopt.ir import DYNAMIC, Extent, Operation
 from padopt.rewrite.declined import Declined
+from padopt.rewrite.rewriter import Rewriter
+from padopt.transforms.cleanup import resolve_shapes
+from padopt.transforms.padding.core import windows
 from padopt.transforms.padding.core.dim_classes import DimClasses
+from padopt.transforms.padding.core.factors import ShapesOf
 from padopt.transforms.padding.core.growth import Growth, Plan
-from padopt.transforms.padding.core.links import Link
+from padopt.transforms.padding.core.links import Link, Relation, Use
 from padopt.transforms.padding.core.model import model_of
+from padopt.transforms.padding.function import merged_dims
 from padopt.transforms.padding.function.unit_dims import tie_unit_dims
 from padopt.transforms.padding.one_op.shapes import MAX_SIZE
-from padopt.transforms.utils.iteration_space import is_window, static_size, window_extent
+from padopt.transforms.utils.iteration_space import static_size
 
 Multiples = Mapping[LinalgOp, Mapping[int, int]]
 """For each op, the multiple that each of some loops should have."""
@@ -49,46 +57,40 @@ class Alignment(NamedTuple):
     """The loops that `max_work` leaves alone."""
 
 
+def resolve(root: Operation, wanted: Multiples, rewriter: Rewriter) -> None:
+    """Resolve the shapes of each function in which something is to be aligned."""
+    analyses = rewriter.analyses
+    sizes, bounds = analyses.get(Sizes), analyses.get(Bounds)
+    unaligned = [op for op, own in wanted.items() if unaligned_loops(op, own, sizes, bounds)]
+    for function in dict.fromkeys(filter(None, map(_function_of, unaligned))):
+        if resolve_shapes.may_apply(function):
+            shapes = Shapes(function)
+            if shapes.guards or resolve_shapes.is_worthwhile(shapes):
+                resolve_shapes.apply(shapes, rewriter)
+
+
+def _function_of(op: Operation) -> Operation | None:
+    return next((outer for outer in op.ancestors() if outer.is_function), None)
+
+
 def plan(
     root: Operation,
     wanted: Multiples,
     analyses: Analyses,
     max_work: float | None,
     finite_math: bool,
+    max_inner_work: float = 1.5,
+    keeps_signatures_plain: bool = False,
 ) -> Alignment:
-    """Decide how the dims in `root` grow. This changes nothing."""
+    """Decide how the dims in `root` grow. This changes nothing.
+
+    With `keeps_signatures_plain`, arguments and results are padded only at their ends.
+    """
     ops, sizes, bounds = list(tensor_ops([root]))[1:], analyses.get(Sizes), analyses.get(Bounds)
     needed: dict[Operation, list[int]] = {
         op: unaligned_loops(op, multiples, sizes, bounds) for op, multiples in wanted.items()
     }
-    budget = max((_unit_budget(op, needed[op]) for op in wanted), default=0)
-
-    fixed: list[Extent] = []
-
-    def may_link(op: Operation, link: Link) -> bool:
-        is_needed = link.loop in needed.get(op, ())
-        if link.windows and not (is_needed and _can_slide(link)):
-            return False
-        if is_needed or all(static_size(extent) != 1 for extent in link.extents):
-            return True
-        # A dim of size 1, such as a batch, multiplies the work if it grows. So it grows in no
-        # other matmul, and only in ops as small as those that ask for it.
-        if roles_of(op):
-            fixed.extend(link.extents)
-            return False
-        return _work(op) <= budget
-
-    classes = DimClasses(ops, sizes, may_link)
-    if budget:
-        asked: tuple[list[Link], list[Link]] = [], []
-        for op in wanted:
-            batch = roles.loops("batch") if (roles := roles_of(op)) else []
-            for link in classes.links.get(op, ()):
-                asked[link.loop in batch].extend([link] * (link.loop in needed[op]))
-        # A batch that is asked for too is still no row.
-        for these, others in (asked, asked[::-1]):
-            apart = [extent for link in others for extent in link.extents]
-            tie_unit_dims(classes, these, [*fixed, *apart], may_link)
+    classes, reasons = _dim_classes(ops, wanted, needed, sizes)
     multiples: dict[Hashable, int] = {}
     members: dict[Hashable, list[tuple[LinalgOp, Link]]] = {}
     declined = {}
@@ -103,25 +105,91 @@ def plan(
             elif loop in needed[op]:
                 declined[op] = _cannot_pad(op, loop)
 
-    growths: dict[Hashable, Growth] = {}
+    growths: dict[Hashable, Growth | None] = {}
     too_costly: dict[LinalgOp, list[int]] = {}
     for found, group in members.items():
         growth = Growth(multiple=multiples[found])
         real = [size for _, link in group for e in link.extents if (size := static_size(e))]
         padded = [-(-size // growth.multiple) * growth.multiple for size in real]
+        pairs = zip(real, padded, strict=True)
         if max(padded, default=growth.multiple) > MAX_SIZE:
             reason = "not aligned: a padded size would not fit in an index"
             hint = "use smaller multiples"
             declined |= {op: Declined("size-too-large", reason, hint=hint) for op, _ in group}
-        elif max_work and any(b > max_work * a for a, b in zip(real, padded, strict=True)):
+        elif max_work and any(b > max_work * a for a, b in pairs):
             for op, link in group:
                 too_costly.setdefault(op, []).append(link.loop or 0)
         else:
             growths[found] = growth
-    result = Plan(ops, classes, sizes, growths.get, finite_math=finite_math)
-    for op in wanted:
-        _widen_windows(op, result)
+    relations: list[Relation] = []
+    if growths and classes.relations:
+        frozen = members.keys() - growths.keys()
+        met = {found: multiple for found, multiple in multiples.items() if found not in frozen}
+        request = merged_dims.Request(
+            met,
+            set(growths),
+            frozen,
+            max_work,
+            max_inner_work,
+            keeps_signatures_plain,
+        )
+        merged, relations, more_reasons = merged_dims.solve(classes, request, _shapes_by_function())
+        growths |= merged
+        reasons |= more_reasons
+    result = Plan(ops, classes, sizes, growths.get, relations, finite_math=finite_math)
+    result.stop_reasons = reasons
+    for grown in result.links.values():
+        for use in (use for link in grown for use in link.windows):
+            windows.widen(use, static_size(use.extent) or 0, result)
     return Alignment(result, declined, too_costly)
+
+
+def _shapes_by_function() -> ShapesOf:
+    analysis = cache(Shapes)
+
+    def shapes_of(op: Operation) -> Shapes | None:
+        function = _function_of(op)
+        return analysis(function) if function and analysis(function).covers(op) else None
+
+    return shapes_of
+
+
+def _dim_classes(
+    ops: Sequence[Operation], wanted: Multiples, needed: Mapping[Operation, list[int]], sizes: Sizes
+) -> tuple[DimClasses, dict[Operation, str]]:
+    """The classes, and why a dim of size 1 is left out of them at some ops."""
+    budget = max((_unit_budget(op, needed[op]) for op in wanted), default=0)
+    fixed: list[Extent] = []
+    reasons: dict[Operation, str] = {}
+
+    def may_link(op: Operation, link: Link) -> bool:
+        is_needed = link.loop in needed.get(op, ())
+        if link.saves_no_copy or not all(_can_widen(use, is_needed) for use in link.windows):
+            return False
+        if is_needed or all(static_size(extent) != 1 for extent in link.extents):
+            return True
+        # A dim of size 1, such as a batch, multiplies the work if it grows. So it grows in no
+        # other matmul, and only in ops as small as those that ask for it.
+        if roles_of(op):
+            fixed.extend(link.extents)
+        elif _work(op) <= budget:
+            return True
+        if budget and not any(each.windows for each in model_of(op).links(sizes)):
+            reasons[op] = "its work would be repeated for each element that a dim of size 1 gains"
+        return False
+
+    classes = DimClasses(ops, sizes, may_link)
+    asked: tuple[list[Link], list[Link]] = [], []
+    for op in wanted if budget else ():
+        batch = roles.loops("batch") if (roles := roles_of(op)) else []
+        for link in classes.links.get(op, ()):
+            asked[link.loop in batch].extend([link] * (link.loop in needed[op]))
+    # A batch that is asked for too is still no row.
+    for these, others in (asked, asked[::-1]):
+        apart = [extent for link in others for extent in link.extents]
+        if these:
+            tie_unit_dims(classes, these, [*fixed, *apart], may_link)
+    return classes, reasons
 
 
 def _unit_budget(op: LinalgOp, loops: Sequence[int]) -> float:
@@ -143,29 +211,17 @@ def _work(op: Operation) -> float:
     return max(_elements(getattr(result.type, "shape", ())) for result in op.results)
 
 
-def _can_slide(link: Link) -> bool:
-    """Whether the image can be widened for a longer loop: all sizes in its window are static."""
-    for use in link.windows:
-        assert isinstance(use.op, LinalgOp)
-        index, loops = use.op.maps[use.position].results[use.dim], use.op.iteration_domain()
-        sizes: list[Extent] = [use.extent, *(loops[n] for n in index.used_dims())]
-        if not is_window(index) or not all(map(static_size, sizes)):
-            return False
-    return True
+def _can_widen(use: Use, is_needed: bool) -> bool:
+    """Whether a dim can be widened for a longer loop: all sizes in its subscript are static.
 
-
-def _widen_windows(op: LinalgOp, plan: Plan) -> None:
-    links = plan.links.get(op, [])
-    loops = [static_size(extent) or 0 for extent in op.iteration_domain()]
-    for link in links:
-        for use in link.uses:
-            growth = plan.of_operand(op, use.position)[use.dim]
-            if link.loop is not None and growth and growth.size:
-                loops[link.loop] = growth.size
-    for use in (use for link in links for use in link.windows):
-        needed = window_extent(op.maps[use.position].results[use.dim], loops).constant or 0
-        if needed > (static_size(use.extent) or 0):
-            plan.widen(use, needed)
+    An image is widened only for a loop that must be aligned, since that takes a copy of its own.
+    The scales of blocks are small, and are widened for any.
+    """
+    assert isinstance(use.op, LinalgOp)
+    subscript, loops = windows.subscript_of(use), use.op.iteration_domain()
+    extents: list[Extent] = [use.extent, *(loops[n] for n in subscript.used_dims())]
+    is_worthwhile = is_needed or subscript.kind == "floordiv"
+    return is_worthwhile and windows.is_rising(subscript) and all(map(static_size, extents))
 
 
 def _cannot_pad(op: LinalgOp, loop: int) -> Declined:

@@ -1,4 +1,4 @@
-"""Makes a dynamic dim static, with a body for each of a few sizes.
+"""Makes dynamic dims static, with a body for each combination of a few sizes.
 
     %y = linalg.matmul ins(%x : tensor<?x50xf32>, ...)
 
@@ -7,90 +7,69 @@ becomes
     %fits = arith.cmpi sle, %rows, %c8
     %y = scf.if %fits { pad %x to 8 rows; a static body; unpad } else { the original }
 
-The dim is followed through the ops that always run, since only those prove two sizes equal. The ops
-from the first that touches it to the last are copied, so padopt must know them all.
+Each dim that is a polynomial of the chosen ones gets the largest size that it can have in the
+bucket. The ops from the first that touches such a dim to the last are copied, so padopt must know
+them all. Those that only prepare constants stay outside, and so all bodies share their weights.
 """
 
 from collections.abc import Hashable, Mapping, Sequence
-from functools import partial
+from itertools import product
 from typing import NamedTuple
 
+from padopt.analysis import iree
 from padopt.analysis.bounds import Bounds
 from padopt.analysis.cache import Analyses
-from padopt.analysis.effects import holds_unknown_op
+from padopt.analysis.code_motion import is_speculatable
+from padopt.analysis.shapes import Poly, Shapes
 from padopt.analysis.sizes import Sizes
-from padopt.analysis.tensor_ops import is_uniform, tensor_ops
+from padopt.analysis.tensor_ops import dynamic_extents, is_constant, is_uniform, tensor_ops
+from padopt.analysis.used_values import used_values
+from padopt.dialects.common.dims import DimLike
 from padopt.dialects.linalg import LinalgOp
-from padopt.ir import DYNAMIC, INDEX, Extent, Formula, Operation, TensorType, Value, is_available
+from padopt.ir import INDEX, Extent, Operation, TensorType, Value
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
-from padopt.transforms.padding.core import engine
+from padopt.transforms.cleanup import resolve_shapes
+from padopt.transforms.padding.core import engine, windows
 from padopt.transforms.padding.core.dim_classes import DimClasses
+from padopt.transforms.padding.core.factors import Factoring
 from padopt.transforms.padding.core.growth import Growth, Plan
-from padopt.transforms.padding.core.links import Link
-from padopt.transforms.utils.iteration_space import may_overrun, subscripts_of
+from padopt.transforms.padding.core.links import Link, Product, Use
+from padopt.transforms.padding.function import dispatch
+from padopt.transforms.padding.function.dispatch import Choice
+from padopt.transforms.padding.one_op.shapes import MAX_SIZE
+from padopt.transforms.utils.iteration_space import may_overrun
 
-_DIM_OPS = ("tensor.dim", "memref.dim")
 _TAKE_ANY_INDEX = tuple(f"affine.{name}" for name in ("apply", "min", "max", "yield"))
+
+Dims = Mapping[Extent, tuple[int, int]]
+"""Dynamic dims of a function's arguments, each with its argument and dim as numbers."""
 
 
 class Bucketing(NamedTuple):
-    dim: Extent
-    body: list[Operation]
-    """The ops that get a copy for each size."""
-    sizes: list[Formula]
-    """The dim's size, and those that the body needs to be equal to it."""
-    needs_elements: bool
-    """A window may not fit its image if the dim is empty, so size 0 takes the original."""
+    shapes: Shapes
+    dims: list[Extent]
+    """The independent dims that become static."""
+
+    @property
+    def symbols(self) -> list[int]:
+        return [self.shapes.of(dim).lone_symbol or 0 for dim in self.dims]
 
 
-class _FollowedDim:
-    """The dim classes of some ops, and those among them that have the size of a given dim."""
+class Body(NamedTuple):
+    """The static copy of the ops for one combination of sizes."""
 
-    def __init__(self, body: Sequence[Operation], sizes: Sizes) -> None:
-        self.ops, self.sizes = list(tensor_ops(body)), sizes
-        always_run = set(body)
-
-        def may_link(op: Operation, link: Link) -> bool:
-            first, *others = link.extents
-            return not link.windows and (
-                op in always_run or all(sizes.are_equal(first, e) for e in others)
-            )
-
-        self.classes = DimClasses(self.ops, self.sizes, may_link)
-        self._members: dict[Hashable, dict[Hashable, Formula]] = {}
-        for link in (link for links in self.classes.links.values() for link in links):
-            members = self._members.setdefault(self.classes.find(link), {})
-            members |= {_key(size): size for size in map(self.sizes.of, link.extents)}
-
-    def follow(self, dim: Extent) -> tuple[set[Hashable], dict[Hashable, Formula]]:
-        """The classes that have the dim's size, and the traced sizes that equal it."""
-        start = self.sizes.of(dim)
-        found: set[Hashable] = set()
-        equal = {_key(start): start}
-        while more := [
-            c for c, m in self._members.items() if c not in found and m.keys() & equal.keys()
-        ]:
-            found.update(more)
-            for class_ in more:
-                equal |= self._members[class_]
-        return found, equal
+    sizes: tuple[int, ...]
+    ops: list[Operation]
+    outcome: engine.Outcome
 
 
-def _key(size: Formula) -> Hashable:
-    return size.expr, size.atoms
-
-
-def dynamic_dims(function: Operation) -> dict[Extent, tuple[int, int]]:
-    """The dynamic dims of the function's arguments, each with its argument and dim as numbers."""
+def dynamic_dims(function: Operation) -> Dims:
     return {
-        Extent(tensor, n): (argument.index, n)
+        extent: (argument.index, extent.dim)
         for argument in function.regions[0].block.arguments
-        for tensor in _tensors_passed_as(argument)
-        if isinstance(tensor.type, TensorType)
-        for n, size in enumerate(tensor.type.shape)
-        if size == DYNAMIC
+        for extent in dynamic_extents(_tensors_passed_as(argument))
     }
 
 
@@ -98,71 +77,82 @@ def _tensors_passed_as(argument: Value) -> list[Value]:
     """The argument, or what is imported from it: IREE's entry points take buffer views."""
     if isinstance(argument.type, TensorType):
         return [argument]
-    imports = [op for op in argument.users if op.name == "hal.tensor.import"]
+    imports = [op for op in argument.users if iree.imported_from(op) is argument]
     return [result for op in imports if op.parent is argument.block for result in op.results]
 
 
-def plan(
-    function: Operation, candidates: Mapping[Extent, tuple[int, int]], analyses: Analyses
-) -> Bucketing | Declined:
-    """Find the ops that depend on the dim, which is the only independent one of `candidates`."""
+def plan(function: Operation, chosen: Sequence[Extent]) -> Bucketing | Declined:
+    """Check that the chosen dims can be made static. With none, the only independent one is."""
     if len(function.regions[0].blocks) > 1:
         message = "not bucketed: the function has several blocks"
         return Declined("several-blocks", message, hint="use scf for its control flow")
-    ops = function.regions[0].block.ops[:-1]
-    followed, bounds = _FollowedDim(ops, analyses.get(Sizes)), analyses.get(Bounds)
-    spelled = {dim: f"{argument}:{n}" for dim, (argument, n) in candidates.items()}
-    independent: dict[frozenset[Hashable], Extent] = {}
-    for dim in candidates:
-        if classes := followed.follow(dim)[0]:
-            independent.setdefault(frozenset(classes), dim)
-    if not independent:
-        first = next(iter(candidates))
+    spelled = {dim: f"{argument}:{n}" for dim, (argument, n) in dynamic_dims(function).items()}
+    shapes, independent = Shapes(function, chosen), dict[int, Extent]()
+    for dim in chosen or spelled:
+        size = shapes.of(dim)
+        if size.constant is not None and chosen:
+            message = f"not bucketed: dim {spelled[dim]} can only have size {size.constant}"
+            return Declined("dim-is-static", message, dim.value, hint="make its type static")
+        if chosen and (size.lone_symbol is None or size.lone_symbol in independent):
+            message = f"not bucketed: dim {spelled[dim]} follows from the other dims that are given"
+            return Declined("dependent-dim", message, dim.value, hint="leave its flag out")
+        if size.lone_symbol is not None and _body(shapes, [size.lone_symbol]):
+            independent.setdefault(size.lone_symbol, dim)
+    if len(independent) < max(len(chosen), 1):
+        first = next(dim for dim in chosen or spelled if dim not in independent.values())
+        if not chosen and shapes.of(first).constant is not None:
+            return plan(function, [first])
         message = f"not bucketed: no op that padding can cross uses dim {spelled[first]}"
         return Declined("nothing-to-bucket", message, first.value)
-    if len(independent) > 1:
+    if len(independent) > max(len(chosen), 1):
         choices = " or ".join(f"dim={spelled[dim]}" for dim in independent.values())
         message = f"not bucketed: there are {len(independent)} independent dynamic dims"
-        return Declined("several-dims", message, hint=f"choose one with {choices}")
-    (dim,) = independent.values()
-    classes, equal = followed.follow(dim)
-    if static := [size.constant for size in equal.values() if size.constant is not None]:
-        message = f"not bucketed: dim {spelled[dim]} can only have size {static[0]}"
-        return Declined("dim-is-static", message, dim.value, hint="make its type static")
-    touching = {
-        op
-        for op, links in followed.classes.links.items()
-        if any(followed.classes.find(link) in classes for link in links)
-    }
-    positions = [n for n, op in enumerate(ops) if not touching.isdisjoint(op.walk())]
-    body = ops[positions[0] : positions[-1] + 1]
-    if holder := next(filter(holds_unknown_op, body), None):
-        unknown = next(op for op in holder.walk() if op.is_unknown)
+        return Declined(
+            "several-dims", message, hint=f"choose one with {choices}; give the flag once for each"
+        )
+    body = _body(shapes, list(independent))
+    inner = (op for outer in body for op in outer.walk())
+    if unknown := next((op for op in inner if _cannot_be_copied(op)), None):
         message = f"not bucketed: {unknown.name}, which padopt does not know, would be copied"
         return Declined("unknown-op", message, unknown, hint="move it above the first layer")
-    if user := _needs_top_level_symbol(body):
+    if not shapes.covers(body[0]):
+        message = f"not bucketed: {shapes.entry.previous or body[0]} may not return"
+        return Declined("unknown-op", message, shapes.entry, hint="move it above the first layer")
+    if user := _needs_top_level_symbol(body, shapes):
         message = f"not bucketed: an operand of {user.name} would no longer be an affine symbol"
         return Declined("affine-symbol", message, user, hint="compute it above the first layer")
-    known = [
-        size
-        for size in equal.values()
-        if all(is_available(a.value if isinstance(a, Extent) else a, body[0]) for a in size.atoms)
-    ]
-    needs_elements = any(
-        may_overrun(op, *pair, bounds)
-        for op in touching
-        if isinstance(op, LinalgOp)
-        for pair in subscripts_of(op)
-    )
-    return Bucketing(dim, body, known, needs_elements)
+    return Bucketing(shapes, list(independent.values()))
 
 
-def _needs_top_level_symbol(body: Sequence[Operation]) -> Operation | None:
-    """An affine op with a bound or a subscript that is valid only outside an `scf.if`."""
+def _cannot_be_copied(op: Operation) -> bool:
+    return op.is_unknown and not iree.is_constant_load(op)
+
+
+def _depends(size: Poly, symbols: Sequence[int], shapes: Shapes) -> bool:
+    return any(shapes.symbols.mentions(size, symbol) for symbol in symbols)
+
+
+def _body(shapes: Shapes, symbols: Sequence[int]) -> list[Operation]:
+    """The ops from the first that computes a tensor with or from such a dim to the last."""
+
+    def touches(op: Operation) -> bool:
+        if op.is_unknown or not any(isinstance(type_, TensorType) for type_ in op.result_types):
+            return False
+        extents = dynamic_extents([*op.operands, *op.results])
+        return any(_depends(shapes.of(extent), symbols, shapes) for extent in extents)
+
+    ops = shapes.function.regions[0].block.ops[:-1]
+    positions = [n for n, op in enumerate(ops) if any(map(touches, tensor_ops([op])))]
+    return ops[positions[0] : positions[-1] + 1] if positions else []
+
+
+def _needs_top_level_symbol(body: Sequence[Operation], shapes: Shapes) -> Operation | None:
+    """An affine op with a bound or a subscript that is valid only outside a branch."""
     computed = {value for op in body if op.constant_value() is None for value in op.results}
     for op in (inner for outer in body for inner in outer.walk()):
-        indices = [value for value in op.operands if value.type is INDEX or op.name in _DIM_OPS]
-        if not computed.isdisjoint(indices):
+        if isinstance(op, DimLike) and shapes.is_known_at_entry(shapes.of(op.result)):
+            computed.discard(op.result)  # It is computed at the entry.
+        elif any(v in computed for v in op.operands if v.type is INDEX or isinstance(op, DimLike)):
             if op.name.startswith("affine.") and op.name not in _TAKE_ANY_INDEX:
                 return op
             computed.update(op.results)
@@ -170,56 +160,158 @@ def _needs_top_level_symbol(body: Sequence[Operation]) -> Operation | None:
 
 
 def apply(
-    plan: Bucketing, sizes: Sequence[int], assertion: str | None, rewriter: Rewriter
-) -> list[engine.Outcome]:
-    """Build a body for each size. Larger inputs stop at the assertion, or take the original."""
-    inside = {inner for op in plan.body for inner in op.walk()}
-    results = [r for op in plan.body for r in op.results if not inside.issuperset(r.users)]
-    builder = rewriter.before(plan.body[0])
-    actual = builder.materialize(builder.maximum(*plan.sizes))
-    copies: list[tuple[list[Operation], int | None]] = []
+    plan: Bucketing, choices: Sequence[Choice], rewriter: Rewriter, *, trusts_callers: bool = True
+) -> list[Body]:
+    """Build a body for each combination of sizes. `choices` has an item for each dim."""
+    shapes = plan.shapes
+    resolve_shapes.apply(shapes, rewriter)
+    body = _body(shapes, plan.symbols)
+    if not body:
+        return []
+    shared = _constant_ops(body, rewriter.analyses.get(Bounds))
+    copied = [op for op in body if op not in shared]
+    inside = {inner for op in copied for inner in op.walk()}
+    inside |= {inner for op in shared for inner in op.walk()}
+    results = [r for op in copied for r in op.results if not inside.issuperset(r.users)]
+    growth = _StaticSizes(plan, rewriter.analyses)
+    needs_elements = any(map(growth.may_overrun, tensor_ops(copied)))
+    copies: dict[tuple[int, ...], list[Operation]] = {}
 
-    def fits(at: Builder, size: int) -> Value:
-        test = at.create("arith.cmpi", predicate="sle", lhs=actual, rhs=at.materialize(size))
-        test.result.name = f"fits_{size}"
-        return test.result
-
-    def copy(size: int | None, at: Builder) -> list[Value]:
+    def copy(sizes: tuple[int, ...] | None, at: Builder) -> list[Value]:
         mapping: dict[Value, Value] = {}
-        copies.append(([at.clone(op, mapping) for op in plan.body], size))
+        clones = [at.clone(op, mapping) for op in copied]
+        if sizes is not None:
+            shapes.add_copies(mapping)
+            copies[sizes] = clones
         return [mapping[result] for result in results]
 
-    def dispatch(remaining: Sequence[int], at: Builder) -> list[Value]:
-        if not remaining:
-            return copy(None, at)
-        size = remaining[0]
-        if assertion and len(remaining) == 1:
-            at.create("cf.assert", arg=fits(at, size), msg=assertion)
-            return copy(size, at)
-        return at.if_else(
-            fits(at, size), partial(copy, size), partial(dispatch, remaining[1:])
-        ).results
-
-    if plan.needs_elements:
-        zero = builder.materialize(0)
-        is_empty = builder.value("arith.cmpi", predicate="eq", lhs=actual, rhs=zero)
-        chosen = builder.if_else(is_empty, partial(copy, None), partial(dispatch, sizes)).results
-    else:
-        chosen = dispatch(sizes, builder)
+    builder = rewriter.after(body[-1], body[0])
+    actual = [builder.materialize(builder.dim(*dim)) for dim in plan.dims]
+    chosen = dispatch.build(actual, choices, copy, builder, keeps_empty=needs_elements)
     for old, new in zip(results, chosen, strict=True):
         new.name = old.name
         rewriter.replace_uses(old, new, lambda user: user not in inside)
-    shared = [value for op in inside for value in op.operands if is_uniform(value)]
-    for op in reversed(plan.body):
-        rewriter.erase(op)
-    outcomes = [_make_static(body, plan.dim, size, rewriter) for body, size in copies if size]
-    rewriter.erase_dead(shared)
-    return outcomes
+    unused = [value for op in inside for value in op.operands if is_uniform(value)]
+    for op in reversed(copied):
+        if not op.is_used:  # An empty tensor may be the destination of a shared op too.
+            rewriter.erase(op)
+    bodies = []
+    for sizes in product(*(choice.sizes for choice in choices)):
+        ops = copies[sizes]
+        block, before, after = ops[0].parent, ops[0].previous, ops[-1].next
+        static = growth.plan(ops, sizes, rewriter.analyses.get(Sizes))
+        static.trusts_callers = trusts_callers
+        outcome = engine.apply(static, rewriter)
+        assert block is not None
+        built = [
+            op
+            for op in block.ops
+            if not before or before.is_before(op)
+            if after and op.is_before(after)
+        ]
+        bodies.append(Body(sizes, built, outcome))
+    rewriter.erase_dead(unused)
+    return bodies
 
 
-def _make_static(
-    body: list[Operation], dim: Extent, size: int, rewriter: Rewriter
-) -> engine.Outcome:
-    followed = _FollowedDim(body, rewriter.analyses.get(Sizes))
-    growths = dict.fromkeys(followed.follow(dim)[0], Growth(size))
-    return engine.apply(Plan(followed.ops, followed.classes, followed.sizes, growths.get), rewriter)
+def _constant_ops(body: Sequence[Operation], bounds: Bounds) -> set[Operation]:
+    """The ops that load or rearrange constants, and can run before the choice of a bucket."""
+    found: set[Operation] = set()
+
+    def is_fixed(value: Value) -> bool:
+        if is_constant(value) or value.op in found:
+            return True
+        return is_uniform(value) and all(map(is_fixed, value.owner.operands))
+
+    for op in body:
+        if not op.results or any(map(is_uniform, op.results)):
+            continue
+        if is_constant(op.results[0]) or (
+            all(map(is_fixed, used_values(op))) and is_speculatable(op, bounds)
+        ):
+            found.add(op)
+    return found
+
+
+class _StaticSizes:
+    """Plans the growth that makes the dims of one bucket static."""
+
+    def __init__(self, bucketing: Bucketing, analyses: Analyses) -> None:
+        self._shapes, self._symbols, self._analyses = bucketing.shapes, bucketing.symbols, analyses
+        self._atoms = set(bucketing.dims)
+
+    def _is_settled(self, extent: Extent) -> bool:
+        """Whether the dim is static, or its size follows from the chosen dims alone."""
+        return self._is_chosen(self._shapes.of(extent))
+
+    def _is_chosen(self, size: Poly) -> bool:
+        return self._shapes.symbols.atoms(size) <= self._atoms
+
+    def _windows(self, op: Operation) -> list[Use]:
+        maps = enumerate(op.maps if isinstance(op, LinalgOp) and op.on_tensors else ())
+        return [
+            Use(op, n, d) for n, map_ in maps for d, s in enumerate(map_.results) if s.kind != "dim"
+        ]
+
+    def _can_widen(self, use: Use) -> bool:
+        assert isinstance(use.op, LinalgOp)
+        subscript, loops = windows.subscript_of(use), use.op.iteration_domain()
+        extents = [use.extent, *(loops[n] for n in subscript.used_dims())]
+        is_input = use.position < len(use.op.inputs)
+        return is_input and windows.is_rising(subscript) and all(map(self._is_settled, extents))
+
+    def may_overrun(self, op: Operation) -> bool:
+        """Whether a window may not fit its image, as it need not in an op without iterations."""
+        bounds = self._analyses.get(Bounds)
+        return isinstance(op, LinalgOp) and any(
+            not self._can_widen(use)
+            and may_overrun(op, windows.subscript_of(use), use.extent, bounds)
+            for use in self._windows(op)
+        )
+
+    def plan(self, body: Sequence[Operation], sizes: Sequence[int], traced: Sizes) -> Plan:
+        shapes, ops = self._shapes, list(tensor_ops(body))
+        highest = dict(zip(self._symbols, sizes, strict=True))
+        overrunning = set(filter(self.may_overrun, ops))
+
+        def growth_of(size: Poly) -> Growth | None:
+            if size.constant is not None or not self._is_chosen(size):
+                return None
+            most = shapes.symbols.range(size, highest)[1]
+            return Growth(max(int(most), 1)) if most <= MAX_SIZE else None
+
+        def may_link(op: Operation, link: Link) -> bool:
+            size, *others = set(map(shapes.of, link.extents))
+            if others or not all(map(self._can_widen, link.windows)):
+                return False
+            # Empty arguments take the original, but a size that is computed may still be 0.
+            return op not in overrunning or all(
+                c > 0 and all(n in highest for n in m) for m, c in size
+            )
+
+        classes = DimClasses(ops, traced, may_link)
+        relations = [
+            r
+            for r in classes.relations
+            if isinstance(r, Product)
+            and _depends(shapes.of(r.whole.extents[0]), self._symbols, shapes)
+        ]
+        factoring = Factoring(classes, relations, lambda op: shapes)
+
+        def of_class(class_: Hashable) -> Growth | None:
+            if class_ in factoring.leaves:
+                return factoring.growth(class_, lambda leaf: growth_of(leaf.size))
+            return growth_of(shapes.of(classes.members[class_][0][1].extents[0]))
+
+        growths = {class_: of_class(class_) for class_ in classes.members}
+        result = Plan(ops, classes, traced, growths.get, factoring.relations)
+        for op in classes.links:
+            grown = {link.loop for link in result.links.get(op, ())}
+            for use in filter(self._can_widen, self._windows(op)):
+                size = shapes.of(use.extent)
+                if size.constant is None or grown.intersection(
+                    windows.subscript_of(use).used_dims()
+                ):
+                    own = growth_of(size)
+                    windows.widen(use, (own.size if own else size.constant) or 0, result)
+        return result

@@ -42,7 +42,7 @@ def plan(
     def may_link(op: Operation, link: Link) -> bool:
         # A static size is known to be enough only for the very size that was padded to it.
         first, *others = link.extents
-        is_crossed = not (link.windows or op in pads or op in unpads)
+        is_crossed = not (link.windows or link.at_end or op in pads or op in unpads)
         return is_crossed and all(sizes.are_equal(first, e) for e in others)
 
     classes = DimClasses(ops, sizes, may_link)

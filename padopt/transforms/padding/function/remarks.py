@@ -6,19 +6,12 @@ from padopt.analysis.loop_roles import roles_of
 from padopt.dialects.linalg import LinalgOp
 from padopt.ir import Operation
 from padopt.transforms.padding.core.engine import Outcome
-from padopt.transforms.padding.core.model import model_of
 from padopt.transforms.utils.iteration_space import static_size
 
 
 def barriers(outcome: Outcome) -> list[tuple[Operation, str]]:
     """A remark for each op inside a function that padding does not cross."""
-    return [
-        (op, f"padding stops at {op.name}: {model.obstacle() or model.stop_reason}")
-        for op in outcome.barriers
-        if op.next is not None or op.parent is None
-        if op.operands or op.is_unknown
-        for model in [model_of(op)]
-    ]
+    return [(op, f"padding stops at {op.name}: {cause}") for op, cause in outcome.barriers.items()]
 
 
 def describe_loops(op: LinalgOp, loops: Sequence[int]) -> str:

@@ -1,32 +1,158 @@
 """Pads the ops that put other elements beside a tensor: the program's own pads, and concats.
 
-    tensor.concat dim(0) %a, %b : 2x50, 3x50     =>     ... %a_padded, %b_padded : 2x64, 3x64
+Along the dims that they leave alone, their operands stay padded. Along their own, they copy anyway,
+and so make the padding for free: a pad adds more, and a concat takes one more operand.
 
-A dim stays padded if the op adds nothing along it.
+    tensor.concat dim(0) %token, %patches : 1, 9 -> 10     =>     ... %token, %patches, %zeros -> 16
+
+In a bucket a part's real length is known only at run time, so the next part is inserted there:
+
+    tensor.concat dim(0) %cache, %key     =>     tensor.insert_slice %key into %cache_padded[%past]
+
+Parts that consist of whole blocks, such as the halves of a head, are joined with their padding.
 """
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Iterable, Mapping, Sequence
 
 from padopt.analysis.neutral import AbstractScalar, PaddingValue
-from padopt.analysis.padding_contents import Border, Demand, join, scalar_of
+from padopt.analysis.padding_contents import Border, Contents, Demand, borders, join, scalar_of
 from padopt.analysis.sizes import Sizes
+from padopt.dialects.common.slices import mixed_fields
 from padopt.dialects.tensor import ConcatOp, PadOp
-from padopt.ir import Value, constant_of, integer_of
+from padopt.ir import (
+    DYNAMIC,
+    Extent,
+    Formula,
+    Operation,
+    Size,
+    Slice,
+    TensorType,
+    Value,
+    constant_of,
+    integer_of,
+    is_available,
+)
 from padopt.ir.algebra import Number
+from padopt.rewrite.builder import Builder
+from padopt.transforms.padding.core import conversions
 from padopt.transforms.padding.core.engine import Engine
-from padopt.transforms.padding.core.growth import Padded, Plan, grown_dims
-from padopt.transforms.padding.core.links import Link, Use
+from padopt.transforms.padding.core.growth import (
+    Growth,
+    Growths,
+    Padded,
+    Plan,
+    grown_dims,
+    grown_type,
+)
+from padopt.transforms.padding.core.links import Blocks, Link, Relation, Use
 from padopt.transforms.padding.core.model import PaddingModel
-from padopt.transforms.utils.slicing import cast_to
+from padopt.transforms.padding.core.tensors import materialize_padding
+from padopt.transforms.utils.slicing import cast_to, insert, stated_sizes
 
 
 class ConcatModel(PaddingModel[ConcatOp], op=ConcatOp):
     stop_reason = "padding along its dim would land between the parts"
     moves_elements = True
 
+    @property
+    def _parts(self) -> list[Use]:
+        return [Use(self.op, n, self.op.dim) for n in range(len(self.op.operands))]
+
     def links(self, sizes: Sizes) -> Iterable[Link]:
-        dims = range(self.op.result.tensor_type.rank)
-        return self.tie_alike(dim for dim in dims if dim != self.op.dim)
+        op = self.op
+        yield from self.tie_alike(dim for dim in range(op.result.tensor_type.rank) if dim != op.dim)
+        yield self.tie({}, {0: op.dim})._replace(at_end=True)
+        yield from (Link((use,), (), at_end=True, saves_no_copy=True) for use in self._parts)
+
+    def relations(self) -> Iterable[Relation]:
+        sizes = [Formula.of(use.extent).constant or 0 for use in self._parts]
+        if all(sizes) and math.gcd(*sizes) > 1:
+            parts = (Link((use,), ()) for use in self._parts)
+            yield Blocks(self.op, (*parts, self.tie({}, {0: self.op.dim})), math.gcd(*sizes))
+
+    def flows(self, plan: Plan) -> list[Link]:
+        flows = [link for link in super().flows(plan) if link.uses and link.defined]
+        if self.op not in plan.relations and self._is_insertion(plan):
+            flows.append(self.tie({0: self.op.dim}, {0: self.op.dim}))
+        return flows
+
+    def _is_insertion(self, plan: Plan) -> bool:
+        """Whether some parts have a static size only once padded, and all then fit the result."""
+        dim, whole = self.op.dim, plan.of_value(self.op.result)[self.op.dim]
+        growths = [plan.of_operand(self.op, use.position) for use in self._parts]
+        sizes = [
+            grown_type(v, own).shape[dim] for v, own in zip(self.op.operands, growths, strict=True)
+        ]
+        if whole is None or whole.size is None or not any(own[dim] for own in growths):
+            return False
+        return DYNAMIC not in sizes and sum(sizes) <= whole.size
+
+    def build(self, engine: Engine) -> None:
+        op, plan = self.op, engine.plan
+        if op in plan.relations:
+            super().build(engine)
+            return
+        growths, builder = plan.of_value(op.result), engine.rewriter.before(op)
+        wanted = [plan.of_operand(op, use.position) for use in self._parts]
+        if is_insertion := self._is_insertion(plan):
+            wanted[0] = _with(wanted[0], op.dim, growths[op.dim])
+        else:
+            wanted = [_with(own, op.dim, None) for own in wanted]
+        parts = [engine.operand(op, n, own) for n, own in enumerate(wanted)]
+        filler: list[AbstractScalar] = []
+        if is_insertion:
+            whole = self._inserted(parts, engine, builder)
+        else:
+            values = [part.value for part in parts]
+            if growth := growths[op.dim]:
+                padding = engine.padding_for(op.result, op)
+                values.append(self._filler(values[0], growth, padding, engine, builder))
+                filler.append(scalar_of(padding))
+            whole = builder.insert(
+                ConcatOp(values, [self._joined_type(values, growths)], dict(op.attributes))
+            ).result
+
+        def held(border: Border) -> AbstractScalar:
+            if op.dim not in border:
+                return join(*(part.at(border) for part in parts))
+            return join(*filler, *(part.at(border) for part in parts if part.growths[op.dim]))
+
+        whole = cast_to(builder, whole, grown_type(op.result, growths))
+        engine.replace(op, [Padded(whole, growths, Contents.tabulate(grown_dims(growths), held))])
+
+    def _joined_type(self, parts: Sequence[Value], growths: Growths) -> TensorType:
+        """The type of the result, but dynamic along the dim if a part is."""
+        type_ = grown_type(self.op.result, growths)
+        if all(part.tensor_type.shape[self.op.dim] != DYNAMIC for part in parts):
+            return type_
+        return type_.with_shape(
+            DYNAMIC if n == self.op.dim else s for n, s in enumerate(type_.shape)
+        )
+
+    def _filler(
+        self, like: Value, growth: Growth, padding: PaddingValue, engine: Engine, builder: Builder
+    ) -> Value:
+        real = engine.plan.sizes.of(Extent(self.op.result, self.op.dim))
+        sizes = stated_sizes(builder, like)
+        sizes[self.op.dim] = engine.tensors.computed(growth.of(real) - real, builder)
+        scalar = materialize_padding(padding, like.tensor_type.element, builder)
+        return conversions.filled(sizes, scalar, builder)
+
+    def _inserted(self, parts: Sequence[Padded], engine: Engine, builder: Builder) -> Value:
+        """Insert each part at the real length of those before it, over their padding."""
+        whole, start = parts[0].value, Formula.of(0)
+        for earlier, part in zip(self._parts, parts[1:], strict=False):
+            start += engine.plan.sizes.of(earlier.extent)
+            offsets: list[Size] = [0] * len(part.growths)
+            offsets[self.op.dim] = engine.tensors.computed(start, builder)
+            box = Slice.of(offsets, stated_sizes(builder, part.value))
+            whole = insert(builder, part.value, whole, box).result
+        return whole
+
+
+def _with(growths: Growths, dim: int, growth: Growth | None) -> Growths:
+    return (*growths[:dim], growth, *growths[dim + 1 :])
 
 
 class PadModel(PaddingModel[PadOp], op=PadOp):
@@ -39,32 +165,86 @@ class PadModel(PaddingModel[PadOp], op=PadOp):
         constant = constant_of(self.op.yielded)
         return constant if isinstance(constant, Number) else self.op.yielded
 
+    @property
+    def _own_dims(self) -> list[int]:
+        amounts = enumerate(zip(self.op.mixed_low, self.op.mixed_high, strict=True))
+        return [dim for dim, pair in amounts if set(map(integer_of, pair)) != {0}]
+
     def obstacle(self) -> str | None:
-        is_fixed = self.op.padding_value is not None
-        return super().obstacle() or (
-            None if is_fixed else "its padding value depends on the position"
-        )
+        if reason := super().obstacle():
+            return reason
+        return None if self.op.padding_value else "its padding value depends on the position"
 
     def links(self, sizes: Sizes) -> Iterable[Link]:
-        amounts = enumerate(zip(self.op.mixed_low, self.op.mixed_high, strict=True))
-        return self.tie_alike(n for n, pair in amounts if set(map(integer_of, pair)) == {0})
+        own = self._own_dims
+        yield from self.tie_alike(n for n in range(len(self.op.mixed_low)) if n not in own)
+        for dim in () if self.op.has_negative_amount else own:
+            yield self.tie({}, {0: dim})._replace(at_end=True)
+            yield self.tie({0: dim}, {})._replace(at_end=True, saves_no_copy=True)
+
+    def _source_growths(self, plan: Plan) -> Growths:
+        """The source stays padded along one of the pad's own dims if it then fits the result."""
+        op, value = self.op, self._value
+        growths, results = plan.of_operand(op, 0), plan.of_value(op.result)
+        for dim in self._own_dims:
+            source, result, low = growths[dim], results[dim], integer_of(op.mixed_low[dim])
+            fits = (
+                source
+                and result
+                and low is not None
+                and low + (source.size or math.inf) <= (result.size or 0)
+            )
+            if not fits or (isinstance(value, Value) and not is_available(value, op)):
+                growths = _with(growths, dim, None)
+        return growths
 
     def demands(self, plan: Plan) -> Mapping[int, Demand]:
-        if self.op not in plan.pads:
-            return {}
-        return {0: Demand(frozenset(grown_dims(plan.pads[self.op])), self._value, is_exact=True)}
+        if self.op in plan.pads:
+            dims = grown_dims(plan.pads[self.op])
+        else:
+            # There, the source's padding stands for the pad's own first elements.
+            dims = [dim for dim in self._own_dims if self._source_growths(plan)[dim]]
+        return {0: Demand(frozenset(dims), self._value, is_exact=True)} if dims else {}
 
     def forwards(self, use: Use, defined: Value, padding: PaddingValue) -> bool:
         return padding is self._value and not isinstance(padding, Value)
 
-    def holds(self, border: Border, operands: Mapping[int, AbstractScalar]) -> AbstractScalar:
-        return join(*operands.values(), scalar_of(self._value))
+    def padded_operand(self, position: int, engine: Engine) -> Padded:
+        if position > 0:
+            return Padded(self.op.operands[position], ())
+        growths = engine.plan.pads.get(self.op) or self._source_growths(engine.plan)
+        return engine.operand(self.op, 0, growths, self.demands(engine.plan).get(0))
+
+    def restate_sizes(self, twin: Operation, engine: Engine, builder: Builder) -> None:
+        op, plan, high = self.op, engine.plan, self.op.mixed_high
+        sources, results = self._source_growths(plan), plan.of_value(op.result)
+        for dim in self._own_dims:
+            if result := results[dim]:
+                real = plan.sizes.of(Extent(op.source, dim))
+                source = growth.of(real) if (growth := sources[dim]) else real
+                whole = result.of(plan.sizes.of(Extent(op.result, dim)))
+                amount = engine.tensors.computed(
+                    whole - source - plan.sizes.of(op.mixed_low[dim]), builder
+                )
+                high[dim] = builder.materialize(amount) if result.size is None else amount
+        twin.update(**mixed_fields(high=high))
+
+    def contents(self, result: Value, operands: Sequence[Padded], plan: Plan) -> Contents:
+        source, own = operands[0], frozenset(self._own_dims)
+        reset = [dim for dim in own if source.growths[dim]]
+
+        def held(border: Border) -> AbstractScalar:
+            kept = border - own
+            beside = [kept, *(kept | more for more in borders(reset))] if kept else []
+            return join(scalar_of(self._value), *map(source.at, beside))
+
+        return Contents.tabulate(grown_dims(plan.of_value(result)), held)
 
     def build(self, engine: Engine) -> None:
-        op, plan = self.op, engine.plan
-        if op not in plan.pads:
+        op = self.op
+        if op not in engine.plan.pads:
             super().build(engine)
             return
-        padded = engine.operand(op, 0, plan.pads[op], engine.demands.of_operand[op, 0])
+        padded = self.padded_operand(0, engine)
         tensor = cast_to(engine.rewriter.before(op), padded.value, op.result.tensor_type)
         engine.replace(op, [Padded(tensor, (None,) * len(padded.growths))], names=False)

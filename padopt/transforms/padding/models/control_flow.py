@@ -15,7 +15,7 @@ from padopt.analysis.padding_contents import Contents, Demand
 from padopt.analysis.sizes import Sizes
 from padopt.dialects.func import CallOp
 from padopt.dialects.scf import IfOp
-from padopt.ir import DYNAMIC, AnyLoop, Extent, LoopLike, Operation, Value
+from padopt.ir import DYNAMIC, Extent, LoopLike, Operation, Value
 from padopt.rewrite.rewriter import name_after
 from padopt.transforms.padding.core.engine import Engine
 from padopt.transforms.padding.core.growth import Padded, grown_dims, grown_type
@@ -88,17 +88,16 @@ class BranchModel(_RegionModel[IfOp], op=IfOp):
         engine.rewriter.drop_results(self.op, [result.index for result in self._grown])
 
 
-class AnyLoopModel(PaddingModel[AnyLoop], op=AnyLoop):
-    stop_reason = "it is a parallel loop, or a size may change from one iteration to the next"
-
-
 class LoopModel(_RegionModel[LoopLike], op=LoopLike):
-    stop_reason = AnyLoopModel.stop_reason
+    stop_reason = "a size may change from one iteration to the next"
+
+    def obstacle(self) -> str | None:
+        return "it is a parallel loop" if self.op.is_parallel else None
 
     def links(self, sizes: Sizes) -> Iterable[Link]:
         loop = self.op
         first_init, ending = len(loop.operands) - len(loop.results), loop.loop_body.terminator
-        for n, result in enumerate(() if loop.is_parallel else loop.results):
+        for n, result in enumerate(loop.results):
             for dim in self._fixed_dims(result):
                 uses = Use(loop, first_init + n, dim), Use(ending, n, dim)
                 yield Link(uses, (Extent(loop.iter_args[n], dim), Extent(result, dim)))

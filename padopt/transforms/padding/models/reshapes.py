@@ -2,21 +2,24 @@
 
     tensor.expand_shape %x : 13x50 into 1x13x50     =>     ... %x_padded : 16x64 into 1x16x64
 
-A dim stays padded if the reshape groups it with nothing but unit dims. Unit dims that follow each
-other can be paired in any way that keeps their order, and the reassociation is made to fit.
+A merged dim has the padding of its factors inside it. Unit dims that follow each other can be
+paired in any way that keeps their order, and the reassociation is made to fit.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import combinations, groupby, islice, pairwise
+from itertools import combinations, groupby, islice, pairwise, product
 
+from padopt.analysis.neutral import AbstractScalar
+from padopt.analysis.padding_contents import Border, Contents, borders, join
 from padopt.analysis.sizes import Sizes
-from padopt.dialects.common.slices import mixed_fields
-from padopt.dialects.tensor import CollapseShapeOp, ExpandShapeOp
-from padopt.ir import Operation, Shape
-from padopt.rewrite.builder import Builder
+from padopt.dialects.common.reshapes import Reassociation, collapsed_shape
+from padopt.dialects.tensor import CollapseShapeOp, ExpandShapeOp, ReshapeOp
+from padopt.ir import Extent, Operation, Shape, Value
 from padopt.transforms.padding.core.engine import Engine
-from padopt.transforms.padding.core.links import Link
+from padopt.transforms.padding.core.growth import Padded, Plan, grown_dims, grown_type
+from padopt.transforms.padding.core.links import Link, Product, Relation
 from padopt.transforms.padding.core.model import PaddingModel
+from padopt.transforms.utils.slicing import cast_to
 
 MAX_PAIRINGS = 64
 """How many ways to pair one run of unit dims are considered."""
@@ -47,6 +50,33 @@ class _ReshapeModel(PaddingModel[CollapseShapeOp | ExpandShapeOp]):
         groups = enumerate(self._large_dims())
         return [self._link(collapsed, large[0]) for collapsed, large in groups if len(large) == 1]
 
+    def relations(self) -> Iterable[Relation]:
+        op, is_collapse = self.op, isinstance(self.op, CollapseShapeOp)
+        for collapsed, large in enumerate(self._large_dims()):
+            if len(large) > 1:
+                whole = (
+                    self.tie({}, {0: collapsed}) if is_collapse else self.tie({0: collapsed}, {})
+                )
+                parts = (
+                    self.tie({0: n}, {}) if is_collapse else self.tie({}, {0: n}) for n in large
+                )
+                yield Product(op, whole, tuple(parts))
+
+    def contents(self, result: Value, operands: Sequence[Padded], plan: Plan) -> Contents:
+        source, flows = operands[0], self.flows(plan)
+
+        def held(border: Border) -> AbstractScalar:
+            # An element is past the end of a merged dim if it is past the end of any factor.
+            choices = [
+                list(borders([use.dim for use in link.uses if source.growths[use.dim]]))
+                for link in flows
+                if any(extent.dim in border for extent in link.defined)
+            ]
+            ways = [frozenset[int]().union(*way) for way in product(*choices)]
+            return join(*map(source.at, ways)) if ways else AbstractScalar()
+
+        return Contents.tabulate(grown_dims(plan.of_value(result)), held)
+
     def _pairings(self) -> Iterator[list[_Pairing]]:
         shape, groups = self._expanded, self.op.reassociation
         for is_unit, dims in groupby(range(len(shape)), lambda dim: shape[dim] == 1):
@@ -65,8 +95,9 @@ class _ReshapeModel(PaddingModel[CollapseShapeOp | ExpandShapeOp]):
         for pairings in self._pairings():
             yield [[self._link(*pair) for pair in pairing.items()] for pairing in pairings]
 
-    def restate_sizes(self, twin: Operation, engine: Engine, builder: Builder) -> None:
-        grown, groups = set(engine.plan.links[self.op]), self.op.reassociation
+    def _groups(self, plan: Plan) -> Reassociation:
+        """The reassociation, with each unit dim that grows in the group of its partner."""
+        grown, groups = set(plan.links[self.op]), self.op.reassociation
         paired: _Pairing = {}
         has_moved = False
         for pairings in self._pairings():
@@ -75,12 +106,37 @@ class _ReshapeModel(PaddingModel[CollapseShapeOp | ExpandShapeOp]):
             }
             paired |= next(each for each in pairings if pairs.issubset(each.items()))
             has_moved |= any(expanded not in groups[collapsed] for collapsed, expanded in pairs)
-        if has_moved:
-            starts = [
-                large[0] if large else paired[n] for n, large in enumerate(self._large_dims())
+        if not has_moved:
+            return groups
+        starts = [large[0] if large else paired[n] for n, large in enumerate(self._large_dims())]
+        return [list(range(*pair)) for pair in pairwise([0, *starts[1:], len(self._expanded)])]
+
+    def build(self, engine: Engine) -> None:
+        op, plan, builder = self.op, engine.plan, engine.rewriter.before(self.op)
+        source, growths, groups = (
+            engine.operand(op, 0),
+            plan.of_value(op.result),
+            self._groups(plan),
+        )
+        type_ = grown_type(op.result, growths)
+        twin: Operation
+        # The two sides may differ in which of two equal sizes their types state.
+        if isinstance(op, CollapseShapeOp):
+            twin = CollapseShapeOp.build(source.value, groups)
+        else:
+            sizes = [
+                engine.tensors.stated_size(Extent(op.result, dim), growth, builder)
+                if growth
+                else size
+                for dim, (size, growth) in enumerate(
+                    zip(op.mixed_output_shape, growths, strict=True)
+                )
             ]
-            bounds = [0, *starts[1:], len(self._expanded)]
-            twin.update(reassociation=[list(range(*pair)) for pair in pairwise(bounds)])
+            merged = type_.with_shape(collapsed_shape(type_.shape, groups))
+            twin = ExpandShapeOp.build(cast_to(builder, source.value, merged), groups, sizes, type_)
+        twin.attributes |= op.discardable_attributes
+        tensor = cast_to(builder, builder.insert(twin).result, type_)
+        engine.replace(op, [Padded(tensor, growths, self.contents(op.result, [source], plan))])
 
 
 class CollapseModel(_ReshapeModel, op=CollapseShapeOp):
@@ -90,11 +146,6 @@ class CollapseModel(_ReshapeModel, op=CollapseShapeOp):
 class ExpandModel(_ReshapeModel, op=ExpandShapeOp):
     stop_reason = "it splits a padded dim, or makes a new one"
 
-    def restate_sizes(self, twin: Operation, engine: Engine, builder: Builder) -> None:
-        assert isinstance(self.op, ExpandShapeOp)
-        super().restate_sizes(twin, engine, builder)
-        sizes, growths = self.op.mixed_output_shape, engine.plan.of_value(self.op.result)
-        for link in engine.plan.links[self.op]:
-            if growth := growths[(extent := link.defined[0]).dim]:
-                sizes[extent.dim] = engine.tensors.stated_size(extent, growth, builder)
-        twin.update(**mixed_fields(output_shape=sizes))
+
+class GeneralReshapeModel(PaddingModel[ReshapeOp], op=ReshapeOp):
+    stop_reason = "its sizes do not follow from those of the function's arguments"

@@ -2,37 +2,53 @@
 
     tensor.extract_slice %x[0, 4] [13, 8]     =>     tensor.extract_slice %x_padded[0, 4] [16, 8]
 
-A dim stays padded if the slice takes it whole. An op that picks elements by their position needs
-no unpadding, since the real elements keep their positions.
+A dim stays padded if the slice takes it whole, or takes whole blocks of it, as of a fused product.
+A slice of dynamic size can take more elements instead of being padded; its source is padded first
+if it might end too early. Padding at the end of a dim moves no element, so an op that picks
+elements by their position needs no unpadding.
 """
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterable, Sequence
 
+from padopt.analysis.neutral import zero_of
+from padopt.analysis.padding_contents import Contents
 from padopt.analysis.sizes import Sizes
+from padopt.analysis.tensor_ops import is_constant
 from padopt.dialects.common.slices import mixed_fields
-from padopt.dialects.tensor import DimOp, ExtractOp, ExtractSliceOp, InsertSliceOp
-from padopt.ir import DYNAMIC, Extent, Operation, Value, integer_of
+from padopt.dialects.tensor import DimOp, ExtractOp, ExtractSliceOp, InsertSliceOp, PadOp
+from padopt.ir import DYNAMIC, Extent, Formula, Operation, Slice, Value, integer_of
 from padopt.rewrite.builder import Builder
 from padopt.transforms.padding.core.engine import Engine
-from padopt.transforms.padding.core.growth import Padded
-from padopt.transforms.padding.core.links import Link
+from padopt.transforms.padding.core.growth import Growth, Padded, Plan
+from padopt.transforms.padding.core.links import Blocks, Link, Relation
 from padopt.transforms.padding.core.model import PaddingModel
+from padopt.transforms.padding.core.tensors import materialize_padding
 
 
-def _whole_dims(op: ExtractSliceOp | InsertSliceOp, sizes: Sizes) -> Iterator[tuple[int, int]]:
-    """Each dim that the slice takes whole: its position in the part, and in the whole."""
+def _part_dims(op: ExtractSliceOp | InsertSliceOp) -> dict[int, int]:
+    """For each dim of the whole that the slice does not drop, its position in the part."""
     kept = [dim for dim in range(len(op.static_sizes)) if dim not in op.dropped_dims]
-    offsets, lengths, strides = op.slice
-    for part_dim, dim in enumerate(kept):
-        is_plain = integer_of(offsets[dim]) == 0 and integer_of(strides[dim]) == 1
-        if is_plain and sizes.are_equal(lengths[dim], Extent(op.whole, dim)):
-            yield part_dim, dim
+    return {dim: position for position, dim in enumerate(kept)}
 
 
-def _keeps_static_bounds(real: Value, padded: Padded) -> bool:
-    """Whether no dynamic dim has become static, so that any slice that verified still does."""
-    shapes = zip(real.tensor_type.shape, padded.value.tensor_type.shape, strict=True)
-    return all(before != DYNAMIC or after == DYNAMIC for before, after in shapes)
+def _is_whole(op: ExtractSliceOp | InsertSliceOp, dim: int, sizes: Sizes) -> bool:
+    offset, size, stride = (each[dim] for each in op.slice)
+    is_plain = dim not in op.dropped_dims and integer_of(offset) == 0 and integer_of(stride) == 1
+    return is_plain and sizes.are_equal(size, Extent(op.whole, dim))
+
+
+def _static_end(box: Slice, dim: int) -> int:
+    """The least size of the whole with which the verifier accepts the slice."""
+    offset, size, stride = (each[dim] for each in box)
+    if not isinstance(offset, int):
+        return 0
+    is_static = isinstance(size, int) and isinstance(stride, int)
+    return offset + 1 + max(0, (size - 1) * stride if is_static else 0)  # type: ignore[operator]
+
+
+def _is_at_end(growths: Iterable[Growth | None]) -> bool:
+    return not any(growth and growth.factors for growth in growths)
 
 
 class ExtractSliceModel(PaddingModel[ExtractSliceOp], op=ExtractSliceOp):
@@ -40,25 +56,94 @@ class ExtractSliceModel(PaddingModel[ExtractSliceOp], op=ExtractSliceOp):
     moves_elements = True
 
     def links(self, sizes: Sizes) -> Iterable[Link]:
-        return [self.tie({0: dim}, {0: part}) for part, dim in _whole_dims(self.op, sizes)]
+        op, parts = self.op, _part_dims(self.op)
+        for dim, (size, stride) in enumerate(zip(op.mixed_sizes, op.slice.strides, strict=True)):
+            if _is_whole(op, dim, sizes):
+                yield self.tie({0: dim}, {0: parts[dim]})
+                continue
+            yield self.tie({0: dim}, {})._replace(at_end=True, saves_no_copy=True)
+            if isinstance(size, Value) and (integer_of(stride) or 0) > 0:
+                longer = self.tie({}, {0: parts[dim]})
+                yield longer._replace(at_end=True, saves_no_copy=not is_constant(op.source))
+
+    def relations(self) -> Iterable[Relation]:
+        op = self.op
+        for dim, part in _part_dims(op).items():
+            offset, size, stride = (each[dim] for each in op.slice)
+            whole = op.source.tensor_type.shape[dim]
+            if isinstance(offset, int) and isinstance(size, int) and stride == 1:
+                block = math.gcd(offset, size, whole)
+                if 0 < size < whole and block > 1:
+                    yield Blocks(op, (self.tie({0: dim}, {}), self.tie({}, {0: part})), block)
 
     def padded_operand(self, position: int, engine: Engine) -> Padded:
-        # The slice lies among the real elements, so the source's other dims may keep their padding.
-        source, wanted = self.op.operands[position], engine.plan.of_operand(self.op, position)
-        held = engine.tensors.produced.get(source)
-        if held and _keeps_static_bounds(source, held):
-            wanted = tuple(own or other for own, other in zip(wanted, held.growths, strict=True))
-        return engine.operand(self.op, position, wanted)
+        op, plan = self.op, engine.plan
+        wanted, held = (
+            plan.of_operand(op, position),
+            engine.tensors.produced.get(op.operands[position]),
+        )
+        if held:
+            # The slice lies among the real elements, so the source's other dims may stay padded.
+            tied = {use.dim for link in self.flows(plan) if link.defined for use in link.uses}
+            wanted = tuple(
+                own or (other if dim not in tied and _is_at_end([other]) else None)
+                for dim, (own, other) in enumerate(zip(wanted, held.growths, strict=True))
+            )
+        return engine.operand(op, position, wanted)
 
     def restate_sizes(self, twin: Operation, engine: Engine, builder: Builder) -> None:
-        sizes, growths = self.op.mixed_sizes, engine.plan.of_value(self.op.result)
-        for link in engine.plan.links[self.op]:
-            if growth := growths[(extent := link.defined[0]).dim]:
-                sizes[link.uses[0].dim] = engine.tensors.stated_size(extent, growth, builder)
-        twin.update(**mixed_fields(sizes=sizes))
+        assert isinstance(twin, ExtractSliceOp)
+        op, plan = self.op, engine.plan
+        offsets, sizes, growths = list(op.slice.offsets), op.mixed_sizes, plan.of_value(op.result)
+        shape, blocks = (
+            twin.source.tensor_type.shape,
+            {r.links[0].uses[0].dim for r in plan.relations.get(op, ())},
+        )
+        spare = [0] * len(shape)
+        for dim, part in _part_dims(op).items():
+            if not (growth := growths[part]):
+                continue
+            sizes[dim] = engine.tensors.stated_size(Extent(op.result, part), growth, builder)
+            if dim in blocks:
+                offsets[dim] = (
+                    (integer_of(offsets[dim]) or 0) * shape[dim] // op.source.tensor_type.shape[dim]
+                )
+            elif not _is_whole(op, dim, plan.sizes):
+                spare[dim] = self._overhang(dim, growth, shape[dim])
+        twin.update(**mixed_fields(offsets=offsets, sizes=sizes))
+        for dim, size in enumerate(shape):
+            # In a small bucket, a slice that never runs must still verify.
+            spare[dim] = max(
+                spare[dim], 0 if size == DYNAMIC else _static_end(twin.slice, dim) - size
+            )
+        if any(spare):
+            element = twin.source.tensor_type.element
+            zero = materialize_padding(zero_of(element), element, builder)
+            longer = builder.insert(PadOp.build(twin.source, [0] * len(spare), spare, zero))
+            engine.tensors.pads[longer] = op.source
+            twin.set_operand(0, longer.result)
+
+    def _overhang(self, dim: int, growth: Growth, available: int) -> int:
+        """How far past the end of its source the longer slice may reach."""
+        offset, _, stride = (integer_of(each[dim]) for each in self.op.slice)
+        assert stride is not None
+        if offset is None or available == DYNAMIC or (growth.size is None and stride > 1):
+            return (growth.size or growth.multiple) * stride
+        longest = growth.of(Formula.of(max(available - offset, 0))).constant or 0
+        return max(offset + (longest - 1) * stride + 1 - available, 0)
+
+    def contents(self, result: Value, operands: Sequence[Padded], plan: Plan) -> Contents:
+        # Past the end of a longer slice lie any elements of its source.
+        tied = {each.dim for link in self.flows(plan) if link.uses for each in link.defined}
+        listed = super().contents(result, operands, plan).listed
+        return Contents(listed={border: held for border, held in listed.items() if border <= tied})
 
     def read_padded(self, real: Value, padded: Padded, engine: Engine) -> None:
-        if _keeps_static_bounds(real, padded):
+        shape = enumerate(padded.value.tensor_type.shape)
+        fits = all(
+            size == DYNAMIC or _static_end(self.op.slice, dim) <= size for dim, size in shape
+        )
+        if fits and _is_at_end(padded.growths):
             engine.rewriter.set_operand(self.op, 0, padded.value)
 
 
@@ -67,23 +152,28 @@ class InsertSliceModel(PaddingModel[InsertSliceOp], op=InsertSliceOp):
     moves_elements = True
 
     def links(self, sizes: Sizes) -> Iterable[Link]:
-        dims = _whole_dims(self.op, sizes)
-        return [self.tie({0: part, 1: dim}, {0: dim}) for part, dim in dims]
+        op, parts = self.op, _part_dims(self.op)
+        for dim, size in enumerate(op.dest.tensor_type.shape):
+            if _is_whole(op, dim, sizes):
+                yield self.tie({0: parts[dim], 1: dim}, {0: dim})
+            elif size != DYNAMIC or _static_end(op.slice, dim) <= 1:
+                yield self.tie({1: dim}, {0: dim})._replace(at_end=True)
 
     def restate_sizes(self, twin: Operation, engine: Engine, builder: Builder) -> None:
         # The sizes must fit the type of the part, which may be static where the whole is not.
         sizes, growths = self.op.mixed_sizes, engine.plan.of_operand(self.op, 0)
-        for link in engine.plan.links[self.op]:
-            if growth := growths[(part := link.uses[0]).dim]:
-                sizes[link.defined[0].dim] = engine.tensors.stated_size(
-                    part.extent, growth, builder
+        for dim, part in _part_dims(self.op).items():
+            if growth := growths[part]:
+                sizes[dim] = engine.tensors.stated_size(
+                    Extent(self.op.source, part), growth, builder
                 )
         twin.update(**mixed_fields(sizes=sizes))
 
 
 class ExtractModel(PaddingModel[ExtractOp], op=ExtractOp):
     def read_padded(self, real: Value, padded: Padded, engine: Engine) -> None:
-        engine.rewriter.set_operand(self.op, 0, padded.value)
+        if _is_at_end(padded.growths):
+            engine.rewriter.set_operand(self.op, 0, padded.value)
 
 
 class DimModel(PaddingModel[DimOp], op=DimOp):

@@ -17,12 +17,12 @@ A loop can grow if it indexes each output by itself, and each input by itself or
 from collections.abc import Iterable, Mapping, Sequence
 
 from padopt.affine import AffineMap
-from padopt.analysis.effects import is_effect_free
 from padopt.analysis.loop_roles import roles_of
 from padopt.analysis.neutral import AddedIterations, PaddingValue
 from padopt.analysis.padding_contents import Contents, Demand, PaddedIterations, scalar_of
 from padopt.analysis.sizes import Sizes
-from padopt.dialects.linalg import GenericOp, LinalgOp
+from padopt.dialects.cf import AssertOp
+from padopt.dialects.linalg import GenericOp, IndexOp, LinalgOp
 from padopt.ir import Extent, Formula, Value, is_available
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
@@ -37,7 +37,7 @@ from padopt.transforms.utils.iteration_space import find_obstacle
 
 
 class StructuredModel(LoopNestModel[LinalgOp], op=LinalgOp):
-    stop_reason = "it reads the dim through a window, or is too large to repeat for a dim of size 1"
+    stop_reason = "it reads the dim through a window"
     _iterations: PaddedIterations
 
     @property
@@ -52,7 +52,11 @@ class StructuredModel(LoopNestModel[LinalgOp], op=LinalgOp):
             return reason
         if not self.op.on_tensors:
             return "it works on memrefs"
-        if not is_effect_free(self.op):
+        # An assertion runs only in the real iterations, since it makes the mask a branch.
+        if not all(
+            isinstance(op, AssertOp) or not (op.is_unknown or op.own_effects())
+            for op in self.op.walk()
+        ):
             return "its body has effects, or holds an op that padopt does not know"
         return None
 
@@ -149,7 +153,13 @@ class StructuredModel(LoopNestModel[LinalgOp], op=LinalgOp):
         links, builder = {link.loop or 0: link for link in plan.links[op]}, rewriter.before(op)
 
         def limits(loops: Iterable[int]) -> Limits:
-            return {loop: engine.tensors.limit(links[loop].uses[0], builder) for loop in loops}
+            uses = {loop: links[loop].uses[0] for loop in loops}
+            return {
+                loop: engine.tensors.limit(
+                    use.extent, operands[use.position].growths[use.dim], builder
+                )
+                for loop, use in uses.items()
+            }
 
         own_limits = limits(masks.masked_loops(self._output_maps, links, masking))
         selections = []
@@ -162,7 +172,17 @@ class StructuredModel(LoopNestModel[LinalgOp], op=LinalgOp):
                 selections.append((n, limits(loop for loop in links if loop in along), scalar))
                 contents[n] = contents[n].overwritten(grown, demand.dims, scalar_of(demand.value))
         values = [operand.value for operand in operands]
-        built = self.rebuild(values, masking, own_limits, rewriter, as_generic=bool(selections))
+        counted = {each.dim for each in op.region.block.ops if isinstance(each, IndexOp)}
+        factored = [
+            loop
+            for loop, link in links.items()
+            for _, n, dim in link.uses[:1]
+            if loop in counted and (growth := operands[n].growths[dim]) and growth.factors
+        ]
+        digits = {n: own for n, own in limits(factored).items() if not isinstance(own, Value)}
+        built = self._insert(values, bool(selections or digits) or masking != "none", rewriter)
+        masks.renumber_indices(built, digits, rewriter)
+        masks.mask(built, masking, own_limits, rewriter)
         for selection in selections:
             masks.select_padding_value(built, *selection, rewriter)
         results = zip(built.results, map(plan.of_value, op.results), contents, strict=True)
@@ -177,17 +197,16 @@ class StructuredModel(LoopNestModel[LinalgOp], op=LinalgOp):
         return demand if is_usable else None
 
     def rebuild(
-        self,
-        operands: Sequence[Value],
-        masking: Masking,
-        limits: Limits,
-        rewriter: Rewriter,
-        as_generic: bool = False,
+        self, operands: Sequence[Value], masking: Masking, limits: Limits, rewriter: Rewriter
     ) -> LinalgOp:
+        built = self._insert(operands, masking != "none", rewriter)
+        masks.mask(built, masking, limits, rewriter)
+        return built
+
+    def _insert(self, operands: Sequence[Value], as_generic: bool, rewriter: Rewriter) -> LinalgOp:
         inputs = len(self.op.inputs)
         built = self.op.with_operands(operands[:inputs], operands[inputs:])
-        if (as_generic or masking != "none") and not isinstance(built, GenericOp):
+        if as_generic and not isinstance(built, GenericOp):
             named, built = built, built.generalized()
             named.erase()
-        masks.mask(rewriter.before(self.op).insert(built), masking, limits, rewriter)
-        return built
+        return rewriter.before(self.op).insert(built)

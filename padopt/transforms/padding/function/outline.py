@@ -1,0 +1,175 @@
+"""Moves the static body of a bucket into a function of its own.
+
+    %p = tensor.pad %x : tensor<?x50xf32> to tensor<8x50xf32>     %p = tensor.pad %x ...
+    %y = linalg.matmul ins(%p, %w)                          =>    %y = call @main_8(%p, %rows)
+    %r = tensor.extract_slice %y[0, 0] [%rows, 70]                %r = tensor.extract_slice %y ...
+
+The function takes the padded tensors and then the real sizes. It makes its own constants, so that
+their pads can be folded, and weights become resources, so that all functions share one copy. The
+body must have been built without relying on what the arguments' padding holds.
+"""
+
+from collections.abc import Sequence
+from itertools import count
+
+from padopt.analysis import iree
+from padopt.analysis.backward_slice import post_order
+from padopt.analysis.effects import is_effect_free
+from padopt.analysis.tensor_ops import is_constant
+from padopt.analysis.used_values import used_values
+from padopt.dialects.arith import ConstantOp
+from padopt.dialects.common.dims import DimLike
+from padopt.dialects.func import CallOp, FuncOp, ReturnOp
+from padopt.dialects.tensor import ExtractSliceOp, PadOp
+from padopt.ir import (
+    Block,
+    DenseElementsAttr,
+    FunctionType,
+    Operation,
+    Region,
+    SymbolTables,
+    TensorType,
+    Value,
+)
+from padopt.ir.symbols import symbol_of
+from padopt.rewrite.builder import Builder
+from padopt.rewrite.rewriter import Rewriter
+from padopt.syntax.preserving.blobs import Blobs
+from padopt.transforms.padding.function.bucket import Body, Bucketing
+from padopt.transforms.padding.function.dynamic_ops import VIEWS, is_dynamic
+
+MAX_INLINE_DIGITS = 512
+"""A constant with more hex digits than this is stored once, as a resource."""
+
+
+def apply(plan: Bucketing, bodies: Sequence[Body], rewriter: Rewriter) -> None:
+    """Outline each body. The new functions follow the old one, and are named by their sizes."""
+    function = last = plan.shapes.function
+    assert function.parent_op is not None
+    stem = symbol_of(function) or iree.named_symbol(function, "sym_name")
+    taken, blobs = set(SymbolTables().table(function.parent_op)), Blobs(function)
+    for op in function.walk():
+        dense = op.value if isinstance(op, ConstantOp) else None
+        is_large = isinstance(dense, DenseElementsAttr) and len(dense.digits) > MAX_INLINE_DIGITS
+        if is_large and isinstance(dense, DenseElementsAttr) and (resource := blobs.adopt(dense)):
+            rewriter.update(op, value=resource)
+    for body in bodies:
+        wanted = f"{stem}_{'x'.join(map(str, body.sizes))}"
+        name = next(name for n in count() if (name := wanted + f"_{n}" * bool(n)) not in taken)
+        taken.add(name)
+        last = rewriter.after(last, function).insert(_Outliner(plan, body, rewriter).run(name))
+
+
+class _Outliner:
+    def __init__(self, plan: Bucketing, body: Body, rewriter: Rewriter) -> None:
+        self._plan, self._ops, self._rewriter = plan, body.ops, rewriter
+        self._entering: dict[Value, int] = {}
+        """The padded arguments and the views before them, each with the argument's position."""
+        self._moved: dict[Operation, None] = {}
+        self._leaving: list[Operation] = []
+        self._sort()
+
+    def _sort(self) -> None:
+        """Tell the ops that move from those that pad arguments, unpad results, or compute sizes."""
+        own = set(self._ops)
+        for op in self._ops:
+            source = op.operands[0] if isinstance(op, (*VIEWS, PadOp)) else None
+            is_padded = source in self._entering and not isinstance(op, PadOp)
+            is_argument = (
+                source and is_dynamic(source) and (source.op not in own or source in self._entering)
+            )
+            if source and (
+                is_argument or (is_padded and op.result.tensor_type.rank < source.tensor_type.rank)
+            ):
+                self._entering[op.result] = self._entering.get(source, _position(source))
+            elif not _is_size(op) or any(value.op in self._moved for value in used_values(op)):
+                self._moved[op] = None
+        for op in reversed(self._ops):
+            is_unpad = isinstance(op, (*VIEWS, ExtractSliceOp)) and is_dynamic(op.result)
+            users = (
+                (each for user in op.results[0].users for each in (user, *user.ancestors()))
+                if is_unpad
+                else ()
+            )
+            if is_unpad and op in self._moved and self._moved.keys().isdisjoint(users):
+                del self._moved[op]
+                self._leaving.insert(0, op)
+
+    def run(self, name: str) -> FuncOp:
+        rewriter, moved, shapes = self._rewriter, list(self._moved), self._plan.shapes
+        inside = {inner for op in moved for inner in op.walk()}
+        results = [r for op in moved for r in op.results if not inside.issuperset(r.users)]
+        at = rewriter.after(self._ops[-1])
+        sizes = {shapes.of(dim): at.materialize(at.dim(*dim)) for dim in self._plan.dims}
+        used = [value for op in moved for value in used_values(op) if value.op not in inside]
+        remade, passed = self._remade(used)
+        same = {
+            v: sizes[shapes.of(v)]
+            for v in passed
+            if isinstance(v.op, DimLike) and shapes.of(v) in sizes
+        }
+        others = sorted(
+            (v for v in passed if v not in same), key=lambda v: self._entering.get(v, _position(v))
+        )
+        arguments = [*others, *sizes.values()]
+        block = Block([value.type for value in arguments])
+        mapping: dict[Value, Value] = dict(zip(arguments, block.arguments, strict=True))
+        for old, new in mapping.items():
+            new.name = old.name
+        mapping |= {value: mapping[size] for value, size in same.items()}
+        builder = Builder(block, None, shapes.function.location)
+        for op in (*remade, *moved):
+            builder.clone(op, mapping)
+        builder.insert(ReturnOp([mapping[result] for result in results]))
+        types = tuple(result.type for result in results)
+        call = at.insert(CallOp.create(callee=(name,), arguments=arguments, outputs=types))
+        for old, new in zip(results, call.results, strict=True):
+            rewriter.replace_uses(old, new, lambda user: user not in inside)
+        for op in self._leaving:
+            op.detach()
+            at.insert(op)
+        for op in reversed(moved):
+            rewriter.erase(op)
+        rewriter.erase_dead(used)
+        for op in remade:
+            if op.parent is not None and iree.is_constant_load(op) and not op.is_used:
+                rewriter.erase(op)
+        signature = FunctionType(tuple(value.type for value in arguments), types)
+        return FuncOp.create(sym_name=name, function_type=signature, body=Region(block))
+
+    def _remade(self, used: Sequence[Value]) -> tuple[list[Operation], list[Value]]:
+        """The ops that the new function repeats, in order, and the values that it takes."""
+        is_fixed: dict[Value, bool] = {}
+        for value in post_order(
+            used, lambda v: used_values(v.op) if v.op and not is_dynamic(v) else ()
+        ):
+            is_pure = value.op is not None and not is_dynamic(value) and is_effect_free(value.op)
+            is_fixed[value] = is_constant(value) or (
+                is_pure and all(is_fixed[v] for v in used_values(value.owner))
+            )
+
+        def is_remade(value: Value) -> bool:
+            return is_fixed[value] or bool(
+                value.op and _is_size(value.op) and not _reads_tensor(value.op)
+            )
+
+        needed = list(post_order(used, lambda v: used_values(v.owner) if is_remade(v) else ()))
+        remade = dict.fromkeys(value.owner for value in needed if is_remade(value))
+        return list(remade), [value for value in needed if not is_remade(value)]
+
+
+def _reads_tensor(op: Operation) -> bool:
+    return any(isinstance(type_, TensorType) for type_ in op.operand_types)
+
+
+def _is_size(op: Operation) -> bool:
+    """Whether the op computes a scalar from scalars and dims, and may be repeated."""
+    gives_scalars = op.results and not any(isinstance(t, TensorType) for t in op.result_types)
+    is_harmless = op.preconditions() == () or isinstance(op, DimLike)
+    return bool(gives_scalars) and is_harmless and not op.regions and is_effect_free(op)
+
+
+def _position(value: Value) -> int:
+    """The position of the argument that a value is or is imported from; others come last."""
+    argument = (value.op and iree.imported_from(value.op)) or value
+    return argument.index if argument.op is None else 2**31
