@@ -140,16 +140,17 @@ class SubViewOp(SliceLike, _Subject):
         op.result.type = op.full_type()
         return op
 
-    def _full_layout(self) -> StridedLayout:
+    def full_layout(self) -> StridedLayout:
         """The layout that the result would have if no dim were dropped."""
         strides, offset = layout_of(self.source)
         for start, stride in zip(self.static_offsets, strides, strict=True):
             offset = plus(offset, times(start, stride))
         return StridedLayout(tuple(map(times, strides, self.static_strides)), offset)
 
-    def _match_dims(self) -> list[int]:
+    @property
+    def source_dims(self) -> list[int]:
         """For each dim of the result, that of the source. Strides tell unit dims apart."""
-        full = self._full_layout()
+        full = self.full_layout()
         shape = self.result.shaped_type.shape
         wanted = list(zip(shape, layout_of(self.result).strides, strict=True))
         kept: list[int] = []
@@ -158,12 +159,10 @@ class SubViewOp(SliceLike, _Subject):
                 kept.append(dim)
             elif pair[0] != 1:
                 raise self._mismatch()
-        if len(kept) < len(wanted):
-            raise self._mismatch()
         return kept
 
     def full_type(self) -> MemRefType:
-        source, layout = memref_type(self.source), StridedLayoutAttr(*self._full_layout())
+        source, layout = memref_type(self.source), StridedLayoutAttr(*self.full_layout())
         return MemRefType(self.static_sizes, source.element, layout, source.space)
 
     def _mismatch(self) -> Invalid:
@@ -174,8 +173,8 @@ class SubViewOp(SliceLike, _Subject):
         source = memref_type(self.source)
         self.verify_lists(source.rank)
         _check_same_memory(self.source, self.result)
-        self._match_dims()
-        if layout_of(self.result).offset != self._full_layout().offset:
+        is_matched = len(self.source_dims) == self.result.shaped_type.rank
+        if not is_matched or layout_of(self.result).offset != self.full_layout().offset:
             raise self._mismatch()
         self.verify_in_bounds(source.shape)
 
@@ -183,7 +182,7 @@ class SubViewOp(SliceLike, _Subject):
         return self.in_bounds_conditions(self.source)
 
     def size_of(self, value: Value, dim: int) -> Formula | None:
-        return Formula.of(self.mixed_sizes[self._match_dims()[dim]])
+        return Formula.of(self.mixed_sizes[self.source_dims[dim]])
 
     def fold(self) -> Folded:
         is_alike = self.source.type is self.result.type and self.result.shaped_type.is_static
@@ -235,14 +234,17 @@ class ExpandShapeOp(ExpandLike):
 
     result_hint = "expand_shape"
 
-    def inferred_type(self) -> MemRefType:
+    def inferred_strides(self) -> tuple[int, ...]:
         shape = self.result.shaped_type.shape
         strides = [1] * len(shape)
         for group, stride in zip(self.reassociation, layout_of(self.src).strides, strict=True):
             for dim in reversed(group):
                 strides[dim] = stride
                 stride = times(stride, shape[dim])
-        return _reshaped(self, strides)
+        return tuple(strides)
+
+    def inferred_type(self) -> MemRefType:
+        return _reshaped(self, self.inferred_strides())
 
     def verify_signature(self) -> None:
         super().verify_signature()
@@ -271,9 +273,11 @@ class CollapseShapeOp(CollapseLike):
                 raise Invalid(f"cannot collapse dims {dim - 1} and {dim}: they are not contiguous")
         return collapsed
 
+    def inferred_strides(self) -> tuple[int, ...]:
+        return tuple(map(self._stride_of, self.reassociation))
+
     def inferred_type(self) -> MemRefType:
-        groups = self.reassociation if memref_type(self.src).layout else ()
-        return _reshaped(self, [self._stride_of(group) for group in groups])
+        return _reshaped(self, self.inferred_strides() if memref_type(self.src).layout else ())
 
     def verify_signature(self) -> None:
         super().verify_signature()

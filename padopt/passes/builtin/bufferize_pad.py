@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from padopt.diagnostics import InputError, Source
 from padopt.dialects.tensor import PadOp
-from padopt.ir import Attribute, DialectAttr, IntegerAttr, Operation, StringAttr, Value
-from padopt.passes import Context, Pass, UsageError, option
+from padopt.ir import Operation, Value
+from padopt.passes import Context, Pass, option
+from padopt.passes.builtin._memory_space import read_memory_space
 from padopt.rewrite.declined import Declined
-from padopt.syntax.parsing.terms import Terms
 from padopt.transforms.buffers import allocation, escapes, pads
 from padopt.transforms.buffers.stack import place_of_alloca
 from padopt.transforms.utils.pads import pads_around
@@ -24,23 +23,10 @@ class BufferizePad(Pass):
     alloc: Literal["heap", "stack"] = option("heap", "Use memref.alloc, or memref.alloca.")
 
     def check(self) -> None:
-        self._space()
-
-    def _space(self) -> Attribute | None:
-        if self.memory_space is None:
-            return None
-        text = str(self.memory_space)
-        try:
-            space = Terms(Source("memory-space", text)).attribute(text, 0)
-        except InputError:
-            space = None
-        if not isinstance(space, IntegerAttr | DialectAttr | StringAttr):
-            example = "a number or an attribute such as #gpu.address_space<workgroup>"
-            raise UsageError(f"'memory-space' must be {example}, not '{text}'")
-        return space
+        read_memory_space(self.memory_space)
 
     def run(self, root: Operation, context: Context) -> None:
-        on_heap = allocation.Options(self._space())
+        on_heap = allocation.Options(read_memory_space(self.memory_space))
         on_stack = on_heap._replace(alloc_op="memref.alloca")
         for pad in sorted(context.ops(root, PadOp), key=pads_around, reverse=True):
             is_static = pad.result.tensor_type.is_static
