@@ -40,6 +40,10 @@ class Pack(RoleOptions, IgnoreOption, Pass):
         for pack in packs:
             if root.contains(pack) and canceller.simplify(pack):
                 context.applied(pack, "folded", "folded the pack with the op that feeds it")
+        for reshape, reason in canceller.obstacles.items():
+            if root.contains(reshape):
+                message = f"the tensor is unpacked for this {reshape.name}: {reason}"
+                context.remark(reshape, "unpacked-for-reshape", message)
 
     def _pack(self, op: LinalgOp, canceller: Canceller, context: Context) -> None:
         # An op whose result nothing reads any more is erased along with an earlier one's pack.

@@ -22,6 +22,7 @@ that is proven, and where there are none the body is masked.
 | `planning`, `building` | the rewrite above |
 | `contractions` | the options that pack a contraction, and the name `linalg.mmt4d` |
 | `cancelling` | removes the packs that a packed op's operands do not need |
+| `reshapes` | moves a pack above an expand or a collapse |
 | `folds` | folds pads, slices and transposes into packs and unpacks |
 | `transposing` | changes the layout of one operand of a packed op |
 | `decomposing` | lowers a pack or an unpack that has one tile |

@@ -10,9 +10,11 @@ An unpack and a pack with the same layout and tiles cancel if they change no ele
 The pack sets the padding, so along each dim with a partial tile the padding must be unread, or be
 known to hold the padding value already. Zero weights do not prove that for floats, since `inf * 0`
 is NaN. An elementwise op between the two is packed too, and then it can always set the padding.
+A reshape between them is applied to the tiles, where `reshapes` finds that legal.
 """
 
 from collections.abc import Callable, Collection, Mapping
+from itertools import islice
 
 from padopt.analysis.bounds import Bounds
 from padopt.analysis.padding_contents import Contents, Demand, PaddedIterations, scalar_of
@@ -23,13 +25,18 @@ from padopt.ir import Extent, Operation, Size, Value, constant_of
 from padopt.ir.dominance import is_available
 from padopt.rewrite.rewriter import Rewriter, name_after
 from padopt.transforms.cleanup.canonical.pads import is_same_scalar
-from padopt.transforms.layout.pack import building, folds, planning
+from padopt.transforms.layout.pack import building, folds, planning, reshapes
 from padopt.transforms.layout.pack.layout import Layout, tiles_by_dim
 from padopt.transforms.layout.pack.planning import Options, Plan
+from padopt.transforms.layout.pack.reshapes import Crossing, Reshape
 from padopt.transforms.utils import slicing
 
 MAX_ELEMENTWISE_OPS = 24
 """The longest chain between an unpack and a pack that is looked through."""
+MAX_RESHAPES = 4
+"""The most reshapes in a row that are looked through."""
+
+_OTHER_TILES = "the tiles or their order before it differ from those after it"
 
 
 def _uniform(dims: Collection[int], value: Value | None) -> Contents:
@@ -47,6 +54,8 @@ class Canceller:
         """The elementwise ops that were packed here."""
         self.cancelled = 0
         """How many packs have cancelled against an unpack so far."""
+        self.obstacles: dict[Reshape, str] = {}
+        """The reshapes that keep a pack from an unpack, each with the reason."""
 
     def pack(self, plan: Plan) -> GenericOp:
         """Apply a plan, and remove each new pack that is not needed. Returns the packed op."""
@@ -105,6 +114,12 @@ class Canceller:
             if not is_converted:
                 return _uniform(grown, fill.inputs[0])
             return Contents()
+        if isinstance(source, Reshape) and (crossing := self._plan_crossing(pack)):
+            moved, dims = reshapes.apply(crossing, pack, self._rewriter), crossing.dims
+            partial = (
+                frozenset(dims[d] for d in each - crossing.divided) for each in (grown, read)
+            )
+            return self._simplify(moved, *partial).renamed({new: old for old, new in dims.items()})
         if isinstance(source, LinalgOp) and (not read or _can_be_used_in(padding, source)):
             self._pack_elementwise(source, pack)
         if (contents := self._cancel(pack, read)) is not None:
@@ -137,6 +152,48 @@ class Canceller:
         self.cancelled += 1
         return contents
 
+    def _plan_crossing(self, pack: PackOp) -> Crossing | None:
+        """How to move a pack above the reshape that feeds it, if that brings it to an unpack."""
+        crossings, origin, tiles = self._trace(pack.source, tiles_by_dim(pack))
+        layout = Layout.of(pack)
+        for crossing in crossings:
+            if (earlier := crossing.layout_before(layout)) is None:
+                self._note(crossing.op, "the packed layout reorders the dims that it splits")
+                return None
+            layout = earlier
+        if not crossings:
+            return None
+        if isinstance(origin, LinalgOp):
+            is_saved = self._plan_elementwise(origin, tiles, MAX_ELEMENTWISE_OPS, {}) is not None
+            return crossings[0] if is_saved else None
+        if not isinstance(origin, UnPackOp):
+            return None
+        if (tiles_by_dim(origin), Layout.of(origin)) != (tiles, layout):
+            self._note(crossings[0].op, _OTHER_TILES)
+            return None
+        return crossings[0]
+
+    def _trace(
+        self, tensor: Value, tiles: dict[int, Size]
+    ) -> tuple[list[Crossing], Operation | None, dict[int, Size]]:
+        """The reshapes that a tensor's tiles can cross, the op before those, and its tiles."""
+        crossings: list[Crossing] = []
+        while isinstance(op := tensor.op, Reshape) and self._selected(op):
+            crossing = reshapes.plan(op, tiles, self._rewriter.analyses.get(Bounds))
+            if isinstance(crossing, str):
+                self._note(op, crossing)
+                break
+            if len(crossings) == MAX_RESHAPES:
+                self._note(op, f"it is followed by {MAX_RESHAPES} more reshapes")
+                break
+            crossings.append(crossing)
+            tensor, tiles = op.src, {crossing.dims[dim]: tile for dim, tile in tiles.items()}
+        return crossings, op, tiles
+
+    def _note(self, reshape: Reshape, reason: str) -> None:
+        if _follows_an_unpack(reshape):
+            self.obstacles.setdefault(reshape, reason)
+
     def _pack_elementwise(self, op: LinalgOp, pack: PackOp) -> None:
         """Pack the op that feeds a pack in that pack's layout, if it is fed by unpacks itself."""
         plan = self._plan_elementwise(op, tiles_by_dim(pack), MAX_ELEMENTWISE_OPS, {})
@@ -158,12 +215,21 @@ class Canceller:
         by_loop = {op.maps[-1].results[dim].value: tile for dim, tile in tiles.items()}
         layouts, saved, added = {}, 0, 0
         for n, (operand, map_) in enumerate(zip(op.operands, op.maps, strict=True)):
-            loops, producer = map_.dim_positions(), operand.op
+            loops = map_.dim_positions()
             wanted = {loops.index(loop): tile for loop, tile in by_loop.items() if loop in loops}
             if len(wanted) < len(by_loop) or not op.argument_of(n).users:
                 continue  # A broadcast operand is small, and an unread one needs no pack.
+            crossings, producer, wanted = self._trace(operand, wanted)
+            layout = None
             if isinstance(producer, UnPackOp) and tiles_by_dim(producer) == wanted:
-                layouts[n], saved = Layout.of(producer), saved + 1
+                layout = Layout.of(producer)
+            for crossing in reversed(crossings):
+                layout = layout and crossing.layout_after(layout)
+            if layout is not None:
+                layouts[n], saved = layout, saved + 1
+            elif isinstance(producer, UnPackOp) and crossings:
+                self._note(crossings[0].op, _OTHER_TILES)
+                added += 1
             elif isinstance(producer, LinalgOp):
                 is_packable = self._plan_elementwise(producer, wanted, depth - 1, seen) is not None
                 saved, added = saved + is_packable, added + (not is_packable)
@@ -191,6 +257,17 @@ class Canceller:
         operands = pack.operands
         self._rewriter.replace(pack, [value])
         self._rewriter.erase_dead(operands)
+
+
+def _follows_an_unpack(reshape: Reshape) -> bool:
+    """Whether an unpack feeds the reshape, through a few other reshapes and elementwise ops."""
+    ops: list[Operation | None] = [reshape]
+    for op in islice(ops, 2 * MAX_ELEMENTWISE_OPS):
+        if isinstance(op, UnPackOp):
+            return True
+        if isinstance(op, Reshape) or (isinstance(op, LinalgOp) and op.maps[-1].is_permutation):
+            ops += [operand.op for operand in op.operands if operand.op not in ops]
+    return False
 
 
 def _can_be_used_in(value: Value | None, op: Operation) -> bool:
