@@ -14,7 +14,7 @@ from padopt.interpreter.values import Array
 from padopt.ir import ContainerType, Operation, TensorType, VectorType
 
 _VIEWS = frozenset(
-    {"tensor.extract_slice", "memref.subview", "memref.memory_space_cast"}
+    {"tensor.extract_slice", "memref.subview", "memref.memory_space_cast", "memref.transpose"}
     | {
         f"{dialect}.{name}"
         for dialect in ("tensor", "memref")
@@ -23,6 +23,9 @@ _VIEWS = frozenset(
 )
 _FORWARDING = frozenset({"func.call", "cf.br", "cf.cond_br", "cf.switch"})
 _SHAPE_QUERIES = frozenset({"tensor.dim", "tensor.rank", "memref.dim", "memref.rank"})
+_WRITES_SECOND_OPERAND = frozenset(
+    {"memref.store", "affine.store", "memref.copy", "vector.store", "vector.transfer_write"}
+)
 _KEEPS_NO_VIEW = frozenset(
     {"tensor.extract", "bufferization.to_buffer", "bufferization.dealloc_tensor"}
     | {"vector.transfer_read", "vector.gather"}
@@ -54,8 +57,10 @@ def require_live(array: Array) -> None:
 
 def _written_operands(op: Operation) -> range:
     """The positions of the operands that the op writes to, if they are memrefs."""
-    if op.name in ("memref.store", "affine.store", "memref.copy", "vector.transfer_write"):
+    if op.name in _WRITES_SECOND_OPERAND:
         return range(1, 2)
+    if op.name == "vector.maskedstore":
+        return range(1)
     is_writer = op.name.startswith("linalg.") or op.name.endswith("materialize_in_destination")
     first = len(op.inputs) if hasattr(op, "inputs") else 1
     return range(first, len(op.operands) if is_writer and not op.results else first)

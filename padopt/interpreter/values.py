@@ -26,6 +26,8 @@ class Storage:
     is_read_only: bool = False
     end: str | None = None
     """How its life has ended, in words that follow "uses a buffer". None while it is live."""
+    has_true_strides: bool = False
+    """Whether NumPy's strides are the program's, as in a buffer allocated without a layout."""
 
 
 class Array:

@@ -20,15 +20,16 @@ from padopt.interpreter.values import (
     require_shape,
     require_type,
 )
-from padopt.ir import UNIT, MemRefType, Operation, SymbolRefAttr
+from padopt.ir import DYNAMIC, UNIT, MemRefType, Operation, StridedLayoutAttr, SymbolRefAttr
 
 
 @implements("memref.alloc", "memref.alloca")
 def _allocate(op: Operation, machine: Machine) -> Evaluator:
     make, is_on_stack = empty(op, machine), op.name == "memref.alloca"
+    is_dense = isinstance(op.result.type, MemRefType) and op.result.type.layout is None
 
     def run(*operands: RuntimeValue) -> Any:
-        storage = Storage("stack" if is_on_stack else "heap")
+        storage = Storage("stack" if is_on_stack else "heap", has_true_strides=is_dense)
         if is_on_stack:
             machine.stack.append(storage)
         return make(*operands).as_buffer(storage)
@@ -66,18 +67,37 @@ def _is_dense(view: Data) -> bool:
     return not view.size or (view.flags.c_contiguous and view.ctypes.data == whole.ctypes.data)
 
 
+def _fits(view: Data, layout: StridedLayoutAttr) -> bool:
+    """Whether the layout's static numbers find each element of a view where it lies."""
+    whole = view.base if isinstance(view.base, np.ndarray) else view
+    dims = zip(view.shape, layout.strides, view.strides, strict=True)
+    pairs = [(stated, real) for size, stated, real in dims if size > 1]
+    pairs.append((layout.offset, view.ctypes.data - whole.ctypes.data))
+    return not view.size or all(n in (DYNAMIC, real // view.itemsize) for n, real in pairs)
+
+
 @implements("memref.cast", "memref.memory_space_cast")
 def _cast_buffer(op: Operation, machine: Machine) -> Evaluator:
     type_ = op.result.type
     is_dense = isinstance(type_, MemRefType) and type_.layout is None
+    layout = type_.layout if isinstance(type_, MemRefType) else None
 
     def run(source: Array) -> Array:
         require_type(source.shape, type_)
         if is_dense and not _is_dense(source.data):
             raise Trap(f"casts a view with an offset or with gaps to {type_}")
+        is_known = source.storage is not None and source.storage.has_true_strides
+        if is_known and isinstance(layout, StridedLayoutAttr) and not _fits(source.data, layout):
+            raise Trap(f"casts a view with other strides or another offset to {type_}")
         return source
 
     return run
+
+
+@implements("memref.transpose")
+def _transpose(op: Operation, machine: Machine) -> Evaluator:
+    order = [result.value for result in attribute(op, "permutation").results]
+    return lambda source: source.map_layers(lambda data: data.transpose(order))
 
 
 def _indexer(op: Operation) -> Evaluator:

@@ -1,3 +1,3 @@
 """The vector dialect, on vectors of fixed size. A vector is an `Array` that never changes."""
 
-from padopt.interpreter.ops.vectors import arithmetic, masks, shapes, transfers  # noqa: F401
+from padopt.interpreter.ops.vectors import arithmetic, loads, masks, shapes, transfers  # noqa: F401
