@@ -16,7 +16,7 @@ from typing import NamedTuple
 from padopt.analysis.bounds import Bounds
 from padopt.dialects.common.reshapes import Reassociation, collapsed_shape
 from padopt.dialects.linalg.relayout import PackOp
-from padopt.dialects.tensor import CollapseShapeOp, ExpandShapeOp
+from padopt.dialects.tensor import CollapseShapeOp, DimOp, ExpandShapeOp
 from padopt.ir import Extent, Size
 from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.layout.pack.layout import Layout, build_pack, build_packed_empty
@@ -67,9 +67,9 @@ def plan(op: Reshape, tiles: Mapping[int, Size], bounds: Bounds) -> Crossing | s
     for dim, tile in tiles.items():
         number = dim if is_collapse else next(n for n, g in enumerate(op.reassociation) if dim in g)
         group = op.reassociation[number]
-        parts = [n for n in group if shape[n] != 1 or (not is_collapse and n in tiles)] or group[
-            -1:
-        ]
+        # A dim of size 1 is no part of a split, unless it is tiled itself.
+        large = [n for n in group if shape[n] != 1 or (not is_collapse and n in tiles)]
+        parts = large or group[-1:]
         if not is_collapse and parts[-1] != dim:
             return f"dim {dim} is tiled, but is not the last of the dims that it was split from"
         if len(parts) > 1:
@@ -101,5 +101,15 @@ def apply(crossing: Crossing, pack: PackOp, rewriter: Rewriter) -> PackOp:
         result = builder.insert(ExpandShapeOp.build(flat, groups, sizes)).result
     operands = pack.operands
     rewriter.replace(pack, [result])
+    _measure_the_source(op, rewriter)
     rewriter.erase_dead(operands)
     return moved
+
+
+def _measure_the_source(op: Reshape, rewriter: Rewriter) -> None:
+    """Take sizes from the reshape's operands, so that they do not keep it alive."""
+    for user in list(op.result.users):
+        dim = user.constant_index if isinstance(user, DimOp) else None
+        if dim is not None and (size := op.size_of(op.result, dim)) is not None:
+            builder = rewriter.before(user)
+            rewriter.replace(user, [builder.materialize(builder.compute(size))])
