@@ -56,16 +56,18 @@ class Workload(NamedTuple):
     """The bytes that pads, slices, concats and packs write."""
     bytes_allocated: Sum
     """The bytes needed if each tensor that starts a buffer is allocated once, and never reused."""
+    memref_bytes: Sum
+    """The bytes of each `memref.alloc` and `memref.alloca`, once."""
 
 
 def measure(root: Operation) -> Workload:
     """The workload of all that is in `root`."""
     sizes, products = Sizes(), []
-    copied, allocated = Sum(), Sum()
+    copied, allocated, in_memrefs = Sum(), Sum(), Sum()
 
     def shape(value: Value) -> list[Formula]:
-        element = Formula.of(element_bytes(value.tensor_type.element) or 0)
-        return [element, *(sizes.of(Extent(value, n)) for n in range(value.tensor_type.rank))]
+        element = Formula.of(element_bytes(value.shaped_type.element) or 0)
+        return [element, *(sizes.of(Extent(value, n)) for n in range(value.shaped_type.rank))]
 
     for op in tensor_ops([root]):
         if isinstance(op, LinalgOp) and (roles := roles_of(op)):
@@ -82,7 +84,9 @@ def measure(root: Operation) -> Workload:
             copied += Counter(op).total(shape(moved))
         for buffer in _buffers(op):
             allocated += Counter(op).once(shape(buffer))
-    return Workload(products, copied, allocated)
+        if op.name in ("memref.alloc", "memref.alloca"):
+            in_memrefs += Counter(op).once(shape(op.result))
+    return Workload(products, copied, allocated, in_memrefs)
 
 
 def work_growths(

@@ -40,10 +40,11 @@ class Report:
     """Gathers the costs of each chunk of a file."""
 
     def __init__(self) -> None:
-        self._before = Workload([], Sum(), Sum())
+        self._before = Workload([], Sum(), Sum(), Sum())
         self._pads: list[PadCost] = []
         self._ops: list[OpCost] = []
         self._totals = dict.fromkeys(_TOTALS, Sum())
+        self._have_memrefs_changed = False
 
     def note_input(self, root: Operation) -> None:
         """Measure a chunk before the passes run."""
@@ -59,11 +60,13 @@ class Report:
         for product in after.products:
             made_from.setdefault(product.location, []).append(product)
         self._ops += [OpCost(each, made_from.pop(each.location, [])) for each in before.products]
+        in_memrefs = after.memref_bytes - before.memref_bytes
+        self._have_memrefs_changed |= in_memrefs.count != 0
         amounts = (
             *(sum((each.multiply_adds for each in w.products), Sum()) for w in (before, after)),
             before.bytes_copied,
             after.bytes_copied,
-            after.bytes_allocated - before.bytes_allocated,
+            after.bytes_allocated - before.bytes_allocated + in_memrefs,
         )
         for key, amount in zip(_TOTALS, amounts, strict=True):
             self._totals[key] += amount
@@ -76,7 +79,9 @@ class Report:
         text = _pad_table(self._pads[:_MOST_PAD_ROWS]) if self._pads else "There are no pads.\n"
         if (more := len(self._pads) - _MOST_PAD_ROWS) > 0:
             text += f"... and {more} more pads, which --report=json lists.\n"
-        return text + _op_table(self._ops) + _totals(totals) if self._ops else text
+        if self._ops:
+            return text + _op_table(self._ops) + _totals(totals)
+        return text + _extra_bytes(totals["extra_bytes"]) if self._have_memrefs_changed else text
 
 
 def _place(location: Location) -> dict[str, object]:
@@ -146,9 +151,12 @@ def _totals(totals: Mapping[str, Count]) -> str:
     lines = [
         f"Multiply-adds: {_number(before)} before, {_number(after)} after{_factor(before, after)}",
         f"Bytes copied: {_number(copied_before)} before, {_number(copied)} after",
-        f"Extra bytes: {_number(extra)}",
     ]
-    return "".join(f"{printable(line)}\n" for line in lines)
+    return "".join(f"{printable(line)}\n" for line in lines) + _extra_bytes(extra)
+
+
+def _extra_bytes(count: Count) -> str:
+    return f"Extra bytes: {printable(_number(count))}\n"
 
 
 def _number(count: Count) -> str:

@@ -9,8 +9,8 @@ from padopt.dialects.common.memory import memref_type
 from padopt.ir import Attribute, IntegerAttr, Operation
 from padopt.passes import Context, Pass, UsageError, option
 from padopt.passes.builtin._memory_space import read_memory_space
-from padopt.rewrite.declined import Declined
 from padopt.transforms.layout.strides import rows
+from padopt.transforms.layout.strides.budget import Budget
 from padopt.transforms.layout.strides.rows import Allocation, Plan
 
 
@@ -44,20 +44,20 @@ class PadStrides(Pass):
             where = "" if space is None else f" in memory space {self.memory_space}"
             message = f"--pad-strides found no memref.alloc or memref.alloca{where}"
             context.unmatched("matches-no-op", message, Note("hint: run it after bufferization"))
-        for buffers in by_function.values():
-            rows.apply(self._plan(buffers, context), context.rewriter)
+        for function, buffers in by_function.items():
+            rows.apply(self._plan(function, buffers, context), context.rewriter)
 
-    def _plan(self, buffers: Sequence[Allocation], context: Context) -> list[Plan]:
+    def _plan(
+        self, function: Operation, buffers: Sequence[Allocation], context: Context
+    ) -> list[Plan]:
         """Plans for the buffers of one function, in order, as far as `max_bytes` allows."""
         bounds, plans = context.rewriter.analyses.get(Bounds), []
         options = rows.Options(self.multiple_of or 0, self.skew)
-        taken = {op: rows.most_bytes(op, bounds) for op in buffers} if self.max_bytes else {}
+        budget = Budget(self.max_bytes, function, buffers, bounds) if self.max_bytes else None
         for op in filter(context.selected, buffers):
             plan = rows.plan(op, options, bounds)
-            if isinstance(plan, Plan) and self.max_bytes:
-                wanted = taken | {op: rows.most_bytes(op, bounds, plan.row)}
-                refusal = _over_budget(wanted, self.max_bytes)
-                plan, taken = (refusal, taken) if refusal else (plan, wanted)
+            if isinstance(plan, Plan) and budget:
+                plan = budget.spend(plan) or plan
             if isinstance(plan, Plan):
                 plans.append(plan)
                 row = plan.row.constant or "a dynamic number of"
@@ -81,17 +81,3 @@ def _function_of(op: Operation, root: Operation) -> Operation:
     """The function around the op, which may be of an unknown dialect, as `gpu.func` is."""
     functions = (each for each in op.ancestors() if each.is_function or each.name.endswith(".func"))
     return next(functions, root)
-
-
-def _over_budget(sizes: dict[Allocation, int | None], limit: int) -> Declined | None:
-    hint = "raise max-bytes, or select fewer buffers with memory-space="
-    for op, size in sizes.items():
-        if size is None:
-            message = (
-                "rows not padded: a buffer's size has no known bound, so max-bytes may not hold"
-            )
-            return Declined("over-budget", message, op, hint=hint)
-    if (total := sum(filter(None, sizes.values()))) <= limit:
-        return None
-    message = f"rows not padded: the function's buffers would take {total} bytes, over {limit}"
-    return Declined("over-budget", message, hint=hint)

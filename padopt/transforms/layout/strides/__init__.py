@@ -15,6 +15,7 @@ elements by their indices alone.
 | Module | Its job |
 |---|---|
 | `rows` | the length of the new rows, and the rewrite above |
+| `budget` | the bytes that a function may spend on them |
 | `legality` | follows a buffer to its uses, and finds one that depends on the layout |
 | `forwarding` | the values that loops, branches and selects pass a memref on to |
 | `retyping` | gives the views and those values their new types |

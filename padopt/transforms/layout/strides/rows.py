@@ -80,7 +80,7 @@ def plan(op: Allocation, options: Options, bounds: Bounds) -> Plan | Declined | 
         if amount % size:
             message = f"{key}={amount} is no whole number of {type_.element}, of {size} bytes each"
             return Declined(NOT_WHOLE_ELEMENTS, message, hint=f"give a multiple of {size}")
-    old = _sizes(op)[-1]
+    old = sizes_of(op)[-1]
     if any(bounds.proves(options.padded_row(n, size), "==", old) for n in (old, *_used_row(op))):
         return None
     row = options.padded_row(old, size)
@@ -94,18 +94,7 @@ def plan(op: Allocation, options: Options, bounds: Bounds) -> Plan | Declined | 
     return Plan(op, row, options.alignment if is_raised else op.alignment, uses)
 
 
-def most_bytes(op: Allocation, bounds: Bounds, row: Formula | None = None) -> int | None:
-    """An upper bound on the buffer's bytes, with its own rows or with rows of the given length."""
-    type_, sizes = memref_type(op.memref), _sizes(op)
-    factors = [
-        element_bytes(type_.element),
-        *map(bounds.upper, [*sizes[:-1], row] if row else sizes),
-    ]
-    is_known = None not in factors and type_.layout is None
-    return prod(factor or 0 for factor in factors) if is_known else None
-
-
-def _sizes(op: Allocation) -> list[Size]:
+def sizes_of(op: Allocation) -> list[Size]:
     return join_sizes(op.memref.shaped_type.shape, op.dynamic_sizes)
 
 
@@ -141,7 +130,7 @@ def apply(plans: Sequence[Plan], rewriter: Rewriter) -> None:
 
 
 def _reallocate(plan: Plan, rewriter: Rewriter) -> None:
-    op, old, sizes = plan.op, memref_type(plan.op.memref), _sizes(plan.op)
+    op, old, sizes = plan.op, memref_type(plan.op.memref), sizes_of(plan.op)
     builder = rewriter.before(op)
     shape, dynamic = split_sizes([*sizes[:-1], builder.compute(plan.row)])
     type_ = MemRefType(shape, old.element, None, old.space)
