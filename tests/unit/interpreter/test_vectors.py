@@ -261,3 +261,35 @@ def test_a_scalable_vector_does_not_run():
     )
     with pytest.raises(Unsupported, match="is not known"):
         run_function(functions_of(padopt.parse(text))["main",], DATA, 0, 0)
+
+
+LOADS = """
+!m = memref<3x6xf32>
+func.func @main(%t: tensor<3x6xf32>, %i: index, %j: index) -> tensor<3x6xf32> {
+  %c0 = arith.constant 0 : index
+  %c4 = arith.constant 4 : index
+  %m = memref.alloc() : !m
+  bufferization.materialize_in_destination %t in writable %m : (tensor<3x6xf32>, !m) -> ()
+  %mask = vector.create_mask %j : vector<4xi1>
+  %a = vector.load %m[%i, %j] : !m, vector<4xf32>
+  %b = vector.maskedload %m[%c0, %c4], %mask, %a
+      : !m, vector<4xi1>, vector<4xf32> into vector<4xf32>
+  vector.store %b, %m[%c0, %c0] : !m, vector<4xf32>
+  vector.maskedstore %m[%i, %c4], %mask, %a : !m, vector<4xi1>, vector<4xf32>
+  %turned = memref.transpose %m (i, j) -> (j, i) : !m to memref<6x3xf32, strided<[1, 6]>>
+  %e = memref.load %turned[%c4, %i] : memref<6x3xf32, strided<[1, 6]>>
+  memref.store %e, %turned[%i, %j] : memref<6x3xf32, strided<[1, 6]>>
+  %r = bufferization.to_tensor %m restrict : !m to tensor<3x6xf32>
+  return %r : tensor<3x6xf32>
+}"""
+
+
+@llvm.needs_llvm
+def test_loads_and_stores_of_adjacent_elements():
+    assert_runs_alike(LOADS, ((3, 6), 1, 2), ((3, 6), 2, 0), data="mixed")
+
+
+@pytest.mark.parametrize("column", [3, -1])
+def test_a_load_that_leaves_its_row_is_not_judged(column):
+    with pytest.raises(Unsupported, match="outside the shape"):
+        run_function(functions_of(padopt.parse(LOADS))["main",], np.ones((3, 6)), 1, column)
