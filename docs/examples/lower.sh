@@ -2,29 +2,36 @@
 # Takes tensors on stdin, and gives the LLVM dialect on stdout, with LLVM 22.
 # The arguments are further passes for mlir-opt, which run once there are buffers and loops.
 set -eu
+export LC_ALL=C
 
 # The stages pass files and not a pipe, so that a failure in any of them ends the script.
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 # Tensors become buffers. Those of tiles leave their loops, and small ones go on the stack.
-mlir-opt-22 -o "$work/buffers.mlirbc" --emit-bytecode \
+mlir-opt-22 -o "$work/buffers.mlir" \
   --lower-affine --convert-elementwise-to-linalg --canonicalize --cse \
   --one-shot-bufferize='bufferize-function-boundaries allow-return-allocs-from-loops function-boundary-type-conversion=identity-layout-map' \
   --canonicalize --cse --canonicalize --buffer-loop-hoisting --drop-equivalent-buffer-results \
   --promote-buffers-to-stack=max-alloc-size-in-bytes=4096 \
   --buffer-deallocation-pipeline --convert-bufferization-to-memref
 
+# The polynomials below are far off for the sine or cosine of a large number, so LLVM gets those.
+sed -E 's/= math\.(sin|cos) (%[^ ]+) [^:]*: ((vector<[0-9]+x)?b?f[0-9]+>?)$/= llvm.intr.\1(\2) : (\3) -> \3/' \
+  "$work/buffers.mlir" > "$work/loops.mlir"
+
 # What is not yet vectors becomes scalar loops, and everything becomes the LLVM dialect.
 # exp, erf, tanh and their kin become polynomials, which work on whole vectors.
-mlir-opt-22 "$work/buffers.mlirbc" -o "$work/llvm.mlir" \
+mlir-opt-22 "$work/loops.mlir" -o "$work/llvm.mlir" \
   --convert-linalg-to-loops "$@" --scf-forall-to-for \
-  --test-math-polynomial-approximation \
+  --test-math-polynomial-approximation --convert-math-to-funcs=min-width-of-fpowi-exponent=64 \
   --lower-vector-mask --lower-vector-multi-reduction --convert-vector-to-scf \
-  --expand-strided-metadata --lower-affine --arith-expand --canonicalize --cse \
+  --expand-strided-metadata --affine-expand-index-ops --lower-affine --arith-expand --canonicalize --cse \
   --convert-math-to-llvm --convert-math-to-libm --convert-scf-to-cf \
   --convert-vector-to-llvm --convert-to-llvm --reconcile-unrealized-casts
 
-# mlir-opt leaves an op that no pass converts as it is, and still succeeds.
-mlir-translate-22 --mlir-to-llvmir "$work/llvm.mlir" -o /dev/null
+# mlir-opt leaves an op that no pass converts as it is, and still succeeds. So try to translate
+# the result, less its weights, which would take most of the time.
+sed '/^ *llvm\.mlir\.global /s/(dense[^)]*)/()/' "$work/llvm.mlir" > "$work/code.mlir"
+mlir-translate-22 --mlir-to-llvmir "$work/code.mlir" -o /dev/null
 cat "$work/llvm.mlir"

@@ -24,6 +24,8 @@ def _two_sum(a: Data, b: Data) -> tuple[Data, Data]:
 
 def _sum_to_odd(a: Data, b: Data) -> Data:
     total, lost = map(np.asarray, _two_sum(a, b))
+    if not np.count_nonzero(lost):
+        return total
     moves = np.isfinite(total) & (lost != 0) & (total.view(np.int64) & 1 == 0)
     return np.where(moves, np.nextafter(total, np.copysign(np.inf, lost)), total)
 

@@ -14,6 +14,8 @@ def fan_in(value: Value, symbols: SymbolTables) -> int | None:
     A weight reaches a contraction or a convolution through ops that have no other tensor input.
     It is the right operand, or the left one where the right one is computed.
     """
+    if not isinstance(value.type, ShapedType):
+        return None
     pending, seen = [value], {value}
     for current in pending:
         for user in current.users:

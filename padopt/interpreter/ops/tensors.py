@@ -101,10 +101,13 @@ def _cast(op: Operation, machine: Machine) -> Evaluator:
 @implements("tensor.extract", vectorizable=True)
 def extract(op: Operation, machine: Machine) -> Evaluator:
     def run(source: Array, *indices: RuntimeValue) -> RuntimeValue:
-        positions = tuple(n.defined_data() if isinstance(n, Array) else n for n in indices)
+        positions = tuple([n.defined_data() if isinstance(n, Array) else n for n in indices])
         require_inside(positions, source.shape)
         element = source.at(positions)
-        machine.allocate(element.shape, passes=2)
+        if element.data.ndim:
+            machine.allocate(element.shape, passes=2)
+        else:
+            machine.charge(4)
         return as_scalar(element)
 
     return run

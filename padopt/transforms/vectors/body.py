@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from padopt.affine import AffineMap
-from padopt.dialects.common.elementwise import ElementwiseOp
 from padopt.dialects.linalg import IndexOp, LinalgOp
 from padopt.dialects.tensor import ExtractOp
 from padopt.ir import F32, F64, Formula, Operation, TensorType, Value, element_of, op_class
@@ -20,8 +19,10 @@ from padopt.transforms.vectors.planning import (
     WIDEST_STRIDE,
     Plan,
     accumulator_of,
+    has_vector_form,
     lane_stride,
     reduction_combiner,
+    small_exponent,
 )
 from padopt.transforms.vectors.tiles import PendingWrite
 
@@ -231,7 +232,12 @@ class _Unroller:
             return self._copy(inner, [_first(operand) for operand in operands])
         if step := _step_through(inner, steps):
             return [Ramp(self._copy(inner, [_first(operand) for operand in operands])[0], step)]
-        if isinstance(inner, ElementwiseOp):
+        if exponent := small_exponent(inner):
+            power = base = self._vector(operands[0])
+            for _ in range(exponent - 1):
+                power = access.value("arith.mulf", lhs=power, rhs=base)
+            return [power]
+        if has_vector_form(inner):
             return self._copy(inner, [self._vector(operand) for operand in operands], lanes)
         is_row = set(steps) == {0, 1} and steps.count(1) == 1
         if isinstance(inner, ExtractOp) and is_row and has_vector_layout(inner.tensor):

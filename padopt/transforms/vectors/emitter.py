@@ -19,18 +19,28 @@ from padopt.rewrite.builder import Builder
 
 Index = tuple[int, ...]
 
-MOST_LANES = 64
+_MOST_LANES = 64
 """A longer row is split: LLVM keeps all registers of one vector alive at once."""
+_MOST_ODD_LANES = 7
+"""LLVM turns a vector into scalars between blocks, if it is wider than a register and its length
+is no power of two. So 37 lanes are split into 32 and 5."""
+
+
+def pieces_of(size: int) -> tuple[tuple[int, int], ...]:
+    """The rows that a dim is split into: the first lane of each, and its length."""
+    pieces, start = [], 0
+    while (left := min(size - start, _MOST_LANES)) > 0:
+        lanes = left if left <= _MOST_ODD_LANES else 1 << left.bit_length() - 1
+        pieces.append((start, lanes))
+        start += lanes
+    return tuple(pieces)
 
 
 def rows_of(shape: Sequence[int], lane_dim: int | None) -> Iterator[tuple[Index, int | None]]:
     """The rows that cover a shape: where each starts, and its lanes, or None for a scalar."""
-    steps = (range(0, size, MOST_LANES if d == lane_dim else 1) for d, size in enumerate(shape))
-    for start in product(*steps):
-        yield (
-            start,
-            None if lane_dim is None else min(shape[lane_dim] - start[lane_dim], MOST_LANES),
-        )
+    lanes = {} if lane_dim is None else dict(pieces_of(shape[lane_dim]))
+    for start in product(*(lanes if d == lane_dim else range(n) for d, n in enumerate(shape))):
+        yield start, None if lane_dim is None else lanes[start[lane_dim]]
 
 
 def moved(index: Sequence[Any], dim: int, distance: int) -> tuple[Any, ...]:

@@ -33,6 +33,7 @@ from padopt.ir import (
     Type,
     Value,
     constraints,
+    integer_of,
 )
 from padopt.rewrite.declined import Declined
 from padopt.transforms.utils import pads
@@ -308,6 +309,18 @@ def _has_legal_lanes(op: LinalgOp, plan: Plan) -> bool:
     return is_sum or not any(inner.poison_flags() & {"nnan", "ninf"} for inner in plan.body)
 
 
+def has_vector_form(op: Operation) -> bool:
+    """Whether the op takes vectors. LLVM cannot lower a `math.fpowi` with a vector of exponents."""
+    is_numeric = isinstance(op, ElementwiseOp) and op.name.startswith(("arith.", "math."))
+    return is_numeric and op.name != "math.fpowi"
+
+
+def small_exponent(op: Operation) -> int | None:
+    """The exponent of a square or a cube, which LLVM would compute by multiplying too."""
+    exponent = integer_of(op.operands[1]) if op.name == "math.fpowi" else None
+    return exponent if exponent in (2, 3) else None
+
+
 def lane_stride(map_: AffineMap, loop: int) -> tuple[int, int] | None:
     """The one dim of an operand that a loop moves along, and by how much, if that is regular."""
     moving = [(d, index) for d, index in enumerate(map_.results) if loop in index.used_dims()]
@@ -339,7 +352,7 @@ def _cost(op: LinalgOp, plan: Plan) -> float:
         cost += rows(map_) * (registers * stride * doubt if is_dense else 2 * lanes)
     per_row = sum(
         registers
-        if isinstance(inner, ElementwiseOp | IndexOp)
+        if has_vector_form(inner) or small_exponent(inner) or isinstance(inner, IndexOp)
         else _gather_cost(inner, loop, lanes)
         for inner in plan.body
     )

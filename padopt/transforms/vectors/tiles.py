@@ -1,12 +1,13 @@
 """Tensors whose elements are at hand in vectors, so that reading them needs no memory."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from padopt.dialects.tensor import CastOp, CollapseShapeOp, ExpandShapeOp, ExtractSliceOp
 from padopt.ir import DYNAMIC, PURE, Formula, Operation, TensorType, Value, integer_of
 from padopt.rewrite.builder import Builder
-from padopt.transforms.vectors.emitter import MOST_LANES, Emitter, Index, lanes_of, moved, rows_of
+from padopt.transforms.vectors.emitter import Emitter, Index, lanes_of, moved, pieces_of, rows_of
 
 VIEWS = CastOp, ExtractSliceOp, CollapseShapeOp, ExpandShapeOp
 
@@ -26,6 +27,8 @@ class PendingWrite(Operation, register=False):
     lane_dim: int | None
     positions: dict[Index, int]
     """For the start of each row, its place among the operands."""
+    firsts: list[int]
+    """Where the rows start along the lanes."""
 
     @classmethod
     def build(
@@ -40,6 +43,7 @@ class PendingWrite(Operation, register=False):
         op = cls([dest, *rows], [dest.type])
         op.shape, op.lane_dim = shape, lane_dim
         op.positions = {start: n for n, (start, _) in enumerate(rows_of(shape, lane_dim), 1)}
+        op.firsts = [] if lane_dim is None else [first for first, _ in pieces_of(shape[lane_dim])]
         return builder.insert(op).result
 
     def size_of(self, value: Value, dim: int) -> Formula | None:
@@ -50,7 +54,8 @@ class PendingWrite(Operation, register=False):
         index = tuple(min(at, size - 1) for at, size in zip(index, self.shape, strict=True))
         if self.lane_dim is None:
             return self.operands[self.positions[index]], 0
-        lane = index[self.lane_dim] % MOST_LANES
+        at = index[self.lane_dim]
+        lane = at - self.firsts[bisect_right(self.firsts, at) - 1]
         return self.operands[self.positions[moved(index, self.lane_dim, -lane)]], lane
 
 

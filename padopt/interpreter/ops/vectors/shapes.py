@@ -22,10 +22,17 @@ def _listed(op: Operation, key: str) -> list[int]:
 @implements("vector.broadcast")
 def _broadcast(op: Operation, machine: Machine) -> Evaluator:
     shape = op.result.shaped_type.shape
+    is_small = op.result.shaped_type.element_count <= 256
 
     def run(source: RuntimeValue) -> Array:
         machine.charge(4)
-        return as_array(source).broadcast_to(shape)
+        array = as_array(source)
+        if not is_small or array.poison is not None:
+            return array.broadcast_to(shape)
+        # Filling a small array takes a tenth of the time of making a view.
+        data = np.empty(shape, array.data.dtype)
+        data[...] = array.data
+        return Array(data)
 
     return run
 
