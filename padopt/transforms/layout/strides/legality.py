@@ -172,10 +172,12 @@ def _stays_in_a_row(op: Any, view: Value, outer: Dims, bounds: Bounds) -> bool:
     stored = op.operands[0] if op.operands[0] is not view else op.operands[-1]
     vector, last = (op.results[0] if op.results else stored).type, view.shaped_type.rank - 1
     assert isinstance(vector, VectorType)
-    if vector is view.shaped_type.element or (vector.element_count == 1 and not vector.scalable):
+    if vector.element_count == 1 and not vector.scalable:
         return True
-    if last < 0 or last in outer:
+    if last in outer:
         return False
+    if last < 0 or vector is view.shaped_type.element:
+        return vector is view.shaped_type.element
     is_affine = op.name.startswith("affine.")
     start = Formula.of_map(op.map, op.indices)[-1] if is_affine else Formula.of(op.indices[-1])
     lengths: list[int | Value] = [] if vector.scalable else [vector.shape[-1]]
@@ -199,6 +201,8 @@ def _obstacle_on_tensors(tensor: Value) -> str | None:
         for op in view.users:
             if op.name == "bufferization.to_buffer":
                 return "escapes"
+            if _CODES.get(op.name) == "spans-rows" and op.operands[0] is view:
+                return "spans-rows"  # LLVM adds its offsets to an address in the buffer.
             if isinstance(op, WriteBarrier) and may_be_copy:
                 return "collapses-rows"
             if isinstance(op, Barrier) or op.name in _TENSOR_VIEWS:

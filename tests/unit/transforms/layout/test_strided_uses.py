@@ -40,6 +40,25 @@ def transferred(attributes):
     vector.transfer_write %w, %m[%c0, %c0] : vector<4xf32>, !m"""
 
 
+def gathered(base, type_):
+    return f"""
+    %at = arith.constant dense<[0, 15]> : vector<2xi32>
+    %all = arith.constant dense<true> : vector<2xi1>
+    %w = vector.broadcast %one : f32 to vector<2xf32>
+    %g = vector.gather {base}[%c0, %c0] [%at], %all, %w
+        : {type_}, vector<2xi32>, vector<2xi1>, vector<2xf32> into vector<2xf32>"""
+
+
+def of_vectors(place="%v[%n] : memref<4x!v, strided<[1]>>"):
+    return f"""!v = vector<4xf32>
+    func.func @f(%n: index) {{
+      %m = memref.alloc() : memref<4x1x!v>
+      %v = memref.subview %m[0, 0] [4, 1] [1, 1] : memref<4x1x!v> to memref<4x!v, strided<[1]>>
+      %w = vector.load {place}, !v
+      return
+    }}"""
+
+
 def swapped(start):
     return f"""{start}
     %v, %u = scf.for %i = %c0 to %n step %c1 iter_args(%p = %m, %q = %b) -> (!m, !m) {{
@@ -184,6 +203,10 @@ def test_an_alignment_that_still_holds_is_no_obstacle(start, alignment):
     assert f", {alignment} : memref<2x10xf32, strided<[16, 1]" in after
 
 
+def test_a_load_of_one_element_that_is_a_vector_spans_no_rows():
+    assert remarks(of_vectors("%m[%n, %n] : memref<4x1x!v>")) == ["padded-rows"]
+
+
 @llvm.needs_llvm
 @pytest.mark.parametrize("name", ["collapse-of-dynamic-rows", "casts", "if"])
 def test_llvm_agrees(name):
@@ -268,13 +291,9 @@ DECLINED = {
             "%byte = arith.constant 0.0 : f32\n"
             "%w = vector.transfer_read %m[%c1, %c8], %byte : !m, vector<2xf64>"
         ),
-        "gather": program(
-            "%at = arith.constant dense<[0, 15]> : vector<2xi32>\n"
-            "%all = arith.constant dense<true> : vector<2xi1>\n"
-            "%w = vector.broadcast %one : f32 to vector<2xf32>\n"
-            "%g = vector.gather %m[%c0, %c0] [%at], %all, %w"
-            " : !m, vector<2xi32>, vector<2xi1>, vector<2xf32> into vector<2xf32>"
-        ),
+        "gather": program(gathered("%m", "!m")),
+        "gather-from-a-tensor": program(TENSOR + gathered("%t", "tensor<4x10xf32>")),
+        "column-of-vectors": of_vectors(),
     },
     "stated-alignment": {
         "view": program(aligned(2, 16)),
