@@ -6,6 +6,8 @@
 Each result is its operand, and meets at least one of the assumptions in that operand's list. A
 program that meets none is undefined. The op is unknown in all other respects, so it keeps its text
 and its place, and no user of a result can move above it.
+
+In a dispatch, the size then passes through a `workload.ordinal`, which returns its operand.
 """
 
 import re
@@ -14,7 +16,8 @@ from math import gcd
 from padopt.ir import INDEX, ArrayAttr, DialectAttr, DictionaryAttr, Fact, Formula, Operation, Value
 from padopt.syntax.preserving.trivia import written_of
 
-ASSUME = "util.assume.int"
+_ORDINAL = "iree_tensor_ext.dispatch.workload.ordinal"
+STATING_OPS = ("util.assume.int", _ORDINAL)
 
 _FIELD = r"(umin|umax|udiv)=(0x[0-9a-fA-F]{1,16}|[1-9][0-9]{0,19}|0)"
 _ASSUMPTION = rf"<(?:{_FIELD}(?:,{_FIELD})*)?>"
@@ -25,8 +28,12 @@ _NEGATIVE = 2**63
 
 def stated_facts(op: Operation, result: Value) -> list[Fact]:
     """The facts that hold under every assumption about a result. Other spellings give none."""
-    if result.type is not INDEX or len(op.operands) != len(op.results):
+    if not _is_index(result) or len(op.operands) != len(op.results):
         return []
+    operand = op.operands[result.index]
+    equal = [Fact("equal", [Formula.of(operand)])] if _is_index(operand) else []
+    if op.name == _ORDINAL:
+        return equal
     cases = [
         {key: int(number, 0) for key, number in re.findall(_FIELD, text)}
         for text in _assumptions(op, result.index)
@@ -42,9 +49,13 @@ def stated_facts(op: Operation, result: Value) -> list[Fact]:
     highest = max(case.get("umax", _NEGATIVE) for case in cases)
     if lowest <= highest < _NEGATIVE:
         facts += [Fact("at-least", [Formula.of(lowest)]), Fact("at-most", [Formula.of(highest)])]
-    if (operand := op.operands[result.index]).type is INDEX:
-        facts.append(Fact("equal", [Formula.of(operand)]))
-    return facts
+    # The equality comes last, so that a stated multiple is what the value is replaced by.
+    return facts + equal
+
+
+def _is_index(value: Value) -> bool:
+    # A value that only ops in unknown syntax define and use has no known type.
+    return value.type is INDEX or any(user.name == _ORDINAL for user in value.users)
 
 
 def _assumptions(op: Operation, position: int) -> list[str]:

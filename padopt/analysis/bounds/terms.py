@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from padopt.affine.expr import AffineExpr, fits_int64
 from padopt.analysis.bounds import polynomials as poly
-from padopt.analysis.bounds.assumptions import ASSUME, stated_facts
+from padopt.analysis.bounds.assumptions import STATING_OPS, stated_facts
 from padopt.analysis.bounds.polynomials import Polynomial
 from padopt.ir import Extent, Fact, Formula, Operation, Quantity, Value
 from padopt.ir.sizes import Atom
@@ -53,7 +53,7 @@ class FactCache(dict[Atom, Sequence[Fact]]):
         if owner is not None and isinstance(atom, Extent):
             size = owner.size_of(value, atom.dim)
             facts = () if size is None else (Fact("equal", (size,)),)
-        elif value.op is not None and value.op.name == ASSUME:
+        elif value.op is not None and value.op.name in STATING_OPS:
             facts = stated_facts(value.op, value)
         elif owner is not None:
             facts = owner.facts_about(value)

@@ -82,3 +82,17 @@ def test_a_stated_multiple_passes_the_gate_and_is_not_padded(divisor, is_aligned
     assert (run_text(text, "--require-aligned=16").status == 0) == is_aligned
     for flag in ("--align=16", "--pad=m=16"):
         assert ("tensor.pad" not in run_text(text, flag).text) == is_aligned
+
+
+def test_a_multiple_passes_through_a_workload_ordinal():
+    value, _ = stated("""%k = util.assume.int %rows<udiv = 16> : index
+        %m = iree_tensor_ext.dispatch.workload.ordinal %k, 0 : index""")
+    assert Bounds().is_multiple(value, 16)
+    assert not Bounds().is_multiple(value, 32)
+
+
+def test_a_multiple_may_be_stated_for_any_operand_of_the_loop():
+    text = product(16).replace("ins(%a,", "ins(%all,")
+    assert run_text(text, "--require-aligned=16").status == 0
+    for flag in ("--align=16", "--pad=m=16"):
+        assert "tensor.pad" not in run_text(text, flag).text

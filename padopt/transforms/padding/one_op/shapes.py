@@ -92,7 +92,7 @@ def _plan_loop(
     if highest is None or not (
         options.sizing == "box" or static_size(extent) == highest or fills_one_tile
     ):
-        grows = multiple > 1 and not bounds.is_multiple(extent, multiple)
+        grows = multiple > 1 and not any(bounds.is_multiple(each, multiple) for each in extents)
         return PaddedLoop(extent, None, multiple if grows else 1, grows)
     size = -(-highest // multiple) * multiple
     return PaddedLoop(extent, size, 1, lowest < size, lowest == 0 < size)
