@@ -105,21 +105,32 @@ def _carry_rows(
 
 
 def carry_partial_results(loop: LoopLike, rewriter: Rewriter, ours: Container[Operation]) -> None:
-    """Move to after the loop each reduction among `ours` whose scalar the loop only carries."""
+    """Move to after the loop the reductions among `ours` whose scalar the loop only carries."""
     replaced = []
     for position in range(len(loop.results)):
-        reduction, total = loop.yielded[position].op, loop.iter_args[position]
-        if (
-            isinstance(reduction, ReductionOp)
-            and reduction in ours
-            and reduction.acc is total
-            and reduction.parent is loop.loop_body
-            and total.use_count == reduction.dest.use_count == 1
-        ):
-            _carry_partial_result(loop, position, reduction, rewriter)
+        if chain := _reductions_into(loop, position, ours):
+            _carry_partial_results(loop, position, chain, rewriter)
             replaced.append(position)
     if replaced:
         rewriter.drop_iter_args(loop, replaced)
+
+
+def _reductions_into(
+    loop: LoopLike, position: int, ours: Container[Operation]
+) -> list[ReductionOp]:
+    """The reductions of one kind that lead from an iter_arg to its next value, if nothing else
+    sees the values on the way."""
+    chain: list[ReductionOp] = []
+    total: Value | None = loop.yielded[position]
+    while total is not None and total.use_count == 1:
+        if total is loop.iter_args[position]:
+            return chain[::-1] if len({each.kind for each in chain}) == 1 else []
+        op = total.op
+        if not isinstance(op, ReductionOp) or op not in ours or op.parent is not loop.loop_body:
+            break
+        chain.append(op)
+        total = op.acc
+    return []
 
 
 def _combiner_of(reduction: ReductionOp) -> str:
@@ -128,16 +139,21 @@ def _combiner_of(reduction: ReductionOp) -> str:
     return next(name for name in names if name.endswith("f") == is_float)
 
 
-def _carry_partial_result(
-    loop: LoopLike, position: int, reduction: ReductionOp, rewriter: Rewriter
+def _carry_partial_results(
+    loop: LoopLike, position: int, chain: Sequence[ReductionOp], rewriter: Rewriter
 ) -> None:
-    terms, total, combiner = reduction.vector, loop.iter_args[position], _combiner_of(reduction)
-    neutral = neutral_row(Emitter(rewriter.before(loop)), combiner, terms, lanes_of(terms))
-    (partial,) = rewriter.add_iter_args(loop, [neutral])
-    combined = rewriter.before(reduction).create(combiner, lhs=partial, rhs=terms).result
-    rewriter.set_operand(loop.loop_body.terminator, len(loop.results) - 1, combined)
-    rewriter.replace_uses(reduction.dest, total)
-    rewriter.update(reduction, vector=loop.results[-1], acc=loop.initial_values[position])
-    assert loop.next is not None
-    rewriter.move(reduction, before=loop.next)
-    rewriter.replace_uses(loop.results[position], reduction.dest)
+    combiner, before, after = _combiner_of(chain[0]), Emitter(rewriter.before(loop)), loop.next
+    assert after is not None
+    rewriter.set_operand(loop.loop_body.terminator, position, loop.iter_args[position])
+    total = loop.initial_values[position]
+    for reduction in chain:
+        terms = reduction.vector
+        neutral = neutral_row(before, combiner, terms, lanes_of(terms))
+        (partial,) = rewriter.add_iter_args(loop, [neutral])
+        end = loop.loop_body.terminator
+        combined = rewriter.before(end, reduction).create(combiner, lhs=partial, rhs=terms).result
+        rewriter.set_operand(end, len(loop.results) - 1, combined)
+        rewriter.update(reduction, vector=loop.results[-1], acc=total)
+        rewriter.move(reduction, before=after)
+        total = reduction.dest
+    rewriter.replace_uses(loop.results[position], total)

@@ -32,6 +32,7 @@ from padopt.ir import (
     TensorType,
     Type,
     Value,
+    VectorType,
     constraints,
     integer_of,
 )
@@ -203,7 +204,7 @@ def _check(op: Vectorizable) -> Declined | None:
 
 def _check_pad(op: PadOp) -> Declined | None:
     if op.padding_value is None:
-        message = "not vectorized: the padding value depends on the position"
+        message = "not vectorized: the padding value is computed for each position"
         return Declined("varying-padding", message, op.yielded, hint="run --decompose-pad first")
     return (
         pads.negative_amount(op)
@@ -231,8 +232,9 @@ def _check_linalg(op: LinalgOp) -> Declined | None:
             reason = "has a region" if inner.regions else "may have an effect"
             message = f"not vectorized: the body holds {inner.name}, which {reason}"
             return Declined("unsupported-body", message, inner)
-        if odd := [result for result in inner.results if not _is_number(result.type)]:
-            message = f"not vectorized: the body computes a {odd[0].type}, which fits no lane"
+        odd = [type_ for type_ in inner.result_types if not _is_number(type_)]
+        if odd := odd or [type_ for type_ in inner.operand_types if isinstance(type_, VectorType)]:
+            message = f"not vectorized: the body works on a {odd[0]}, which fits no lane"
             return Declined("unsupported-body", message, inner)
     return None
 

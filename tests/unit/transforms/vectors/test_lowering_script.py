@@ -1,0 +1,49 @@
+"""docs/examples/lower.sh."""
+
+import math
+
+import pytest
+
+from tests.support import ROOT, llvm
+from tests.support.snippets import Function
+
+pytestmark = llvm.needs_llvm
+
+
+def lower(text):
+    return llvm.launch(["sh", ROOT / "docs/examples/lower.sh"], text)
+
+
+def test_it_keeps_the_c_interface_and_frees_what_it_does_not_return():
+    f = Function("64x64")
+    text = f.text(f.matmul(f.matmul("%a0", "%a0", "64x64"), "%a0", "64x64"))
+    lowered = lower(text.replace(") {", ") attributes {llvm.emit_c_interface} {", 1)).stdout
+    assert "llvm.func @_mlir_ciface_main" in lowered
+    assert (lowered.count("llvm.call @malloc"), lowered.count("llvm.call @free")) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "not IR",
+        "func.func @f(%x: complex<f32>) -> complex<f32> {\n"
+        "%y = complex.exp %x : complex<f32>\nreturn %y : complex<f32> }",
+    ],
+)
+def test_it_fails_and_writes_nothing_if_a_stage_fails_or_an_op_is_left(text):
+    done = lower(text)
+    assert done.returncode and "error" in done.stderr and not done.stdout
+
+
+def test_the_sine_of_a_large_number_is_right():
+    text = """func.func @sine(%x: f32) -> f32 {
+      %y = math.sin %x : f32
+      return %y : f32
+    }
+    func.func @main() -> f32 {
+      %large = arith.constant 1.0e9 : f32
+      %y = call @sine(%large) : (f32) -> f32
+      return %y : f32
+    }"""
+    printed = llvm.launch([llvm.RUNNER], lower(text).stdout).stdout
+    assert float(printed) == pytest.approx(math.sin(1e9))
