@@ -1,0 +1,240 @@
+"""Buckets in which no op has a dynamic shape, and an input for each way to get that wrong."""
+
+import re
+
+import numpy as np
+import pytest
+
+import padopt
+from tests.support import llvm
+from tests.support.equivalence import assert_equivalent, run_checked, said
+from tests.support.scripts import run_text
+from tests.support.snippets import Function
+
+ADD = "%y = arith.addf %x0, %out : f32"
+MULTIPLY_ADD = "%p = arith.mulf %x0, %x1 : f32\n%y = arith.addf %out, %p : f32"
+BUCKET = "--bucket=4,8 otherwise=assert"
+LENGTHS = 0, 1, 3, 4, 5, 8
+
+
+def static(text, pattern, *flags, lengths=LENGTHS):
+    """The bucketed text, which is static and right for each length in place of S in `pattern`."""
+    inputs = [pattern.replace("S", str(length)) for length in lengths]
+    flags = *(flags or [BUCKET]), "--canonicalize", "--cse", "--require-static", "--strict"
+    return assert_equivalent(text, *flags, inputs=inputs)
+
+
+def two_dims():
+    """Each row of a batch is scaled by the sum of all rows, which are flattened for a matmul."""
+    f = Function("?x?x3", "3x3")
+    rows = f.collapse("%a0", [[0, 1], [2]], "?x3")
+    product = f.op(f"math.cos {f.matmul(rows, '%a1', '?x3', f.dim(rows, 0))} : $T", "?x3")
+    sums = f.generic("i, j: i, j; j", [product], f.fill("3"), ADD)
+    scale = "%y = arith.mulf %x0, %x1 : f32"
+    return f.text(f.generic("b, s, j: b, s, j; j; b, s, j", ["%a0", sums], "%a0", scale), product)
+
+
+TWO_FLAGS = "--bucket=2,4 dim=0:1 otherwise=assert", "--bucket=1,3 dim=0:0 otherwise=assert"
+
+
+@pytest.mark.llvm
+@pytest.mark.parametrize("more", ["", " outline=true"])
+def test_a_flag_for_each_dim_makes_every_combination(more):
+    flags = [flag + more for flag in TWO_FLAGS]
+    after = static(two_dims(), "2xSx3 3x3", *flags, lengths=range(5))
+    assert re.findall(r"linalg.matmul ins\(.* : tensor<(\d+)x3", after) == ["2", "6", "4", "12"]
+    inputs = [[(batch, length, 3), (3, 3)] for batch in (1, 2, 3) for length in (1, 3)]
+    llvm.assert_same_results(two_dims(), after, *inputs)
+
+
+def test_larger_inputs_take_the_original_in_each_dim():
+    flags = "--bucket=2 dim=0:1", "--bucket=2 dim=0:0"
+    inputs = [f"{batch}x{length}x3 3x3" for batch in (1, 3) for length in (2, 3)]
+    assert assert_equivalent(two_dims(), *flags, inputs=inputs).count("linalg.matmul") == 2
+
+
+def test_the_number_of_bodies_is_limited():
+    with pytest.raises(padopt.UsageError, match="36 bodies, but 32"):
+        run_text(two_dims(), "--bucket=1,2,3,4,5,6 dim=0:0", "--bucket=1,2,3,4,5,6 dim=0:1")
+
+
+def test_what_stays_dynamic_is_a_warning_or_under_strict_an_error():
+    outcome = run_text(two_dims(), TWO_FLAGS[0])
+    assert outcome.status == 0 and "still computes on a dynamic shape" in said(outcome)
+    assert run_text(two_dims(), TWO_FLAGS[0], "--strict").status == 1
+
+
+def test_a_dim_that_follows_from_another_is_declined():
+    f = Function("?", "?")
+    text = f.text(f.named("add", ["%a0", "%a1"], "%a0"))
+    outcome = run_text(text, "--bucket=4 dim=0:0", "--bucket=4 dim=1:0", "--remarks")
+    assert "follows from the other dims" in said(outcome)
+
+
+def test_a_malformed_request_still_stops():
+    f = Function("?", "?")
+    same = f.op(f"arith.cmpi eq, {f.dim('%a0', 0)}, {f.dim('%a1', 0)} : index", "i1")
+    f.line(f'cf.assert {same}, "mismatched size"')
+    text = f.text(f.total(f.named("add", ["%a0", "%a1"], "%a0")))
+    assert "mismatched size" in static(text, "3 S")
+
+
+@pytest.mark.parametrize(
+    "order", [(0, 1), (1, 0), (0, 0), (0, 1, 0), (1, 0, 1)], ids=lambda order: str(order)
+)
+def test_a_concat_inserts_each_part_at_the_real_length(order):
+    f = Function("?x2", "1x2")
+    joined = f.concat(0, [f"%a{n}" for n in order], "?x2")
+    weights = f.softmax(joined, 0, f.dim(joined, 0))
+    assert "tensor.concat" not in static(f.text(joined, weights, f.total(joined)), "Sx2 1x2")
+
+
+def test_a_concat_of_computed_parts_hides_their_padding():
+    f = Function("?x2", "2x2")
+    parts = [f.op(f"math.cos {name} : $T", f.types[name]) for name in f.arguments]
+    joined = f.concat(0, parts, "?x2")
+    scores = f.generic("i, j, k: k, i; k, j; i, j", [joined] * 2, f.fill("2x2"), MULTIPLY_ADD)
+    static(f.text(scores), "Sx2 2x2")
+
+
+@pytest.mark.parametrize(("offset", "stride"), [(0, 1), (3, 1), (0, 2), (1, 3)])
+@pytest.mark.parametrize("rows", [6, 30])
+def test_a_slice_of_a_position_table_is_not_read_past_its_end(offset, stride, rows):
+    f = Function("?x2", f"{rows}x2")
+    positions = f.slice("%a1", [offset, 0], [f.dim("%a0", 0), 2], "?x2", [stride, 1])
+    text = f.text(f.total(f.named("add", ["%a0", positions], "%a0")))
+    lengths = [n for n in range(9) if offset + (n - 1) * stride < rows]
+    static(text, f"Sx2 {rows}x2", lengths=lengths)
+
+
+def test_a_slice_at_a_dynamic_offset_reads_real_elements():
+    f = Function("?x2", "9x2")
+    length = f.dim("%a0", 0)
+    start = f.op(f"affine.apply affine_map<()[n] -> (9 - n)>()[{length}]", "index")
+    tail = f.slice("%a1", [start, 0], [length, 2], "?x2")
+    static(f.text(f.named("mul", ["%a0", tail], "%a0")), "Sx2 9x2", lengths=LENGTHS[1:])
+
+
+def test_the_last_row_is_the_last_real_one():
+    f = Function("?x2")
+    last = f.op(f"affine.apply affine_map<()[n] -> (n - 1)>()[{f.dim('%a0', 0)}]", "index")
+    rows = f.op("math.cos %a0 : $T", "?x2")
+    text = f.text(f.slice(rows, [last, 0], [1, 2], "1x2"), f.slice(rows, [0, 0], [last, 2], "?x2"))
+    static(text, "Sx2", lengths=LENGTHS[1:])
+
+
+def test_a_size_that_falls_as_the_dim_rises_gets_its_largest():
+    f = Function("?")
+    rest = f.op(f"affine.apply affine_map<()[n] -> (10 - n)>()[{f.dim('%a0', 0)}]", "index")
+    ones = f.op(f"math.cos {f.fill('?', rest)} : $T", "?")
+    assert "tensor<10xf32>" in static(f.text(f.total(ones), f.total("%a0")), "S")
+
+
+def test_a_gather_that_asserts_runs_only_for_real_tokens():
+    f = Function("?xi64", "5x2")
+    body = """%one = arith.constant 1 : i64
+        %valid = arith.cmpi sge, %x0, %one : i64
+        cf.assert %valid, "token 0 is reserved"
+        %row = arith.index_cast %x0 : i64 to index
+        %j = linalg.index 1 : index
+        %y = tensor.extract %a1[%row, %j] : tensor<5x2xf32>"""
+    text = f.text(f.generic("i, j: i; i, j", ["%a0"], f.empty("?x2", f.dim("%a0", 0)), body))
+    assert "token 0 is reserved" in static(text, "S 5x2")
+
+
+@pytest.mark.parametrize("computed", [False, True])
+@pytest.mark.parametrize("more", ["", " outline=true"])
+def test_a_gather_from_a_dynamic_tensor_reads_a_static_one(computed, more):
+    f = Function("?")
+    length, source = f.dim("%a0", 0), f.op("math.cos %a0 : $T", "?") if computed else "%a0"
+    body = f"""%i = linalg.index 0 : index
+        %j = affine.apply affine_map<(i)[n] -> (n - 1 - i)>(%i)[{length}]
+        %y = tensor.extract {source}[%j] : tensor<?xf32>"""
+    after = static(f.text(f.generic("i: i", [], f.empty("?", length), body)), "S", BUCKET + more)
+    assert not re.search(r"tensor.extract .*\?", after)
+
+
+def test_a_gather_from_flattened_rows_finds_each_element():
+    f = Function("?x?")
+    batch, length = f.dim("%a0", 0), f.dim("%a0", 1)
+    flat = f.collapse(f.op("math.cos %a0 : $T", "?x?"), [[0, 1]], "?")
+    body = f"""%b = linalg.index 0 : index
+        %s = linalg.index 1 : index
+        %row = arith.muli %b, {length} : index
+        %at = arith.addi %row, %s : index
+        %y = tensor.extract {flat}[%at] : tensor<?xf32>"""
+    text = f.text(f.generic("b, s: b, s", [], f.empty("?x?", batch, length), body))
+    assert not re.search(r"tensor.extract .*\?", static(text, "2xS", *TWO_FLAGS, lengths=range(5)))
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+@pytest.mark.parametrize("pool", [False, True])
+def test_a_window_along_the_axis_sees_the_original_s_border(stride, pool):
+    f = Function("?", "3")
+    rows = f.pad(f.op("math.cos %a0 : $T", "?"), [1], [1], "?", value=-2.0)
+    count = f"affine_map<()[n] -> ((n - 1) floordiv {stride} + 1)>()[{f.dim('%a0', 0)}]"
+    output = f.fill("?", f.op(f"affine.apply {count}", "index"), value=-9)
+    body = "%y = arith.maximumf %x0, %out : f32" if pool else MULTIPLY_ADD
+    windows = f.generic(f"i, w: {stride} * i + w; w; i", [rows, "%a1"], output, body)
+    static(f.text(windows, f.total(windows)), "S 3")
+
+
+def test_a_mean_divides_by_the_real_length():
+    f = Function("?")
+    values = f.op("math.cos %a0 : $T", "?")
+    body = f"""%zero = arith.constant 0 : index
+        %n = tensor.dim {values}, %zero : tensor<?xf32>
+        %i = arith.index_cast %n : index to i32
+        %f = arith.sitofp %i : i32 to f32
+        %q = arith.divf %x0, %f : f32
+        %y = arith.addf %q, %out : f32"""
+    static(f.text(f.generic("i: i;", [values], f.fill(""), body)), "S")
+
+
+def weighted():
+    f = Function("?x20")
+    weights = f.constant(f"dense<{(np.arange(400).reshape(20, 20) % 7.0).tolist()}>", "20x20")
+    product = f.matmul("%a0", f.transpose(weights, [1, 0], "20x20"), "?x20", f.dim("%a0", 0))
+    return f.text(product, f.generic("i, j: i, j; j", ["%a0"], f.fill("20"), ADD))
+
+
+@pytest.mark.parametrize("more", ["", " outline=true"])
+def test_all_bodies_share_their_weights(more):
+    after = static(weighted(), "Sx20", BUCKET + more, "--align=8", "--fold-constants")
+    assert len(re.findall(r'"0x[0-9A-F]{1000,}"', after)) == 1
+
+
+@pytest.mark.llvm
+def test_an_outlined_body_takes_padding_that_holds_anything():
+    after = static(weighted(), "Sx20", BUCKET + " outline=true")
+    assert "@main_4(%arg0: tensor<4x20xf32>, %arg1: index) -> (tensor<4x20xf32>, " in after
+    rows = np.arange(80, dtype=np.float32).reshape(4, 20)
+    rows[3] = np.nan
+    (want,) = llvm.run(weighted(), [rows[:3]], data="mixed")
+    (got,) = llvm.run(after, [rows, 3], data="mixed", function="main_4")
+    assert (got.results[0][:3] == want.results[0]).all()
+    assert (got.results[1] == want.results[1]).all()
+
+
+def test_an_outlined_body_gets_a_name_that_is_free():
+    text = weighted() + "func.func private @main_4()"
+    assert "call @main_4_1(" in static(text, "Sx20", BUCKET + " outline=true")
+
+
+def test_writes_to_a_buffer_keep_their_order_in_an_outlined_body():
+    f = Function("?", "memref<f32>")
+    f.line(f"memref.store {f.op(f'tensor.extract {f.total(f.arguments[0])}[] : tensor<f32>', 'f32')}, %a1[] : $(%a1)")
+    total = f.op("memref.load %a1[] : $(%a1)", "f32")
+    scaled = f.generic("i: i; i", ["%a0"], "%a0", f"%y = arith.mulf %x0, {total} : f32")
+    static(f.text(scaled), "S ?", BUCKET + " outline=true")
+
+
+def test_a_constant_op_that_could_trap_stays_in_its_place():
+    f = Function("?xi32")
+    first = f.op("arith.addi %a0, %a0 : $T", "?xi32")
+    f.line(f'cf.assert {f.op(f"arith.constant false", "i1")}, "never"')
+    table = f.constant("dense<[1, 0]>", "2xi32")
+    quotient = f.op(f"arith.divsi {table}, {table} : $T", "2xi32")
+    text = f.text(quotient, f.op(f"arith.muli {first}, {first} : $T", "?xi32"))
+    after = run_text(text, "--bucket=4 otherwise=assert").text
+    assert after.index('"never"') < after.index("arith.divsi")
