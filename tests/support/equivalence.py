@@ -1,8 +1,14 @@
 """padopt's own checker as a judge of rewrites. It runs in this process, and needs no LLVM."""
 
+import numpy as np
+
+import padopt
 from padopt.cli.request import read_request
 from padopt.diagnostics import Source
 from padopt.driver import Status, process
+from padopt.interpreter.calling import parameters, run_function
+from padopt.interpreter.traps import FailedAssertion
+from tests.support.data import make_arguments
 
 
 def words_for(given):
@@ -48,3 +54,32 @@ def assert_same(before, after, inputs=()):
     """Assert that two texts compute the same."""
     outcome = run_checked(before, other=after, inputs=inputs)
     assert outcome.status is Status.DONE, f"{said(outcome)}\n{before}\n{after}"
+
+
+def assert_same_or_stopped(text, flags, inputs):
+    """Run passes on `text`, and interpret its first function on each input, before and after.
+
+    Both must give the same results, or both stop at an assertion. Returns the new text.
+    """
+    outcome = process(Source("input.mlir", text), read_request([*flags, "--debug"]).settings)
+    assert outcome.status is Status.DONE, f"{said(outcome)}\n{text}"
+    functions = [
+        next(op for op in padopt.parse(each).walk() if op.is_function)
+        for each in (text, outcome.text)
+    ]
+    for given in inputs:
+        types = [str(value.type) for value in parameters(functions[0])]
+        arguments = make_arguments(types, given, "mixed")
+        before, after = (_results_unless_stopped(each, arguments) for each in functions)
+        context = f"on {given} of\n{outcome.text}"
+        assert (before is None) == (after is None), f"only one version stops {context}"
+        for got, want in zip(after or [], before or [], strict=True):
+            np.testing.assert_allclose(got, want, 1e-5, 1e-5, err_msg=context, strict=True)
+    return outcome.text
+
+
+def _results_unless_stopped(function, arguments):
+    try:
+        return run_function(function, *arguments)
+    except FailedAssertion:
+        return None

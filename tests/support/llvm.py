@@ -97,7 +97,8 @@ def run(text, *inputs, data=DATA, function=None):
         for kind in ([data] if isinstance(data, str) else data)
     ]
     caller = write_caller(name, argument_types, result_types, [call[2] for call in calls])
-    done = execute(instrument(module).rstrip().removesuffix("}") + caller + "}")
+    module, opening, resources = instrument(module).partition("\n{-#")
+    done = execute(module.rstrip().removesuffix("}") + caller + "}" + opening + resources)
     _, *outputs = done.stdout.split(f"{RUN_MARK}\n")
     if done.returncode:
         where = " on {} with {} data".format(*calls[len(outputs) - 1]) if outputs else ""

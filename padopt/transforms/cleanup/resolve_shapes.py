@@ -110,12 +110,24 @@ class EntrySizes:
         return self.value(poly) if poly.constant is None else poly.constant
 
 
+@contextmanager
+def keeping_entry(shapes: Shapes, rewriter: Rewriter) -> Iterator[None]:
+    """In this block a constant marks the entry, so that the op that did may be erased."""
+    shapes.entry = marker = rewriter.before(shapes.entry).materialize(0).owner
+    yield
+    assert marker.next is not None
+    shapes.entry = marker.next
+    rewriter.erase(marker)
+
+
 def apply(shapes: Shapes, rewriter: Rewriter) -> None:
     """Rewrite the function. `shapes` stays valid for it."""
+    with keeping_entry(shapes, rewriter):
+        _resolve(shapes, rewriter)
+
+
+def _resolve(shapes: Shapes, rewriter: Rewriter) -> None:
     ops = [op for op in list(tensor_ops([shapes.function]))[1:] if shapes.covers(op)]
-    # A constant marks the entry, since the op that did may be erased.
-    marker = rewriter.before(shapes.entry).materialize(0)
-    shapes.entry = marker.owner
     builder = rewriter.before(shapes.entry, shapes.function)
     sizes, unused = EntrySizes(shapes, builder), []
     for guard in shapes.guards:
@@ -141,9 +153,6 @@ def apply(shapes: Shapes, rewriter: Rewriter) -> None:
         unused += op.operands
         rewriter.erase(op)
     rewriter.erase_dead(unused)
-    assert marker.owner.next is not None
-    shapes.entry = marker.owner.next
-    rewriter.erase(marker.owner)
 
 
 @contextmanager

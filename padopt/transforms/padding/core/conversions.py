@@ -117,13 +117,30 @@ def with_border(
 
 
 def with_selected(
-    tensor: Value, limits: masks.Limits, scalar: Value, builder: Builder, rewriter: Rewriter
+    tensor: Value, limits: masks.Limits, other: Value, builder: Builder, rewriter: Rewriter
 ) -> Value:
-    """A copy of the tensor that holds the scalar past the limits of its dims."""
-    rank = tensor.tensor_type.rank
-    empty = builder.insert(EmptyOp.build(stated_sizes(builder, tensor), scalar.type)).result
-    body = builder.region([scalar.type] * 2, "linalg.yield", lambda _, given: given[:1])
+    """A copy of the tensor that holds `other` past the limits: a scalar, or a tensor's elements."""
+    rank, element = tensor.tensor_type.rank, tensor.tensor_type.element
+    output = other
+    if other.type is element:
+        output = builder.insert(EmptyOp.build(stated_sizes(builder, tensor), element)).result
+    body = builder.region([element] * 2, "linalg.yield", lambda _, given: given[:1])
     maps = [AffineMap.identity(rank)] * 2
-    copy = builder.insert(GenericOp.build([tensor], [empty], maps, ["parallel"] * rank, body))
+    copy = builder.insert(GenericOp.build([tensor], [output], maps, ["parallel"] * rank, body))
+    scalar = body.block.arguments[1] if output is other else other
     masks.select_padding_value(copy, 0, limits, scalar, rewriter)
     return copy.result
+
+
+def padded_position(real: Value, factors: Sequence[masks.Digit], builder: Builder) -> Value:
+    """Where an element of a merged dim lies once its factors are padded."""
+
+    def combine(name: str, lhs: Size, rhs: Size) -> Value:
+        return builder.value(name, lhs=builder.materialize(lhs), rhs=builder.materialize(rhs))
+
+    position: Size = 0
+    for factor in reversed(factors[1:]):
+        steps = combine("arith.muli", combine("arith.remui", real, factor.real), factor.stride)
+        position = combine("arith.addi", position, steps)
+        real = combine("arith.divui", real, factor.real)
+    return combine("arith.addi", position, combine("arith.muli", real, factors[0].stride))

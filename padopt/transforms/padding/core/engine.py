@@ -49,8 +49,12 @@ class Engine:
     def __init__(self, plan: Plan, rewriter: Rewriter) -> None:
         self.plan, self.rewriter = plan, rewriter
         self._models = {op: model_of(op) for op in plan.ops if op in plan.links or op in plan.pads}
-        self.demands = Demands(plan, self._models)
         self.tensors = Tensors(plan, rewriter)
+        # This changes the bodies of ops, so it comes before their models analyse them.
+        for op, growths in plan.gathers.items():
+            source = op.operands[0]
+            model_of(op).read_padded(source, self.tensors.get(source, growths, None, op), self)
+        self.demands = Demands(plan, self._models)
         self._replaced: dict[Operation, None] = {}
 
     def run(self) -> Outcome:

@@ -137,6 +137,8 @@ class Plan:
         """Slices that remove earlier padding, and the growth that their source has."""
         self.pads: Mapping[Operation, Growths] = {}
         """Pads that are to be met by growing their source instead."""
+        self.gathers: dict[Operation, Growths] = {}
+        """Ops that pick elements of a tensor that no op grows, and how to pad it for them."""
         self.stop_reasons: Mapping[Operation, str] = {}
         """Why padding stops at an op, where that is the plan's choice and not the op's nature."""
         self.trusts_callers = True

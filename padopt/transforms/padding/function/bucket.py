@@ -26,6 +26,7 @@ from padopt.analysis.tensor_ops import dynamic_extents, is_constant, is_uniform,
 from padopt.analysis.used_values import used_values
 from padopt.dialects.common.dims import DimLike
 from padopt.dialects.linalg import LinalgOp
+from padopt.dialects.tensor import ExtractOp
 from padopt.ir import INDEX, Extent, Operation, TensorType, Value
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.declined import Declined
@@ -36,6 +37,7 @@ from padopt.transforms.padding.core.dim_classes import DimClasses
 from padopt.transforms.padding.core.factors import Factoring
 from padopt.transforms.padding.core.growth import Growth, Plan
 from padopt.transforms.padding.core.links import Link, Product, Use
+from padopt.transforms.padding.core.model import can_be_padded
 from padopt.transforms.padding.function import dispatch
 from padopt.transforms.padding.function.dispatch import Choice
 from padopt.transforms.padding.one_op.shapes import MAX_SIZE
@@ -136,13 +138,14 @@ def _body(shapes: Shapes, symbols: Sequence[int]) -> list[Operation]:
     """The ops from the first that computes a tensor with or from such a dim to the last."""
 
     def touches(op: Operation) -> bool:
-        if op.is_unknown or not any(isinstance(type_, TensorType) for type_ in op.result_types):
+        gives_tensor = any(isinstance(type_, TensorType) for type_ in op.result_types)
+        if op.is_unknown or not (gives_tensor or isinstance(op, ExtractOp)):
             return False
         extents = dynamic_extents([*op.operands, *op.results])
         return any(_depends(shapes.of(extent), symbols, shapes) for extent in extents)
 
     ops = shapes.function.regions[0].block.ops[:-1]
-    positions = [n for n, op in enumerate(ops) if any(map(touches, tensor_ops([op])))]
+    positions = [n for n, op in enumerate(ops) if any(map(touches, op.walk()))]
     return ops[positions[0] : positions[-1] + 1] if positions else []
 
 
@@ -163,8 +166,15 @@ def apply(
     plan: Bucketing, choices: Sequence[Choice], rewriter: Rewriter, *, trusts_callers: bool = True
 ) -> list[Body]:
     """Build a body for each combination of sizes. `choices` has an item for each dim."""
+    resolve_shapes.apply(plan.shapes, rewriter)
+    with resolve_shapes.keeping_entry(plan.shapes, rewriter):
+        return _build(plan, choices, rewriter, trusts_callers)
+
+
+def _build(
+    plan: Bucketing, choices: Sequence[Choice], rewriter: Rewriter, trusts_callers: bool
+) -> list[Body]:
     shapes = plan.shapes
-    resolve_shapes.apply(shapes, rewriter)
     body = _body(shapes, plan.symbols)
     if not body:
         return []
@@ -305,6 +315,11 @@ class _StaticSizes:
 
         growths = {class_: of_class(class_) for class_ in classes.members}
         result = Plan(ops, classes, traced, growths.get, factoring.relations)
+        for op in (op for outer in body for op in outer.walk() if isinstance(op, ExtractOp)):
+            source, rank = op.operands[0], len(op.indices)
+            own = tuple(growth_of(shapes.of(Extent(source, dim))) for dim in range(rank))
+            if any(own) and can_be_padded(source) and not any(result.of_value(source)):
+                result.gathers[op] = own
         for op in classes.links:
             grown = {link.loop for link in result.links.get(op, ())}
             for use in filter(self._can_widen, self._windows(op)):

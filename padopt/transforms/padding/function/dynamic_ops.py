@@ -50,7 +50,7 @@ def dynamic_ops(root: Operation) -> list[Operation]:
             returning.add(op)
     return [
         op
-        for op in ops
+        for op in root.walk()
         if any(map(is_dynamic, (*op.operands, *op.results)))
         if not (op in at_boundary or op in returning or _computes_nothing(op, tables))
     ]

@@ -4,26 +4,29 @@
 
 A dim stays padded if the slice takes it whole, or takes whole blocks of it, as of a fused product.
 A slice of dynamic size can take more elements instead of being padded; its source is padded first
-if it might end too early. Padding at the end of a dim moves no element, so an op that picks
-elements by their position needs no unpadding.
+if it might end too early. A part of dynamic size is inserted with its padding, which first takes
+the elements that it will cover. An op that picks elements by their position needs no unpadding.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from padopt.analysis.neutral import zero_of
 from padopt.analysis.padding_contents import Contents
 from padopt.analysis.sizes import Sizes
 from padopt.analysis.tensor_ops import is_constant
 from padopt.dialects.common.slices import mixed_fields
-from padopt.dialects.tensor import DimOp, ExtractOp, ExtractSliceOp, InsertSliceOp, PadOp
+from padopt.dialects.linalg import LinalgOp
+from padopt.dialects.tensor import DimOp, ExtractOp, ExtractSliceOp, InsertOp, InsertSliceOp, PadOp
 from padopt.ir import DYNAMIC, Extent, Formula, Operation, Slice, Value, integer_of
 from padopt.rewrite.builder import Builder
+from padopt.transforms.padding.core import conversions
 from padopt.transforms.padding.core.engine import Engine
 from padopt.transforms.padding.core.growth import Growth, Padded, Plan
 from padopt.transforms.padding.core.links import Blocks, Link, Relation
 from padopt.transforms.padding.core.model import PaddingModel
 from padopt.transforms.padding.core.tensors import materialize_padding
+from padopt.transforms.utils.slicing import extract, insert, stated_sizes
 
 
 def _part_dims(op: ExtractSliceOp | InsertSliceOp) -> dict[int, int]:
@@ -49,6 +52,29 @@ def _static_end(box: Slice, dim: int) -> int:
 
 def _is_at_end(growths: Iterable[Growth | None]) -> bool:
     return not any(growth and growth.factors for growth in growths)
+
+
+def _overhang(box: Slice, dim: int, growth: Growth, available: int) -> int:
+    """How far past the end of its whole a slice may reach once it has grown."""
+    offset, _, stride = (integer_of(each[dim]) for each in box)
+    assert stride is not None
+    if offset is None or available == DYNAMIC or (growth.size is None and stride > 1):
+        return (growth.size or growth.multiple) * stride
+    longest = growth.of(Formula.of(max(available - offset, 0))).constant or 0
+    return max(offset + (longest - 1) * stride + 1 - available, 0)
+
+
+def _lengthened(
+    tensor: Value, spare: Sequence[int], original: Value, engine: Engine, builder: Builder
+) -> Value:
+    """The tensor with some more elements at the end of each dim, if any are asked for."""
+    if not any(spare):
+        return tensor
+    element = tensor.tensor_type.element
+    zero = materialize_padding(zero_of(element), element, builder)
+    longer = builder.insert(PadOp.build(tensor, [0] * len(spare), spare, zero))
+    engine.tensors.pads[longer] = original
+    return longer.result
 
 
 class ExtractSliceModel(PaddingModel[ExtractSliceOp], op=ExtractSliceOp):
@@ -109,28 +135,14 @@ class ExtractSliceModel(PaddingModel[ExtractSliceOp], op=ExtractSliceOp):
                     (integer_of(offsets[dim]) or 0) * shape[dim] // op.source.tensor_type.shape[dim]
                 )
             elif not _is_whole(op, dim, plan.sizes):
-                spare[dim] = self._overhang(dim, growth, shape[dim])
+                spare[dim] = _overhang(op.slice, dim, growth, shape[dim])
         twin.update(**mixed_fields(offsets=offsets, sizes=sizes))
         for dim, size in enumerate(shape):
             # In a small bucket, a slice that never runs must still verify.
             spare[dim] = max(
                 spare[dim], 0 if size == DYNAMIC else _static_end(twin.slice, dim) - size
             )
-        if any(spare):
-            element = twin.source.tensor_type.element
-            zero = materialize_padding(zero_of(element), element, builder)
-            longer = builder.insert(PadOp.build(twin.source, [0] * len(spare), spare, zero))
-            engine.tensors.pads[longer] = op.source
-            twin.set_operand(0, longer.result)
-
-    def _overhang(self, dim: int, growth: Growth, available: int) -> int:
-        """How far past the end of its source the longer slice may reach."""
-        offset, _, stride = (integer_of(each[dim]) for each in self.op.slice)
-        assert stride is not None
-        if offset is None or available == DYNAMIC or (growth.size is None and stride > 1):
-            return (growth.size or growth.multiple) * stride
-        longest = growth.of(Formula.of(max(available - offset, 0))).constant or 0
-        return max(offset + (longest - 1) * stride + 1 - available, 0)
+        twin.set_operand(0, _lengthened(twin.source, spare, op.source, engine, builder))
 
     def contents(self, result: Value, operands: Sequence[Padded], plan: Plan) -> Contents:
         # Past the end of a longer slice lie any elements of its source.
@@ -156,8 +168,11 @@ class InsertSliceModel(PaddingModel[InsertSliceOp], op=InsertSliceOp):
         for dim, size in enumerate(op.dest.tensor_type.shape):
             if _is_whole(op, dim, sizes):
                 yield self.tie({0: parts[dim], 1: dim}, {0: dim})
-            elif size != DYNAMIC or _static_end(op.slice, dim) <= 1:
+                continue
+            if size != DYNAMIC or _static_end(op.slice, dim) <= 1:
                 yield self.tie({1: dim}, {0: dim})._replace(at_end=True)
+            if isinstance(op.mixed_sizes[dim], Value) and integer_of(op.slice.strides[dim]) == 1:
+                yield self.tie({0: parts[dim]}, {})._replace(at_end=True, saves_no_copy=True)
 
     def restate_sizes(self, twin: Operation, engine: Engine, builder: Builder) -> None:
         # The sizes must fit the type of the part, which may be static where the whole is not.
@@ -169,11 +184,67 @@ class InsertSliceModel(PaddingModel[InsertSliceOp], op=InsertSliceOp):
                 )
         twin.update(**mixed_fields(sizes=sizes))
 
+    def build(self, engine: Engine) -> None:
+        super().build(engine)
+        op, growths = self.op, engine.plan.of_operand(self.op, 0)
+        longer = {
+            dim: (part, growth)
+            for dim, part in _part_dims(op).items()
+            if (growth := growths[part]) and not _is_whole(op, dim, engine.plan.sizes)
+        }
+        if longer:
+            self._keep_covered_elements(longer, engine)
+
+    def _keep_covered_elements(
+        self, longer: Mapping[int, tuple[int, Growth]], engine: Engine
+    ) -> None:
+        """Have the part's padding hold the elements that it will be written over."""
+        op, tensors = self.op, engine.tensors
+        result = tensors.produced[op.result]
+        twin = result.value.owner
+        assert isinstance(twin, InsertSliceOp)
+        builder, whole = engine.rewriter.before(twin), twin.dest
+        spare = [
+            _overhang(op.slice, dim, longer[dim][1], size) if dim in longer else 0
+            for dim, size in enumerate(whole.tensor_type.shape)
+        ]
+        room = _lengthened(whole, spare, op.dest, engine, builder)
+        covered = extract(builder, room, twin.slice, twin.source.tensor_type).result
+        limits = {
+            part: tensors.limit(Extent(op.source, part), None, builder)
+            for part, _ in longer.values()
+        }
+        part = conversions.with_selected(twin.source, limits, covered, builder, engine.rewriter)
+        written = insert(builder, part, room, twin.slice).result
+        if room is not whole:
+            written = extract(
+                builder, written, Slice.from_origin(stated_sizes(builder, whole))
+            ).result
+        engine.replace(op, [result._replace(value=written)])
+        engine.rewriter.erase(twin)
+
+
+class InsertModel(PaddingModel[InsertOp], op=InsertOp):
+    moves_elements = True
+
+    def links(self, sizes: Sizes) -> Iterable[Link]:
+        dims = range(self.op.result.tensor_type.rank)
+        return [link._replace(at_end=True) for link in self.tie_alike(dims)]
+
 
 class ExtractModel(PaddingModel[ExtractOp], op=ExtractOp):
     def read_padded(self, real: Value, padded: Padded, engine: Engine) -> None:
-        if _is_at_end(padded.growths):
-            engine.rewriter.set_operand(self.op, 0, padded.value)
+        op, rewriter = self.op, engine.rewriter
+        outside = next((each for each in op.ancestors() if isinstance(each, LinalgOp)), op)
+        indices = list(op.indices)
+        for dim, growth in enumerate(padded.growths):
+            if growth and growth.factors:
+                factors = engine.tensors.limit(Extent(real, dim), growth, rewriter.before(outside))
+                assert not isinstance(factors, Value)
+                indices[dim] = conversions.padded_position(
+                    indices[dim], factors, rewriter.before(op)
+                )
+        rewriter.set_operands(op, [padded.value, *indices])
 
 
 class DimModel(PaddingModel[DimOp], op=DimOp):

@@ -1,9 +1,11 @@
 """What `--resolve-dims` learns about sizes, and one input for each fact that it must not learn."""
 
+from itertools import product
+
 import pytest
 
 from tests.support import llvm
-from tests.support.equivalence import assert_equivalent
+from tests.support.equivalence import assert_same_or_stopped
 from tests.support.scripts import run_text
 from tests.support.snippets import Function
 
@@ -23,7 +25,9 @@ class Export(Function):
         return self.op(f"arith.{name} {self.number(lhs)}, {self.number(rhs)} : i64", "i64")
 
     def test(self, predicate, lhs, rhs):
-        return self.op(f"arith.cmpi {predicate}, {self.number(lhs)}, {self.number(rhs)} : i64", "i1")
+        return self.op(
+            f"arith.cmpi {predicate}, {self.number(lhs)}, {self.number(rhs)} : i64", "i1"
+        )
 
     def require(self, predicate, lhs, rhs):
         self.line(f'cf.assert {self.test(predicate, lhs, rhs)}, "{predicate}"')
@@ -43,7 +47,16 @@ class Export(Function):
 
 def resolved(text, *inputs):
     """The resolved text. Where the original stops at an assertion, it must stop too."""
-    return assert_equivalent(text, *FLAGS, inputs=inputs)
+    return assert_same_or_stopped(text, FLAGS, inputs)
+
+
+def lengths(*numbers):
+    return [(number,) for number in numbers]
+
+
+def each_length(*numbers):
+    """Inputs for a function of one vector."""
+    return [[shape] for shape in lengths(*numbers)]
 
 
 def split_heads():
@@ -56,7 +69,7 @@ def split_heads():
 
 @pytest.mark.llvm
 def test_a_reshape_becomes_a_collapse_and_an_expand():
-    after = resolved(split_heads(), "2x5x6", "1x1x6")
+    after = resolved(split_heads(), [(2, 5, 6)], [(1, 1, 6)])
     assert "tensor.reshape" not in after and "i64" not in after and "tensor<?x2x3xf32>" in after
     llvm.assert_same_results(split_heads(), after, [(2, 5, 6)])
 
@@ -67,7 +80,7 @@ def test_a_split_into_two_dynamic_dims_stays_lowerable_on_request():
     batch, length = f.size("%a0", 0), f.size("%a0", 1)
     rows = f.reshape("%a0", [f.binary("muli", batch, length), 4], "?x4")
     text = f.text(f.reshape(f.op(f"arith.negf {rows} : $T", "?x4"), [batch, length, 4], "?x?x4"))
-    assert "tensor.reshape" not in resolved(text, "2x3x4")
+    assert "tensor.reshape" not in resolved(text, [(2, 3, 4)])
     after = run_text(text, "--resolve-dims=lowerable=true", "--canonicalize").text
     assert after.count("tensor.reshape") == 1
     llvm.assert_same_results(text, after, [(2, 3, 4)])
@@ -76,7 +89,7 @@ def test_a_split_into_two_dynamic_dims_stays_lowerable_on_request():
 def test_a_reshape_without_common_factors_goes_through_one_dim():
     f = Export("?x?")
     text = f.text(f.reshape("%a0", [f.size("%a0", 1), f.size("%a0", 0)], "?x?"))
-    assert "tensor.collapse_shape" in resolved(text, "2x3", "3x3")
+    assert "tensor.collapse_shape" in resolved(text, [(2, 3)], [(3, 3)])
 
 
 def test_a_reshape_to_sizes_that_are_data_stays():
@@ -91,7 +104,8 @@ def test_of_assertions_that_imply_each_other_one_stays():
     a, b, c = (f.size(name, 0) for name in f.arguments)
     for pair in (a, b), (b, a), (b, c), (a, c), (f.binary("muli", a, 2), f.binary("addi", b, c)):
         f.require("eq", *pair)
-    after = resolved(f.text(f.sized(c)), "3 3 3", "3 4 3", "3 3 4", "4 3 3")
+    inputs = (lengths(*each) for each in product((3, 4), repeat=3))
+    after = resolved(f.text(f.sized(c)), *inputs)
     assert after.count("cf.assert") == 2
 
 
@@ -100,7 +114,7 @@ def test_a_minimum_that_is_asserted_to_be_the_size_is_a_bound():
     size = f.size("%a0", 0)
     least = f.op(f"arith.select {f.test('slt', size, 8)}, {size}, {f.number(8)} : i64", "i64")
     f.require("eq", least, size)
-    after = resolved(f.text(f.sized(least)), "7", "8", "9")
+    after = resolved(f.text(f.sized(least)), *each_length(7, 8, 9))
     assert "arith.select" not in after and after.count("cf.assert") == 1
 
 
@@ -117,7 +131,8 @@ def test_nothing_is_learnt_from_an_assertion_that_may_not_run(opening):
     f.line(opening)
     f.require("eq", a, b)
     f.line("}")
-    after = resolved(f.text(f.sized(a), f.sized(b)), "3 5 false 0", "3 5 true 2", "3 3 true 2")
+    inputs = ([(3,), (n,), runs, 2 * runs] for n in (3, 5) for runs in (False, True))
+    after = resolved(f.text(f.sized(a), f.sized(b)), *inputs)
     assert "cf.assert" in after
 
 
@@ -128,7 +143,7 @@ def test_nothing_is_learnt_from_another_block():
     f.line("cf.cond_br %a2, ^check, ^end\n^check:")
     f.require("eq", a, b)
     f.line("cf.br ^end\n^end:")
-    assert "cf.assert" in resolved(f.text(result), "3 5 false", "3 5 true")
+    assert "cf.assert" in resolved(f.text(result), [(3,), (5,), False], [(3,), (5,), True])
 
 
 @pytest.mark.parametrize("call", ["func.call @outside() : () -> ()", '"my.exit"() : () -> ()'])
@@ -151,7 +166,8 @@ def test_an_assertion_that_is_not_understood_still_stops_the_op_that_it_protects
     f.line(f"func.call @check({same}) : (i1) -> ()" if where == "callee" else check.format(same))
     total = f.named("add", ["%a0", "%a1"], f.empty("?", f.index(f.size("%a1", 0))))
     callee = f"func.func private @check(%c: i1) {{\n{check.format('%c')}\nreturn\n}}"
-    assert "do not match" in resolved(f.text(total) + callee, "3 3", "3 4", "4 3")
+    inputs = (lengths(*each) for each in product((3, 4), repeat=2))
+    assert "do not match" in resolved(f.text(total) + callee, *inputs)
 
 
 def test_an_assertion_on_data_stays_where_it_is():
@@ -167,13 +183,13 @@ def test_a_select_on_a_scalar_does_not_make_its_tensors_equal():
     f = Export("?", "?", "i1")
     chosen = f.op("arith.select %a2, %a0, %a1 : $T", "?")
     text = f.text(chosen, f.sized(f.size("%a1", 0)), f.sized(f.size("%a0", 0)))
-    assert "i64" not in resolved(text, "3 5 true", "3 5 false")
+    assert "i64" not in resolved(text, [(3,), (5,), True], [(3,), (5,), False])
 
 
 def test_the_joined_dims_of_a_concat_need_not_be_equal():
     f = Export("?x?", "?x?")
     joined = f.concat(0, ["%a0", "%a1"], "?x?")
-    assert "i64" not in resolved(f.text(joined, f.sized(f.size("%a1", 0))), "2x3 4x3")
+    assert "i64" not in resolved(f.text(joined, f.sized(f.size("%a1", 0))), [(2, 3), (4, 3)])
 
 
 DIVISIONS = ["divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi", "ceildivui"]
@@ -193,11 +209,13 @@ def test_divisions_and_extremes_keep_their_sign_and_rounding(name, offset, divis
     f.line(f"scf.yield {f.fill('?', shown, value=1)} : tensor<?xf32>\n}} else {{")
     f.line(f"scf.yield {f.fill('?', low, value=2)} : tensor<?xf32>\n}}")
     f.types["%made"] = "tensor<?xf32>"
-    after = resolved(f.text("%made", f.sized(size)), "0", "1", "2", "3", "4", "9")
+    after = resolved(f.text("%made", f.sized(size)), *each_length(0, 1, 2, 3, 4, 9))
     assert "tensor.empty(%dim)" in after
 
 
-@pytest.mark.parametrize("predicate", "eq ne slt sle sgt sge ult ule ugt uge".split())
+@pytest.mark.parametrize(
+    "predicate", ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"]
+)
 @pytest.mark.parametrize("offset", [0, -2])
 def test_a_comparison_is_learnt_with_its_own_bound(predicate, offset):
     f = Export("?")
@@ -207,7 +225,7 @@ def test_a_comparison_is_learnt_with_its_own_bound(predicate, offset):
     bounds = [(p, n) for p in ("sge", "sle") for n in (2, 3, 4)]
     tests = [f.op(f"arith.extui {f.test(p, shifted, n)} : i1 to i64", "i64") for p, n in bounds]
     text = f.text(f.sized(size), *map(f.sized, tests))
-    assert "cf.assert" in resolved(text, *map(str, range(8)))
+    assert "cf.assert" in resolved(text, *each_length(*range(8)))
 
 
 def test_narrow_and_wrapping_arithmetic_is_not_followed():
@@ -216,7 +234,7 @@ def test_narrow_and_wrapping_arithmetic_is_not_followed():
     byte = f.op(f"arith.trunci {size} : i64 to i2", "i2")
     wrapped = f.binary("muli", f.binary("muli", size, 2**62), 4)
     f.require("eq", f.op(f"arith.extui {byte} : i2 to i64", "i64"), size)
-    assert "arith.trunci" in resolved(f.text(f.sized(size), f.sized(wrapped)), "3", "5")
+    assert "arith.trunci" in resolved(f.text(f.sized(size), f.sized(wrapped)), *each_length(3, 5))
 
 
 def test_a_true_bit_is_minus_one_when_its_sign_is_extended():
@@ -224,4 +242,4 @@ def test_a_true_bit_is_minus_one_when_its_sign_is_extended():
     size = f.size("%a0", 0)
     bit = f.op(f"arith.index_cast {f.test('sge', size, 0)} : i1 to index", "index")
     less = f.op(f"arith.addi {f.index(size)}, {bit} : index", "index")
-    assert "tensor.empty" in resolved(f.text(f.fill("?", less), f.sized(size)), "3")
+    assert "tensor.empty" in resolved(f.text(f.fill("?", less), f.sized(size)), [(3,)])

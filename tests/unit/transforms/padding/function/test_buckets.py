@@ -7,21 +7,24 @@ import pytest
 
 import padopt
 from tests.support import llvm
-from tests.support.equivalence import assert_equivalent, run_checked, said
+from tests.support.equivalence import assert_equivalent, assert_same_or_stopped, said
 from tests.support.scripts import run_text
 from tests.support.snippets import Function
 
 ADD = "%y = arith.addf %x0, %out : f32"
 MULTIPLY_ADD = "%p = arith.mulf %x0, %x1 : f32\n%y = arith.addf %out, %p : f32"
 BUCKET = "--bucket=4,8 otherwise=assert"
+GATE = "--canonicalize", "--cse", "--require-static", "--strict"
 LENGTHS = 0, 1, 3, 4, 5, 8
 
 
 def static(text, pattern, *flags, lengths=LENGTHS):
     """The bucketed text, which is static and right for each length in place of S in `pattern`."""
-    inputs = [pattern.replace("S", str(length)) for length in lengths]
-    flags = *(flags or [BUCKET]), "--canonicalize", "--cse", "--require-static", "--strict"
-    return assert_equivalent(text, *flags, inputs=inputs)
+    inputs = [
+        [tuple(map(int, re.findall(r"\d+", word))) for word in pattern.replace("S", str(n)).split()]
+        for n in lengths
+    ]
+    return assert_same_or_stopped(text, [*(flags or [BUCKET]), *GATE], inputs)
 
 
 def two_dims():
@@ -139,7 +142,8 @@ def test_a_gather_that_asserts_runs_only_for_real_tokens():
         %j = linalg.index 1 : index
         %y = tensor.extract %a1[%row, %j] : tensor<5x2xf32>"""
     text = f.text(f.generic("i, j: i; i, j", ["%a0"], f.empty("?x2", f.dim("%a0", 0)), body))
-    assert "token 0 is reserved" in static(text, "S 5x2")
+    inputs = [[np.array(tokens), (5, 2)] for tokens in ([4], [1, 2, 3, 4, 1], [2, 0, 2])]
+    assert "token 0 is reserved" in assert_same_or_stopped(text, [BUCKET, *GATE], inputs)
 
 
 @pytest.mark.parametrize("computed", [False, True])
@@ -179,6 +183,36 @@ def test_a_window_along_the_axis_sees_the_original_s_border(stride, pool):
     static(f.text(windows, f.total(windows)), "S 3")
 
 
+@pytest.mark.parametrize("offset", ["0", "2", "%a2"])
+@pytest.mark.parametrize("rows", [6, 12])
+def test_rows_that_are_written_into_a_cache_leave_the_others_alone(offset, rows):
+    f = Function("?x2", f"{rows}x2", "index")
+    box = f"[{offset}, 0] [{f.dim('%a0', 0)}, 2] [1, 1] : $(%a0) into $T"
+    keys = f.op("math.cos %a0 : $T", "?x2")
+    text = f.text(f.op(f"tensor.insert_slice {keys} into %a1{box}", f"{rows}x2"))
+    inputs = [[(n, 2), (rows, 2), 2] for n in LENGTHS if n + 2 <= rows]
+    assert_same_or_stopped(text, [BUCKET, *GATE], inputs)
+
+
+def test_a_concat_that_is_spelled_as_insertions_is_static():
+    f = Function("?")
+    length = f.dim("%a0", 0)
+    twice = f.op(f"arith.addi {length}, {length} : index", "index")
+    whole = f.empty("?", twice)
+    for start, part in (length, "%a0"), (0, f.op("math.cos %a0 : $T", "?")):
+        box = f"[{start}] [{length}] [1] : $(%a0) into $T"
+        whole = f.op(f"tensor.insert_slice {part} into {whole}{box}", "?")
+    static(f.text(whole, f.total(whole)), "S")
+
+
+def test_single_elements_are_read_and_written_in_the_padded_tensor():
+    f = Function("?")
+    last = f.op(f"affine.apply affine_map<()[n] -> (n - 1)>()[{f.dim('%a0', 0)}]", "index")
+    element = f.op(f"tensor.extract %a0[{last}] : $(%a0)", "f32")
+    written = f.op(f"tensor.insert {element} into %a0[{f.constant(0, 'index')}] : $T", "?")
+    static(f.text(written, f.total(written)), "S", lengths=LENGTHS[1:])
+
+
 def test_a_mean_divides_by_the_real_length():
     f = Function("?")
     values = f.op("math.cos %a0 : $T", "?")
@@ -191,6 +225,11 @@ def test_a_mean_divides_by_the_real_length():
     static(f.text(f.generic("i: i;", [values], f.fill(""), body)), "S")
 
 
+def checked(text, *flags):
+    """As `static`, by the checker, which also loads the resources that outlining makes."""
+    return assert_equivalent(text, *flags, *GATE, inputs=["3x20", "5x20"])
+
+
 def weighted():
     f = Function("?x20")
     weights = f.constant(f"dense<{(np.arange(400).reshape(20, 20) % 7.0).tolist()}>", "20x20")
@@ -200,13 +239,13 @@ def weighted():
 
 @pytest.mark.parametrize("more", ["", " outline=true"])
 def test_all_bodies_share_their_weights(more):
-    after = static(weighted(), "Sx20", BUCKET + more, "--align=8", "--fold-constants")
+    after = checked(weighted(), BUCKET + more, "--align=8", "--fold-constants")
     assert len(re.findall(r'"0x[0-9A-F]{1000,}"', after)) == 1
 
 
 @pytest.mark.llvm
 def test_an_outlined_body_takes_padding_that_holds_anything():
-    after = static(weighted(), "Sx20", BUCKET + " outline=true")
+    after = checked(weighted(), BUCKET + " outline=true")
     assert "@main_4(%arg0: tensor<4x20xf32>, %arg1: index) -> (tensor<4x20xf32>, " in after
     rows = np.arange(80, dtype=np.float32).reshape(4, 20)
     rows[3] = np.nan
@@ -218,21 +257,22 @@ def test_an_outlined_body_takes_padding_that_holds_anything():
 
 def test_an_outlined_body_gets_a_name_that_is_free():
     text = weighted() + "func.func private @main_4()"
-    assert "call @main_4_1(" in static(text, "Sx20", BUCKET + " outline=true")
+    assert "call @main_4_1(" in checked(text, BUCKET + " outline=true")
 
 
 def test_writes_to_a_buffer_keep_their_order_in_an_outlined_body():
     f = Function("?", "memref<f32>")
-    f.line(f"memref.store {f.op(f'tensor.extract {f.total(f.arguments[0])}[] : tensor<f32>', 'f32')}, %a1[] : $(%a1)")
+    stored = f.op(f"tensor.extract {f.total('%a0')}[] : tensor<f32>", "f32")
+    f.line(f"memref.store {stored}, %a1[] : $(%a1)")
     total = f.op("memref.load %a1[] : $(%a1)", "f32")
     scaled = f.generic("i: i; i", ["%a0"], "%a0", f"%y = arith.mulf %x0, {total} : f32")
-    static(f.text(scaled), "S ?", BUCKET + " outline=true")
+    assert_equivalent(f.text(scaled), BUCKET + " outline=true", *GATE, inputs=["3 ?", "5 ?"])
 
 
 def test_a_constant_op_that_could_trap_stays_in_its_place():
     f = Function("?xi32")
     first = f.op("arith.addi %a0, %a0 : $T", "?xi32")
-    f.line(f'cf.assert {f.op(f"arith.constant false", "i1")}, "never"')
+    f.line(f'cf.assert {f.op("arith.constant false", "i1")}, "never"')
     table = f.constant("dense<[1, 0]>", "2xi32")
     quotient = f.op(f"arith.divsi {table}, {table} : $T", "2xi32")
     text = f.text(quotient, f.op(f"arith.muli {first}, {first} : $T", "?xi32"))

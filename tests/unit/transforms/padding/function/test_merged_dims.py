@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.support import llvm
-from tests.support.equivalence import assert_equivalent, said
+from tests.support.equivalence import assert_equivalent, assert_same_or_stopped, said
 from tests.support.scripts import run_text
 from tests.support.snippets import Function
 
@@ -135,7 +135,9 @@ def test_a_merged_dim_stays_padded_through_a_loop():
     f, merged, scores = projected("6x4")
     zero, one, three = (f.constant(n, "index") for n in (0, 1, 3))
     f.types["%x"] = f.types["%last"] = "tensor<4x6xf32>"
-    f.line(f"%last = scf.for %i = {zero} to {three} step {one} iter_args(%x = {merged}) -> $(%x) {{")
+    f.line(
+        f"%last = scf.for %i = {zero} to {three} step {one} iter_args(%x = {merged}) -> $(%x) {{"
+    )
     f.line(f"scf.yield {f.op('math.cos %x : $T', '4x6')} : $(%x)\n}}")
     assert "extract_slice" not in aligned(f.text(f.matmul("%last", "%a2", "4x4"), scores))
 
@@ -226,9 +228,9 @@ def test_a_padded_signature_has_padding_only_at_the_ends():
       %y = call @main(%x, %w) : (tensor<4x4xf32>, tensor<4x6xf32>) -> tensor<2x4x4xf32>
       return %y : tensor<2x4x4xf32>
     }"""
-    text = f.text(scores).replace("func.func", "func.func private") + caller
-    after = aligned(text, "4x4 4x6", flag="--align=4 boundary=padded", expected="padopt.shape")
-    assert "expand_shape %arg1" not in after
+    text = caller + f.text(scores)
+    after = assert_same_or_stopped(text, ["--align=4 boundary=padded"], [[(4, 4), (4, 6)]])
+    assert "padopt.shape = array<i64: 4, 6>" in after and "expand_shape %arg1" not in after
 
 
 def test_aligning_twice_changes_nothing():
