@@ -9,24 +9,31 @@
 
 A window has no role, and neither has any reduction but the innermost. A loop that neither
 operand uses, since they are broadcast along it, stands in for a missing n or m.
+
+IREE's attention is two contractions. Its queries are m, the head size of query and key is k, and
+that of the value is n. Its `keys` are n of the first contraction and k of the second.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from itertools import combinations
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, cast
 
 from padopt.affine import AffineMap
 from padopt.analysis.products import accumulated_factors, operands_behind
 from padopt.dialects.linalg import LinalgOp
 from padopt.ir import Operation
 
-Role = Literal["m", "n", "k", "batch"]
+if TYPE_CHECKING:
+    from padopt.dialects.iree_linalg_ext import AttentionOp
+
+Role = Literal["m", "n", "k", "batch", "keys"]
 
 
 class LoopRoles(NamedTuple):
     """The roles in one contraction or convolution."""
 
-    kind: Literal["contraction", "convolution"]
+    kind: Literal["contraction", "convolution", "attention"]
     of_loop: tuple[Role | None, ...]
     factors: tuple[int, int]
     """The positions of the left and the right operand; in a convolution, image and filter."""
@@ -43,12 +50,17 @@ class LoopRoles(NamedTuple):
 
     def multiples(self, plain: int | None, by_role: Mapping[Role, int]) -> dict[int, int]:
         """The multiple of each loop. A plain number is for m, n and k, but not for an image."""
-        covered: Sequence[Role] = ("m", "n", "k") if self.kind == "contraction" else ("n", "k")
-        return self.by_loop({**(dict.fromkeys(covered, plain) if plain else {}), **by_role})
+        covered: Sequence[Role] = ("n", "k") if self.kind == "convolution" else ("m", "n", "k")
+        given = {**(dict.fromkeys(covered, plain) if plain else {}), **by_role}
+        if "n" in given or "k" in given:
+            given["keys"] = math.lcm(given.get("n", 1), given.get("k", 1))
+        return self.by_loop(given)
 
 
 def roles_of(op: Operation) -> LoopRoles | None:
     """The roles of the op's loops, or None unless it sums the products of two operands."""
+    if op.name == "iree_linalg_ext.attention" and not op.is_unknown:
+        return _attention_roles(cast("AttentionOp", op))
     if not isinstance(op, LinalgOp) or len(op.outputs) != 1:
         return None
     maps, count = op.maps, len(op.iterators)
@@ -85,6 +97,15 @@ def roles_of(op: Operation) -> LoopRoles | None:
         columns = [loop for loop in kept if loop in in_left & in_right] or columns
     roles = _assign(count, kept, image, columns, reductions)
     return LoopRoles("convolution", roles, factors, windows)
+
+
+def _attention_roles(op: "AttentionOp") -> LoopRoles:
+    batch, queries, keys, features, columns = op.loops
+    kept = [*batch, *queries, *columns]
+    roles = list(_assign(len(op.iterators), kept, queries, columns, features))
+    if keys:
+        roles[keys[-1]] = "keys"
+    return LoopRoles("attention", tuple(roles), (0, 1))
 
 
 def _assign(

@@ -11,8 +11,9 @@ from padopt.analysis.loop_roles import roles_of
 from padopt.analysis.sizes import Sizes
 from padopt.analysis.tensor_ops import is_uniform, tensor_ops
 from padopt.diagnostics import Location
-from padopt.dialects.linalg import LinalgOp, PackOp, UnPackOp
-from padopt.dialects.linalg.structured import DestinationStyleOp
+from padopt.dialects.iree_linalg_ext import AttentionOp
+from padopt.dialects.linalg import PackOp, UnPackOp
+from padopt.dialects.linalg.structured import DestinationStyleOp, IndexedOp
 from padopt.dialects.tensor import (
     ConcatOp,
     ExtractSliceOp,
@@ -38,13 +39,13 @@ _TYPICAL_SIZE = 128
 
 
 class Product(NamedTuple):
-    """One matmul or convolution."""
+    """One matmul, convolution or attention op."""
 
     location: Location
     op: str
     name: str | None
     sizes: dict[str, Count]
-    """The size of the loop in each of the roles m, n and k."""
+    """The size of the loop in each of the roles m, n, k and keys."""
     multiply_adds: Sum
 
 
@@ -70,16 +71,17 @@ def measure(root: Operation) -> Workload:
         return [element, *(sizes.of(Extent(value, n)) for n in range(value.shaped_type.rank))]
 
     for op in tensor_ops([root]):
-        if isinstance(op, LinalgOp) and (roles := roles_of(op)):
+        if isinstance(op, IndexedOp) and (roles := roles_of(op)):
             counter, loops = Counter(op), list(map(sizes.of, op.iteration_domain()))
             by_role = {
                 r: counter.number_or_formula(loops[n]) for n, r in enumerate(roles.of_loop) if r
             }
             name = repr(op.result) if op.results and op.result.name else None
             shown: dict[str, Count] = {
-                role: by_role[role] for role in ("m", "n", "k") if role in by_role
+                role: by_role[role] for role in ("m", "n", "k", "keys") if role in by_role
             }
-            products.append(Product(op.location, op.name, name, shown, counter.total(loops)))
+            totals = (counter.total([loops[n] for n in own]) for own in _products(op))
+            products.append(Product(op.location, op.name, name, shown, sum(totals, Sum())))
         if moved := _copied(op):
             copied += Counter(op).total(shape(moved))
         for buffer in _buffers(op):
@@ -90,7 +92,7 @@ def measure(root: Operation) -> Workload:
 
 
 def work_growths(
-    root: Operation, padded_shape: Callable[[LinalgOp, int], Shape]
+    root: Operation, padded_shape: Callable[[IndexedOp, int], Shape]
 ) -> dict[Operation, float]:
     """For each function, about the factor by which padding would raise its multiply-adds.
 
@@ -101,9 +103,9 @@ def work_growths(
     after: dict[Operation, int] = defaultdict(int)
     for op in tensor_ops([root]):
         function = next((each for each in op.ancestors() if each.is_function), None)
-        if function and isinstance(op, LinalgOp) and op.on_tensors and roles_of(op):
+        if function and isinstance(op, IndexedOp) and op.on_tensors and roles_of(op):
             loops = (each for each in op.ancestors() if isinstance(each, AnyLoop))
-            real = padded = prod(constant_trips(loop) or 1 for loop in loops)
+            trips = prod(constant_trips(loop) or 1 for loop in loops)
             sizes = {
                 loop: pair
                 for n, map_ in enumerate(op.maps)
@@ -116,12 +118,17 @@ def work_growths(
                 )
                 if pair[0] != DYNAMIC
             }
-            for loop in range(len(op.iterators)):
-                size, padded_size = sizes.get(loop, (_TYPICAL_SIZE, _TYPICAL_SIZE))
-                real, padded = real * size, padded * padded_size
-            before[function] += real
-            after[function] += padded
+            for own in _products(op):
+                pairs = [sizes.get(loop, (_TYPICAL_SIZE, _TYPICAL_SIZE)) for loop in own]
+                before[function] += trips * prod(size for size, _ in pairs)
+                after[function] += trips * prod(size for _, size in pairs)
     return {function: after[function] / real for function, real in before.items() if real}
+
+
+def _products(op: IndexedOp) -> list[list[int]]:
+    """The loops of each product that the op computes."""
+    absent = (op.loops.columns, op.loops.features) if isinstance(op, AttentionOp) else ([],)
+    return [[n for n in range(len(op.iterators)) if n not in these] for these in absent]
 
 
 def _copied(op: Operation) -> Value | None:

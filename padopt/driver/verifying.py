@@ -30,7 +30,7 @@ def verify_dialects_are_known(root: Operation) -> None:
     """Raise InputError at the first op of a dialect that padopt does not have."""
     for op in root.walk():
         name = getattr(op, "namesake", "") or op.name
-        if op.is_unknown and name.partition(".")[0] not in dialect_names():
+        if (op.is_unknown or op.is_borrowed) and name.partition(".")[0] not in dialect_names():
             advice = Note("leave out --allow-unregistered-dialect=false to pass it through")
             message = f"'{name}' is of a dialect that padopt does not have"
             raise error("unregistered-dialect", message, op.location, advice)

@@ -43,6 +43,8 @@ class OpRules:
     """The op's name stands for its region, which the custom form leaves out."""
 
     is_unknown: ClassVar[bool] = False
+    is_borrowed: ClassVar[bool] = False
+    """It is another project's op. Like an unknown op it is printed as written, until it changes."""
     is_terminator: ClassVar[bool] = False
     feeds_parent: ClassVar[bool] = False
     """Like a terminator, it gives an enclosing op its results, so it is never dead."""

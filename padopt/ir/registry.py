@@ -157,6 +157,8 @@ class Registry:
     def __init__(self) -> None:
         self.dialects: dict[str, Dialect] = {}
         self.upgraders: list[Upgrader] = []
+        self.borrowed: dict[str, str] = {}
+        """For another project's dialect, the module whose `forms` read a few of its ops."""
         self.newer_versions: dict[int, str] = {}
         """For each LLVM after the base version, the module with its table of `DIFFERENCES`."""
 

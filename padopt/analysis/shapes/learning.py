@@ -22,7 +22,8 @@ from padopt.analysis.tensor_ops import dynamic_extents, tensor_ops
 from padopt.dialects.cf import AssertOp
 from padopt.dialects.common.elementwise import ElementwiseOp
 from padopt.dialects.func import CallIndirectOp, CallOp
-from padopt.dialects.linalg import LinalgOp, SoftmaxOp
+from padopt.dialects.linalg import SoftmaxOp
+from padopt.dialects.linalg.structured import IndexedOp
 from padopt.dialects.tensor import ConcatOp, ExpandShapeOp, InsertSliceOp, ReshapeOp
 from padopt.ir import (
     DYNAMIC,
@@ -176,7 +177,7 @@ class Shapes:
 
         tensors = [value for value in op.operands if isinstance(value.type, TensorType)]
         groups: Sequence[Sequence[Quantity]] = ()
-        if isinstance(op, LinalgOp):
+        if isinstance(op, IndexedOp):
             groups = op.extents_by_loop()
         elif isinstance(op, InsertSliceOp):
             groups = [(Extent(op.source, n), size) for n, size in enumerate(op.kept_sizes)]

@@ -105,11 +105,8 @@ class DestinationStyleOp(Operation):
             )
 
 
-class LinalgOp(DestinationStyleOp, Tileable):
-    """A structured op. Its body takes an element of each operand, and yields one of each output."""
-
-    result_tensors = Results(RANKED_TENSOR)
-    region = Body("linalg.yield")
+class IndexedOp(DestinationStyleOp):
+    """An op whose loops reach each operand through an indexing map."""
 
     @property
     def maps(self) -> tuple[AffineMap, ...]:
@@ -120,6 +117,50 @@ class LinalgOp(DestinationStyleOp, Tileable):
     def iterators(self) -> tuple[str, ...]:
         """For each loop, "parallel" or "reduction"."""
         return ("parallel",) * len(shape_of(self.operands[-1].type))
+
+    def loop_extents(self) -> list[Extent]:
+        """For each loop, the first operand dim that it indexes alone."""
+        return [Extent(self.operands[n], dim) for n, dim in loop_sources(self.maps)]
+
+    def extents_by_loop(self) -> list[list[Extent]]:
+        """For each loop, all operand dims that it indexes alone, static ones first."""
+        extents: list[list[Extent]] = [[] for _ in self.iterators]
+        for operand, map_ in zip(self.operands, self.maps, strict=True):
+            for position, loop in enumerate(map_.dim_positions()):
+                if loop is not None:
+                    extents[loop].append(Extent(operand, position))
+        return [sorted(group, key=lambda e: Formula.of(e).constant is None) for group in extents]
+
+    def iteration_domain(self) -> Sequence[Extent]:
+        return [extents[0] for extents in self.extents_by_loop()]
+
+    @property
+    def static_loop_sizes(self) -> Shape:
+        return tuple(shape_of(value.type)[dim] for value, dim in self.loop_extents())
+
+    def preconditions(self) -> Sequence[Formula] | None:
+        """Operands agree on the size of each loop, and every compound index is in bounds."""
+        sizes = [Formula.of(extent) for extent in self.loop_extents()]
+        needed: list[Formula] = []
+        for value, map_ in zip(self.operands, self.maps, strict=True):
+            for dim, index in enumerate(map_.results):
+                extent = Formula.extent(value, dim)
+                if index.kind == "dim":
+                    size = sizes[index.value]
+                    if (size.expr, size.atoms) != (extent.expr, extent.atoms):
+                        needed += equal(extent, size)
+                elif (ends := _index_range(index, sizes)) is not None:
+                    needed += [ends[0], extent - ends[1] - 1]
+                else:
+                    return None
+        return undecided(needed)
+
+
+class LinalgOp(IndexedOp, Tileable):
+    """A structured op. Its body takes an element of each operand, and yields one of each output."""
+
+    result_tensors = Results(RANKED_TENSOR)
+    region = Body("linalg.yield")
 
     @classmethod
     def create(cls, **fields: Any) -> Self:
@@ -166,43 +207,6 @@ class LinalgOp(DestinationStyleOp, Tileable):
         generic.attributes = kept | generic.attributes
         generic.location = self.location
         return generic
-
-    def loop_extents(self) -> list[Extent]:
-        """For each loop, the first operand dim that it indexes alone."""
-        return [Extent(self.operands[n], dim) for n, dim in loop_sources(self.maps)]
-
-    def extents_by_loop(self) -> list[list[Extent]]:
-        """For each loop, all operand dims that it indexes alone, static ones first."""
-        extents: list[list[Extent]] = [[] for _ in self.iterators]
-        for operand, map_ in zip(self.operands, self.maps, strict=True):
-            for position, loop in enumerate(map_.dim_positions()):
-                if loop is not None:
-                    extents[loop].append(Extent(operand, position))
-        return [sorted(group, key=lambda e: Formula.of(e).constant is None) for group in extents]
-
-    def iteration_domain(self) -> Sequence[Extent]:
-        return [extents[0] for extents in self.extents_by_loop()]
-
-    @property
-    def static_loop_sizes(self) -> Shape:
-        return tuple(shape_of(value.type)[dim] for value, dim in self.loop_extents())
-
-    def preconditions(self) -> Sequence[Formula] | None:
-        """Operands agree on the size of each loop, and every compound index is in bounds."""
-        sizes = [Formula.of(extent) for extent in self.loop_extents()]
-        needed: list[Formula] = []
-        for value, map_ in zip(self.operands, self.maps, strict=True):
-            for dim, index in enumerate(map_.results):
-                extent = Formula.extent(value, dim)
-                if index.kind == "dim":
-                    size = sizes[index.value]
-                    if (size.expr, size.atoms) != (extent.expr, extent.atoms):
-                        needed += equal(extent, size)
-                elif (ends := _index_range(index, sizes)) is not None:
-                    needed += [ends[0], extent - ends[1] - 1]
-                else:
-                    return None
-        return undecided(needed)
 
     def verify_kind(self) -> None:
         """The rules of one kind of op. Once they hold, `maps` and `iterators` can be asked for."""

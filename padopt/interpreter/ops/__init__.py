@@ -2,6 +2,7 @@
 
 from padopt.interpreter.ops import (  # noqa: F401
     affine,
+    attention,
     constants,
     control,
     elementwise,

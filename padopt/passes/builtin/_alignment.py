@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from padopt.analysis.loop_roles import roles_of
 from padopt.analysis.products import sums_products
-from padopt.dialects.linalg import LinalgOp
+from padopt.dialects.linalg.structured import IndexedOp
 from padopt.ir import Operation
 from padopt.passes import Context, Pass, UsageError, option
 from padopt.passes.builtin._linalg_targets import RoleOptions, find_targets, is_named
@@ -40,14 +40,15 @@ class AlignmentOptions(RoleOptions, IgnoreOption, Pass):
             if sums_products(op) and not roles_of(op) and context.selected(op)
             if is_named(op.name, self.op or ())
         ]
-        return self.unignored([*opaque_ops(root, context), *sums])
+        opaque = [op for op in opaque_ops(root, context) if not roles_of(op)]
+        return self.unignored([*opaque, *sums])
 
-    def multiples(self, root: Operation, context: Context) -> dict[LinalgOp, dict[int, int]]:
+    def multiples(self, root: Operation, context: Context) -> dict[IndexedOp, dict[int, int]]:
         """The selected ops, and the multiple for each of their loops that has one."""
         needs = {"loops with roles": lambda op: bool(roles_of(op))} if self.op else {}
         return {
             op: roles.multiples(self.multiple_of, self.by_role)
-            for op in find_targets(root, context, f"--{self.name}", self.op, needs)
+            for op in find_targets(root, context, f"--{self.name}", self.op, needs, IndexedOp)
             if (roles := roles_of(op))
         }
 

@@ -52,10 +52,10 @@ class IgnoreOption:
 
 
 def opaque_ops(root: Operation, context: Context) -> list[Operation]:
-    """The selected unknown ops that take two or more tensors, and so may hide a matmul."""
-    unknown = (op for op in root.walk() if op.is_unknown and len(op.operands) > 1)
+    """The selected foreign ops that take two or more tensors, and so may hide a matmul."""
+    foreign = (op for op in root.walk() if (op.is_unknown or op.is_borrowed) and op.operands[1:])
     return [
-        op for op in unknown if context.selected(op) and not _only_returns(op) and _tensors(op) > 1
+        op for op in foreign if context.selected(op) and not _only_returns(op) and _tensors(op) > 1
     ]
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 from padopt.analysis.symbol_uses import SymbolUsers
 from padopt.analysis.workload import work_growths
 from padopt.diagnostics import Note
-from padopt.dialects.linalg import LinalgOp
+from padopt.dialects.linalg.structured import IndexedOp
 from padopt.ir import Operation, Shape
 from padopt.passes import Context, UsageError, option
 from padopt.passes.builtin._alignment import AlignmentOptions, report_barriers
@@ -74,7 +74,7 @@ class Align(AlignmentOptions):
     def _warn_of_growth(self, root: Operation, plan: Plan, context: Context) -> None:
         """Warn of the function that grows most, if it more than doubles and passes `max-work`."""
 
-        def padded_shape(op: LinalgOp, position: int) -> Shape:
+        def padded_shape(op: IndexedOp, position: int) -> Shape:
             return grown_type(op.operands[position], plan.of_operand(op, position)).shape
 
         growths = work_growths(root, padded_shape) if plan.links else {}
@@ -107,7 +107,7 @@ class Align(AlignmentOptions):
             )
 
 
-def _describe(op: LinalgOp, plan: Plan) -> str:
+def _describe(op: IndexedOp, plan: Plan) -> str:
     shaped = [(n, value) for n, value in enumerate(op.inputs) if op.maps[n].results]
     types = ", ".join(str(grown_type(value, plan.of_operand(op, n))) for n, value in shaped)
     return f"padded the inputs of {op.name} to {types}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from padopt.analysis.bounds import Bounds
 from padopt.analysis.sizes import Sizes
 from padopt.diagnostics import Diagnostic, Note
-from padopt.dialects.linalg import LinalgOp
+from padopt.dialects.linalg.structured import IndexedOp
 from padopt.ir import Operation
 from padopt.passes import Context
 from padopt.passes.builtin._alignment import AlignmentOptions
@@ -31,7 +31,7 @@ class RequireAligned(AlignmentOptions):
 
     def _faults(
         self, root: Operation, wanted: align.Multiples, context: Context
-    ) -> dict[LinalgOp, list[int]]:
+    ) -> dict[IndexedOp, list[int]]:
         """The unaligned loops of each op, but for those that `max-work` excuses."""
         analyses = context.rewriter.analyses
         sizes, bounds = analyses.get(Sizes), analyses.get(Bounds)
@@ -57,6 +57,6 @@ class RequireAligned(AlignmentOptions):
         return -(-size // multiple) * multiple > self.max_work * size
 
 
-def _describe(op: LinalgOp, loop: int, multiple: int) -> str:
+def _describe(op: IndexedOp, loop: int, multiple: int) -> str:
     verb = "is not proven to be" if op.static_loop_sizes[loop] < 0 else "is not"
     return f"{describe_loops(op, [loop])} {verb} a multiple of {multiple}"

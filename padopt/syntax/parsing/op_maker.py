@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from importlib import import_module
 
 from padopt.diagnostics import InputError, Location, Note, error
 from padopt.ir import DialectAttr, Invalid, MemRefType, Operation, UnknownOp, find_op
@@ -85,6 +86,8 @@ class OpMaker:
         if made is None:
             if opaque := self._make_opaque(name, outline, index, key):
                 return opaque
+            if borrowed := self._make_borrowed(name, outline, index, key, holder):
+                return borrowed
             self._check_may_be_unknown(name, index, holder)
             if is_in_whole_dialect(name) and not self._is_for_another_tool:
                 self.strays.setdefault(name, self._tokens.location(index))
@@ -127,6 +130,23 @@ class OpMaker:
         if find_op(name) is None:
             return self._make_unknown(name, outline, index)
         return self._make_unknown(f'"{name}" in a form of LLVM {llvm}', outline, index, name)
+
+    def _make_borrowed(
+        self, name: str, outline: OpOutline, index: int, key: Key, holder: Operation
+    ) -> Made | None:
+        """Build an op of another project, if padopt has a class that reads all of it."""
+        if (module := REGISTRY.borrowed.get(name.partition(".")[0])) is None:
+            return None
+        is_generic = self._tokens.kinds[index] == Kind.STRING
+        kinds = import_module(module).forms(name, is_generic, holder)
+        made = self._make_known(iter(kinds), outline, index, key, is_sure=False)
+        self._cache.forget(key)
+        if made and _has_stray_properties(made):
+            made[0].erase()
+            return None
+        if made and not is_generic:
+            made[0].written = WrittenOp()
+        return made
 
     def _check_may_be_unknown(self, name: str, index: int, holder: Operation) -> None:
         meant = near_miss(name)

@@ -191,6 +191,8 @@ class Parser:
             if holder.has_graph_regions or block.name:
                 for index in doubtful_arguments(self.tokens, state.written):
                     self.scopes.doubt(index)
+        elif op.is_borrowed:
+            self.has_unknown_ops = True
         elif isinstance(op, OldOp):
             self.old.append(op)
         if written is not None:

@@ -136,6 +136,7 @@ class Recorder:
         if self.keeps_spelling:
             written.after, written.last = self._comment_after(end - 1), end - 1
             written.result_names = [result.name for result in op.results]
+        if self.keeps_spelling or op.is_borrowed:
             written.fingerprint = fingerprint(op, written.text)
 
     def rename(self, written: WrittenOp, index: int, name: str) -> None:

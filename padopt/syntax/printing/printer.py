@@ -24,7 +24,7 @@ from padopt.ir.interning import Term
 from padopt.ir.locations import debug_location
 from padopt.ir.types import spell_results
 from padopt.syntax.formats import compiled_format
-from padopt.syntax.preserving.trivia import Slot, Template, WrittenOp
+from padopt.syntax.preserving.trivia import Slot, Template, WrittenOp, fingerprint, written_of
 from padopt.syntax.printing.aliases import Spellings
 from padopt.syntax.printing.names import Names
 
@@ -209,6 +209,9 @@ class Printer:
     def _body(self, op: Operation) -> str:
         op = self._stand_ins.get(op, op)
         if op.format is not None and not self.options.generic:
+            kept = written_of(op) if op.is_borrowed else None
+            if kept and kept.fingerprint == fingerprint(op, kept.text):
+                return self._fill(kept.text, op)
             name = _printed_name(op.name, self._default_dialect)
             return name + compiled_format(type(op)).write(op, self)
         if not (isinstance(op.written, WrittenOp) and op.written.is_foreign):

@@ -251,7 +251,7 @@ FRONT_ENDS = {
         B,
         "",
         f"%s = arith.constant 1.0 : f32\n%e = tensor.empty() : {B}\n"
-        f"%r = iree_linalg_ext.attention <{ATTENTION}> "
+        f"%r = iree_linalg_ext.attention <{ATTENTION}> {{unheard_of}} "
         f"ins(%a, %a, %a, %s : {B}, {B}, {B}, f32) outs(%e : {B}) {{\n"
         f"^bb0(%x: f32):\niree_linalg_ext.yield %x : f32\n}} -> {B}",
     ),

@@ -17,7 +17,7 @@ from padopt.analysis.loop_roles import roles_of
 from padopt.analysis.shapes import Shapes
 from padopt.analysis.sizes import Sizes
 from padopt.analysis.tensor_ops import tensor_ops
-from padopt.dialects.linalg import LinalgOp
+from padopt.dialects.linalg.structured import IndexedOp
 from padopt.ir import DYNAMIC, Extent, Operation
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
@@ -33,12 +33,12 @@ from padopt.transforms.padding.function.unit_dims import tie_unit_dims
 from padopt.transforms.padding.one_op.shapes import MAX_SIZE
 from padopt.transforms.utils.iteration_space import static_size
 
-Multiples = Mapping[LinalgOp, Mapping[int, int]]
+Multiples = Mapping[IndexedOp, Mapping[int, int]]
 """For each op, the multiple that each of some loops should have."""
 
 
 def unaligned_loops(
-    op: LinalgOp, multiples: Mapping[int, int], sizes: Sizes, bounds: Bounds
+    op: IndexedOp, multiples: Mapping[int, int], sizes: Sizes, bounds: Bounds
 ) -> list[int]:
     """The loops whose size is not proven to be a multiple of their number."""
     extents = op.extents_by_loop()
@@ -51,9 +51,9 @@ def unaligned_loops(
 
 class Alignment(NamedTuple):
     plan: Plan
-    declined: dict[LinalgOp, Declined]
+    declined: dict[IndexedOp, Declined]
     """The ops that keep a loop unaligned because padding is not possible."""
-    too_costly: dict[LinalgOp, list[int]]
+    too_costly: dict[IndexedOp, list[int]]
     """The loops that `max_work` leaves alone."""
 
 
@@ -92,7 +92,7 @@ def plan(
     }
     classes, reasons = _dim_classes(ops, wanted, needed, sizes)
     multiples: dict[Hashable, int] = {}
-    members: dict[Hashable, list[tuple[LinalgOp, Link]]] = {}
+    members: dict[Hashable, list[tuple[IndexedOp, Link]]] = {}
     declined = {}
     for op, own in wanted.items():
         links = {link.loop: link for link in classes.links.get(op, ())}
@@ -106,7 +106,7 @@ def plan(
                 declined[op] = _cannot_pad(op, loop)
 
     growths: dict[Hashable, Growth | None] = {}
-    too_costly: dict[LinalgOp, list[int]] = {}
+    too_costly: dict[IndexedOp, list[int]] = {}
     for found, group in members.items():
         growth = Growth(multiple=multiples[found])
         real = [size for _, link in group for e in link.extents if (size := static_size(e))]
@@ -192,7 +192,7 @@ def _dim_classes(
     return classes, reasons
 
 
-def _unit_budget(op: LinalgOp, loops: Sequence[int]) -> float:
+def _unit_budget(op: IndexedOp, loops: Sequence[int]) -> float:
     """The most elements in a tensor of which the op needs a dim of size 1 to grow."""
     extents = op.extents_by_loop()
     unit = [extent for loop in loops for extent in extents[loop] if static_size(extent) == 1]
@@ -206,7 +206,7 @@ def _elements(shape: Sequence[int]) -> float:
 
 
 def _work(op: Operation) -> float:
-    if isinstance(op, LinalgOp):
+    if isinstance(op, IndexedOp):
         return _elements(op.static_loop_sizes)
     return max(_elements(getattr(result.type, "shape", ())) for result in op.results)
 
@@ -217,14 +217,14 @@ def _can_widen(use: Use, is_needed: bool) -> bool:
     An image is widened only for a loop that must be aligned, since that takes a copy of its own.
     The scales of blocks are small, and are widened for any.
     """
-    assert isinstance(use.op, LinalgOp)
+    assert isinstance(use.op, IndexedOp)
     subscript, loops = windows.subscript_of(use), use.op.iteration_domain()
     extents: list[Extent] = [use.extent, *(loops[n] for n in subscript.used_dims())]
     is_worthwhile = is_needed or subscript.kind == "floordiv"
     return is_worthwhile and windows.is_rising(subscript) and all(map(static_size, extents))
 
 
-def _cannot_pad(op: LinalgOp, loop: int) -> Declined:
+def _cannot_pad(op: IndexedOp, loop: int) -> Declined:
     reason = (
         model_of(op).obstacle()
         or f"loop {loop} slides a window of dynamic size, or is inside another op"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from padopt.analysis.loop_roles import roles_of
-from padopt.dialects.linalg import LinalgOp
+from padopt.dialects.linalg.structured import IndexedOp
 from padopt.ir import Operation
 from padopt.transforms.padding.core.engine import Outcome
 from padopt.transforms.utils.iteration_space import static_size
@@ -14,7 +14,7 @@ def barriers(outcome: Outcome) -> list[tuple[Operation, str]]:
     return [(op, f"padding stops at {op.name}: {cause}") for op, cause in outcome.barriers.items()]
 
 
-def describe_loops(op: LinalgOp, loops: Sequence[int]) -> str:
+def describe_loops(op: IndexedOp, loops: Sequence[int]) -> str:
     """Some loops by their roles and sizes, as in "m = 13, k = ?"."""
     roles, sizes = roles_of(op), [static_size(extent) for extent in op.iteration_domain()]
     names = {n: (roles and roles.of_loop[n]) or f"loop {n}" for n in loops}
