@@ -102,6 +102,11 @@ class Shapes:
         """An i64 that is computed from sizes, or an i1 that they decide."""
         return self._evaluator.integer(value)
 
+    def depends(self, quantity: Quantity, symbols: Iterable[int]) -> bool:
+        """Whether a size is computed from one of these symbols."""
+        size = self.of(quantity)
+        return any(self.symbols.mentions(size, symbol) for symbol in symbols)
+
     def covers(self, op: Operation) -> bool:
         """Whether the op runs only after the entry."""
         outer = next((each for each in (op, *op.ancestors()) if each.parent is self._block), None)

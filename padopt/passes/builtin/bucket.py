@@ -117,7 +117,7 @@ def _apply(plan: bucket.Bucketing, flags: Sequence[Bucket], context: Context) ->
         message = f"dim {dim.dim} of {dim.value} has a static body for each of"
         context.applied(function, "bucketed", f"{message} {', '.join(map(str, flag.sizes))}")
     choices = [Choice(flag.sizes, next(iter(flag.assumptions), None)) for flag in flags]
-    bodies = bucket.apply(plan, choices, context.rewriter, trusts_callers=not outlines)
+    bodies = bucket.apply(plan, choices, context.rewriter, to_outline=outlines)
     for body in bodies[:1]:
         report_barriers(body.outcome, context)
         inside = {inner for op in body.ops for inner in op.walk()}

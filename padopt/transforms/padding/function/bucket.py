@@ -7,41 +7,33 @@ becomes
     %fits = arith.cmpi sle, %rows, %c8
     %y = scf.if %fits { pad %x to 8 rows; a static body; unpad } else { the original }
 
-Each dim that is a polynomial of the chosen ones gets the largest size that it can have in the
-bucket. The ops from the first that touches such a dim to the last are copied, so padopt must know
-them all. Those that only prepare constants stay outside, and so all bodies share their weights.
+The ops from the first that touches a dim that depends on the chosen ones to the last are copied, so
+padopt must know them all. Those that only prepare constants stay outside, and so all bodies share
+their weights.
 """
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import product
 from typing import NamedTuple
 
 from padopt.analysis import iree
 from padopt.analysis.bounds import Bounds
-from padopt.analysis.cache import Analyses
 from padopt.analysis.code_motion import is_speculatable
-from padopt.analysis.shapes import Poly, Shapes
+from padopt.analysis.shapes import Shapes
 from padopt.analysis.sizes import Sizes
 from padopt.analysis.tensor_ops import dynamic_extents, is_constant, is_uniform, tensor_ops
 from padopt.analysis.used_values import used_values
 from padopt.dialects.common.dims import DimLike
-from padopt.dialects.linalg import LinalgOp
 from padopt.dialects.tensor import ExtractOp
 from padopt.ir import INDEX, Extent, Operation, TensorType, Value
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.cleanup import resolve_shapes
-from padopt.transforms.padding.core import engine, windows
-from padopt.transforms.padding.core.dim_classes import DimClasses
-from padopt.transforms.padding.core.factors import Factoring
-from padopt.transforms.padding.core.growth import Growth, Plan
-from padopt.transforms.padding.core.links import Link, Product, Use
-from padopt.transforms.padding.core.model import can_be_padded
+from padopt.transforms.padding.core import engine
 from padopt.transforms.padding.function import dispatch
 from padopt.transforms.padding.function.dispatch import Choice
-from padopt.transforms.padding.one_op.shapes import MAX_SIZE
-from padopt.transforms.utils.iteration_space import may_overrun
+from padopt.transforms.padding.function.static_sizes import StaticSizes
 
 _TAKE_ANY_INDEX = tuple(f"affine.{name}" for name in ("apply", "min", "max", "yield"))
 
@@ -130,10 +122,6 @@ def _cannot_be_copied(op: Operation) -> bool:
     return op.is_unknown and not iree.is_constant_load(op)
 
 
-def _depends(size: Poly, symbols: Sequence[int], shapes: Shapes) -> bool:
-    return any(shapes.symbols.mentions(size, symbol) for symbol in symbols)
-
-
 def _body(shapes: Shapes, symbols: Sequence[int]) -> list[Operation]:
     """The ops from the first that computes a tensor with or from such a dim to the last."""
 
@@ -142,11 +130,27 @@ def _body(shapes: Shapes, symbols: Sequence[int]) -> list[Operation]:
         if op.is_unknown or not (gives_tensor or isinstance(op, ExtractOp)):
             return False
         extents = dynamic_extents([*op.operands, *op.results])
-        return any(_depends(shapes.of(extent), symbols, shapes) for extent in extents)
+        return any(shapes.depends(extent, symbols) for extent in extents)
 
     ops = shapes.function.regions[0].block.ops[:-1]
     positions = [n for n, op in enumerate(ops) if any(map(touches, op.walk()))]
     return ops[positions[0] : positions[-1] + 1] if positions else []
+
+
+def _widened(body: list[Operation], shapes: Shapes) -> list[Operation]:
+    """The body with the tensor ops before and after it, as far as they can be copied."""
+
+    def reach(start: Operation, step: Callable[[Operation], Operation | None]) -> Operation:
+        last, op = start, step(start)
+        while op and op.next and shapes.covers(op) and not any(map(_cannot_be_copied, op.walk())):
+            last = op if any(isinstance(type_, TensorType) for type_ in op.result_types) else last
+            op = step(op)
+        return last
+
+    first, last = reach(body[0], lambda op: op.previous), reach(body[-1], lambda op: op.next)
+    ops = shapes.function.regions[0].block.ops
+    wider = ops[ops.index(first) : ops.index(last) + 1]
+    return body if _needs_top_level_symbol(wider, shapes) else wider
 
 
 def _needs_top_level_symbol(body: Sequence[Operation], shapes: Shapes) -> Operation | None:
@@ -163,27 +167,32 @@ def _needs_top_level_symbol(body: Sequence[Operation], shapes: Shapes) -> Operat
 
 
 def apply(
-    plan: Bucketing, choices: Sequence[Choice], rewriter: Rewriter, *, trusts_callers: bool = True
+    plan: Bucketing, choices: Sequence[Choice], rewriter: Rewriter, *, to_outline: bool = False
 ) -> list[Body]:
-    """Build a body for each combination of sizes. `choices` has an item for each dim."""
+    """Build a body for each combination of sizes. `choices` has an item for each dim.
+
+    A body that is `to_outline` takes in the static ops around it too, so that it is the whole
+    model, and it does not rely on what the padding of its arguments holds.
+    """
     resolve_shapes.apply(plan.shapes, rewriter)
     with resolve_shapes.keeping_entry(plan.shapes, rewriter):
-        return _build(plan, choices, rewriter, trusts_callers)
+        return _build(plan, choices, rewriter, to_outline)
 
 
 def _build(
-    plan: Bucketing, choices: Sequence[Choice], rewriter: Rewriter, trusts_callers: bool
+    plan: Bucketing, choices: Sequence[Choice], rewriter: Rewriter, to_outline: bool
 ) -> list[Body]:
     shapes = plan.shapes
     body = _body(shapes, plan.symbols)
     if not body:
         return []
+    body = _widened(body, shapes) if to_outline else body
     shared = _constant_ops(body, rewriter.analyses.get(Bounds))
     copied = [op for op in body if op not in shared]
     inside = {inner for op in copied for inner in op.walk()}
     inside |= {inner for op in shared for inner in op.walk()}
     results = [r for op in copied for r in op.results if not inside.issuperset(r.users)]
-    growth = _StaticSizes(plan, rewriter.analyses)
+    growth = StaticSizes(shapes, plan.dims, rewriter.analyses)
     needs_elements = any(map(growth.may_overrun, tensor_ops(copied)))
     copies: dict[tuple[int, ...], list[Operation]] = {}
 
@@ -210,7 +219,7 @@ def _build(
         ops = copies[sizes]
         block, before, after = ops[0].parent, ops[0].previous, ops[-1].next
         static = growth.plan(ops, sizes, rewriter.analyses.get(Sizes))
-        static.trusts_callers = trusts_callers
+        static.trusts_callers = not to_outline
         outcome = engine.apply(static, rewriter)
         assert block is not None
         built = [
@@ -241,92 +250,3 @@ def _constant_ops(body: Sequence[Operation], bounds: Bounds) -> set[Operation]:
         ):
             found.add(op)
     return found
-
-
-class _StaticSizes:
-    """Plans the growth that makes the dims of one bucket static."""
-
-    def __init__(self, bucketing: Bucketing, analyses: Analyses) -> None:
-        self._shapes, self._symbols, self._analyses = bucketing.shapes, bucketing.symbols, analyses
-        self._atoms = set(bucketing.dims)
-
-    def _is_settled(self, extent: Extent) -> bool:
-        """Whether the dim is static, or its size follows from the chosen dims alone."""
-        return self._is_chosen(self._shapes.of(extent))
-
-    def _is_chosen(self, size: Poly) -> bool:
-        return self._shapes.symbols.atoms(size) <= self._atoms
-
-    def _windows(self, op: Operation) -> list[Use]:
-        maps = enumerate(op.maps if isinstance(op, LinalgOp) and op.on_tensors else ())
-        return [
-            Use(op, n, d) for n, map_ in maps for d, s in enumerate(map_.results) if s.kind != "dim"
-        ]
-
-    def _can_widen(self, use: Use) -> bool:
-        assert isinstance(use.op, LinalgOp)
-        subscript, loops = windows.subscript_of(use), use.op.iteration_domain()
-        extents = [use.extent, *(loops[n] for n in subscript.used_dims())]
-        is_input = use.position < len(use.op.inputs)
-        return is_input and windows.is_rising(subscript) and all(map(self._is_settled, extents))
-
-    def may_overrun(self, op: Operation) -> bool:
-        """Whether a window may not fit its image, as it need not in an op without iterations."""
-        bounds = self._analyses.get(Bounds)
-        return isinstance(op, LinalgOp) and any(
-            not self._can_widen(use)
-            and may_overrun(op, windows.subscript_of(use), use.extent, bounds)
-            for use in self._windows(op)
-        )
-
-    def plan(self, body: Sequence[Operation], sizes: Sequence[int], traced: Sizes) -> Plan:
-        shapes, ops = self._shapes, list(tensor_ops(body))
-        highest = dict(zip(self._symbols, sizes, strict=True))
-        overrunning = set(filter(self.may_overrun, ops))
-
-        def growth_of(size: Poly) -> Growth | None:
-            if size.constant is not None or not self._is_chosen(size):
-                return None
-            most = shapes.symbols.range(size, highest)[1]
-            return Growth(max(int(most), 1)) if most <= MAX_SIZE else None
-
-        def may_link(op: Operation, link: Link) -> bool:
-            size, *others = set(map(shapes.of, link.extents))
-            if others or not all(map(self._can_widen, link.windows)):
-                return False
-            # Empty arguments take the original, but a size that is computed may still be 0.
-            return op not in overrunning or all(
-                c > 0 and all(n in highest for n in m) for m, c in size
-            )
-
-        classes = DimClasses(ops, traced, may_link)
-        relations = [
-            r
-            for r in classes.relations
-            if isinstance(r, Product)
-            and _depends(shapes.of(r.whole.extents[0]), self._symbols, shapes)
-        ]
-        factoring = Factoring(classes, relations, lambda op: shapes)
-
-        def of_class(class_: Hashable) -> Growth | None:
-            if class_ in factoring.leaves:
-                return factoring.growth(class_, lambda leaf: growth_of(leaf.size))
-            return growth_of(shapes.of(classes.members[class_][0][1].extents[0]))
-
-        growths = {class_: of_class(class_) for class_ in classes.members}
-        result = Plan(ops, classes, traced, growths.get, factoring.relations)
-        for op in (op for outer in body for op in outer.walk() if isinstance(op, ExtractOp)):
-            source, rank = op.operands[0], len(op.indices)
-            own = tuple(growth_of(shapes.of(Extent(source, dim))) for dim in range(rank))
-            if any(own) and can_be_padded(source) and not any(result.of_value(source)):
-                result.gathers[op] = own
-        for op in classes.links:
-            grown = {link.loop for link in result.links.get(op, ())}
-            for use in filter(self._can_widen, self._windows(op)):
-                size = shapes.of(use.extent)
-                if size.constant is None or grown.intersection(
-                    windows.subscript_of(use).used_dims()
-                ):
-                    own = growth_of(size)
-                    windows.widen(use, (own.size if own else size.constant) or 0, result)
-        return result

@@ -4,12 +4,13 @@
     %y = linalg.matmul ins(%p, %w)                          =>    %y = call @main_8(%p, %rows)
     %r = tensor.extract_slice %y[0, 0] [%rows, 70]                %r = tensor.extract_slice %y ...
 
-The function takes the padded tensors and then the real sizes. It makes its own constants, so that
-their pads can be folded, and weights become resources, so that all functions share one copy. The
-body must have been built without relying on what the arguments' padding holds.
+The function takes the padded tensors and then the real sizes, and keeps the order of the original's
+arguments and results. It makes its own constants, so that their pads can be folded, and weights
+become resources, so that all functions share one copy. The body must have been built without
+relying on what the arguments' padding holds.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import count
 
 from padopt.analysis import iree
@@ -99,6 +100,7 @@ class _Outliner:
         rewriter, moved, shapes = self._rewriter, list(self._moved), self._plan.shapes
         inside = {inner for op in moved for inner in op.walk()}
         results = [r for op in moved for r in op.results if not inside.issuperset(r.users)]
+        results.sort(key=lambda result: _result_position(result, inside))
         at = rewriter.after(self._ops[-1])
         sizes = {shapes.of(dim): at.materialize(at.dim(*dim)) for dim in self._plan.dims}
         used = [value for op in moved for value in used_values(op) if value.op not in inside]
@@ -173,3 +175,18 @@ def _position(value: Value) -> int:
     """The position of the argument that a value is or is imported from; others come last."""
     argument = (value.op and iree.imported_from(value.op)) or value
     return argument.index if argument.op is None else 2**31
+
+
+def _result_position(value: Value, inside: Collection[Operation]) -> int:
+    """The position of the function's result that a value becomes; others come last."""
+    while user := next(
+        (op for op in value.users if op not in inside and not isinstance(op, DimLike)), None
+    ):
+        position, parent = list(user.operands).index(value), user.parent_op
+        if user.next is None and parent and parent.is_function:
+            return position
+        results = parent.results if user.is_terminator and parent else user.results
+        if not results:
+            break
+        value = results[min(position, len(results) - 1)]
+    return 2**31

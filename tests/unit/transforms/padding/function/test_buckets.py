@@ -255,6 +255,25 @@ def test_an_outlined_body_takes_padding_that_holds_anything():
     assert (got.results[1] == want.results[1]).all()
 
 
+def test_an_outlined_body_is_the_whole_model():
+    f = Function("?x2", "2")
+    scaled = f.generic(
+        "i, j: i, j; j; j", ["%a0", f.op("math.sin %a1 : $T", "2")], "%a1", MULTIPLY_ADD
+    )
+    after = static(f.text(f.op(f"math.cos {scaled} : $T", "2")), "Sx2 2", BUCKET + " outline=true")
+    assert "math." not in after.partition("func.func @main_4")[0]
+    assert (
+        "@main_4(%arg0: tensor<4x2xf32>, %arg1: tensor<2xf32>, %arg2: index) -> tensor<2x" in after
+    )
+
+
+def test_an_outlined_body_gives_its_results_in_the_original_s_order():
+    f = Function("?")
+    first = f.op("math.cos %a0 : $T", "?")
+    after = static(f.text(f.total(first), first), "S", BUCKET + " outline=true")
+    assert "index) -> (tensor<f32>, tensor<4xf32>)" in after
+
+
 def test_an_outlined_body_gets_a_name_that_is_free():
     text = weighted() + "func.func private @main_4()"
     assert "call @main_4_1(" in checked(text, BUCKET + " outline=true")
