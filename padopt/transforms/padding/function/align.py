@@ -90,7 +90,7 @@ def plan(
     needed: dict[Operation, list[int]] = {
         op: unaligned_loops(op, multiples, sizes, bounds) for op, multiples in wanted.items()
     }
-    classes, reasons = _dim_classes(ops, wanted, needed, sizes)
+    classes, refused = _dim_classes(ops, wanted, needed, sizes)
     multiples: dict[Hashable, int] = {}
     members: dict[Hashable, list[tuple[IndexedOp, Link]]] = {}
     declined = {}
@@ -122,6 +122,7 @@ def plan(
         else:
             growths[found] = growth
     relations: list[Relation] = []
+    reasons: dict[Operation, str] = {}
     if growths and classes.relations:
         frozen = members.keys() - growths.keys()
         met = {found: multiple for found, multiple in multiples.items() if found not in frozen}
@@ -133,11 +134,13 @@ def plan(
             max_inner_work,
             keeps_signatures_plain,
         )
-        merged, relations, more_reasons = merged_dims.solve(classes, request, _shapes_by_function())
+        merged, relations, reasons = merged_dims.solve(classes, request, _shapes_by_function())
         growths |= merged
-        reasons |= more_reasons
     result = Plan(ops, classes, sizes, growths.get, relations, finite_math=finite_math)
-    result.stop_reasons = reasons
+    repeating = "its work would be repeated for each element that a dim of size 1 gains"
+    result.stop_reasons = reasons | {
+        op: repeating for op, extent in refused if growths.get(classes.find(extent))
+    }
     for grown in result.links.values():
         for use in (use for link in grown for use in link.windows):
             windows.widen(use, static_size(use.extent) or 0, result)
@@ -156,11 +159,11 @@ def _shapes_by_function() -> ShapesOf:
 
 def _dim_classes(
     ops: Sequence[Operation], wanted: Multiples, needed: Mapping[Operation, list[int]], sizes: Sizes
-) -> tuple[DimClasses, dict[Operation, str]]:
-    """The classes, and why a dim of size 1 is left out of them at some ops."""
+) -> tuple[DimClasses, list[tuple[Operation, Extent]]]:
+    """The classes, and the dims of size 1 that some ops keep out of them to save work."""
     budget = max((_unit_budget(op, needed[op]) for op in wanted), default=0)
     fixed: list[Extent] = []
-    reasons: dict[Operation, str] = {}
+    refused: list[tuple[Operation, Extent]] = []
 
     def may_link(op: Operation, link: Link) -> bool:
         is_needed = link.loop in needed.get(op, ())
@@ -175,7 +178,7 @@ def _dim_classes(
         elif _work(op) <= budget:
             return True
         if budget and not any(each.windows for each in model_of(op).links(sizes)):
-            reasons[op] = "its work would be repeated for each element that a dim of size 1 gains"
+            refused.extend((op, extent) for extent in link.extents)
         return False
 
     classes = DimClasses(ops, sizes, may_link)
@@ -189,7 +192,7 @@ def _dim_classes(
         apart = [extent for link in others for extent in link.extents]
         if these:
             tie_unit_dims(classes, these, [*fixed, *apart], may_link)
-    return classes, reasons
+    return classes, refused
 
 
 def _unit_budget(op: IndexedOp, loops: Sequence[int]) -> float:
