@@ -6,8 +6,7 @@ from padopt.dialects.tensor import PadOp
 from padopt.ir import Operation
 from padopt.passes import Context, Pass, option
 from padopt.rewrite.declined import Declined
-from padopt.transforms.padding import fuse_pad
-from padopt.transforms.padding.copied_source import can_copy_source, copy_source
+from padopt.transforms.padding import copied_source, fuse_pad
 from padopt.transforms.utils.pads import pads_around
 
 
@@ -16,14 +15,15 @@ class FusePad(Pass):
     """Have each pad's producer write straight into the padded tensor."""
 
     copy: bool = option(
-        False, "Where that fails outside a loop, write the interior by linalg.copy."
+        False, "Outside loops, write the interior by linalg.copy if that fails or others read it."
     )
 
     def run(self, root: Operation, context: Context) -> None:
         for pad in sorted(context.ops(root, PadOp), key=pads_around, reverse=True):
             plan = fuse_pad.plan(pad)
-            if isinstance(plan, Declined) and self.copy and can_copy_source(pad):
-                copy_source(pad, context.rewriter)
+            needs_copy = isinstance(plan, Declined) or copied_source.has_other_readers(pad)
+            if self.copy and needs_copy and copied_source.can_copy_source(pad):
+                copied_source.copy_source(pad, context.rewriter)
                 plan = fuse_pad.plan(pad)
             if isinstance(plan, Declined):
                 context.declined(pad, plan)

@@ -8,7 +8,7 @@ a loop is left for hoisting.
 """
 
 from padopt.dialects.linalg import CopyOp
-from padopt.dialects.tensor import EmptyOp, PadOp
+from padopt.dialects.tensor import DimOp, EmptyOp, PadOp
 from padopt.ir import LoopLike
 from padopt.rewrite.rewriter import Rewriter, name_after
 from padopt.transforms.utils.pads import effect_in_region, has_encoding, unfit_for_lowering
@@ -19,6 +19,12 @@ def can_copy_source(pad: PadOp) -> bool:
     """Whether the pad is outside any loop, and only its producer keeps it from being fused."""
     is_in_loop = any(isinstance(op, LoopLike) for op in pad.ancestors())
     return not (is_in_loop or unfit_for_lowering(pad) or has_encoding(pad) or effect_in_region(pad))
+
+
+def has_other_readers(pad: PadOp) -> bool:
+    """Whether the source is also read elsewhere. Fusion may move such a read below the insertion of
+    the interior, and one-shot bufferization then copies the interior out and back, by scalars."""
+    return any(user is not pad and not isinstance(user, DimOp) for user in pad.source.users)
 
 
 def copy_source(pad: PadOp, rewriter: Rewriter) -> None:

@@ -30,3 +30,19 @@ func.func @in_a_loop(%x: tensor<2xf32>, %y: tensor<3xf32>, %edge: f32) -> tensor
   }
   return %r : tensor<3xf32>
 }
+
+// A source with another reader keeps a tensor of its own.
+// CHECK-LABEL: @read_twice
+// CHECK: %[[Y:.*]] = linalg.exp {{.*}} outs(%arg0 :
+// CHECK: linalg.negf ins(%[[Y]] :
+// CHECK: linalg.copy ins(%[[Y]] :
+// CHECK-NOT: tensor.pad
+func.func @read_twice(%x: tensor<2xf32>, %edge: f32) -> (tensor<2xf32>, tensor<3xf32>) {
+  %y = linalg.exp ins(%x : tensor<2xf32>) outs(%x : tensor<2xf32>) -> tensor<2xf32>
+  %z = linalg.negf ins(%y : tensor<2xf32>) outs(%x : tensor<2xf32>) -> tensor<2xf32>
+  %wide = tensor.pad %y low[1] high[0] {
+  ^bb0(%i: index):
+    tensor.yield %edge : f32
+  } : tensor<2xf32> to tensor<3xf32>
+  return %z, %wide : tensor<2xf32>, tensor<3xf32>
+}

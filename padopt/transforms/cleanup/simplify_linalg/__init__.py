@@ -3,6 +3,7 @@
 | Module | Its job |
 |---|---|
 | `softmax`, `concat` | spell out these ops as structured ops |
+| `insertions` | gives the copy in a `tensor.insert_slice` an op of its own |
 | `unused_results` | drops a result that nothing needs, such as the argmax beside a maximum |
 | `broadcasts` | has an op read the source of a broadcast, through its own indexing map |
 | `transposed_factors` | makes the right operand of a product contiguous along its columns |
@@ -11,12 +12,13 @@
 from collections.abc import Callable
 
 from padopt.dialects.linalg import GenericOp, LinalgOp, SoftmaxOp
-from padopt.dialects.tensor import ConcatOp
+from padopt.dialects.tensor import ConcatOp, InsertSliceOp
 from padopt.ir import Operation
 from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.cleanup.simplify_linalg import (
     broadcasts,
     concat,
+    insertions,
     softmax,
     transposed_factors,
     unused_results,
@@ -40,6 +42,9 @@ def simplify_linalg(
         if isinstance(op, ConcatOp) and concat.can_decompose(op):
             report(op, "decomposed", "replaced tensor.concat by copies")
             concat.decompose(op, rewriter)
+        if isinstance(op, InsertSliceOp) and insertions.hides_a_copy(op):
+            report(op, "decomposed", "gave tensor.insert_slice a linalg.copy")
+            insertions.spell_out(op, rewriter)
         if isinstance(op, GenericOp) and (unused := unused_results.plan(op)):
             listed = ", ".join(map(str, unused))
             report(op, "dropped-result", f"dropped the unused result {listed} of {op.name}")

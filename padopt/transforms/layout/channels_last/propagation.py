@@ -7,7 +7,7 @@ from padopt.affine.permutation import apply, invert
 from padopt.analysis.effects import is_effect_free
 from padopt.dialects.linalg import LinalgOp, TransposeOp
 from padopt.dialects.linalg.structured import MEMOIZED_MAPS, shape_of
-from padopt.dialects.tensor import CollapseShapeOp, DimOp, EmptyOp, ExpandShapeOp
+from padopt.dialects.tensor import CollapseShapeOp, DimOp, EmptyOp, ExpandShapeOp, ExtractOp
 from padopt.ir import Operation, TensorType, UnrankedTensorType, Value
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.declined import Declined
@@ -93,6 +93,9 @@ class _Layouts:
                 index = self._rewriter.before(op).materialize(order.index(dim))
                 self._released += op.operands
                 self._rewriter.set_operands(op, [tensor, index])
+        elif isinstance(op, ExtractOp):
+            self._released += op.operands
+            self._rewriter.set_operands(op, [tensor, *apply(order, op.indices)])
         elif isinstance(op, TransposeOp) and _is_plain_transpose(op):
             self._released += op.operands
             self._rewriter.replace(op, [self._transposed(op.input, tuple(op.permutation))])
@@ -132,6 +135,8 @@ class _Layouts:
             elif n >= op.input_count and overwrites(op, n) and not isinstance(operand.op, EmptyOp):
                 operand = _empty_like(self._rewriter.before(op), operand, order)
             else:
+                if n < op.input_count:
+                    order = structured.input_order(operand, map_, loops)
                 operand = self._transposed(operand, order)
             operands.append(operand)
             orders.append(order)

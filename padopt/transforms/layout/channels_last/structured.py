@@ -44,6 +44,19 @@ def operand_order(map_: AffineMap, loops: Permutation) -> Permutation:
     return _put_in_order(range(len(subscripts)), sorted(ranks, key=ranks.__getitem__))
 
 
+def input_order(operand: Value, map_: AffineMap, loops: Permutation) -> Permutation:
+    """`operand_order`, but the unit dims of a tensor of one value for each channel come first.
+
+    LLVM loads a vector element by element unless it lies along the last dim.
+    """
+    subscripts = map_.dim_positions()
+    if not loops or [loop for loop in subscripts if loop is not None] != [loops[-1]]:
+        return operand_order(map_, loops)
+    own, shape = subscripts.index(loops[-1]), operand.tensor_type.shape
+    others = [n for n in range(len(shape)) if n != own]
+    return (*others, own) if all(shape[n] == 1 for n in others) else operand_order(map_, loops)
+
+
 def _put_in_order(items: Sequence[int], some: Sequence[int]) -> Permutation:
     """The items, with the places of `some` of them refilled in the order that `some` has."""
     refill = iter(some)

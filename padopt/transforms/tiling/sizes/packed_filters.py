@@ -11,13 +11,29 @@ the width and is no wider, as tiling by that width makes it.
 """
 
 from collections.abc import Iterable
+from math import prod
 
 from padopt.dialects.tensor import CastOp, ExtractSliceOp
-from padopt.ir import Formula, Operation, Slice, Value
+from padopt.ir import DenseElementsAttr, DenseResourceAttr, Formula, Operation, Slice, Value
+from padopt.ir.elements import element_bytes
 from padopt.rewrite.rewriter import Rewriter, name_after
+from padopt.syntax.preserving.blobs import Blobs
+from padopt.transforms.constants import DEFAULT_MAX_BYTES
 from padopt.transforms.layout.pack.layout import Layout, build_pack, build_packed_empty
 from padopt.transforms.utils import slicing
 from padopt.transforms.utils.control_flow import has_placeholder, placeholder
+
+
+def would_fold(whole: Value, width: int) -> bool:
+    """Whether `--fold-constants` computes that pack of the tensor, and it is no mere splat."""
+    constant = whole.op.constant_value() if whole.op else None
+    if isinstance(constant, DenseResourceAttr):
+        is_held = Blobs(whole.owner).holds(constant)
+    else:
+        is_held = isinstance(constant, DenseElementsAttr) and not constant.is_splat
+    *others, columns = whole.tensor_type.shape
+    size = prod(others) * (columns + width) * (element_bytes(whole.tensor_type.element) or 8)
+    return is_held and size <= DEFAULT_MAX_BYTES
 
 
 def read_packed(

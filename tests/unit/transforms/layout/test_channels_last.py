@@ -99,6 +99,13 @@ FOLLOWERS = {
         Y,
     ),
     "constant subscript": (generic("%v = arith.negf %a : f32", reads="(1, c, h, w)"), Y),
+    "look-up": (
+        f"""%one = arith.constant 1 : index
+        %two = arith.constant 2 : index
+        %four = arith.constant 4 : index
+        %r = tensor.extract %y[%one, %one, %two, %four] : {Y}""",
+        "f32",
+    ),
     "used output": (generic("%v = arith.subf %b, %a : f32", out="%y"), Y),
     "pad by position": (
         f"""%r = tensor.pad %y low[0, 1, 0, 2] high[0, 0, 1, 0] {{
@@ -213,6 +220,18 @@ def test_a_transpose_to_channels_last_cancels():
       %r = linalg.transpose ins(%y : {Y}) outs(%t : {last}) permutation = [0, 2, 3, 1]"""
     after = assert_equivalent(after_a_convolution(ops, last), FLAG, inputs=INPUTS)
     assert "linalg.transpose" not in after.partition("linalg.conv")[2]
+
+
+@pytest.mark.parametrize(("given", "read"), [("1x4x1x1", "1x1x1x4"), ("1x4x2x1", "1x4x2x1")])
+def test_a_scale_for_each_channel_gets_its_channels_last_if_that_is_free(given, read):
+    scale = f"tensor<{given}xf32>"
+    ops = f"""%r = linalg.elementwise kind=#linalg.elementwise_kind<mul> indexing_maps = [
+        affine_map<{EACH} -> {EACH}>, affine_map<{EACH} -> (0, c, 0, 0)>,
+        affine_map<{EACH} -> {EACH}>]
+      ins(%y, %scale : {Y}, {scale}) outs(%e : {Y}) -> {Y}"""
+    after = assert_equivalent(after_a_convolution(ops, Y, f", %scale: {scale}"), FLAG)
+    assert f"tensor<2x3x5x4xf32>, tensor<{read}xf32>) outs" in after
+    assert after.count("linalg.transpose") == 3
 
 
 def test_a_global_pool_is_reshaped_and_not_transposed():
