@@ -8,8 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from padopt.ir import DenseResourceAttr, Operation, Type
-
-ELIDED = "__elided__"
+from padopt.ir.elements import ELIDED
 
 _Use = tuple[Operation, str, Type]
 """An op, the name of its attribute that is elided, and the type of that attribute."""

@@ -11,7 +11,6 @@ from padopt.analysis.backward_slice import backward_slice
 from padopt.analysis.effects import first_with_effects
 from padopt.analysis.symbol_uses import SymbolMentions
 from padopt.checking.changes import text_of
-from padopt.checking.elided import ELIDED
 from padopt.diagnostics import InputError, Source
 from padopt.dialects.arith import ConstantOp
 from padopt.dialects.func import CallOp, FuncOp, ReturnOp
@@ -31,6 +30,7 @@ from padopt.ir import (
     TypeAttr,
     Value,
 )
+from padopt.ir.elements import ELIDED
 from padopt.syntax import parse
 from padopt.syntax.preserving.trivia import is_foreign
 

@@ -175,6 +175,10 @@ class SparseElementsAttr(TypedAttr):
         return f"sparse<{body}> : {nested(self.type)}"
 
 
+ELIDED = "__elided__"
+"""The key of every resource whose elements were left out in printing."""
+
+
 class DenseResourceAttr(TypedAttr):
     """Elements that stand under `key` in the file's resource section."""
 

@@ -194,6 +194,31 @@ def test_functions_share_a_large_constant_as_a_blob(flags, section):
     assert text.count(BIG_HEX) == 1 and text.count("dense_resource<shared_1>") == 2
 
 
+@pytest.mark.parametrize("more", [(), ("--canonicalize",), ("--fold-constants",)])
+def test_a_weight_and_its_broadcast_to_a_batch_of_one_are_stored_once(more):
+    plain, batch = "tensor<10x20xf32>", "tensor<1x10x20xf32>"
+    text = f"""func.func @f() -> ({plain}, {batch}, tensor<200xi32>) {{
+      %w = arith.constant dense<"0x{BIG_HEX}"> : {plain}
+      %other_type = arith.constant dense<"0x{BIG_HEX}"> : tensor<200xi32>
+      %e = tensor.empty() : {batch}
+      %b = linalg.broadcast ins(%w : {plain}) outs(%e : {batch}) dimensions = [0]
+      return %w, %b, %other_type : {plain}, {batch}, tensor<200xi32>
+    }}"""
+    text = assert_equivalent(text, "--fold-constants", *more)
+    assert "linalg.broadcast" not in text
+    assert text.count(BIG_HEX) == 2 and text.count("dense_resource<") == 1
+
+
+def test_elided_constants_are_not_taken_for_one():
+    elided = f"arith.constant dense_resource<__elided__> : {BIG}"
+    text = f"""func.func @f() -> ({BIG}, {BIG}) {{
+      %a = {elided}
+      %b = {elided}
+      return %a, %b : {BIG}, {BIG}
+    }}"""
+    assert run_text(text, "--fold-constants").text.count("__elided__") == 2
+
+
 @iree.needs_runtime
 @pytest.mark.parametrize("value", [RESOURCE, PARAMETER])
 def test_iree_runs_the_result(value, tmp_path):
