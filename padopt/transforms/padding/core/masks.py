@@ -21,7 +21,9 @@ from typing import Literal, NamedTuple
 from padopt.affine import AffineMap
 from padopt.analysis.neutral import AbstractScalar, AddedIterations, PaddingValue, zero_of
 from padopt.dialects.linalg import IndexOp, LinalgOp
+from padopt.dialects.tensor import EmptyOp
 from padopt.ir import Size, Value, element_of
+from padopt.ir.algebra import Number
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.rewriter import Rewriter
 
@@ -114,8 +116,13 @@ def _branch_around_body(op: LinalgOp, limits: Limits, rewriter: Rewriter) -> Non
     # linalg.index must stay directly inside its op.
     work = [inner for inner in body.ops[:-1] if not isinstance(inner, IndexOp)]
     builder = rewriter.before(body.terminator, op)
-    yielded, accumulators = body.terminator.operands, body.arguments[len(op.inputs) :]
-    branch = builder.if_else(_is_within(builder, limits), lambda _: yielded, lambda _: accumulators)
+    yielded, skipped = body.terminator.operands, list(body.arguments[len(op.inputs) :])
+    for n, (output, map_) in enumerate(zip(op.outputs, op.maps[len(op.inputs) :], strict=True)):
+        # IREE warns of a body that reads an empty tensor, even for an element that is padding.
+        is_unread = isinstance(output.op, EmptyOp) and set(limits) <= set(map_.dim_positions())
+        if is_unread and isinstance(zero := zero_of(skipped[n].type), Number):
+            skipped[n] = builder.materialize(zero)
+    branch = builder.if_else(_is_within(builder, limits), lambda _: yielded, lambda _: skipped)
     for inner in work:
         rewriter.move(inner, before=branch.regions[0].block.terminator)
     rewriter.set_operands(body.terminator, branch.results)

@@ -2,7 +2,10 @@
 
     if %length <= 32 and %batch <= 1 {...} else if %length <= 32 {...} else if ... else {...}
 
-It is no `scf.index_switch`, since IREE 3.14 refuses one whose result has a dynamic shape.
+Two other forms are avoided for the sake of IREE 3.14. It refuses an `scf.index_switch` whose result
+has a dynamic shape. And if two branches end in the same dynamic work after a branch or an
+assertion, its VM merges those ends into one block, and then mixes up the block's 32-bit and 64-bit
+arguments. One choice inside another gives such ends, and so do two copies of the original.
 """
 
 from collections.abc import Callable, Sequence
@@ -44,7 +47,7 @@ def build(
         tests = [
             _fits(size, bucket, at)
             for size, bucket, choice in zip(actual, remaining[0], choices, strict=True)
-            if not choice.assertion or bucket < choice.sizes[-1]
+            if not (choice.assertion or keeps_empty) or bucket < choice.sizes[-1]
         ]
         if not tests:
             return copy(remaining[0], at)
@@ -55,10 +58,13 @@ def build(
     bucketed = partial(chain, list(product(*(choice.sizes for choice in choices))))
     if not keeps_empty:
         return bucketed(builder)
-    is_empty = _combined(
-        "arith.ori", [_compare("eq", size, 0, builder) for size in actual], builder
-    )
-    return builder.if_else(is_empty, partial(copy, None), bucketed).results
+    misfits = [_compare("eq", size, 0, builder) for size in actual] + [
+        _compare("sgt", size, choice.sizes[-1], builder)
+        for size, choice in zip(actual, choices, strict=True)
+        if not choice.assertion
+    ]
+    has_no_bucket = _combined("arith.ori", misfits, builder)
+    return builder.if_else(has_no_bucket, partial(copy, None), bucketed).results
 
 
 def _compare(predicate: str, size: Value, number: int, builder: Builder) -> Value:
