@@ -115,7 +115,7 @@ class Engine:
         makers = [
             value.op for value in tensors.pads.values() if value.op and not is_constant(value)
         ]
-        barriers = self._causes([*tensors.unpadded_for, *makers])
+        barriers = self._causes([*tensors.copied_for, *makers])
         for op in reversed(self._replaced):
             tensors.unused += [value for value in op.operands if is_uniform(value)]
             rewriter.erase(op)

@@ -80,8 +80,8 @@ class Tensors:
         """What stands for each result of a replaced op."""
         self.pads: dict[Operation, Value] = {}
         """Each pad that was built, and the tensor of the original that it pads."""
-        self.unpadded_for: list[Operation] = []
-        """The replaced ops that needed a dim unpadded."""
+        self.copied_for: list[Operation] = []
+        """The replaced ops that needed a dim unpadded, or longer than its padding."""
         self.unused: list[Value] = []
         """The tensors and sizes that may be dead once all ops are replaced."""
         self._converted: dict[object, Padded] = {}
@@ -186,7 +186,7 @@ class Tensors:
             converted = self._remade(value, growths, builder)
         else:
             unpadded = self.unpad(value, source, growths, builder)
-            self.unpadded_for += [user] if unpadded is not source else []
+            self.copied_for += [user] if unpadded is not source else []
             converted = self._pad(value, unpadded, growths, padding, builder)
         if is_shared:
             self._converted[key] = converted

@@ -65,7 +65,11 @@ def _overhang(box: Slice, dim: int, growth: Growth, available: int) -> int:
 
 
 def _lengthened(
-    tensor: Value, spare: Sequence[int], original: Value, engine: Engine, builder: Builder
+    tensor: Value,
+    spare: Sequence[int],
+    user: ExtractSliceOp | InsertSliceOp,
+    engine: Engine,
+    builder: Builder,
 ) -> Value:
     """The tensor with some more elements at the end of each dim, if any are asked for."""
     if not any(spare):
@@ -73,7 +77,8 @@ def _lengthened(
     element = tensor.tensor_type.element
     zero = materialize_padding(zero_of(element), element, builder)
     longer = builder.insert(PadOp.build(tensor, [0] * len(spare), spare, zero))
-    engine.tensors.pads[longer] = original
+    if not is_constant(user.whole):
+        engine.tensors.copied_for.append(user)
     return longer.result
 
 
@@ -142,7 +147,7 @@ class ExtractSliceModel(PaddingModel[ExtractSliceOp], op=ExtractSliceOp):
             spare[dim] = max(
                 spare[dim], 0 if size == DYNAMIC else _static_end(twin.slice, dim) - size
             )
-        twin.set_operand(0, _lengthened(twin.source, spare, op.source, engine, builder))
+        twin.set_operand(0, _lengthened(twin.source, spare, op, engine, builder))
 
     def contents(self, result: Value, operands: Sequence[Padded], plan: Plan) -> Contents:
         # Past the end of a longer slice lie any elements of its source.
@@ -165,13 +170,12 @@ class InsertSliceModel(PaddingModel[InsertSliceOp], op=InsertSliceOp):
 
     def links(self, sizes: Sizes) -> Iterable[Link]:
         op, parts = self.op, _part_dims(self.op)
-        for dim, size in enumerate(op.dest.tensor_type.shape):
+        for dim, (size, stride) in enumerate(zip(op.mixed_sizes, op.slice.strides, strict=True)):
             if _is_whole(op, dim, sizes):
                 yield self.tie({0: parts[dim], 1: dim}, {0: dim})
                 continue
-            if size != DYNAMIC or _static_end(op.slice, dim) <= 1:
-                yield self.tie({1: dim}, {0: dim})._replace(at_end=True)
-            if isinstance(op.mixed_sizes[dim], Value) and integer_of(op.slice.strides[dim]) == 1:
+            yield self.tie({1: dim}, {0: dim})._replace(at_end=True)
+            if isinstance(size, Value) and (integer_of(stride) or 0) > 0:
                 yield self.tie({0: parts[dim]}, {})._replace(at_end=True, saves_no_copy=True)
 
     def restate_sizes(self, twin: Operation, engine: Engine, builder: Builder) -> None:
@@ -182,7 +186,16 @@ class InsertSliceModel(PaddingModel[InsertSliceOp], op=InsertSliceOp):
                 sizes[dim] = engine.tensors.stated_size(
                     Extent(self.op.source, part), growth, builder
                 )
-        twin.update(**mixed_fields(sizes=sizes))
+        # In a small bucket, an insertion that never runs must still verify.
+        offsets = [
+            builder.materialize(offset)
+            if DYNAMIC != size < _static_end(self.op.slice, dim)
+            else offset
+            for dim, (offset, size) in enumerate(
+                zip(self.op.slice.offsets, twin.result.tensor_type.shape, strict=True)
+            )
+        ]
+        twin.update(**mixed_fields(offsets=offsets, sizes=sizes))
 
     def build(self, engine: Engine) -> None:
         super().build(engine)
@@ -208,7 +221,7 @@ class InsertSliceModel(PaddingModel[InsertSliceOp], op=InsertSliceOp):
             _overhang(op.slice, dim, longer[dim][1], size) if dim in longer else 0
             for dim, size in enumerate(whole.tensor_type.shape)
         ]
-        room = _lengthened(whole, spare, op.dest, engine, builder)
+        room = _lengthened(whole, spare, op, engine, builder)
         covered = extract(builder, room, twin.slice, twin.source.tensor_type).result
         limits = {
             part: tensors.limit(Extent(op.source, part), None, builder)

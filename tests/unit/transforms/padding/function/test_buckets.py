@@ -194,6 +194,38 @@ def test_rows_that_are_written_into_a_cache_leave_the_others_alone(offset, rows)
     assert_same_or_stopped(text, [BUCKET, *GATE], inputs)
 
 
+@pytest.mark.parametrize("stride", [2, 3])
+def test_elements_are_spread_out_as_for_a_transposed_convolution(stride):
+    f = Function("?")
+    length = f.dim("%a0", 0)
+    spread = f.op(f"affine.apply affine_map<()[n] -> (n * {stride} + 2)>()[{length}]", "index")
+    box = f"[2] [{length}] [{stride}] : $(%a0) into $T"
+    whole = f.op(f"tensor.insert_slice %a0 into {f.fill('?', spread, value=7)}{box}", "?")
+    static(f.text(whole, f.total(whole)), "S", lengths=LENGTHS[1:])
+
+
+@pytest.mark.parametrize("stride", [-1, "%a2"])
+@pytest.mark.parametrize("inserts", [False, True])
+def test_a_slice_that_may_run_backwards_is_not_made_longer(stride, inserts):
+    f = Function("?", "6", "index")
+    length = f.dim("%a0", 0)
+    if inserts:
+        box = f"[5] [{length}] [{stride}] : $(%a0) into $T"
+        result = f.op(f"tensor.insert_slice %a0 into %a1{box}", "6")
+    else:
+        result = f.named("add", ["%a0", f.slice("%a1", [5], [length], "?", [stride])], "%a0")
+    inputs = [[(n,), (6,), -1] for n in (1, 5, 6)]
+    assert "tensor<8xf32>" in assert_same_or_stopped(
+        f.text(result, f.total("%a0")), [BUCKET], inputs
+    )
+
+
+def test_an_insertion_that_a_small_bucket_cannot_hold_still_verifies():
+    f = Function("?", "3")
+    written = f.op("tensor.insert_slice %a1 into %a0[3] [3] [1] : $(%a1) into $T", "?")
+    static(f.text(written, f.total(written)), "S 3", lengths=[6, 8])
+
+
 def test_a_concat_that_is_spelled_as_insertions_is_static():
     f = Function("?")
     length = f.dim("%a0", 0)
