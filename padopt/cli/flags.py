@@ -14,18 +14,12 @@ if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
+_ALWAYS_ON = ("-h", "--help", "--help-all", "--version", "--mlir-print-ir-module-scope")
 _OFF = "--turn-off-"
 """The start of a switch's hidden twin, which click gets for `--switch=false`."""
 
 
 class _Command(click.Command):
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        from padopt.cli.pass_help import pass_rows
-
-        with formatter.section("Passes"):
-            formatter.write_dl(pass_rows())
-        super().format_options(ctx, formatter)
-
     def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
         from click.shell_completion import CompletionItem
 
@@ -89,6 +83,38 @@ def _list_passes(context: click.Context, _flag: click.Parameter, given: bool) ->
 
         click.echo(pass_list(), nl=False)
         context.exit()
+
+
+def _print_help(context: click.Context, flag: click.Parameter, given: bool) -> None:
+    """Answer `--help` or `--help-all`. `context.obj` has the names of the passes on the line."""
+    if not given or context.resilient_parsing:
+        return
+    from padopt.cli.pass_help import write_pass
+
+    # Each pass's summary is written to fit a line of 80 columns.
+    formatter = click.HelpFormatter(width=max(80, context.make_formatter().width))
+    if flag.name == "help" and context.obj:
+        for name in dict.fromkeys(context.obj):
+            formatter.write_paragraph()
+            write_pass(formatter, name)
+    else:
+        _write_overview(context, formatter, everything=flag.name == "help_all")
+    click.echo(formatter.getvalue(), nl=False)
+    context.exit()
+
+
+def _write_overview(
+    context: click.Context, formatter: click.HelpFormatter, *, everything: bool
+) -> None:
+    from padopt.cli.pass_help import write_groups
+
+    COMMAND.format_usage(context, formatter)
+    COMMAND.format_help_text(context, formatter)
+    write_groups(formatter, with_options=everything)
+    flags = [flag for flag in COMMAND.params if everything or flag.name in _EVERYDAY]
+    with formatter.section("Options" if everything else "Everyday options"):
+        formatter.write_dl([row for flag in flags if (row := flag.get_help_record(context))])
+    COMMAND.format_epilog(context, formatter)
 
 
 def _print_completion(context: click.Context, _flag: click.Parameter, shell: str | None) -> None:
@@ -219,7 +245,20 @@ _FLAGS = [
         callback=_print_completion,
         expose_value=False,
     ),
+    *[
+        _switch(flags, text, callback=_print_help, expose_value=False, is_eager=True)
+        for flags, text in (
+            ("-h --help", "Show this; with a pass, its options and an example."),
+            ("--help-all", "Show every option of padopt and of each pass."),
+        )
+    ],
 ]
+_EVERYDAY = {
+    *("output", "in_place", "diff", "keep_names", "llvm", "golden", "update_golden"),
+    *("remarks", "strict", "report", "verify_equivalence", "prove", "compare_with"),
+    *("help", "help_all", "version"),
+}
+"""The flags that `--help` shows, by the names of their fields."""
 
 COMMAND = _Command(
     "padopt",
@@ -228,12 +267,12 @@ COMMAND = _Command(
     add_help_option=False,
     help="Read MLIR, run passes on it in the order given, and print it. A folder stands for the "
     ".mlir files under it, and no file for stdin.\n\n"
-    "A pass takes its options after '=', as words: --hoist-padding='2 transpose=1,0'.",
+    "A pass takes its options after '=', as in --align='16 max-work=2', and 'padopt --align "
+    "--help' lists them. New to padopt? Start with docs/tutorial.md.",
     epilog="Exit status: 0 done; 1 wrong input, or a required rewrite declined; 2 wrong command "
     "line; 3 a comparison found a difference; 4 it could not decide; 70 a fault in padopt.",
 )
 click.version_option(package_name="padopt", message="%(prog)s %(version)s")(COMMAND)
-click.help_option("-h", "--help")(COMMAND)
 
 TAKES_VALUE = {
     flag: not parameter.is_flag
@@ -252,15 +291,18 @@ def switch_words(flag: str, value: str) -> list[str]:
         raise UsageError(
             f"{flag} does not take a value other than true or false, but got '{value}'"
         )
-    if not is_on and flag in ("-h", "--help", "--version", "--mlir-print-ir-module-scope"):
+    if not is_on and flag in _ALWAYS_ON:
         raise UsageError(f"{flag} cannot be turned off")
     return [flag if is_on else _OFF + flag.lstrip("-")]
 
 
-def read_flags(words: list[str]) -> dict[str, Any] | None:
-    """Values by field name, or None if a flag such as `--help` has answered already."""
+def read_flags(words: list[str], passes: list[str]) -> dict[str, Any] | None:
+    """Values by field name, or None if a flag such as `--help` has answered already.
+
+    `passes` names the passes on the line, for `--help`.
+    """
     try:
-        return COMMAND.make_context("padopt", list(words), max_content_width=100).params
+        return COMMAND.make_context("padopt", list(words), max_content_width=100, obj=passes).params
     except click.exceptions.Exit:
         return None
     except click.UsageError as fault:

@@ -1,38 +1,107 @@
-"""Help on the passes, made from their docstrings and fields."""
+"""Help on the passes, made from their docstrings and fields.
 
-from collections.abc import Iterator
+A docstring's first paragraph is the pass's line in `--help`, and the others follow in its own help.
+A line that starts with `Group:` or `Example:` gives that, up to the next such line or a blank one.
+"""
+
+import re
+import textwrap
 from dataclasses import MISSING
+from typing import NamedTuple
+
+from click import HelpFormatter
 
 from padopt.passes import UsageError
 from padopt.passes.lookup import find_pass, pass_names
 from padopt.passes.options import Option, options_of
 
+GROUPS = (
+    "Pad",
+    "Schedule",
+    "Change layouts and buffers",
+    "Lower",
+    "Gate in CI",
+    "Clean up",
+    "Run scripts",
+)
+"""The groups of the built-in passes, in the order shown. Those that plugins add follow."""
+_NO_GROUP = "Plugins"
+
+
+class PassHelp(NamedTuple):
+    name: str
+    summary: str
+    paragraphs: tuple[str, ...] = ()
+    group: str = _NO_GROUP
+    example: str = ""
+    options: tuple[Option, ...] = ()
+
+
+def help_on(name: str) -> PassHelp:
+    """What a pass says of itself. Raises UsageError if it cannot be loaded."""
+    found = find_pass(name)
+    parts = re.split(r"\n\s*\n|\n\s*(?=(?:Group|Example):)", (found.__doc__ or "").strip())
+    summary, *rest = (" ".join(part.split()) for part in parts)
+    paragraphs, labelled = [], {}
+    for part in rest:
+        if label := re.fullmatch(r"(Group|Example): (.+)", part):
+            labelled[label[1].lower()] = label[2]
+        else:
+            paragraphs.append(part)
+    options = sorted(options_of(found).values(), key=lambda option: not option.main)
+    return PassHelp(name, summary, tuple(paragraphs), options=tuple(options), **labelled)
+
 
 def pass_list() -> str:
-    """A line for each pass."""
-    rows = [(name, summary) for name, summary, _ in _passes()]
-    width = max((len(name) for name, _ in rows), default=0)
-    return "".join(f"{name:{width}}  {summary}\n" for name, summary in rows)
+    """A line for each pass, as `--list-passes` prints it."""
+    passes = _all_passes()
+    width = max(len(found.name) for found in passes)
+    return "".join(f"{found.name:{width}}  {found.summary}\n" for found in passes)
 
 
-def pass_rows() -> Iterator[tuple[str, str]]:
-    """A term and its description for each pass and each option."""
-    for name, summary, options in _passes():
-        yield f"--{name}", summary
-        for option in options:
-            key = f"[{option.key}=]" if option.main else f"{option.key}="
-            yield f"    {key}{option.placeholder}", f"{option.help}{_default(option)}"
+def write_groups(formatter: HelpFormatter, *, with_options: bool) -> None:
+    """Write a section for each group, with a line for each of its passes."""
+    groups: dict[str, list[tuple[str, str]]] = {group: [] for group in GROUPS}
+    for found in _all_passes():
+        rows = groups.setdefault(found.group, [])
+        rows.append((f"--{found.name}", found.summary))
+        if with_options:
+            rows += ((f"    {term}", text) for term, text in map(_option_row, found.options))
+    for group, rows in groups.items():
+        with formatter.section(group):
+            formatter.write_dl(rows)
 
 
-def _passes() -> Iterator[tuple[str, str, list[Option]]]:
+def write_pass(formatter: HelpFormatter, name: str) -> None:
+    """Write the help of one pass. Raises UsageError if it cannot be loaded."""
+    found = help_on(name)
+    value = "[='OPTION ...']" if found.options else ""
+    formatter.write(f"Usage: padopt [FILE ...] --{name}{value}\n")
+    for paragraph in (found.summary, *found.paragraphs):
+        # click would break a flag or a path at a hyphen.
+        lines = textwrap.wrap(paragraph, formatter.width - 2, break_on_hyphens=False)
+        formatter.write("\n" + "".join(f"  {line}\n" for line in lines))
+    if found.options:
+        with formatter.section("Options"):
+            formatter.write_dl([_option_row(option) for option in found.options])
+    if found.example:
+        # It stays on one line, so that it can be pasted.
+        formatter.write(f"\nExample:\n  {found.example}\n")
+
+
+def _all_passes() -> list[PassHelp]:
+    passes = []
     for name in pass_names():
         try:
-            found = find_pass(name)
+            passes.append(help_on(name))
         except UsageError as fault:
-            yield name, f"({fault})", []
-            continue
-        summary = " ".join((found.__doc__ or "").strip().split("\n\n")[0].split())
-        yield name, summary, sorted(options_of(found).values(), key=lambda option: not option.main)
+            passes.append(PassHelp(name, f"({fault})"))
+    return passes
+
+
+def _option_row(option: Option) -> tuple[str, str]:
+    key = f"[{option.key}=]" if option.main else f"{option.key}="
+    return f"{key}{option.placeholder}", f"{option.help}{_default(option)}"
 
 
 def _default(option: Option) -> str:

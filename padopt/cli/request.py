@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from padopt.diagnostics.saved_text import read_file
 from padopt.driver import Settings
 from padopt.passes import UsageError
-from padopt.passes.lookup import create_pass, names_builtin_pass, pass_names
+from padopt.passes.lookup import create_pass, names_builtin_pass, pass_names, usual_spelling
 from padopt.passes.pipeline import AnchoredPass, joined, parse_pipeline
 from padopt.passes.usage import did_you_mean
 
@@ -22,6 +22,8 @@ _EXCLUSIVE = [
 _ELIDING = ("mlir_elide_elementsattrs_if_larger", "mlir_elide_resource_strings_if_larger")
 _LOSSY_WITHOUT_NAMES = ("mlir_print_local_scope", "verify_diagnostics")
 """Without `--keep-names`, these leave out the resources, and the chunks that are meant to fail."""
+_PassFlag = tuple[str | None, str]
+"""The name of a pass and its options, or None and the text of a pipeline."""
 
 
 class Request(NamedTuple):
@@ -58,15 +60,18 @@ class Request(NamedTuple):
 
 def read_request(words: Sequence[str]) -> Request | None:
     """Read a command line; None if a flag such as `--help` has answered. Raises UsageError."""
-    pipeline, rest = _take_passes(words)
+    pass_flags, rest = _take_passes(words)
     values: dict[str, Any] | None = {"files": rest}
     # Importing click takes a tenth of a small run, so files and passes alone do without it.
     if any(map(_is_flag, rest)):
         from padopt.cli.flags import read_flags
 
-        values = read_flags(rest)
+        named = [usual_spelling(name, value)[0] for name, value in pass_flags if name is not None]
+        values = read_flags(rest, named)
     if values is None:
         return None
+    # Only now are the passes made, so that `--help` also answers for one that lacks an option.
+    pipeline = _pipeline(pass_flags)
     if values.get("lsp") and len(words) > 1:
         raise UsageError("--lsp takes no file, pass or other flag")
     if values.get("compare_with") is not None:
@@ -89,16 +94,26 @@ def _is_flag(word: str) -> bool:
     return word.startswith("-") and word != STDIN
 
 
-def _take_passes(words: Sequence[str]) -> tuple[list[AnchoredPass], list[str]]:
+def _pipeline(pass_flags: list[_PassFlag]) -> list[AnchoredPass]:
+    passes: list[AnchoredPass] = []
+    for name, value in pass_flags:
+        if name is None:
+            passes += parse_pipeline(value)
+        else:
+            passes.append(AnchoredPass(create_pass(name, value)))
+    return joined(passes)
+
+
+def _take_passes(words: Sequence[str]) -> tuple[list[_PassFlag], list[str]]:
     """Split the arguments into the passes and the words for click, which would lose the passes'
     order."""
-    pipeline: list[AnchoredPass] = []
+    pass_flags: list[_PassFlag] = []
     rest: list[str] = []
     pending = list(reversed(words))
     while pending:
         word = pending.pop()
         if word == "--":
-            return joined(pipeline), [*rest, word, *reversed(pending)]
+            return pass_flags, [*rest, word, *reversed(pending)]
         if not _is_flag(word):
             rest.append(word)
             continue
@@ -108,9 +123,10 @@ def _take_passes(words: Sequence[str]) -> tuple[list[AnchoredPass], list[str]]:
                 raise UsageError(f"{word} needs a value")
             value = value if equals else pending.pop()
             if name == "pass":
-                pipeline.append(AnchoredPass(create_pass(*value.split("=", 1))))
+                name, _, options = value.partition("=")
+                pass_flags.append((name, options))
             else:
-                pipeline += parse_pipeline(value)
+                pass_flags.append((None, value))
         elif not names_builtin_pass(name, value) and (own := _own_flag(word, name, pending)):
             rest += own
         else:
@@ -119,8 +135,8 @@ def _take_passes(words: Sequence[str]) -> tuple[list[AnchoredPass], list[str]]:
                 raise UsageError(
                     f"a pass takes its options as one word after '=': --{name}='{meant}'"
                 )
-            pipeline.append(AnchoredPass(create_pass(name, value)))
-    return joined(pipeline), rest
+            pass_flags.append((name, value))
+    return pass_flags, rest
 
 
 def _own_flag(word: str, name: str, pending: list[str]) -> list[str]:

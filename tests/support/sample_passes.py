@@ -60,7 +60,15 @@ class Crash(Pass):
 
 @dataclass(frozen=True)
 class AllKinds(Pass):
-    """Take an option of every kind."""
+    """Take an option of every kind.
+
+    It records itself,
+    and changes nothing.
+
+    Group: Samples
+    Example: padopt --all-kinds='2 transpose=1,0'
+    --remarks
+    """
 
     loops: int | Literal["auto"] = option("auto", "Depth.", main=True, maximum=9)
     max_bytes: int | None = option(None, "Limit.", minimum=1)

@@ -21,7 +21,14 @@ from padopt.transforms.padding.function.remarks import describe_loops
 
 @dataclass(frozen=True)
 class Align(AlignmentOptions):
-    """Pad each function once, so that its matmuls and convolutions have aligned sizes."""
+    """Pad a whole function once, to align its matmuls.
+
+    Each matmul and convolution is brought to a multiple, with one pad for each argument and one
+    unpad for each result. In between, the tensors stay padded. See docs/passes/align.md.
+
+    Group: Pad
+    Example: padopt docs/examples/mlp.mlir --align=16 --canonicalize --cse
+    """
 
     boundary: Literal["same", "padded"] = option(
         "same", "Pad and unpad inside each function, or give it a padded signature."

@@ -15,7 +15,14 @@ from padopt.transforms.utils.pads import pads_around
 
 @dataclass(frozen=True)
 class BufferizePad(Pass):
-    """Give each pad a buffer of its own, and hand that back as a tensor."""
+    """Give each pad a buffer of its own.
+
+    The buffer is handed back as a tensor, so the rest of the function stays on tensors. See
+    docs/passes/buffers.md.
+
+    Group: Change layouts and buffers
+    Example: padopt docs/examples/halo.mlir --bufferize-pad=alloc=stack
+    """
 
     memory_space: int | str | None = option(
         None, "The buffer's memory space: a number, or an attribute of a dialect."

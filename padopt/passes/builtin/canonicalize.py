@@ -22,7 +22,14 @@ _UNSETTLED = Declined(
 
 @dataclass(frozen=True)
 class Canonicalize(Pass):
-    """Fold constants, casts, dims, slices and pads, simplify index math, and erase dead code."""
+    """Fold and simplify ops, and erase dead code.
+
+    It folds constants, casts, dims, slices and pads, and simplifies index math. See
+    docs/passes/cleanup.md.
+
+    Group: Clean up
+    Example: padopt docs/examples/matmul.mlir --hoist-padding --canonicalize
+    """
 
     max_iterations: int = option(MAX_SWEEPS, "The most sweeps; -1 for any number.", minimum=-1)
     max_num_rewrites: int = option(-1, "The most rewrites in a sweep; -1 for any.", minimum=-1)

@@ -9,7 +9,14 @@ from padopt.rewrite.declined import Declined
 
 @dataclass(frozen=True)
 class ChannelsLast(Pass):
-    """Put channels last in convolutions and pools, and in the ops between them."""
+    """Put channels last in convolutions and pools.
+
+    The ops between them follow, so a network is transposed once at its entry. Float sums are
+    reordered. See docs/passes/layouts.md.
+
+    Group: Change layouts and buffers
+    Example: padopt docs/examples/conv.mlir --channels-last
+    """
 
     def run(self, root: Operation, context: Context) -> None:
         # `--help` loads every pass, and should not wait for the table of named ops.

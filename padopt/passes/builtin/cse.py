@@ -9,7 +9,13 @@ from padopt.transforms.cleanup.cse import eliminate_common_subexpressions
 
 @dataclass(frozen=True)
 class Cse(Pass):
-    """Merge ops that compute the same, and erase unused ones."""
+    """Merge equal ops, and erase unused ones.
+
+    See docs/passes/cleanup.md.
+
+    Group: Clean up
+    Example: padopt docs/examples/mlp.mlir --align=16 --cse
+    """
 
     _announces_every_change = True
 

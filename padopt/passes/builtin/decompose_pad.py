@@ -18,7 +18,13 @@ _BACKGROUNDS = {
 
 @dataclass(frozen=True)
 class DecomposePad(Pass):
-    """Rewrite each pad as tensor.empty, linalg.fill and tensor.insert_slice."""
+    """Rewrite each pad as a fill and an insert_slice.
+
+    See docs/passes/lowering.md.
+
+    Group: Lower
+    Example: padopt docs/examples/halo.mlir --decompose-pad
+    """
 
     def run(self, root: Operation, context: Context) -> None:
         rewriter = context.rewriter

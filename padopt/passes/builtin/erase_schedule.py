@@ -11,7 +11,13 @@ from padopt.passes import Context, Pass
 
 @dataclass(frozen=True)
 class EraseSchedule(Pass):
-    """Remove transform scripts, and the modules that held nothing else."""
+    """Remove transform scripts.
+
+    The modules that held nothing else go too. See docs/scripts.md.
+
+    Group: Run scripts
+    Example: padopt docs/examples/scripted.mlir --transform-interpreter --erase-schedule
+    """
 
     def run(self, root: Operation, context: Context) -> None:
         for op in reversed(list(outermost_script_ops(root))):

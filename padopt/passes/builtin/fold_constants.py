@@ -10,7 +10,14 @@ from padopt.transforms.constants import DEFAULT_MAX_BYTES
 
 @dataclass(frozen=True)
 class FoldConstants(Pass):
-    """Compute pads, packs, transposes, reshapes and copy nests of constants now."""
+    """Pad, pack and transpose weights at compile time.
+
+    It also folds unpacks, reshapes, concats and copy nests of constants. It moves bytes, and does
+    no arithmetic. See docs/passes/constants.md.
+
+    Group: Pad
+    Example: padopt docs/examples/model.mlir --align=4 --fold-constants
+    """
 
     max_bytes: int = option(DEFAULT_MAX_BYTES, "The most that one new constant may take.")
 

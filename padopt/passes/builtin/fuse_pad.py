@@ -12,7 +12,14 @@ from padopt.transforms.utils.pads import pads_around
 
 @dataclass(frozen=True)
 class FusePad(Pass):
-    """Have each pad's producer write straight into the padded tensor."""
+    """Have a pad's producer write into the padded tensor.
+
+    One-shot bufferization then gives the two one buffer, and copies nothing. See
+    docs/passes/buffers.md.
+
+    Group: Change layouts and buffers
+    Example: padopt docs/examples/halo.mlir --fuse-pad
+    """
 
     copy: bool = option(
         False, "Outside loops, write the interior by linalg.copy if that fails or others read it."

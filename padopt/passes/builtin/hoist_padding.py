@@ -17,7 +17,14 @@ from padopt.transforms.hoisting.pads.sharing import SharedTiles, carrier_of
 
 @dataclass(frozen=True)
 class HoistPadding(Pass):
-    """Move pads out of loops, so that each tile is padded once."""
+    """Move pads out of loops, to pad each tile once.
+
+    Where a tile differs from one iteration to the next, the padded tiles are stored in a tensor of
+    tiles before the loops. See docs/passes/hoisting.md.
+
+    Group: Schedule
+    Example: padopt docs/examples/matmul.mlir --hoist-padding=2 --remarks
+    """
 
     loops: int | Literal["auto"] = option(
         "auto",

@@ -21,7 +21,13 @@ _OPS_COPIED_ON_TRIAL = 5_000
 
 @dataclass(frozen=True)
 class Inline(Pass):
-    """Replace calls by the bodies of their functions, and erase private ones left unused."""
+    """Replace calls by their callees' bodies.
+
+    Private functions that are left unused are erased. See docs/passes/cleanup.md.
+
+    Group: Clean up
+    Example: padopt docs/examples/calls.mlir --inline
+    """
 
     default_pipeline: str | Literal[""] = option(
         "canonicalize", "The passes that simplify each function; '' for none."

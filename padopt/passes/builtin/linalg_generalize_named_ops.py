@@ -14,7 +14,13 @@ from padopt.passes import Context, Pass
 
 @dataclass(frozen=True)
 class LinalgGeneralizeNamedOps(Pass):
-    """Write each named linalg op as a linalg.generic."""
+    """Write each named linalg op as a linalg.generic.
+
+    See docs/passes/cleanup.md.
+
+    Group: Clean up
+    Example: padopt docs/examples/dense.mlir --linalg-generalize-named-ops
+    """
 
     def run(self, root: Operation, context: Context) -> None:
         rewriter = context.rewriter

@@ -16,7 +16,14 @@ _MANNERS = {
 
 @dataclass(frozen=True)
 class LoopInvariantCodeMotion(Pass):
-    """Move ops that are the same in every iteration out of their loops."""
+    """Move ops that never change out of their loops.
+
+    Where a loop may not run, an op that is not proven harmless is clamped or guarded. See
+    docs/passes/cleanup.md.
+
+    Group: Clean up
+    Example: padopt docs/examples/matmul.mlir --loop-invariant-code-motion
+    """
 
     def run(self, root: Operation, context: Context) -> None:
         def report(op: Operation, outcome: Motion | Declined) -> None:

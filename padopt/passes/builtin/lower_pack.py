@@ -11,7 +11,14 @@ from padopt.transforms.layout import lower_pack
 
 @dataclass(frozen=True)
 class LowerPack(Pass):
-    """Lower linalg.pack to pad, expand_shape and transpose, and linalg.unpack to the inverse."""
+    """Lower packs and unpacks to reshapes and transposes.
+
+    A linalg.pack becomes a pad, an expand_shape and a transpose, and a linalg.unpack the inverse.
+    See docs/passes/lowering.md.
+
+    Group: Lower
+    Example: padopt docs/examples/dense.mlir --pack='m=8 n=16 k=4' --lower-pack
+    """
 
     def run(self, root: Operation, context: Context) -> None:
         rewriter = context.rewriter

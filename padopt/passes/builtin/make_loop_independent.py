@@ -12,7 +12,14 @@ from padopt.transforms.hoisting.loop_independent import LoopVariance, apply, enc
 
 @dataclass(frozen=True)
 class MakeLoopIndependent(Pass):
-    """Give pads and empty tensors in loops a size that is the same in every iteration."""
+    """Give pads and empties in loops their largest size.
+
+    The op becomes a slice of one whose size is the same in every iteration, which
+    --loop-invariant-code-motion can then move. See docs/passes/loop-independent.md.
+
+    Group: Schedule
+    Example: padopt docs/examples/shrinking.mlir --make-loop-independent
+    """
 
     loops: int = option(1, "How many of the enclosing loops, at most, to look at.", main=True)
 

@@ -17,7 +17,14 @@ from padopt.transforms.layout.pack.cancelling import Canceller
 
 @dataclass(frozen=True)
 class Pack(RoleOptions, IgnoreOption, Pass):
-    """Pack the operands of contractions into tiles, for linalg.mmt4d."""
+    """Pack the operands of contractions into tiles, for mmt4d.
+
+    Each role's number is a tile size, and a loop whose role has none stays whole. See
+    docs/passes/layouts.md.
+
+    Group: Change layouts and buffers
+    Example: padopt docs/examples/mlp.mlir --pack='m=8 n=16 k=16'
+    """
 
     op: str | None = option(None, "Pack only ops of these names; `*` stands for any text.")
 

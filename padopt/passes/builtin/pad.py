@@ -29,7 +29,15 @@ from padopt.transforms.padding.core.model import loop_nest_ops
 
 @dataclass(frozen=True)
 class Pad(RoleOptions, IgnoreOption, Pass):
-    """Pad linalg ops to static sizes, with values that keep their results."""
+    """Pad each linalg op or tile, with safe padding values.
+
+    Each loop is padded to the smallest static size that bounds it, or to a multiple, and the
+    results are unpadded. The padding values are derived from the op's body. To pad a whole network,
+    use --align. See docs/passes/pad.md.
+
+    Group: Pad
+    Example: padopt docs/examples/plain-matmul.mlir --tile=8,8,4 --pad
+    """
 
     multiple_of: tuple[int, ...] = option(
         (), "Round sizes up to this: one number, or one for each dim.", main=True, minimum=1

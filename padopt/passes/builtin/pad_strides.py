@@ -16,7 +16,14 @@ from padopt.transforms.layout.strides.rows import Allocation, Plan
 
 @dataclass(frozen=True)
 class PadStrides(Pass):
-    """Give buffers longer rows and keep their shapes, against bank and cache conflicts."""
+    """Give buffers longer rows, and keep their shapes.
+
+    This starts rows on cache lines, or avoids bank conflicts in shared memory. See
+    docs/passes/buffers.md.
+
+    Group: Change layouts and buffers
+    Example: padopt docs/examples/shared-memory.mlir --pad-strides='skew=4 memory-space=3'
+    """
 
     multiple_of: int | None = option(
         None, "Round each row up to a multiple of this many bytes.", main=True, minimum=1

@@ -11,7 +11,14 @@ from padopt.transforms.padding.function import propagate
 
 @dataclass(frozen=True)
 class PropagatePadding(Pass):
-    """Remove the unpads and pads between ops that were padded one by one."""
+    """Remove the unpads and pads between padded ops.
+
+    It is for ops that were padded one by one, by --pad or by another tool. See
+    docs/passes/align.md.
+
+    Group: Pad
+    Example: padopt docs/examples/mlp.mlir --pad='16 op=linalg.matmul' --propagate-padding
+    """
 
     finite_math: bool = option(False, "Assume that no data is infinite or NaN.")
 

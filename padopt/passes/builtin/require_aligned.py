@@ -17,7 +17,14 @@ from padopt.transforms.utils.iteration_space import static_size
 
 @dataclass(frozen=True)
 class RequireAligned(AlignmentOptions):
-    """Fail at each matmul or convolution that is not proven to be aligned; change nothing."""
+    """Fail at each matmul or convolution that is not aligned.
+
+    An op passes only if it is proven to be aligned. One that cannot be judged gives status 4. The
+    IR is not changed. See docs/passes/gates.md.
+
+    Group: Gate in CI
+    Example: padopt docs/examples/mlp.mlir --align=16 --require-aligned=16
+    """
 
     def run(self, root: Operation, context: Context) -> None:
         wanted = self.multiples(root, context)

@@ -15,7 +15,14 @@ _OPEN_SHAPE = re.compile(r"(?:tensor|memref)\w*\s*<[^>]*[?*]|![\w.]*tensor\b(?!\
 
 @dataclass(frozen=True)
 class RequireStatic(IgnoreOption, Pass):
-    """Fail at each op that computes on a dynamic shape; change nothing."""
+    """Fail at each op that computes on a dynamic shape.
+
+    The pads of arguments and the unpads of results pass. The IR is not changed. See
+    docs/passes/gates.md.
+
+    Group: Gate in CI
+    Example: padopt docs/examples/model.mlir --bucket='8 otherwise=assert' --require-static
+    """
 
     def run(self, root: Operation, context: Context) -> None:
         hint = (Note("hint: run --bucket with otherwise=assert first, once for each dynamic dim"),)

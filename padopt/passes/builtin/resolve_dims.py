@@ -14,7 +14,14 @@ from padopt.transforms.cleanup.resolve_dims import resolve_dims
 
 @dataclass(frozen=True)
 class ResolveDims(Pass):
-    """Compute each size from the arguments, and turn tensor.reshape into collapses and expands."""
+    """Compute each size from the arguments.
+
+    It also folds the shape arithmetic of exported models, and turns tensor.reshape into collapses
+    and expands. See docs/passes/cleanup.md.
+
+    Group: Clean up
+    Example: padopt docs/examples/plain-matmul.mlir --pad=8 --pad=16 --resolve-dims
+    """
 
     lowerable: bool = option(
         False, "Keep each tensor.reshape whose expand_shape LLVM 22 could not lower."

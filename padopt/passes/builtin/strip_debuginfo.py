@@ -9,7 +9,13 @@ from padopt.syntax.preserving.stripping import strip_locations
 
 @dataclass(frozen=True)
 class StripDebuginfo(Pass):
-    """Make the location of every op and block argument unknown."""
+    """Make every location unknown.
+
+    See docs/passes/cleanup.md.
+
+    Group: Clean up
+    Example: padopt docs/examples/calls.mlir --strip-debuginfo --keep-names
+    """
 
     def run(self, root: Operation, context: Context) -> None:
         ops = list(context.ops(root, Operation))

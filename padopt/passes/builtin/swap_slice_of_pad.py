@@ -26,7 +26,13 @@ _TOO_DEEP = Declined(
 
 @dataclass(frozen=True)
 class SwapSliceOfPad(Pass):
-    """Turn a slice of a pad into a pad of a slice."""
+    """Turn a slice of a pad into a pad of a slice.
+
+    Only what is read is then padded. See docs/passes/lowering.md.
+
+    Group: Lower
+    Example: padopt docs/examples/conv.mlir --tile=m=4 --swap-slice-of-pad
+    """
 
     def run(self, root: Operation, context: Context) -> None:
         rewriter = context.rewriter

@@ -11,7 +11,13 @@ from padopt.transforms.cleanup.symbol_dce import plan
 
 @dataclass(frozen=True)
 class SymbolDce(Pass):
-    """Erase the private functions and globals that nothing names."""
+    """Erase unused private functions and globals.
+
+    See docs/passes/cleanup.md.
+
+    Group: Clean up
+    Example: padopt docs/examples/calls.mlir --symbol-dce
+    """
 
     def run(self, root: Operation, context: Context) -> None:
         erase_dead_symbols(root, context, lambda op: True, explains=True)

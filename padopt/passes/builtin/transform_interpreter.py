@@ -15,7 +15,13 @@ from padopt.script.state import State
 
 @dataclass(frozen=True)
 class TransformInterpreter(Pass):
-    """Run the transform script in the file, or in a preloaded library."""
+    """Run a transform script.
+
+    The script is in the file, or in a preloaded library. See docs/scripts.md.
+
+    Group: Run scripts
+    Example: padopt docs/examples/scripted.mlir --transform-interpreter
+    """
 
     entry_point: str = option(MAIN, "The named sequence to run.", main=True)
     debug_payload_root_tag: str | None = option(

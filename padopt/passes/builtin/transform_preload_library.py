@@ -9,7 +9,14 @@ from padopt.passes import Context, Pass, UsageError, option
 
 @dataclass(frozen=True)
 class TransformPreloadLibrary(Pass):
-    """Load named sequences from other files, for a later --transform-interpreter."""
+    """Load named sequences from other files.
+
+    A later --transform-interpreter can run them. See docs/scripts.md.
+
+    Group: Run scripts
+    Example: padopt docs/examples/dense.mlir --transform-preload-library=docs/examples/library.mlir
+    --transform-interpreter
+    """
 
     transform_library_paths: tuple[str, ...] = option(
         (), "Files, or folders of .mlir files.", main=True

@@ -12,7 +12,14 @@ from padopt.transforms import vectors
 
 @dataclass(frozen=True)
 class Vectorize(Pass):
-    """Turn small linalg ops and pads into vector ops. Float sums may be fused and reordered."""
+    """Turn small linalg ops and pads into vector ops.
+
+    Tile first, or use --auto-schedule. Float sums may be fused and reordered. See
+    docs/passes/vectorize.md.
+
+    Group: Schedule
+    Example: padopt docs/examples/plain-matmul.mlir --tile=2,8,1 --pad --vectorize
+    """
 
     op: str | None = option(
         None, "Only ops of these names, with the pads that they read. A name may hold *."

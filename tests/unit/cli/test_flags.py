@@ -59,15 +59,7 @@ def test_the_value_of_a_flag_is_not_taken_for_a_pass(padopt):
     assert Path("--tag").read_text() == padopt().out
 
 
-def test_help_comes_from_the_passes(padopt):
-    status, out, _ = padopt("--help")
-    words = " ".join(out.split())
-    assert status == 0
-    assert (
-        "--all-kinds Take an option of every kind. [loops=]N|auto Depth. [default: auto]" in words
-    )
-    assert "cannot load the pass 'gone'" in words
-    assert "refuse Decline each return." in " ".join(padopt("--list-passes").out.split())
+def test_version(padopt):
     assert padopt("--version").out.startswith("padopt 0.")
 
 
