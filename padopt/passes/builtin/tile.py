@@ -115,6 +115,8 @@ class Tile(TargetOptions, RoleOptions, Pass):
         if choice.stored_operand is not None:
             store = tiles.pad_blocks if choice.stores_blocks else tiles.pad_operand
             store(choice.stored_operand, context.rewriter)
+        if choice.vector_loop:
+            tiles.widen(*choice.vector_loop, context.rewriter)
         _explain(op, fusion, context)
         return tiles.elementwise() if fusion.fused else []
 

@@ -47,6 +47,8 @@ class Choice(NamedTuple):
     """The position of a constant operand whose last dim is packed, and the width of its tiles."""
     whole_operand: int | None = None
     """The position of an operand whose producer is not fused, since the tiles overlap in it."""
+    vector_loop: tuple[int, int] | None = None
+    """The loop along the vectors and the lanes of a register, if odd tiles are to be widened."""
 
 
 def choose(

@@ -51,11 +51,13 @@ class _PanelChooser(Chooser):
             return Choice(
                 [], f"for {self._target.name}, the op is no larger than one register tile"
             )
-        reason = self.explain_tile()
+        assert self._columns is not None
+        along = self._columns, self._tile.width // self._tile.vectors
+        choice = Choice(levels, self.explain_tile(), peel=True, vector_loop=along)
         if not (panel and self._is_worth_copying()):
-            return Choice(levels, reason, peel=True)
-        reason += f"; operand {self.loaded} is to be stored as panels of that width"
-        return Choice(levels, reason, self.loaded, peel=True, stores_blocks=True)
+            return choice
+        reason = f"{choice.reason}; operand {self.loaded} is to be stored as panels of that width"
+        return choice._replace(reason=reason, stored_operand=self.loaded, stores_blocks=True)
 
     def _row_blocks(self) -> dict[int, int]:
         """Blocks of rows that stay in half of L2 while all panels pass, outermost first."""
