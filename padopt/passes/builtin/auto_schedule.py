@@ -21,7 +21,7 @@ class AutoSchedule(TargetOptions, Pass):
         tiling = ["auto all=true fuse=true", *self.target_words()]
         clean_up = [("canonicalize", ""), ("cse", "")]
         return [
-            ("resolve-dims", ""),
+            ("resolve-dims", "lowerable=true"),
             *clean_up,
             ("channels-last", ""),
             ("simplify-linalg", ""),

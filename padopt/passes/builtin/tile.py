@@ -112,11 +112,14 @@ class Tile(TargetOptions, RoleOptions, Pass):
 
             position, width = choice.packed_columns
             read_packed(tiles.products(), position, operands[position], width, context.rewriter)
+        if choice.vector_loop:
+            from padopt.transforms.tiling.sizes.odd_widths import widen
+
+            for tile in tiles.products():
+                widen(tile, *choice.vector_loop, context.rewriter)
         if choice.stored_operand is not None:
             store = tiles.pad_blocks if choice.stores_blocks else tiles.pad_operand
             store(choice.stored_operand, context.rewriter)
-        if choice.vector_loop:
-            tiles.widen(*choice.vector_loop, context.rewriter)
         _explain(op, fusion, context)
         return tiles.elementwise() if fusion.fused else []
 

@@ -14,12 +14,9 @@ from padopt.dialects.linalg import LinalgOp
 from padopt.dialects.tensor import ExtractSliceOp, PadOp
 from padopt.ir import Operation, TensorType, Value
 from padopt.rewrite.builder import Builder
-from padopt.rewrite.declined import Declined
 from padopt.rewrite.listener import Listener
 from padopt.rewrite.rewriter import Rewriter, name_after
-from padopt.transforms.padding import one_op
 from padopt.transforms.utils.control_flow import has_placeholder, placeholder
-from padopt.transforms.utils.iteration_space import static_size
 
 
 class NewTiles(Listener):
@@ -39,9 +36,9 @@ class NewTiles(Listener):
         structured = (op for op in self._ops if isinstance(op, LinalgOp))
         return [op for op in structured if "reduction" not in op.iterators]
 
-    def products(self) -> list[Operation]:
+    def products(self) -> list[LinalgOp]:
         """The contractions and the convolutions."""
-        return list(filter(roles_of, self._ops))
+        return [op for op in self._ops if isinstance(op, LinalgOp) and roles_of(op)]
 
     def pad_operand(self, position: int, rewriter: Rewriter) -> None:
         """Copy the tile that each contraction or convolution reads."""
@@ -56,19 +53,6 @@ class NewTiles(Listener):
             users = set(block.users)
             if (copy := _copy(block, rewriter.after(block.owner))) is not None:
                 rewriter.replace_uses(block, copy, users.__contains__)
-
-    def widen(self, loop: int, lanes: int, rewriter: Rewriter) -> None:
-        """Pad the loop of each product to a power of two, if it spans several registers.
-
-        LLVM holds a sum of 20 lanes in 20 scalars from one step of the reduction to the next.
-        """
-        for op in self.products():
-            assert isinstance(op, LinalgOp)
-            width = static_size(op.iteration_domain()[loop])
-            if width is not None and width > lanes and width.bit_count() != 1:
-                options = one_op.Options({loop: 1 << width.bit_length()})
-                if not isinstance(plan := one_op.plan(op, options, rewriter.analyses), Declined):
-                    one_op.apply(plan, rewriter)
 
     def _block_of(self, tile: Value) -> Value | None:
         block = None
