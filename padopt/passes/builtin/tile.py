@@ -73,7 +73,7 @@ class Tile(TargetOptions, RoleOptions, Pass):
                 pending.extendleft(sorted(made, key=_fusion_order)[::-1])
 
     def _tile(self, op: Tileable, context: Context) -> list[LinalgOp]:
-        """Returns the tiles that may need tiling again: those of the ops that were fused."""
+        """Returns the tiles that may need tiling again: those of fused ops, and copies."""
         choice = None
         # Threads are not nested: a tile that is tiled again stays on its thread.
         parallel = self.parallel and not (self.all and _is_in_forall(op))
@@ -102,9 +102,10 @@ class Tile(TargetOptions, RoleOptions, Pass):
 
         tiles, operands = NewTiles(), list(op.operands)
         apart = None if choice.whole_operand is None else _producer(operands[choice.whole_operand])
+        watched = context.rewriter.with_listener(tiles)
         fusion = schedule.apply(
             plan,
-            context.rewriter.with_listener(tiles),
+            watched,
             lambda other: other is not apart and context.selected(other),
         )
         if choice.packed_columns:
@@ -115,13 +116,12 @@ class Tile(TargetOptions, RoleOptions, Pass):
         if choice.vector_loop:
             from padopt.transforms.tiling.sizes.odd_widths import widen
 
-            for tile in tiles.products():
-                widen(tile, *choice.vector_loop, context.rewriter)
+            widen(tiles.products(), *choice.vector_loop, watched)
         if choice.stored_operand is not None:
             store = tiles.pad_blocks if choice.stores_blocks else tiles.pad_operand
-            store(choice.stored_operand, context.rewriter)
+            store(choice.stored_operand, watched)
         _explain(op, fusion, context)
-        return tiles.elementwise() if fusion.fused else []
+        return tiles.elementwise() if fusion.fused or choice.vector_loop else []
 
     def _levels(self, op: Tileable) -> list[tiling.Options]:
         """The tile sizes and loop order for the op, outermost level first."""

@@ -9,7 +9,8 @@ a loop is left for hoisting.
 
 from padopt.dialects.linalg import CopyOp
 from padopt.dialects.tensor import DimOp, EmptyOp, PadOp
-from padopt.ir import LoopLike
+from padopt.ir import LoopLike, Value
+from padopt.rewrite.builder import Builder
 from padopt.rewrite.rewriter import Rewriter, name_after
 from padopt.transforms.utils.pads import effect_in_region, has_encoding, unfit_for_lowering
 from padopt.transforms.utils.slicing import stated_sizes
@@ -28,7 +29,10 @@ def has_other_readers(pad: PadOp) -> bool:
 
 
 def copy_source(pad: PadOp, rewriter: Rewriter) -> None:
-    builder, source = rewriter.before(pad), pad.source
-    empty = builder.insert(EmptyOp.build(stated_sizes(builder, source), source.tensor_type.element))
-    copy = builder.insert(CopyOp.build(source, empty.result))
-    rewriter.set_operand(pad, 0, name_after(copy.result, source, "copy"))
+    rewriter.set_operand(pad, 0, copy_of(pad.source, rewriter.before(pad)))
+
+
+def copy_of(tensor: Value, builder: Builder) -> Value:
+    """A `linalg.copy` of the tensor into a new one."""
+    empty = builder.insert(EmptyOp.build(stated_sizes(builder, tensor), tensor.tensor_type.element))
+    return name_after(builder.insert(CopyOp.build(tensor, empty.result)).result, tensor, "copy")

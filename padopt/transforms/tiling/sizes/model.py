@@ -19,6 +19,8 @@ LOAD_COST = Fraction(1, 8)
 """Cycles that a load costs even where it overlaps the arithmetic, since some miss L1."""
 MAX_VECTORS = 2
 """LLVM keeps a wider tile's operands live across the unrolled steps, and spills accumulators."""
+PANEL_VECTORS = (1, 2, 4)
+"""The widths of a network's tiles, which `--vectorize` unrolls in an order that spills nothing."""
 UNROLL = 4
 """Steps of the reduction in one tile."""
 MAX_DEPTH_PADDING = Fraction(1, 8)
@@ -83,21 +85,40 @@ def register_tile(
 
 
 def peeled_register_tile(
-    rows: Extent, columns: Extent, element_bytes: int, target: Target
+    rows: Extent, columns: Extent, element_bytes: int, target: Target, widest: int
 ) -> RegisterTile:
-    """The tile that takes the fewest cycles in all, where the last rows get a shorter tile."""
-    lanes, budget = lanes_of(element_bytes, target), max(target.registers * 3 // 4, 1)
-    vectors = min(MAX_VECTORS, budget, tiles_in(columns or lanes * MAX_VECTORS, lanes))
-    tallest = RegisterTile(budget // vectors, lanes * vectors, vectors)
-    if rows is None:
-        return tallest
+    """The tile that takes the fewest cycles in all, where the last rows and columns get their own.
 
-    def cycles(height: int) -> Fraction:
-        whole, rest = divmod(rows, height)
-        last = tallest._replace(rows=rest).cycles if rest else 0
-        return whole * tallest._replace(rows=height).cycles + last
+    It is one vector wide, or up to `widest` elements. Beside its accumulators, it needs a register
+    for each vector that it loads, and one for the element that it broadcasts.
+    """
+    lanes = lanes_of(element_bytes, target)
+    across = None if columns is None else tiles_in(columns, lanes)
+    budget = max(target.registers * 3 // 4, 1)
+    candidates = [
+        RegisterTile(height, lanes * vectors, vectors)
+        for vectors in {min(each, across or each) for each in PANEL_VECTORS}
+        if vectors == 1 or vectors * lanes <= widest
+        for height in range(1, min(budget // vectors, rows or budget) + 1)
+        if height == vectors == 1 or (height + 1) * vectors < target.registers
+    ]
 
-    return tallest._replace(rows=min(range(1, min(tallest.rows, rows) + 1), key=cycles))
+    def cycles_per_vector(tile: RegisterTile) -> Fraction:
+        parts = [
+            (RegisterTile(height, lanes * vectors, vectors), down * along)
+            for height, down in parts_of(rows, tile.rows)
+            for vectors, along in parts_of(across, tile.vectors)
+        ]
+        cycles = sum((part.cycles * count for part, count in parts), Fraction())
+        return cycles / (sum(part.accumulators * count for part, count in parts) or 1)
+
+    return min(candidates, key=cycles_per_vector)
+
+
+def parts_of(size: Extent, tile: int) -> list[tuple[int, int]]:
+    """The size and the number of the whole tiles, and of the partial one if there is one."""
+    whole, rest = divmod(tile if size is None else size, tile)
+    return [(tile, whole), *[(rest, 1)] * (rest > 0)]
 
 
 def dividing_steps(depth: Extent) -> int:

@@ -36,7 +36,13 @@ class _PanelChooser(Chooser):
             self._rows = long[-1]
             self._outer_rows.remove(self._rows)
         rows, columns = self._extent(self._rows), self._extent(self._columns)
-        self._tile = model.peeled_register_tile(rows, columns, bytes_of(op.outputs[0]), target)
+        terms = self._count_tiles((n, 1) for n in (self._depth, *self._others))
+        self._terms = terms or ASSUMED_DEPTH
+        # A panel stays in half of L2 while the rows pass, unless even a narrow one cannot.
+        size = bytes_of(op.outputs[0])
+        fitting = target.l2_bytes // 2 // (self._terms * self._loaded_bytes)
+        widest = max(fitting, model.MAX_VECTORS * model.lanes_of(size, target))
+        self._tile = model.peeled_register_tile(rows, columns, size, target, widest)
         self._steps = model.dividing_steps(self._extent(self._depth))
 
     def has_columns(self) -> bool:
@@ -61,8 +67,7 @@ class _PanelChooser(Chooser):
 
     def _row_blocks(self) -> dict[int, int]:
         """Blocks of rows that stay in half of L2 while all panels pass, outermost first."""
-        depth = self._count_tiles((loop, 1) for loop in (self._depth, *self._others))
-        room = self._target.l2_bytes // 2 // ((depth or ASSUMED_DEPTH) * self._broadcast_bytes)
+        room = self._target.l2_bytes // 2 // (self._terms * self._broadcast_bytes)
         # Each block reads all panels again, which takes many rows to pay for.
         room = max(room, FEW_PASSES * self._tile.rows)
         blocks: dict[int, int] = {}

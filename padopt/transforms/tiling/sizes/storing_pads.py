@@ -16,6 +16,8 @@ from padopt.ir import Operation, TensorType, Value
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.listener import Listener
 from padopt.rewrite.rewriter import Rewriter, name_after
+from padopt.transforms.hoisting.pads.constants import is_made_of_constants
+from padopt.transforms.padding.copied_source import copy_of
 from padopt.transforms.utils.control_flow import has_placeholder, placeholder
 
 
@@ -47,11 +49,15 @@ class NewTiles(Listener):
                 rewriter.set_operand(op, position, copy)
 
     def pad_blocks(self, position: int, rewriter: Rewriter) -> None:
-        """Copy the outermost slice that each such tile is taken from, unless that is computed."""
-        tiles = (op.operands[position] for op in filter(roles_of, self._ops))
+        """Copy the outermost slice that each such tile is taken from, unless that is computed.
+
+        Weights get a pad, which hoisting and folding turn into a constant. Anything else gets a
+        `linalg.copy`, which is tiled like any other op.
+        """
+        tiles = [op.operands[position] for op in self.products()]
         for block in dict.fromkeys(filter(None, map(self._block_of, tiles))):
-            users = set(block.users)
-            if (copy := _copy(block, rewriter.after(block.owner))) is not None:
+            users, build = set(block.users), _copy if is_made_of_constants(block) else copy_of
+            if (copy := build(block, rewriter.after(block.owner))) is not None:
                 rewriter.replace_uses(block, copy, users.__contains__)
 
     def _block_of(self, tile: Value) -> Value | None:

@@ -77,6 +77,5 @@ def _width(extent: Extent, lanes: int, vectors: int, *, is_static: bool) -> int:
         return lanes
     if extent <= lanes * vectors:
         return extent
-    # A loop carries a vector in registers only if its lanes are a power of two.
-    half = lanes * max(vectors // 2, 1)
-    return half if extent % (lanes * vectors) == half else lanes * vectors
+    dividing = (n for n in range(vectors, vectors // 2 - 1, -1) if n and extent % (lanes * n) == 0)
+    return lanes * next(dividing, vectors)
