@@ -2,6 +2,22 @@
 
 This module names no dialect. Each package that has something to add to one (`dialects`, `upgrades`,
 the canonical patterns, the script adapters) says which of its own modules declares what.
+
+A module is imported when one of its ops is first met, so no package names one that comes after it.
+
+| Part of a `Dialect` | Holds | Listed in the `__init__.py` of |
+|---|---|---|
+| `ops`, `enums` | op classes, and attributes such as `#arith.fastmath` | `dialects/NAME` |
+| `spellings` | classes that read an op as another LLVM wrote it | `upgrades` |
+| `patterns` | an op's canonicalization patterns | `transforms/cleanup/canonical` |
+| `adapters` | the functions that run script ops | (in `script/adapters.py`) |
+
+A dialect in one file needs no list. tests/unit/ir/test_registry.py fails if a list and its modules
+disagree. A second dialect, op, enum or adapter of one name raises `DuplicateDefinition`, a
+`ValueError`; for an op that holds whether or not ours has been loaded yet.
+
+Where today's syntax does not read, the parser asks each `Upgrader` in `REGISTRY.upgraders` for
+other meanings of an op's name, and other spellings of a type or an attribute.
 """
 
 from collections.abc import Callable, Collection, Sequence

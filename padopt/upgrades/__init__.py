@@ -3,6 +3,18 @@
 An older meaning is tried only where today's op of that name is missing, or does not read or verify.
 repairs.py has the exceptions: ops that read as today's, but meant something else.
 llvm24/ holds the newer spellings, which are written as well as read.
+
+| To add an upgrade that changes | Edit |
+|---|---|
+| only the name | a row of `RENAMED` in names.py |
+| attributes in the generic form | old_attributes.py |
+| syntax or operands | a class with `@spelt("old.name")`, whose `upgrade` returns today's ops |
+| the meaning of what reads as today's op | repairs.py |
+| a type or an attribute | a rule in terms.py |
+
+A `@spelt` class is declared like any op, and its module is listed below, under its dialect. Add the
+op to the sample of its version in tests/lit/upgrades/. Where Debian's mlir-13-tools, -14, -16 or
+-19 is installed, a test also upgrades that tool's generic form of the sample.
 """
 
 from collections.abc import Callable, Collection, Sequence

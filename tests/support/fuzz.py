@@ -1,6 +1,11 @@
 """Fuzzes the front end with seeded mutations of the lit suite's files.
 
 By hand: python -m tests.support.fuzz COUNT [--seed N] [--llvm] [--show]
+
+Each mutant must be refused with a located error, or print and read back the same, with and without
+`--keep-names`. The suite runs 1,000. `--llvm` also asks mlir-opt-22, and `--show` prints each
+mutant that is reported. A few disagreements are expected: padopt accepts older syntax, and refuses
+a recursive script only when it runs. The mutants change whenever the lit suite does.
 """
 
 import argparse

@@ -1,4 +1,12 @@
-"""Runs the examples of a Markdown page; docs/testing.md gives the rules."""
+"""Runs the examples of a Markdown page, in the copy of the repository that it is given.
+
+- A `console` block holds `$ command` lines, each followed by its exact stdout and stderr. A line of
+  `...` stands for any lines. `--update` keeps an output that matches, and writes any other in full.
+- A command may fail only if the block shows its output or its `$?`.
+- A page's `python` blocks run as one script, which must not raise.
+- `<!-- not run -->` on the line before a block skips it. Use it for install commands.
+- `<!-- file: NAME -->` before a block saves it as a file for the examples that follow.
+"""
 
 import os
 import re

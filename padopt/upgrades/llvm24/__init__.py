@@ -2,6 +2,13 @@
 
 A key names an op, and then others with the same prefix. One difference concerns no op: hexadecimal
 i1 elements take a byte each, where LLVM 22 packs eight into one.
+
+An op that rewrites must not mistake for its plain namesake has a longer `name`, such as
+`arith.addf<downward>` or `linalg.pack<memref>`. Its `mlir_name` is the one that is written.
+
+To add a version, start from a copy of the table, `{**llvm24.DIFFERENCES, ...}`, and list it in
+`REGISTRY.newer_versions` and in the choices of `--llvm`. Add a sample of each row to
+tests/unit/upgrades/test_llvm24.py, which compares them with iree-opt where that is installed.
 """
 
 from padopt.dialects.common.elementwise import FASTMATH, ROUNDING_MODE

@@ -1,4 +1,16 @@
-"""Seeded generators of valid programs, each with inputs on which it is defined."""
+"""Seeded generators of valid programs, each with inputs on which it is defined.
+
+A program has its `.text` (one function, @main), the `.types` of its arguments, those `.inputs`, and
+its number of `.loops`.
+
+| Generator | Program |
+|---|---|
+| `linalg_op` | one op: `matmul`, `batch`, `conv`, `pooling`, `quantized` or `generic` |
+| `network` | dense, convolution, softmax, attention, reshape, gather, loop and other layers |
+| `tiled_nest` | loops that pad tiles; run-time, empty, two-level and triangular ranges |
+| `layers.network`, `layers.padded_layers` | matmuls and elementwise ops, without or with pads |
+| `tensor_chain` | pads, slices, casts, reshapes, concats, packs, unpacks and dims |
+"""
 
 from tests.support.programs.chains import tensor_chain
 from tests.support.programs.nests import tiled_nest
