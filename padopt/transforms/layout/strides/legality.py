@@ -129,8 +129,6 @@ def _merged(op: CollapseShapeOp) -> list[Dims]:
 
 def _obstacle(op: Operation, view: Value, outer: Dims, bounds: Bounds) -> str | None:
     """The code of the reason why the op needs the view's present layout, if it does."""
-    if op.is_unknown:
-        return "unknown-op"
     if isinstance(op, CollapseShapeOp):
         return None if _can_collapse(op, outer) else "collapses-rows"
     if op.name in VIEWS:

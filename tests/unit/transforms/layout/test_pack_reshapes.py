@@ -99,16 +99,54 @@ def test_padding_that_may_hold_a_nan_is_still_reset():
     assert after.count("linalg.unpack") == 2
 
 
-REORDERED = """
-func.func @main(%x: tensor<4x4xf32>, %u: tensor<16xf32>, %d: tensor<2x2x4xf32>)
-    -> tensor<2x2x4xf32> {
-  %y = linalg.unpack %x inner_dims_pos = [0] inner_tiles = [4] into %u
-      : tensor<4x4xf32> -> tensor<16xf32>
-  %z = tensor.expand_shape %y [[0, 1]] output_shape [2, 8] : tensor<16xf32> into tensor<2x8xf32>
-  %r = linalg.pack %z outer_dims_perm = [1, 0] inner_dims_pos = [1] inner_tiles = [4] into %d
-      : tensor<2x8xf32> -> tensor<2x2x4xf32>
-  return %r : tensor<2x2x4xf32>
-}"""
+def repacked(packed, before, source, reshape, result, after, repacked):
+    """An unpack, a reshape and a pack. `before` and `after` are layouts; the rest are shapes."""
+    packed, source, result, repacked = map(type_of, (packed, source, result, repacked))
+    return f"""func.func @main(%x: {packed}, %u: {source}, %d: {repacked}, %v: f32) -> {repacked} {{
+      %y = linalg.unpack %x {before} into %u : {packed} -> {source}
+      %z = tensor.{reshape} : {source} into {result}
+      %r = linalg.pack %z padding_value(%v : f32) {after} into %d : {result} -> {repacked}
+      return %r : {repacked}
+    }}"""
+
+
+def tiled(*dims):
+    return f"inner_dims_pos = {list(dims)} inner_tiles = {[4] * len(dims)}"
+
+
+def split(sizes, after, packed):
+    expand = f"expand_shape %y [[0, 1]] output_shape {sizes}"
+    return repacked("4x4", tiled(0), "16", expand, "x".join(map(str, sizes)), after, packed)
+
+
+SPLIT = split([2, 8], tiled(1), "2x2x4")
+REORDERED = split([2, 8], f"outer_dims_perm = [1, 0] {tiled(1)}", "2x2x4")
+FROM_A_SCALAR = repacked(
+    "1x4", tiled(0), "1", "expand_shape %s [] output_shape [1]", "1", tiled(0), "1x4"
+).replace(
+    "%z = tensor.expand_shape %s [] output_shape [1] : tensor<1xf32>",
+    "%s = tensor.collapse_shape %y [] : tensor<1xf32> into tensor<f32>\n"
+    "%z = tensor.expand_shape %s [] output_shape [1] : tensor<f32>",
+)
+
+
+def test_a_merge_of_dynamic_dims_has_no_partial_tile_if_its_last_dim_has_none():
+    merge = "collapse_shape %y [[0, 1, 2]]"
+    text = repacked("?x?x2x4", tiled(2), "?x?x8", merge, "?", tiled(0), "?x4")
+    assert "pack " not in assert_equivalent(text, FLAG, inputs=["2x3x2x4 2x3x8 12x4 1"])
+
+
+def test_a_reshape_outside_the_chosen_lines_stays():
+    assert "pack " not in assert_equivalent(SPLIT, FLAG)
+    assert run_text(SPLIT, FLAG, "--lines=4:4").text == run_text(SPLIT).text
+
+
+@pytest.mark.parametrize("columns", [8, 6])
+def test_a_pack_that_would_meet_no_unpack_stays_and_nothing_is_said(columns):
+    text = program(f"2x{columns}x8", ["negf", (ROWS, f"{2 * columns}x8")])
+    outcome = run_text(text, f"{FLAG} op=linalg.matmul", "--remarks", "--keep-names")
+    assert "linalg.pack %t2 " in outcome.text
+    assert [each.code for each in diagnostics(outcome, "remark")] == ["packed"]
 
 
 @pytest.mark.parametrize(
@@ -121,6 +159,10 @@ func.func @main(%x: tensor<4x4xf32>, %u: tensor<16xf32>, %d: tensor<2x2x4xf32>)
         (program("2x4x8", [(COLUMNS, "2x32")]), "differ from those after it"),
         (program("2x4x8", [(COLUMNS, "2x32"), "negf"]), "differ from those after it"),
         (REORDERED, "reorders the dims"),
+        (split([16, 1], tiled(1), "16x1x4"), "not known to divide dim 1"),
+        (FROM_A_SCALAR, "has no dims"),
+        (SPLIT.replace("<16xf32>", '<16xf32, "sparse">'), "has an encoding"),
+        (program("16x8", [(ROWS, "2x8x8"), (ROWS, "16x8")] * 3), "4 more reshapes"),
     ],
 )
 def test_a_reshape_in_the_way_is_named(text, reason):

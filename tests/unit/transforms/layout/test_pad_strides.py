@@ -9,7 +9,7 @@ from padopt.passes import UsageError
 from tests.support import llvm
 from tests.support.equivalence import assert_equivalent, run_checked
 from tests.support.scripts import diagnostics, run_text
-from tests.unit.transforms.layout.strided_programs import FLAG, program, remarks, spelled
+from tests.unit.transforms.layout.strided_programs import FLAG, negate, program, remarks, spelled
 
 SHARED = "#gpu.address_space<workgroup>"
 
@@ -55,7 +55,13 @@ def test_a_row_is_rounded_up_and_then_skewed(op, before, options, after):
 
 @pytest.mark.parametrize(
     ("options", "own", "alignment"),
-    [("64", "", 64), ("64", "{alignment = 128}", 128), ("48", "", 16), ("64 skew=4", "", None)],
+    [
+        ("64", "", 64),
+        ("64", "{alignment = 128}", 128),
+        ("48", "", 16),
+        ("8192", "", 4096),
+        ("64 skew=4", "", None),
+    ],
 )
 def test_the_first_row_starts_on_a_multiple_if_the_others_can(options, own, alignment):
     text = buffers("4x10xf32").replace("() :", f"() {own} :")
@@ -101,6 +107,20 @@ def test_a_memory_space_selects_buffers(space, chosen):
     assert [n for n, type_ in enumerate(after) if type_.startswith("4x16")] == [chosen]
 
 
+@pytest.mark.parametrize(
+    ("view", "more", "after"),
+    [
+        ("[0, 0] [8, 16] [1, 1] : !m to <8x16; 33, 1; 0>", "", "8x33xf32"),
+        ("[0, 1] [8, 16] [1, 1] : !m to <8x16; 33, 1; 1>", "", "8x50xf32"),
+        ("[0, 0] [8, 16] [1, 2] : !m to <8x16; 33, 2; 0>", "", "8x50xf32"),
+        ("[0, 0] [8, 16] [1, 1] : !m to <8x16; 33, 1; 0>", negate("%m0", "!m"), "8x50xf32"),
+    ],
+)
+def test_rows_are_padded_already_if_only_their_starts_are_used(view, more, after):
+    uses = spelled(f"%v = memref.subview %m0{view}\n{more}\nreturn".replace("!m", "<8x33>"))
+    assert allocated(buffers("8x33xf32").replace("return", uses), "skew=68") == [after]
+
+
 def test_a_memory_space_without_buffers_is_a_warning():
     outcome = run_text(buffers("4x10xf32"), f"{FLAG} memory-space=3")
     assert [each.code for each in diagnostics(outcome, "warning")] == ["matches-no-op"]
@@ -112,6 +132,18 @@ def test_the_budget_counts_every_buffer_of_one_function(limit, padded):
     text = buffers(*types) + buffers(*types, name="g")
     after = allocated(text, f"64 memory-space=3 max-bytes={limit}")
     assert after.count("4x16xf32, 3") == 2 * padded
+
+
+def test_the_budget_cannot_size_a_buffer_with_a_layout():
+    text = buffers("4x10xf32", "4xf32, strided<[99]>")
+    assert remarks(text, f"{FLAG} max-bytes=300") == ["over-budget"]
+
+
+@pytest.mark.parametrize("space", ["", ", 3"])
+def test_the_budget_leaves_out_globals_in_the_default_space(space):
+    read = "%g = memref.get_global @g : memref<99xf32>\nreturn"
+    text = buffers(f"4x10xf32{space}").replace("return", read) + "memref.global @g : memref<99xf32>"
+    assert remarks(text, f"{FLAG} max-bytes=256") == ["padded-rows"]
 
 
 def test_the_budget_needs_a_bound_on_each_size():

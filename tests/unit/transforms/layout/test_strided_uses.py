@@ -12,6 +12,7 @@ LOWER = "%v = memref.subview %m[2, 1] [2, 4] [1, 1] : !m to <2x4; 10, 1; 21>\n"
 OTHER = "%b = memref.alloc() : !m\n linalg.fill ins(%one : f32) outs(%b : !m)\n"
 FOREIGN = "%b = bufferization.to_buffer %x : tensor<4x10xf32> to !m\n"
 COLUMN = "%v = memref.subview %m[0, 0] [4, 1] [1, 1] : !m to <4; 1; 0>\n"
+TENSOR = "%t = bufferization.to_tensor %m restrict : !m to tensor<4x10xf32>\n"
 FLATTEN = "%f = memref.collapse_shape %v [[0, 1]] : !m into <40>"
 
 
@@ -179,6 +180,21 @@ PADDED = {
         "strided<[16]>",
     ),
     "mask-ends-in-the-row": (program(masked("%n")), "memref<4x16xf32>"),
+    "masked-transfer": (
+        program(
+            "%mask = vector.create_mask %n : vector<4xi1>"
+            + transferred(", %mask {in_bounds = [true]}")
+        ),
+        "memref<4x16xf32>",
+    ),
+    "tensor-sees-a-later-write": (
+        program(
+            TENSOR + "memref.store %one, %m[%c0, %c0] : !m\n"
+            "%e = tensor.extract %t[%c0, %c0] : tensor<4x10xf32>\n"
+            "memref.store %e, %m[%c1, %c1] : !m"
+        ),
+        "memref<4x16xf32>",
+    ),
     "transfer-past-the-row": (program(transferred("")), "memref<4x16xf32>"),
 }
 
@@ -203,6 +219,19 @@ def test_an_alignment_that_still_holds_is_no_obstacle(start, alignment):
     assert f", {alignment} : memref<2x10xf32, strided<[16, 1]" in after
 
 
+@pytest.mark.parametrize("other", ["%m", "%b"])
+def test_a_cast_forgets_each_stride_that_may_change(other):
+    any_ = "<4x4; ?, ?; 0>"
+    body = f"""{OTHER}
+    %turned = memref.transpose {other} (i, j) -> (j, i) : !m to <4x4; 1, 4; 0>
+    %p = memref.cast %m : !m to {any_}
+    %q = memref.cast %turned : <4x4; 1, 4; 0> to {any_}
+    %either = arith.select %flag, %p, %q : {any_}
+    %v = memref.cast %either : {any_} to <4x4; 4, 1; 0>"""
+    after = assert_equivalent(program(body, "4x4"), ONLY_M, inputs=["4x4 true"])
+    assert "strided<[4, 1]" not in after
+
+
 def test_a_load_of_one_element_that_is_a_vector_spans_no_rows():
     assert remarks(of_vectors("%m[%n, %n] : memref<4x1x!v>")) == ["padded-rows"]
 
@@ -215,7 +244,6 @@ def test_llvm_agrees(name):
     llvm.assert_same_results(text, run_text(text, FLAG).text, *inputs, data=["mixed"])
 
 
-TENSOR = "%t = bufferization.to_tensor %m restrict : !m to tensor<4x10xf32>\n"
 DECLINED = {
     "collapses-rows": {
         "flattened": program(FLATTEN.replace("%v", "%m")),
@@ -284,6 +312,11 @@ DECLINED = {
         "perhaps": program("%j = arith.addi %n, %c5 : index" + moved("%c1, %j")),
         "scalable": program(moved("%c1, %c0", vector="vector<[4]xf32>")),
         "down-a-column": program(COLUMN + moved("%c0", "%v", "<4; 1; 0>"), "4x1"),
+        "one-scalable-lane": program(moved("%c1, %c0", vector="vector<[1]xf32>")),
+        "from-one-element": program(
+            "%v = memref.subview %m[0, 0] [1, 1] [1, 1] : !m to memref<f32, strided<[]>>"
+            + masked("%n").replace("%m[%c1, %c8]", "%v[]").replace("!m", "memref<f32, strided<[]>>")
+        ),
         "mask": program(masked("%c3")),
         "affine": program("%w = affine.vector_load %m[1, 7] : !m, vector<4xf32>"),
         "transfer-said-to-fit": program(transferred("{in_bounds = [true]}")),
