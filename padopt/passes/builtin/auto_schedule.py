@@ -9,7 +9,14 @@ from padopt.passes.builtin._target_options import TargetOptions
 
 @dataclass(frozen=True)
 class AutoSchedule(TargetOptions, Pass):
-    """Take a whole network to vector code: simplify, tile, fuse, pad, hoist, pack and vectorize."""
+    """Take a whole network to vector code.
+
+    It simplifies, tiles, fuses, pads, hoists, packs weights and vectorizes. Float sums may be fused
+    and reordered. See docs/running.md.
+
+    Group: Schedule
+    Example: padopt docs/examples/dense.mlir --auto-schedule=target=avx512
+    """
 
     parallel: bool = option(False, "Make the outer loops of each op one scf.forall.")
 

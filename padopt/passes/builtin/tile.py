@@ -20,7 +20,13 @@ from padopt.transforms.tiling.fusion.rules import is_view
 
 @dataclass(frozen=True)
 class Tile(TargetOptions, RoleOptions, Pass):
-    """Tile linalg ops into loops, with the elementwise ops around them if asked."""
+    """Tile linalg ops into loops, and fuse if asked.
+
+    Give a size for each loop, sizes by role (m, n, k and batch), or auto. See docs/passes/tile.md.
+
+    Group: Schedule
+    Example: padopt docs/examples/dense.mlir --tile='m=6 n=16 k=8 fuse=true'
+    """
 
     sizes: tuple[int | Literal["auto"], ...] = option(
         (),
