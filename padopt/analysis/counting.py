@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from padopt.affine import AffineMap
 from padopt.analysis.bounds import FactCache
+from padopt.analysis.shapes.arguments import ArgumentSizes, grouped
 from padopt.ir import Extent, Formula, Operation, Quantity, Value
 from padopt.ir.sizes import Atom
 
@@ -36,24 +37,17 @@ def product(factors: Sequence[Count]) -> Count:
         return number
     if len(texts) == 1 and number == 1:
         return texts[0]
-    return " * ".join([str(number)] * (number != 1) + [_grouped(text) for text in texts])
+    return " * ".join([str(number)] * (number != 1) + [grouped(text) for text in texts])
 
 
-def _condition(inside: Operation, branch: Operation) -> str:
+def _condition(inside: Operation, branch: Operation, sizes: ArgumentSizes | None) -> str:
     """The factor, such as `[%c]`, that stands for whether the region around `inside` runs."""
     region = next(n for n, each in enumerate(branch.regions) if inside.parent in each.blocks)
+    if branch.name == "scf.if" and sizes and (test := sizes.condition(branch.operands[0], branch)):
+        return f"[not ({test})]" if region else f"[{test}]"
     if branch.name == "scf.if" and branch.operands[0].name:
         return f"[{'not ' * region}{branch.operands[0]}]"
     return f"[region {region} of the {branch.name} on line {branch.location.line}]"
-
-
-def _grouped(text: str) -> str:
-    depth = 0
-    for character in text:
-        depth += (character in "([") - (character in ")]")
-        if character == " " and depth == 0:
-            return f"({text})"
-    return text
 
 
 class Sum:
@@ -81,7 +75,7 @@ class Sum:
             return self._terms.get((), 0)
         terms = sorted(self._terms.items(), key=lambda term: (term[1] < 0, not term[0]))
         signed = (
-            f"{'-' if n < 0 else '+'} {product([abs(n), *map(_grouped, f)])}" for f, n in terms
+            f"{'-' if n < 0 else '+'} {product([abs(n), *map(grouped, f)])}" for f, n in terms
         )
         return " ".join(signed).removeprefix("+ ")
 
@@ -89,7 +83,9 @@ class Sum:
 class Counter:
     """Counts the runs of one op in one call of its function. The IR must not change meanwhile."""
 
-    def __init__(self, op: Operation) -> None:
+    def __init__(self, op: Operation, sizes: ArgumentSizes | None = None) -> None:
+        """With `sizes`, formulas name the dims of the arguments wherever they can."""
+        self._op, self._sizes = op, sizes
         self._facts = FactCache()
         self._variables: dict[Atom, frozenset[Value]] = {}
         self._points_left = 0
@@ -103,7 +99,7 @@ class Counter:
             ranges = self._ranges_of(parent)
             self._ranges[:0] = ranges
             if parent.name in ("scf.if", "affine.if", "scf.index_switch"):
-                self._conditions.append(_condition(child, parent))
+                self._conditions.append(_condition(child, parent, sizes))
             elif not ranges:
                 self._opaque.append(f"runs({parent.name})")
 
@@ -132,13 +128,13 @@ class Counter:
             try:
                 parts.append(self._sum(ranges, group))
             except _UnknownError:
-                parts += [*map(self.number_or_formula, group)]
+                parts += self.factors(group)
                 parts += [self._trips(ranges)] if ranges else []
         return Sum.of(parts)
 
     def once(self, factors: Sequence[Formula]) -> Sum:
         """The product of the sizes in one run of the op."""
-        return Sum.of([*self._conditions, *map(self.number_or_formula, factors)])
+        return Sum.of([*self._conditions, *self.factors(factors)])
 
     def _trips(self, ranges: list[Range]) -> Count:
         try:
@@ -147,7 +143,7 @@ class Counter:
             *outer, last = ranges
             text = self.spell((last.upper - last.lower).ceildiv(last.step))
             names = ", ".join(self.spell(each.variable) for each in outer)
-            return f"sum over {names} of {_grouped(text)}" if outer else text
+            return f"sum over {names} of {grouped(text)}" if outer else text
 
     def ratio(self, part: Sequence[Formula], whole: Sequence[Formula]) -> float | None:
         """The ratio of two products of sizes, each summed over all runs; None if it is unknown."""
@@ -227,10 +223,20 @@ class Counter:
             raise _UnknownError from None
 
     def number_or_formula(self, quantity: Quantity) -> Count:
-        try:
-            return self._evaluate(Formula.of(quantity), {})
-        except _UnknownError:
-            return self.spell(quantity)
+        return product(self.factors([quantity]))
+
+    def factors(self, quantities: Sequence[Quantity]) -> list[Count]:
+        """Numbers and formulas whose product is that of the quantities."""
+        found: list[Count] = []
+        for quantity in quantities:
+            try:
+                found.append(self._evaluate(Formula.of(quantity), {}))
+            except _UnknownError:
+                found += self._in_arguments(quantity) or [self.spell(quantity)]
+        return found
+
+    def _in_arguments(self, quantity: Quantity) -> list[Count] | None:
+        return self._sizes.factors(quantity, self._op) if self._sizes else None
 
     def spell(self, quantity: Quantity, depth: int = 0) -> str:
         """The quantity as text, with the names that its values have in the source."""
@@ -238,7 +244,7 @@ class Counter:
 
         def name(position: int) -> str:
             text = self._spell_atom(formula.atoms[position], depth)
-            return text if formula.expr.kind == "symbol" else _grouped(text)
+            return text if formula.expr.kind == "symbol" else grouped(text)
 
         return formula.expr.format(name, name)
 
@@ -256,6 +262,8 @@ class Counter:
         return Formula(map_.simplified().results[0], tuple(atoms))
 
     def _spell_atom(self, atom: Atom, depth: int) -> str:
+        if factors := self._in_arguments(atom):
+            return str(product(factors))
         if isinstance(atom, Value) and atom.name:
             return repr(atom)
         relation, formulas = self._definition(atom)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from padopt.analysis.code_motion import constant_trips
 from padopt.analysis.counting import Count, Counter, Sum
 from padopt.analysis.loop_roles import roles_of
+from padopt.analysis.shapes.arguments import ModuleSizes
 from padopt.analysis.sizes import Sizes
 from padopt.analysis.tensor_ops import is_uniform, tensor_ops
 from padopt.diagnostics import Location
@@ -61,10 +62,13 @@ class Workload(NamedTuple):
     """The bytes of each `memref.alloc` and `memref.alloca`, once."""
 
 
-def measure(root: Operation) -> Workload:
+def measure(root: Operation, names: ModuleSizes) -> Workload:
     """The workload of all that is in `root`."""
     sizes, products = Sizes(), []
     copied, allocated, in_memrefs = Sum(), Sum(), Sum()
+
+    def counter_of(op: Operation) -> Counter:
+        return Counter(op, names.around(op))
 
     def shape(value: Value) -> list[Formula]:
         element = Formula.of(element_bytes(value.shaped_type.element) or 0)
@@ -72,7 +76,7 @@ def measure(root: Operation) -> Workload:
 
     for op in tensor_ops([root]):
         if isinstance(op, IndexedOp) and (roles := roles_of(op)):
-            counter, loops = Counter(op), list(map(sizes.of, op.iteration_domain()))
+            counter, loops = counter_of(op), list(map(sizes.of, op.iteration_domain()))
             by_role = {
                 r: counter.number_or_formula(loops[n]) for n, r in enumerate(roles.of_loop) if r
             }
@@ -83,11 +87,11 @@ def measure(root: Operation) -> Workload:
             totals = (counter.total([loops[n] for n in own]) for own in _products(op))
             products.append(Product(op.location, op.name, name, shown, sum(totals, Sum())))
         if moved := _copied(op):
-            copied += Counter(op).total(shape(moved))
+            copied += counter_of(op).total(shape(moved))
         for buffer in _buffers(op):
-            allocated += Counter(op).once(shape(buffer))
+            allocated += counter_of(op).once(shape(buffer))
         if op.name in ("memref.alloc", "memref.alloca"):
-            in_memrefs += Counter(op).once(shape(op.result))
+            in_memrefs += counter_of(op).once(shape(op.result))
     return Workload(products, copied, allocated, in_memrefs)
 
 

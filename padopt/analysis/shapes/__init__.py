@@ -9,6 +9,7 @@ ops on polynomials, and learns from whatever always runs, until nothing more is 
 | `symbols` | what each symbol stands for, its range, and what it has been solved as |
 | `evaluation` | runs integer ops and shape rules on polynomials |
 | `learning` | `Shapes`, which finds the facts, and says where they hold |
+| `arguments` | the dims of the arguments, and other sizes spelled in terms of those |
 
 `analysis.sizes` follows the same shape rules, but learns nothing, so its answers hold anywhere.
 """

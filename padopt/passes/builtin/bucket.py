@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
+from padopt.analysis.shapes.arguments import dynamic_dims
 from padopt.diagnostics import Diagnostic, Note
 from padopt.ir import Operation
 from padopt.passes import Context, Pass, UsageError, option
@@ -89,7 +90,7 @@ class Buckets(Pass):
     def run(self, root: Operation, context: Context) -> None:
         unmatched = list(self._flags)
         for function in [op for op in root.walk() if op.is_function and op.regions[0].blocks]:
-            dims = {place: dim for dim, place in bucket.dynamic_dims(function).items()}
+            dims = {place: dim for dim, place in dynamic_dims(function).items()}
             flags = [flag for flag in self._flags if dims and flag.place in (None, *dims)]
             if flags and any(map(context.selected, function.walk())):
                 unmatched = [flag for flag in unmatched if flag not in flags]

@@ -1,6 +1,11 @@
 import json
+import math
+import re
+
+import pytest
 
 from tests.support.hoisting import USE, nest, pad, tile
+from tests.support.programs import exports
 
 MATMUL = """
 func.func @f(%a: tensor<7x9xf32>, %b: tensor<9x13xf32>, %c: tensor<7x13xf32>) -> tensor<7x13xf32> {
@@ -82,3 +87,43 @@ def test_the_table_takes_no_word_and_shows_names_as_they_are(padopt, tmp_path):
 
 def test_an_unknown_form_is_refused(padopt):
     assert padopt("--report=xml").status == 2
+
+
+ENCODER = exports.encoder(0, ["reshapes"]).text
+BUCKETS = "--bucket=8,12 dim=0:1", "--bucket=1,4 dim=0:0"
+
+
+def test_a_dynamic_model_is_written_in_two_symbols(padopt, tmp_path):
+    path = tmp_path / f"{'a-long-name-' * 4}.mlir"
+    path.write_text(ENCODER)
+    table = padopt(str(path), "--align=16 max-work=100", "--report").err
+    assert max(map(len, table.splitlines())) <= 120
+    assert "m=S n=S k=6 " in table and "m=S_16 n=S_16 k=16 " in table and "dim(" not in table
+    assert "Multiply-adds: 816 * B * S + 24 * B * S * S before" in table
+    assert re.search(r"\nB is dim 0 of (%\w+)\.\nS is dim 1 of \1\.\nS_16 is S rounded up", table)
+
+
+def test_each_bucket_is_one_case(padopt):
+    table = padopt(*BUCKETS, "--report", text=ENCODER).err
+    assert f"{816 * 8 + 24 * 64} * [case 1] + " in table
+    assert "[case 2] is [S <= 8 and B <= 4] * [not (S <= 8 and B <= 1)].\n" in table
+    assert "[case 5] is" in table and "[case 6]" not in table
+
+
+@pytest.mark.parametrize(
+    ("batch", "length", "run"), [(1, 3, (1, 8)), (2, 8, (4, 8)), (1, 9, (1, 12)), (5, 2, (5, 2))]
+)
+def test_the_formula_in_json_gives_the_work_of_the_bucket_that_runs(padopt, batch, length, run):
+    totals = json.loads(padopt(*BUCKETS, "--report=json", text=ENCODER).err)["totals"]
+    formula = re.sub(
+        r"dim\(%\w+, (\d)\)",
+        lambda m: str((batch, length)[int(m[1])]),
+        totals["multiply_adds_after"],
+    )
+    work = eval(formula.replace("[", "(").replace("]", ")"))
+    assert work == math.prod(run) * (816 + 24 * run[1])
+
+
+def test_a_cache_that_grows_by_one_is_a_sum(padopt):
+    table = padopt("--report", text=exports.decode_step(0, []).text).err
+    assert "n=S + 1 " in table and "S is dim 2 of" in table

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from padopt.analysis.counting import Count, Counter, product
+from padopt.analysis.shapes.arguments import ArgumentSizes
 from padopt.diagnostics import Location
 from padopt.dialects.tensor import PadOp
 from padopt.ir import Formula, TensorType
@@ -37,9 +38,11 @@ class PadCost(NamedTuple):
         return self._replace(runs_after=Counter(pad).runs() if pad else 0)
 
 
-def cost_of(pad: PadOp, decision: Plan | Declined | None = None) -> PadCost:
+def cost_of(
+    pad: PadOp, decision: Plan | Declined | None = None, sizes: ArgumentSizes | None = None
+) -> PadCost:
     """The pad's row of the report before hoisting. `once_hoisted` completes it afterwards."""
-    counter = Counter(pad)
+    counter = Counter(pad, sizes)
     runs = counter.runs()
     types = str(pad.source.type), str(pad.result.type)
     name = repr(pad.result) if pad.result.name else None
@@ -67,7 +70,7 @@ def _padding_share(pad: PadOp, counter: Counter) -> float | str:
     real, whole = ([Formula.extent(v, n) for n in padded_dims] for v in (pad.source, pad.result))
     if (ratio := counter.ratio(real, whole)) is not None:
         return round(1 - ratio, 6)
-    above, below = (product([*map(counter.number_or_formula, sizes)]) for sizes in (real, whole))
+    above, below = (product(counter.factors(sizes)) for sizes in (real, whole))
     return f"1 - {above} / {below if isinstance(below, int) else f'({below})'}"
 
 

@@ -116,7 +116,8 @@ def _branch_around_body(op: LinalgOp, limits: Limits, rewriter: Rewriter) -> Non
     # linalg.index must stay directly inside its op.
     work = [inner for inner in body.ops[:-1] if not isinstance(inner, IndexOp)]
     builder = rewriter.before(body.terminator, op)
-    yielded, skipped = body.terminator.operands, list(body.arguments[len(op.inputs) :])
+    yielded = body.terminator.operands
+    skipped: list[Value] = list(body.arguments[len(op.inputs) :])
     for n, (output, map_) in enumerate(zip(op.outputs, op.maps[len(op.inputs) :], strict=True)):
         # IREE warns of a body that reads an empty tensor, even for an element that is padding.
         is_unread = isinstance(output.op, EmptyOp) and set(limits) <= set(map_.dim_positions())

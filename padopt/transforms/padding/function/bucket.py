@@ -12,7 +12,7 @@ padopt must know them all. Those that only prepare constants stay outside, and s
 their weights.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from padopt.analysis import iree
 from padopt.analysis.bounds import Bounds
 from padopt.analysis.code_motion import is_speculatable
 from padopt.analysis.shapes import Shapes
+from padopt.analysis.shapes.arguments import dynamic_dims
 from padopt.analysis.sizes import Sizes
 from padopt.analysis.tensor_ops import dynamic_extents, is_constant, is_uniform, tensor_ops
 from padopt.analysis.used_values import used_values
@@ -36,9 +37,6 @@ from padopt.transforms.padding.function.dispatch import Choice
 from padopt.transforms.padding.function.static_sizes import StaticSizes
 
 _TAKE_ANY_INDEX = tuple(f"affine.{name}" for name in ("apply", "min", "max", "yield"))
-
-Dims = Mapping[Extent, tuple[int, int]]
-"""Dynamic dims of a function's arguments, each with its argument and dim as numbers."""
 
 
 class Bucketing(NamedTuple):
@@ -57,22 +55,6 @@ class Body(NamedTuple):
     sizes: tuple[int, ...]
     ops: list[Operation]
     outcome: engine.Outcome
-
-
-def dynamic_dims(function: Operation) -> Dims:
-    return {
-        extent: (argument.index, extent.dim)
-        for argument in function.regions[0].block.arguments
-        for extent in dynamic_extents(_tensors_passed_as(argument))
-    }
-
-
-def _tensors_passed_as(argument: Value) -> list[Value]:
-    """The argument, or what is imported from it: IREE's entry points take buffer views."""
-    if isinstance(argument.type, TensorType):
-        return [argument]
-    imports = [op for op in argument.users if iree.imported_from(op) is argument]
-    return [result for op in imports if op.parent is argument.block for result in op.results]
 
 
 def plan(function: Operation, chosen: Sequence[Extent]) -> Bucketing | Declined:
