@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from padopt.analysis.bounds import Bounds
-from padopt.analysis.code_motion import dims_of
+from padopt.analysis.code_motion import constant_trips, dims_of
 from padopt.dialects.affine import MapOp
 from padopt.dialects.scf import ForallOp, ForOp
 from padopt.ir import Formula, LoopLike, Value, integer_of
@@ -62,7 +62,8 @@ def _split_last(loop: LoopLike, position: int, rewriter: Rewriter) -> LoopLike |
         # This loop counts tiles, and only the last can be partial.
         last = rewriter.before(loop).maximum(Formula.of(upper) - 1, 0)
         rest = peeling.split(loop, position, last, rewriter)
-    if rest is not None:
+    # In a loop that may not run, only the induction variable shows that the tile is not empty.
+    if rest is not None and not (isinstance(rest, ForOp) and constant_trips(rest) is None):
         _pin(rest, position, rewriter)
     if rest is None or isinstance(loop, ForallOp):
         peeling.simplify_sizes(loop, rewriter)

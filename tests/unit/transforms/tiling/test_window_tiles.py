@@ -125,6 +125,17 @@ def test_a_layer_becomes_vectors_that_compute_the_same(name, options):
     llvm.assert_same_results(layer.text(), after, layer.inputs(), data=["mixed"])
 
 
+@llvm.needs_llvm
+def test_the_last_pixels_of_a_dynamic_row_need_no_branches():
+    layer = Layer("conv_2d_nhwc_hwcf", "h1 H1 c1 f4", dynamic="w")
+    after = run_text(layer.text(), "--fuse-pad=copy=true", TILE, "--cse", "--vectorize").text
+    assert "vector.fma" in after
+    assert "scf.if" not in after
+    # The rows have only a partial tile, only a whole one, and both.
+    inputs = (layer._replace(sizes=f"{layer.sizes} w{width}").inputs() for width in (1, 7, 9))
+    llvm.assert_same_results(layer.text(), after, *inputs, data=["mixed"])
+
+
 def tiled(text, layer, *flags):
     return assert_equivalent(text, *flags, TILE, inputs=[layer.inputs()])
 
