@@ -2,14 +2,16 @@
 
     %c = tensor.concat dim(0) %a, %b : (tensor<3xf32>, tensor<5xf32>)
     =>
-    %e = tensor.empty() : tensor<8xf32>
+    %e = bufferization.alloc_tensor() : tensor<8xf32>
     %0 = %e with [0, 3) replaced by linalg.copy ins(%a) outs(%e[0, 3))
     %c = %0 with [3, 8) replaced by linalg.copy ins(%b) outs(%0[3, 8))
 
-The elements must be numbers, and no tensor may have an encoding.
+The elements must be numbers, and no tensor may have an encoding. With a `tensor.empty`, CSE would
+merge the slices of two concats, and bufferization would then copy them.
 """
 
-from padopt.dialects.tensor import ConcatOp, EmptyOp
+from padopt.dialects.bufferization import AllocTensorOp
+from padopt.dialects.tensor import ConcatOp
 from padopt.ir import FloatType, Formula, IntegerType, Size, Slice
 from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.utils import slicing
@@ -26,7 +28,7 @@ def decompose(op: ConcatOp, rewriter: Rewriter) -> None:
     sizes = builder.sizes(op.operands[0])
     lengths = (Formula.extent(part, op.dim) for part in op.operands)
     sizes[op.dim] = builder.compute(sum(lengths, Formula.of(0)))
-    whole = builder.insert(EmptyOp.build(sizes, type_.element)).result
+    whole = builder.insert(AllocTensorOp.build(sizes, type_.element)).result
     offsets: list[Size] = [0] * type_.rank
     for part in op.operands:
         sizes[op.dim] = builder.dim(part, op.dim)
