@@ -144,12 +144,16 @@ class _Layouts:
 
     def _transposed(self, tensor: Value, order: Permutation) -> Value:
         """A transpose of the tensor, which is available wherever the tensor is."""
+        given = Moved(tensor, order)
         if tensor in self._moved:
             tensor, first = self._moved[tensor]
             order = tuple(apply(order, invert(first)))
         while isinstance(op := tensor.op, TransposeOp) and _is_plain_transpose(op):
             tensor, order = op.input, tuple(apply(order, op.permutation))
         if _is_identity(order):
+            if tensor is not given.tensor and not _is_identity(given.order):
+                # The program transposed it itself. Its later readers can skip that too.
+                self._moved.setdefault(given.tensor, Moved(tensor, given.order))
             return tensor
         if (tensor, order) not in self._made:
             self._made[tensor, order] = self._produce(tensor, order)

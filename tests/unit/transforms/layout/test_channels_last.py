@@ -234,6 +234,19 @@ def test_a_scale_for_each_channel_gets_its_channels_last_if_that_is_free(given, 
     assert after.count("linalg.transpose") == 3
 
 
+def test_a_residual_skips_the_transpose_that_a_convolution_undid():
+    last = "tensor<2x3x5x4xf32>"
+    text = f"""
+    func.func @main(%x: {last}, %w: tensor<4x4x1x1xf32>, %s: {Y}) -> ({Y}, {Y}) {{
+      %e = tensor.empty() : {Y}
+      %t = linalg.transpose ins(%x : {last}) outs(%e : {Y}) permutation = [0, 3, 1, 2]
+      %y = linalg.conv_2d_nchw_fchw ins(%t, %w : {Y}, tensor<4x4x1x1xf32>) outs(%s : {Y}) -> {Y}
+      %r = linalg.negf ins(%t : {Y}) outs(%e : {Y}) -> {Y}
+      return %y, %r : {Y}, {Y}
+    }}"""
+    assert "linalg.negf ins(%arg0 :" in assert_equivalent(text, FLAG)
+
+
 def test_a_global_pool_is_reshaped_and_not_transposed():
     one = "tensor<2x4x1x1xf32>"
     ops = f"""%s = tensor.splat %zero : {one}
