@@ -136,9 +136,32 @@ def test_a_merge_of_dynamic_dims_has_no_partial_tile_if_its_last_dim_has_none():
     assert "pack " not in assert_equivalent(text, FLAG, inputs=["2x3x2x4 2x3x8 12x4 1"])
 
 
+def test_a_merged_dim_needs_no_padding_even_if_another_operand_may():
+    text = """
+    !a = tensor<4x?xf32>
+    !b = tensor<?x4xf32>
+    !c = tensor<4x4xf32>
+    func.func @main(%x: tensor<1x?x2x4x4xf32>, %u: tensor<?x8x4xf32>, %a: !a, %c: !c) -> !c {
+      %y = linalg.unpack %x outer_dims_perm = [2, 0, 1] inner_dims_pos = [2, 1] inner_tiles = [4, 4]
+          into %u : tensor<1x?x2x4x4xf32> -> tensor<?x8x4xf32>
+      %b = tensor.collapse_shape %y [[0, 1], [2]] : tensor<?x8x4xf32> into !b
+      %r = linalg.matmul ins(%a, %b : !a, !b) outs(%c : !c) -> !c
+      return %r : !c
+    }"""
+    after = assert_equivalent(text, FLAG, inputs=["1x2x2x4x4 2x8x4 4x16 4x4"])
+    assert after.count("linalg.unpack") == 1
+
+
 def test_a_reshape_outside_the_chosen_lines_stays():
-    assert "pack " not in assert_equivalent(SPLIT, FLAG)
-    assert run_text(SPLIT, FLAG, "--lines=4:4").text == run_text(SPLIT).text
+    text = SPLIT.replace(
+        "%z = tensor.expand_shape %y",
+        "%e = tensor.expand_shape %y [[0, 1]] output_shape [4, 4]"
+        " : tensor<16xf32> into tensor<4x4xf32>\n"
+        "%f = tensor.collapse_shape %e [[0, 1]] : tensor<4x4xf32> into tensor<16xf32>\n"
+        "%z = tensor.expand_shape %f",
+    )
+    assert "pack " not in assert_equivalent(text, FLAG)
+    assert run_text(text, FLAG, "--lines=4:6").text == run_text(text).text
 
 
 @pytest.mark.parametrize("columns", [8, 6])
