@@ -89,16 +89,19 @@ def _print_help(context: click.Context, flag: click.Parameter, given: bool) -> N
     """Answer `--help` or `--help-all`. `context.obj` has the names of the passes on the line."""
     if not given or context.resilient_parsing:
         return
-    from padopt.cli.pass_help import write_pass
+    from padopt.cli.pass_help import all_passes, help_on, write_pass
 
     # Each pass's summary is written to fit a line of 80 columns.
     formatter = click.HelpFormatter(width=max(80, context.make_formatter().width))
-    if flag.name == "help" and context.obj:
+    if flag.name == "help_all":
+        _write_overview(context, formatter, everything=True)
+        for found in all_passes():
+            write_pass(formatter, found)
+    elif context.obj:
         for name in dict.fromkeys(context.obj):
-            formatter.write_paragraph()
-            write_pass(formatter, name)
+            write_pass(formatter, help_on(name))
     else:
-        _write_overview(context, formatter, everything=flag.name == "help_all")
+        _write_overview(context, formatter, everything=False)
     click.echo(formatter.getvalue(), nl=False)
     context.exit()
 
@@ -110,7 +113,7 @@ def _write_overview(
 
     COMMAND.format_usage(context, formatter)
     COMMAND.format_help_text(context, formatter)
-    write_groups(formatter, with_options=everything)
+    write_groups(formatter)
     flags = [flag for flag in COMMAND.params if everything or flag.name in _EVERYDAY]
     with formatter.section("Options" if everything else "Everyday options"):
         formatter.write_dl([row for flag in flags if (row := flag.get_help_record(context))])
@@ -249,7 +252,7 @@ _FLAGS = [
         _switch(flags, text, callback=_print_help, expose_value=False, is_eager=True)
         for flags, text in (
             ("-h --help", "Show this; with a pass, its options and an example."),
-            ("--help-all", "Show every option of padopt and of each pass."),
+            ("--help-all", "Show every option, and the help of each pass."),
         )
     ],
 ]

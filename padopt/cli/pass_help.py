@@ -54,29 +54,26 @@ def help_on(name: str) -> PassHelp:
 
 def pass_list() -> str:
     """A line for each pass, as `--list-passes` prints it."""
-    passes = _all_passes()
+    passes = all_passes()
     width = max(len(found.name) for found in passes)
     return "".join(f"{found.name:{width}}  {found.summary}\n" for found in passes)
 
 
-def write_groups(formatter: HelpFormatter, *, with_options: bool) -> None:
+def write_groups(formatter: HelpFormatter) -> None:
     """Write a section for each group, with a line for each of its passes."""
     groups: dict[str, list[tuple[str, str]]] = {group: [] for group in GROUPS}
-    for found in _all_passes():
-        rows = groups.setdefault(found.group, [])
-        rows.append((f"--{found.name}", found.summary))
-        if with_options:
-            rows += ((f"    {term}", text) for term, text in map(_option_row, found.options))
+    for found in all_passes():
+        groups.setdefault(found.group, []).append((f"--{found.name}", found.summary))
     for group, rows in groups.items():
         with formatter.section(group):
             formatter.write_dl(rows)
 
 
-def write_pass(formatter: HelpFormatter, name: str) -> None:
-    """Write the help of one pass. Raises UsageError if it cannot be loaded."""
-    found = help_on(name)
+def write_pass(formatter: HelpFormatter, found: PassHelp) -> None:
+    """Write all that one pass says of itself."""
+    formatter.write_paragraph()
     value = "[='OPTION ...']" if found.options else ""
-    formatter.write(f"Usage: padopt [FILE ...] --{name}{value}\n")
+    formatter.write(f"Usage: padopt [FILE ...] --{found.name}{value}\n")
     for paragraph in (found.summary, *found.paragraphs):
         # click would break a flag or a path at a hyphen.
         lines = textwrap.wrap(paragraph, formatter.width - 2, break_on_hyphens=False)
@@ -89,7 +86,8 @@ def write_pass(formatter: HelpFormatter, name: str) -> None:
         formatter.write(f"\nExample:\n  {found.example}\n")
 
 
-def _all_passes() -> list[PassHelp]:
+def all_passes() -> list[PassHelp]:
+    """The help of each pass. One that cannot be loaded has the reason as its summary."""
     passes = []
     for name in pass_names():
         try:

@@ -72,7 +72,8 @@ class Option(NamedTuple):
     @property
     def placeholder(self) -> str:
         """How help shows the values that it takes."""
-        item = "|".join(_PLACEHOLDERS[k] if isinstance(k, type) else str(k) for k in self.kinds)
+        words = (_PLACEHOLDERS[k] if isinstance(k, type) else str(k) for k in self.kinds)
+        item = "|".join(word or "''" for word in words)
         return f"{item},..." if self.is_list else item
 
     def read(self, text: str) -> object:

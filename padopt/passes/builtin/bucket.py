@@ -24,7 +24,14 @@ MAX_BUCKETS = 32
 
 @dataclass(frozen=True)
 class Bucket(Pass):
-    """Make a dynamic dim static: build a body for each size, and pick one at run time."""
+    """Make a dynamic dim static, with a body for each size.
+
+    The smallest body that fits is picked at run time. Arguments are padded to it, results are
+    unpadded, and the signature stays. See docs/passes/bucket.md.
+
+    Group: Pad
+    Example: padopt docs/examples/model.mlir --bucket='4,8 otherwise=assert'
+    """
 
     sizes: tuple[int, ...] = option(
         (), "The static sizes, rising.", main=True, minimum=1, maximum=2**62
