@@ -221,7 +221,29 @@ def test_the_gate_names_the_loops():
             ),
             "its region does more than arithmetic",
         ),
-        (attention(body=CAPPED).replace("0.5", "3.0e38"), "its scale may be infinite"),
+        (
+            attention(
+                body=f"""%b = bufferization.to_buffer %q : tensor<2x5x3xf32> to memref<2x5x3xf32>
+                {CAPPED}"""
+            ),
+            "its region does more than arithmetic",
+        ),
+        (
+            attention(
+                body=f"%ok = arith.cmpf one, %score, %scale : f32\nscf.if %ok {{}}\n{CAPPED}"
+            ),
+            "its region does more than arithmetic",
+        ),
+        (attention().replace("^bb0(%score: f32", "^bb0(%score: f32, %more: f32"), "does more than"),
+        # These scales overflow f16 in base 2: in the type of the query, and in their own.
+        (
+            attention(body=CAPPED).replace("0.5", "6.0e4").replace("x3xf32", "x3xf16"),
+            "its scale may be infinite",
+        ),
+        (
+            attention(body=CAPPED).replace("0.5 : f32", "6.0e4 : f16").replace(" f32, ", " f16, "),
+            "its scale may be infinite",
+        ),
         (
             attention(
                 body=CAPPED, before="%scale2 = tensor.extract %q[%c1, %c1, %c1] : tensor<2x5x3xf32>"
