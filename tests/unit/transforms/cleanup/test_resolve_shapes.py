@@ -2,6 +2,7 @@
 
 from itertools import product
 
+import numpy as np
 import pytest
 
 from tests.support import llvm
@@ -243,3 +244,50 @@ def test_a_true_bit_is_minus_one_when_its_sign_is_extended():
     bit = f.op(f"arith.index_cast {f.test('sge', size, 0)} : i1 to index", "index")
     less = f.op(f"arith.addi {f.index(size)}, {bit} : index", "index")
     assert "tensor.empty" in resolved(f.text(f.fill("?", less), f.sized(size)), [(3,)])
+
+
+def test_a_bound_on_data_is_still_asserted():
+    f = Export("?", "1xi64")
+    stated = f.index(f.op(f"tensor.extract %a1[{f.constant(0, 'index')}] : $(%a1)", "i64"))
+    f.require("sgt", f.op(f"arith.index_cast {stated} : index to i64", "i64"), 0)
+    rows = f.op(f"math.cos {f.fill('?', stated)} : $T", "?")
+    text = f.text(f.sized(f.size("%a0", 0)), f.sized(f.size(rows, 0)))
+    assert "cf.assert" in resolved(text, *([(3,), np.array([n])] for n in (0, 2)))
+
+
+def test_an_index_argument_may_be_negative():
+    f = Export("?", "index")
+    f.require("sge", f.op("arith.index_cast %a1 : index to i64", "i64"), 0)
+    assert "cf.assert" in resolved(f.text(f.sized(f.size("%a0", 0))), [(3,), -1], [(3,), 0])
+
+
+def test_neither_side_of_an_asserted_or_is_a_fact():
+    f = Export("?", "?")
+    a, b = f.size("%a0", 0), f.size("%a1", 0)
+    either = f.op(f"arith.ori {f.test('eq', a, b)}, {f.test('eq', b, 1)} : i1", "i1")
+    f.line(f'cf.assert {either}, "cannot be broadcast"')
+    inputs = lengths(3, 3), lengths(3, 1), lengths(3, 2)
+    assert "arith.ori" in resolved(f.text(f.sized(a), f.sized(b)), *inputs)
+
+
+def test_a_size_is_not_solved_in_terms_of_its_own_half():
+    f = Export("?x3")
+    rows = f.size("%a0", 0)
+    half = f.binary("divsi", rows, 2)
+    f.require("eq", rows, f.binary("muli", half, 2))
+    text = f.text(f.reshape("%a0", [half, 6], "?x6"), f.sized(rows))
+    assert "cf.assert" in resolved(text, [(4, 3)], [(5, 3)])
+
+
+def test_what_runs_before_an_op_that_may_not_return_is_left_alone():
+    f = Export("?", "?")
+    same = f.op(f"arith.cmpi eq, {f.dim('%a0', 0)}, {f.dim('%a1', 0)} : index", "i1")
+    f.line(f'cf.assert {same}, "early"\n"my.exit"() : () -> ()\ncf.assert {same}, "late"')
+    after = run_text(f.text(f.sized(f.size("%a1", 0))), "--resolve-dims").text
+    assert after.index('"early"') < after.index("my.exit") and "i64" not in after
+
+
+def test_a_reshape_with_an_encoding_stays():
+    f = Export('tensor<?x6xf32, "rows">')
+    text = f.text(f.reshape("%a0", [f.size("%a0", 0), 2, 3], 'tensor<?x2x3xf32, "rows">'))
+    assert "tensor.reshape" in run_text(text, *FLAGS).text

@@ -237,3 +237,21 @@ def test_aligning_twice_changes_nothing():
     f, merged, scores = projected()
     once = aligned(f.text(merged, scores))
     assert run_text(once, "--align=4", "--canonicalize").text == once
+
+
+def test_scales_are_not_read_by_the_padded_position_in_a_merged_dim():
+    f, merged, scores = projected("3", "6x4")
+    maps, body = "i, k: i, k; k floordiv 2; i, k", "%y = arith.mulf %x0, %x1 : f32"
+    scaled = f.generic(maps, [merged, "%a2"], f.empty("4x6"), body)
+    aligned(f.text(f.matmul(scaled, "%a3", "4x4"), scores), expected="tensor<4x8xf32>")
+
+
+def test_a_size_that_only_a_branch_ties_to_a_merged_dim_is_not_split():
+    f, merged, scores = projected("4x?", "i1")
+    f.types["%sum"] = "tensor<4x6xf32>"
+    early = f.op("math.cos %a2 : $T", "4x?")
+    f.line("%sum = scf.if %a3 -> $(%sum) {")
+    f.line(f"scf.yield {f.named('add', [merged, early], merged)} : $(%sum)")
+    f.line(f"}} else {{\nscf.yield {merged} : $(%sum)\n}}")
+    inputs = "4x4 4x6 4x6 true", "4x4 4x6 4x5 false"
+    aligned(f.text("%sum", scores, early), *inputs, expected="tensor<2x4x4xf32>, tensor<2x4x4xf32>")
