@@ -386,7 +386,8 @@ def test_a_bucket_leaves_a_function_whose_affine_symbols_it_would_spoil():
         "i32",
     )
     f.line(f"affine.for %i = 0 to {f.op(f'arith.index_cast {size} : i32 to index', 'index')} {{}}")
-    assert "would no longer be an affine symbol" in stops(f.text(f.total(negated)), "--bucket=4")
+    outcome = run_text(f.text(f.total(negated)), "--bucket=4", "--remarks")
+    assert [message.code for message in outcome.messages] == ["affine-symbol"]
 
 
 def test_a_gather_in_an_empty_bucket_reads_nothing():

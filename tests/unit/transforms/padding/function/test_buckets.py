@@ -71,7 +71,7 @@ def test_a_dim_that_follows_from_another_is_declined():
     f = Function("?", "?")
     text = f.text(f.named("add", ["%a0", "%a1"], "%a0"))
     outcome = run_text(text, "--bucket=4 dim=0:0", "--bucket=4 dim=1:0", "--remarks")
-    assert "follows from the other dims" in said(outcome)
+    assert [message.code for message in outcome.messages] == ["dependent-dim"]
 
 
 def test_a_malformed_request_still_stops():
