@@ -1,4 +1,4 @@
-"""The run time of a rewritten matmul. Every schedule goes through the same LLVM pipeline."""
+"""The run time of a rewritten matmul. Every schedule goes through the same lowering."""
 
 import shutil
 from pathlib import Path
@@ -15,26 +15,7 @@ UPSTREAM = "upstream"
 PRODUCT = "%result = linalg.matmul ins(%A, %B : !A, !B) outs(%C : !C) -> !C"
 
 _SCHEDULES = f"--transform-preload-library=transform-library-paths={HERE / 'schedules.mlir'}"
-_LIBRARY = KERNEL.with_name("vectorize.mlir")
-_VECTORIZE = f"--transform-preload-library=transform-library-paths={_LIBRARY}"
-_CLEAN = ["--canonicalize", "--cse"]
-_KEEP_SUMS_IN_REGISTERS = ["--loop-invariant-code-motion", "--loop-invariant-subset-hoisting"]
-_TO_VECTORS = [
-    *_CLEAN,
-    "--transform-interpreter=entry-point=to_vectors",
-    *[*_CLEAN, *_KEEP_SUMS_IN_REGISTERS] * 2,
-]
-_TO_BUFFERS = [
-    "--eliminate-empty-tensors",
-    "--one-shot-bufferize=allow-return-allocs-from-loops bufferize-function-boundaries"
-    " function-boundary-type-conversion=identity-layout-map",
-    *_CLEAN * 2,
-    "--buffer-loop-hoisting",
-    "--drop-equivalent-buffer-results",
-    "--promote-buffers-to-stack=max-alloc-size-in-bytes=4096",
-    "--buffer-deallocation-pipeline",
-    "--convert-bufferization-to-memref",
-]
+_LOWER = KERNEL.with_name("lower.sh")
 _TO_THREADS = [
     "--scf-forall-to-parallel",
     "--async-parallel-for=num-workers=2 min-task-size=1",
@@ -42,18 +23,6 @@ _TO_THREADS = [
     "--async-runtime-ref-counting",
     "--async-runtime-ref-counting-opt",
     "--convert-async-to-llvm",
-]
-_TO_LOOPS = ["--transform-interpreter=entry-point=to_rows", "--convert-linalg-to-loops"]
-_TO_LLVM = [
-    "--fold-memref-alias-ops",
-    "--expand-strided-metadata",
-    "--lower-affine",
-    "--loop-invariant-code-motion",
-    "--convert-scf-to-cf",
-    "--convert-vector-to-llvm",
-    "--arith-expand",
-    "--convert-to-llvm",
-    "--reconcile-unrealized-casts",
 ]
 
 
@@ -99,9 +68,9 @@ def rewritten(problem: Problem, schedule: str) -> str:
 
 def compiled(text: str) -> str:
     threads = _TO_THREADS if "scf.forall" in text else []
-    for stage in (_TO_VECTORS, _TO_BUFFERS, [*_TO_LOOPS, *threads, *_TO_LLVM]):
-        text = output(MLIR_OPT, _VECTORIZE, *stage, *_CLEAN, stdin=text)
-    return text
+    clean_up = "--canonicalize", "--cse"
+    vectors = output("padopt", *clean_up, "--vectorize", *clean_up, stdin=text)
+    return output("sh", _LOWER, *threads, stdin=vectors)
 
 
 def run(program: str, checksum: int) -> list[float]:
