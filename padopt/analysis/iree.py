@@ -14,12 +14,14 @@ from typing import NamedTuple
 
 from padopt.diagnostics import InputError, Source
 from padopt.ir import (
+    DYNAMIC,
     Attribute,
     DialectAttr,
     DictionaryAttr,
     Operation,
     StringAttr,
     SymbolRefAttr,
+    TensorType,
     Type,
     TypeAttr,
     UnknownOp,
@@ -34,6 +36,8 @@ GLOBAL, LOAD, STORE = "util.global", "util.global.load", "util.global.store"
 INITIALIZER = "util.initializer"
 IMPORT, EXPORT, BARRIER = "hal.tensor.import", "hal.tensor.export", "hal.tensor.barrier"
 DIM = "hal.buffer_view.dim"
+TIE = "flow.tensor.tie_shape"
+"""Gives its first operand, whose dynamic sizes are the others. It follows an import."""
 
 _SYMBOL = re.compile(rf"@({STRING}|[\w$.-]+)")
 
@@ -50,7 +54,7 @@ _tables: dict[Operation, dict[str, Global]] = memo_table({})
 
 def is_boundary(op: Operation) -> bool:
     """Whether the op passes a tensor, or a size of one, between an entry point and its caller."""
-    return op.name in (IMPORT, EXPORT, BARRIER, DIM)
+    return op.name in (IMPORT, EXPORT, BARRIER, DIM, TIE)
 
 
 def imported_from(op: Operation) -> Value | None:
@@ -59,6 +63,27 @@ def imported_from(op: Operation) -> Value | None:
         return None
     waits = re.search(r"\bwait\s*\(\s*$", spelling(op).partition("%")[0])
     return op.operands[1] if waits and len(op.operands) > 1 else op.operands[0]
+
+
+def argument_behind(tensor: Value) -> Value | None:
+    """The function's argument that a tensor is, or that it is imported from and tied to."""
+    while op := tensor.op:
+        if (source := op.operands[0] if tied_sizes(op) else imported_from(op)) is None:
+            return None
+        tensor = source
+    function = tensor.block.parent_op
+    is_entry = function and function.is_function and function.regions[0].blocks[0] is tensor.block
+    return tensor if is_entry else None
+
+
+def tied_sizes(op: Operation) -> dict[int, Value]:
+    """The size that a `flow.tensor.tie_shape` states for each dynamic dim; none for another op."""
+    type_ = op.result.type if op.name == TIE and len(op.results) == 1 else None
+    shape = type_.shape if isinstance(type_, TensorType) else ()
+    dims = [dim for dim, size in enumerate(shape) if size == DYNAMIC]
+    return (
+        dict(zip(dims, op.operands[1:], strict=True)) if len(op.operands) == len(dims) + 1 else {}
+    )
 
 
 def is_constant_load(op: Operation) -> bool:

@@ -8,18 +8,23 @@ import re
 
 from padopt.analysis import iree
 from padopt.analysis.backward_slice import backward_slice
+from padopt.analysis.bounds.assumptions import STATING_OPS, stated_facts
 from padopt.analysis.effects import first_with_effects
 from padopt.analysis.symbol_uses import SymbolMentions
 from padopt.checking.changes import text_of
 from padopt.diagnostics import InputError, Source
 from padopt.dialects.arith import ConstantOp
 from padopt.dialects.func import CallOp, FuncOp, ReturnOp
+from padopt.dialects.tensor import EmptyOp
 from padopt.ir import (
+    I1,
     UNKNOWN,
     Attribute,
     DenseElementsAttr,
     DenseResourceAttr,
+    Extent,
     FloatAttr,
+    Formula,
     FunctionType,
     IntegerAttr,
     Operation,
@@ -31,13 +36,14 @@ from padopt.ir import (
     Value,
 )
 from padopt.ir.elements import ELIDED
+from padopt.rewrite.builder import Builder
 from padopt.syntax import parse
 from padopt.syntax.preserving.trivia import is_foreign
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 _SYMBOL = re.compile(rf'(?:@|\bsym_name = (?="))({_STRING}|[\w$.-]+)')
 _NUMBERS = (DenseElementsAttr, IntegerAttr, FloatAttr)
-_IDENTITIES = ("util.optimization_barrier",)
+_IDENTITIES = ("util.optimization_barrier", *STATING_OPS)
 
 
 def convert_foreign_functions(root: Operation) -> None:
@@ -198,14 +204,37 @@ def _convert_inner(op: Operation, dialect: str) -> None:
         types = _result_types(op, text)
         if types is not None:
             _replace(op, CallOp(op.operands, types, {"callee": SymbolRefAttr((_symbol(text),))}))
-    elif op.name in _IDENTITIES and len(op.operands) == len(op.results):
-        for result, operand in zip(op.results, op.operands, strict=True):
+    elif iree.tied_sizes(op) or (op.name in _IDENTITIES and len(op.operands) == len(op.results)):
+        _require_what_is_stated(op)
+        for result, operand in zip(op.results, op.operands, strict=False):
             result.replace_uses(operand)
         op.erase()
     elif op.name == "util.unfoldable_constant" and (
         constant := _constant(text_of(op).partition(op.name)[2])
     ):
         _replace(op, constant)
+
+
+def _require_what_is_stated(op: Operation) -> None:
+    """Makes the program undefined where an op's statement about sizes is false, as IREE has it.
+
+    A tensor of negative size does that, and shows the search how far an input is from valid.
+    """
+    margins: list[Formula] = []
+    for dim, size in iree.tied_sizes(op).items():
+        difference = Formula.of(Extent(op.operands[0], dim)) - size
+        margins += [difference, difference * -1]
+    for result in op.results if op.name in STATING_OPS else ():
+        number = Formula.of(op.operands[result.index])
+        for relation, (limit, *_), _ in stated_facts(op, result):
+            if relation == "multiple":
+                margins.append(number % limit * -1)
+            elif relation != "equal":
+                margins.append(number - limit if relation == "at-least" else limit - number)
+    if margins:
+        assert op.parent is not None
+        builder = Builder(op.parent, op, op.location)
+        builder.insert(EmptyOp.build([builder.materialize(builder.minimum(0, *margins))], I1))
 
 
 def _result_types(call: Operation, text: str) -> tuple[Type, ...] | None:

@@ -7,12 +7,14 @@ Each result is its operand, and meets at least one of the assumptions in that op
 program that meets none is undefined. The op is unknown in all other respects, so it keeps its text
 and its place, and no user of a result can move above it.
 
-In a dispatch, the size then passes through a `workload.ordinal`, which returns its operand.
+In a dispatch, the size then passes through a `workload.ordinal`, which returns its operand. In an
+entry point, a `flow.tensor.tie_shape` makes it the size of a tensor.
 """
 
 import re
 from math import gcd
 
+from padopt.analysis import iree
 from padopt.ir import INDEX, ArrayAttr, DialectAttr, DictionaryAttr, Fact, Formula, Operation, Value
 from padopt.syntax.preserving.trivia import written_of
 
@@ -55,7 +57,7 @@ def stated_facts(op: Operation, result: Value) -> list[Fact]:
 
 def _is_index(value: Value) -> bool:
     # A value that only ops in unknown syntax define and use has no known type.
-    return value.type is INDEX or any(user.name == _ORDINAL for user in value.users)
+    return value.type is INDEX or any(user.name in (_ORDINAL, iree.TIE) for user in value.users)
 
 
 def _assumptions(op: Operation, position: int) -> list[str]:

@@ -5,6 +5,7 @@ from math import gcd
 from typing import NamedTuple
 
 from padopt.affine.expr import AffineExpr, fits_int64
+from padopt.analysis import iree
 from padopt.analysis.bounds import polynomials as poly
 from padopt.analysis.bounds.assumptions import STATING_OPS, stated_facts
 from padopt.analysis.bounds.polynomials import Polynomial
@@ -51,7 +52,8 @@ class FactCache(dict[Atom, Sequence[Fact]]):
         owner = value.op or value.block.parent_op
         facts: Sequence[Fact] = ()
         if owner is not None and isinstance(atom, Extent):
-            size = owner.size_of(value, atom.dim)
+            tied = iree.tied_sizes(owner).get(atom.dim)
+            size = Formula.of(tied) if tied else owner.size_of(value, atom.dim)
             facts = () if size is None else (Fact("equal", (size,)),)
         elif value.op is not None and value.op.name in STATING_OPS:
             facts = stated_facts(value.op, value)

@@ -25,11 +25,16 @@ def dynamic_dims(function: Operation) -> Mapping[Extent, tuple[int, int]]:
 
 
 def _tensors_passed_as(argument: Value) -> list[Value]:
-    """The argument, or what is imported from it: IREE's entry points take buffer views."""
-    if isinstance(argument.type, TensorType):
-        return [argument]
-    imports = [op for op in argument.users if iree.imported_from(op) is argument]
-    return [result for op in imports if op.parent is argument.block for result in op.results]
+    """The argument, or the tensor that IREE's entry point imports from it and ties to sizes."""
+    later = [
+        tensor
+        for op in argument.users
+        if op.parent is argument.block
+        if iree.imported_from(op) is argument
+        or (iree.tied_sizes(op) and op.operands[0] is argument)
+        for tensor in _tensors_passed_as(op.results[0])
+    ]
+    return later or [argument] * isinstance(argument.type, TensorType)
 
 
 class ArgumentSizes:

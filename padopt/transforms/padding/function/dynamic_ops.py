@@ -34,9 +34,7 @@ def is_dynamic(value: Value) -> bool:
 def dynamic_ops(root: Operation) -> list[Operation]:
     """The ops inside `root` that have a dynamic operand or result, and are not at a boundary."""
     ops, tables = list(tensor_ops([root])), SymbolTables()
-    arguments = {
-        value for op in ops for value in (op.results if iree.imported_from(op) else _arguments(op))
-    }
+    arguments = {value for op in ops for value in op.operands if iree.argument_behind(value)}
     at_boundary = set()
     for op in ops:
         if isinstance(op, (*VIEWS, PadOp)) and op.operands[0] in arguments:
@@ -54,12 +52,6 @@ def dynamic_ops(root: Operation) -> list[Operation]:
         if any(map(is_dynamic, (*op.operands, *op.results)))
         if not (op in at_boundary or op in returning or _computes_nothing(op, tables))
     ]
-
-
-def _arguments(op: Operation) -> list[Value]:
-    return (
-        list(op.regions[0].blocks[0].arguments) if op.is_function and op.regions[0].blocks else []
-    )
 
 
 def _returns(op: Operation) -> bool:

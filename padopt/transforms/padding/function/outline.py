@@ -173,8 +173,8 @@ def _is_size(op: Operation) -> bool:
 
 def _position(value: Value) -> int:
     """The position of the argument that a value is or is imported from; others come last."""
-    argument = (value.op and iree.imported_from(value.op)) or value
-    return argument.index if argument.op is None else 2**31
+    argument = iree.argument_behind(value)
+    return argument.index if argument else 2**31
 
 
 def _result_position(value: Value, inside: Collection[Operation]) -> int:
