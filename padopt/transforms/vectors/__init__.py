@@ -15,6 +15,7 @@ planning  which ops are legal, and which loop runs along the lanes
 emitter   builds scalars and vectors at one place, each once
 access    reads and writes rows of a tensor whose size may be known only at run time
 body      unrolls the body of a linalg op
+strips    makes a loop of an op that writes many rows
 tiles     tensors whose elements are at hand in vectors
 loops     has loops carry those vectors
 driver    puts these together

@@ -8,22 +8,22 @@ and a look-up at such an index reads a row. Any other op that has no vector form
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from padopt.affine import AffineMap
+from padopt.affine import AffineExpr, AffineMap
 from padopt.dialects.linalg import IndexOp, LinalgOp
 from padopt.dialects.tensor import ExtractOp
-from padopt.ir import F32, F64, Formula, Operation, TensorType, Value, element_of, op_class
+from padopt.ir import F32, F64, Formula, Operation, Size, TensorType, Value, element_of, op_class
 from padopt.transforms.vectors.access import Access, has_vector_layout
 from padopt.transforms.vectors.emitter import Emitter, Index, lanes_of, moved, row_type, rows_of
 from padopt.transforms.vectors.planning import (
     REDUCTION_KINDS,
     WIDEST_STRIDE,
-    Plan,
     accumulator_of,
     has_vector_form,
     lane_stride,
     reduction_combiner,
     small_exponent,
 )
+from padopt.transforms.vectors.strips import Strip
 from padopt.transforms.vectors.tiles import PendingWrite
 
 
@@ -45,14 +45,16 @@ def neutral_row(emitter: Emitter, combiner: str, like: Value, lanes: int | None)
     return emitter.splat(emitter.number(neutral.value_in(element), element), lanes)
 
 
-def unroll(op: LinalgOp, plan: Plan, access: Access) -> list[Value]:
-    """Build the op's results, as pending writes."""
-    return _Unroller(op, plan, access).run()
+def unroll(op: LinalgOp, strip: Strip, dests: Sequence[Value], access: Access) -> list[Value]:
+    """Build a strip of each planned output, as a pending write to its slice among `dests`."""
+    return _Unroller(op, strip, dests, access).run()
 
 
 class _Unroller:
-    def __init__(self, op: LinalgOp, plan: Plan, access: Access) -> None:
-        self._op, self._plan, self._access = op, plan, access
+    def __init__(self, op: LinalgOp, strip: Strip, dests: Sequence[Value], access: Access) -> None:
+        plan = strip.plan
+        self._op, self._plan, self._offsets, self._access = op, plan, strip.offsets, access
+        self._dests = dict(zip(plan.outputs, dests, strict=True))
         self._maps = op.maps
         self._output_maps = self._maps[op.input_count :]
         self._extents = op.iteration_domain()
@@ -68,10 +70,10 @@ class _Unroller:
         self._values: dict[Value, Lanes] = {}
 
     def run(self) -> list[Value]:
-        plan, results = self._plan, list(self._op.outputs)
-        for loop, extents in zip(plan.loops, self._op.extents_by_loop(), strict=True):
-            for extent in extents:
-                self._access.assume(extent, *loop)
+        plan = self._plan
+        for n, extents in enumerate(self._op.extents_by_loop()):
+            for extent in () if n in self._offsets else extents:
+                self._access.assume(extent, *plan.loops[n])
         for point, lanes in self._rows():
             self._point, self._lanes, self._values = point, lanes, {}
             for inner in plan.body:
@@ -80,9 +82,7 @@ class _Unroller:
             updates = [(n, self._updated(n)) for n in plan.outputs]
             for n, row in updates:
                 self._running.setdefault((n, self._start(n)), {})[self._lanes] = row
-        for n in plan.outputs:
-            results[n] = self._result(n)
-        return results
+        return [self._result(n) for n in plan.outputs]
 
     def _rows(self) -> Iterator[tuple[Index, int | None]]:
         """The iterations, with the reduction loops outermost, as in a matmul's register tile.
@@ -133,7 +133,7 @@ class _Unroller:
         return loops.index(loop) if loop is not None and loop in loops else None
 
     def _accumulator(self, output: int) -> Value:
-        start, dest = self._start(output), self._op.outputs[output]
+        start, dest = self._start(output), self._dests[output]
         if row := self._running.get((output, start), {}).get(self._lanes):
             return row
         dim = self._lane_dim(output)
@@ -158,7 +158,7 @@ class _Unroller:
         return row
 
     def _result(self, output: int) -> Value:
-        dest, dim = self._op.outputs[output], self._lane_dim(output)
+        dest, dim = self._dests[output], self._lane_dim(output)
         loops = self._output_maps[output].dim_positions()
         shape = tuple(1 if loop is None else self._plan.shape[loop] for loop in loops)
         rows = []
@@ -169,7 +169,7 @@ class _Unroller:
 
     def _reduced(self, output: int, start: Index, partials: Sequence[Value]) -> Value:
         combiner = self._combiners[output] or ""
-        total = self._access.read(self._op.outputs[output], start)
+        total = self._access.read(self._dests[output], start)
         for partial in partials:
             total = self._access.value(
                 "vector.reduction",
@@ -194,18 +194,38 @@ class _Unroller:
             )
         return self._values[value]
 
+    def _place(self, map_: AffineMap, point: Index) -> Sequence[Size]:
+        """The indices of an input at a point of the strip."""
+        if not self._offsets:
+            return map_.evaluate(point)
+        access, loops = self._access, [self._iteration(n, at) for n, at in enumerate(point)]
+
+        def index(expr: AffineExpr) -> Size:
+            key = expr, *(loops[n] for n in sorted(expr.used_dims()))
+            at: Size = access.once(
+                key, lambda: access.builder.apply(map_.with_results([expr]), loops)
+            )
+            return at
+
+        return [index(expr) for expr in map_.results]
+
+    def _iteration(self, loop: int, at: int) -> Size:
+        """The index in a loop of the op, given that in the strip."""
+        offset = self._offsets.get(loop)
+        return at if offset is None else self._access.compute(Formula.of(offset) + at)
+
     def _input(self, operand: Value, map_: AffineMap) -> Value:
         access, loop, lanes = self._access, self._plan.lane_loop, self._lanes
         if not isinstance(operand.type, TensorType):
             return operand
-        start = map_.evaluate(self._point)
+        start = self._place(map_, self._point)
         if loop is None or lanes is None or loop not in map_.used_dims():
             return access.read(operand, start)
         dim, stride = lane_stride(map_, loop) or (0, 0)
         if stride == 1 or (1 < stride <= WIDEST_STRIDE and dim == len(start) - 1):
             wide = access.read(operand, start, dim, (lanes - 1) * stride + 1)
             return access.shuffle(wide, wide, range(0, lanes * stride, stride))
-        places = (map_.evaluate(moved(self._point, loop, lane)) for lane in range(lanes))
+        places = (self._place(map_, moved(self._point, loop, lane)) for lane in range(lanes))
         return access.gathered([access.read(operand, place) for place in places])
 
     # The ops of the body
@@ -220,7 +240,7 @@ class _Unroller:
     def _run(self, inner: Operation) -> Sequence[Lanes]:
         access, lanes = self._access, self._lanes
         if isinstance(inner, IndexOp):
-            index = access.index(self._point[inner.dim])
+            index = access.index(self._iteration(inner.dim, self._point[inner.dim]))
             return [Ramp(index, 1) if inner.dim == self._plan.lane_loop else index]
         if product := self._fused.get(inner):
             total = inner.operands[inner.operands[0] is product.result]

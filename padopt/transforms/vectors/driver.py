@@ -10,6 +10,7 @@
 
 from collections.abc import Sequence
 
+from padopt.dialects.linalg import LinalgOp
 from padopt.dialects.tensor import (
     DimOp,
     EmptyOp,
@@ -18,17 +19,18 @@ from padopt.dialects.tensor import (
     PadOp,
     ParallelInsertSliceOp,
 )
-from padopt.ir import Extent, Formula, Operation, Value, constant_of
+from padopt.ir import Extent, Formula, Operation, Size, Value, constant_of
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.listener import Listener
 from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.utils.slicing import padded_sizes
-from padopt.transforms.vectors import loops
+from padopt.transforms.vectors import loops, strips
 from padopt.transforms.vectors.access import Access, Read
 from padopt.transforms.vectors.body import unroll
 from padopt.transforms.vectors.emitter import lanes_of, rows_of
 from padopt.transforms.vectors.planning import Plan
-from padopt.transforms.vectors.tiles import PendingWrite, Tile, tile_of
+from padopt.transforms.vectors.strips import Strip
+from padopt.transforms.vectors.tiles import PendingWrite, Tile, tile_of, view_of
 
 
 def apply(plans: Sequence[Plan], rewriter: Rewriter) -> None:
@@ -59,6 +61,8 @@ class _Vectorizer:
         self._plain_rewriter = rewriter
         self._rewriter = rewriter.with_listener(self._new)
         self._reads: list[Read] = []
+        self._unrolled: set[Operation] = set()
+        """The linalg ops that are not cut into strips."""
         self._unused: list[Value] = []
         """Values of the original program that may have lost their last use."""
 
@@ -70,6 +74,7 @@ class _Vectorizer:
 
     def run(self, plans: Sequence[Plan]) -> None:
         rewriter = self._rewriter
+        self._unrolled = {p.op for p in plans if isinstance(p.op, LinalgOp) and not p.steps}
         around = loops.loops_around([plan.op for plan in plans])
         for loop in around:
             loops.carry_slices(loop, self._plain_rewriter)
@@ -106,19 +111,76 @@ class _Vectorizer:
         self._unused = []
 
     def _read(self, plan: Plan) -> None:
-        """Have the op's results, or the source of a copy, be pending writes."""
+        """Have the op's results, or the source of a copy, be pending writes or loops of them."""
         op, rewriter = plan.op, self._rewriter
-        access = self._access(rewriter.before(op))
         if isinstance(op, PadOp):
-            rewriter.replace(op, [_read_padded(op, plan, access)])
-        elif not isinstance(op, InsertSliceOp):
-            rewriter.replace(op, op.outputs if 0 in plan.shape else unroll(op, plan, access))
-        elif 0 not in plan.shape:
-            shape, dim = plan.shape, plan.lane_loop
-            rows = [access.read(op.source, at, dim, lanes) for at, lanes in rows_of(shape, dim)]
-            rewriter.set_operand(
-                op, 0, PendingWrite.build(access.builder, op.source, rows, shape, dim)
-            )
+            self._read_pad(op, plan)
+        elif isinstance(op, InsertSliceOp):
+            if 0 not in plan.shape:
+                builder = rewriter.before(op)
+                dest = _destination(op, builder) if plan.steps else op.source
+                rewriter.set_operand(op, 0, self._copy(plan, op.source, dest, builder))
+        else:
+            results = list(op.outputs)
+            if 0 not in plan.shape:
+
+                def compute(strip: Strip, dests: Sequence[Value]) -> Sequence[Value]:
+                    return unroll(op, strip, dests, self._access(strip.builder))
+
+                dests = [results[n] for n in plan.outputs]
+                computed = strips.build(plan, dests, compute, rewriter.before(op), rewriter)
+                for n, result in zip(plan.outputs, computed, strict=True):
+                    results[n] = result
+            rewriter.replace(op, results)
+
+    def _read_pad(self, pad: PadOp, plan: Plan) -> None:
+        rewriter, (user, *others) = self._rewriter, [*pad.result.users] or [pad]
+        if self._is_only_read(pad.result):
+            plan = plan._replace(steps=())
+        builder = rewriter.before(pad)
+        place = _place_of(user, pad.result) if plan.steps and not others else None
+        if place is not None and place.parent is pad.parent and pad.result.use_count == 1:
+            builder = rewriter.before(place, pad)
+            result = _destination(user, builder)
+        else:
+            element = pad.result.tensor_type.element
+            result = builder.insert(EmptyOp.build(padded_sizes(builder, pad), element)).result
+        if 0 not in plan.shape:
+            number = constant_of(pad.yielded)
+            padding = pad.yielded if number is None else builder.materialize(number)
+            result = self._copy(plan, pad.source, result, builder, pad.mixed_low, padding)
+        rewriter.replace(pad, [result])
+
+    def _is_only_read(self, tensor: Value) -> bool:
+        """Whether each user takes elements at constant indices, so that none need be written."""
+        return all(
+            self._is_only_read(user.result) if view_of(user) else user in self._unrolled
+            for user in tensor.users
+            if not isinstance(user, DimOp)
+        )
+
+    def _copy(
+        self,
+        plan: Plan,
+        source: Value,
+        dest: Value,
+        builder: Builder,
+        lows: Sequence[Size] = (),
+        padding: Value | None = None,
+    ) -> Value:
+        """Fill `dest` with `source`, which starts at `lows`, and with the padding around it."""
+
+        def compute(strip: Strip, dests: Sequence[Value]) -> Sequence[Value]:
+            access, shape, dim = self._access(strip.builder), strip.plan.shape, plan.lane_loop
+            origin = [Formula.of(strip.offsets.get(n, 0)) for n in range(len(shape))]
+            origin = [at - low for at, low in zip(origin, lows, strict=False)] or origin
+            rows = []
+            for start, lanes in rows_of(shape, dim):
+                inside = [access.compute(a + b) for a, b in zip(origin, start, strict=True)]
+                rows.append(access.read(source, inside, dim, lanes, padding))
+            return [PendingWrite.build(strip.builder, dests[0], rows, shape, dim)]
+
+        return strips.build(plan, [dest], compute, builder, self._rewriter)[0]
 
     def _forward(self, read: Read) -> None:
         """Replace a read of a pending write by the rows that it would find."""
@@ -152,13 +214,10 @@ class _Vectorizer:
         if tile is None:
             return
         for user in list(tensor.users):
-            if isinstance(user, InsertSliceOp | ParallelInsertSliceOp):
-                place = user if isinstance(user, InsertSliceOp) else user.parent_op
-                assert place is not None
+            if (place := _place_of(user, tensor)) is not None:
                 builder = rewriter.before(place, user)
-                if user.source is tensor and _may_capture(builder, tile):
-                    box = ExtractSliceOp.build(user.dest, *user.slice, tensor.type)
-                    written = self._write(tile, builder.insert(box).result, place)
+                if _may_capture(builder, tile):
+                    written = self._write(tile, _destination(user, builder), place)
                     rewriter.set_operand(user, 0, written)
             elif user.results and not isinstance(user, PendingWrite):
                 self._write_views(user.results[0])
@@ -184,18 +243,15 @@ def _may_capture(builder: Builder, tile: Tile) -> bool:
     return builder.may_use([tile.pending.result])
 
 
-def _read_padded(pad: PadOp, plan: Plan, access: Access) -> Value:
-    """The rows of a pad's result: reads of its source, which give the padding outside it."""
-    builder, dim, padding = access.builder, plan.lane_loop, pad.yielded
-    element = pad.result.tensor_type.element
-    dest = builder.insert(EmptyOp.build(padded_sizes(builder, pad), element)).result
-    if 0 in plan.shape:
-        return dest
-    if (number := constant_of(padding)) is not None:
-        padding = builder.materialize(number)
-    rows = []
-    for start, lanes in rows_of(plan.shape, dim):
-        lows = zip(start, pad.mixed_low, strict=True)
-        inside = [access.compute(Formula.of(at) - low) for at, low in lows]
-        rows.append(access.read(pad.source, inside, dim, lanes, padding))
-    return PendingWrite.build(builder, dest, rows, plan.shape, dim)
+def _place_of(user: Operation, tensor: Value) -> Operation | None:
+    """If the user inserts the tensor into another: the op before which to compute the tensor."""
+    if not isinstance(user, InsertSliceOp | ParallelInsertSliceOp) or user.source is not tensor:
+        return None
+    return user if isinstance(user, InsertSliceOp) else user.parent_op
+
+
+def _destination(insertion: Operation, builder: Builder) -> Value:
+    """The slice that an insertion overwrites."""
+    assert isinstance(insertion, InsertSliceOp | ParallelInsertSliceOp)
+    box = ExtractSliceOp.build(insertion.dest, *insertion.slice, insertion.source.tensor_type)
+    return builder.insert(box).result

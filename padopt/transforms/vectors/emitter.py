@@ -19,7 +19,7 @@ from padopt.rewrite.builder import Builder
 
 Index = tuple[int, ...]
 
-_MOST_LANES = 64
+MOST_LANES = 64
 """A longer row is split: LLVM keeps all registers of one vector alive at once."""
 _MOST_ODD_LANES = 7
 """LLVM turns a vector into scalars between blocks, if it is wider than a register and its length
@@ -29,7 +29,7 @@ is no power of two. So 37 lanes are split into 32 and 5."""
 def pieces_of(size: int) -> tuple[tuple[int, int], ...]:
     """The rows that a dim is split into: the first lane of each, and its length."""
     pieces, start = [], 0
-    while (left := min(size - start, _MOST_LANES)) > 0:
+    while (left := min(size - start, MOST_LANES)) > 0:
         lanes = left if left <= _MOST_ODD_LANES else 1 << left.bit_length() - 1
         pieces.append((start, lanes))
         start += lanes

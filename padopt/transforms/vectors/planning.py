@@ -10,7 +10,7 @@ A loop may run along the lanes if every output is indexed by it; the order in wh
 updated then stays. It may also if no output is, and each is a reduction that may be reordered.
 """
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from math import prod
 from typing import NamedTuple
 
@@ -39,6 +39,8 @@ from padopt.ir import (
 from padopt.rewrite.declined import Declined
 from padopt.transforms.utils import pads
 from padopt.transforms.utils.iteration_space import find_obstacle
+from padopt.transforms.vectors.access import has_vector_layout
+from padopt.transforms.vectors.emitter import MOST_LANES, pieces_of
 from padopt.transforms.vectors.tiles import VIEWS
 
 Vectorizable = LinalgOp | PadOp | InsertSliceOp
@@ -47,6 +49,9 @@ MAX_ELEMENTS = 8192
 """The default limit on the iterations of an op, all of which are unrolled."""
 MOST_SCALAR_ITERATIONS = 64
 """An op that has no loop for the lanes is unrolled into scalar code up to this size."""
+MOST_ROWS = 32
+"""An op that writes more rows than this runs as a loop over strips."""
+STRIP_ROWS = 8
 WIDEST_STRIDE = 4
 """Up to this stride, a row is read with its gaps, and then shuffled."""
 
@@ -83,6 +88,16 @@ class Plan(NamedTuple):
     """The outputs to compute. The others are unused, as the index of an argmax often is."""
     body: tuple[Operation, ...] = ()
     """The ops of the body that those outputs need, and the assertions."""
+    steps: tuple[tuple[int, int], ...] = ()
+    """The loops that are cut into strips, outermost first, each with its step."""
+
+    @property
+    def output_loops(self) -> list[Sequence[int | None]]:
+        """For each output, the loop that runs along each of its dims."""
+        op = self.op
+        if not isinstance(op, LinalgOp):
+            return [range(len(self.loops))]
+        return [op.maps[op.input_count + n].dim_positions() for n in self.outputs]
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -94,6 +109,7 @@ class Plan(NamedTuple):
         lanes = "no dim" if self.lane_loop is None else f"dim {self.lane_loop}"
         masked = [str(n) for n, loop in enumerate(self.loops) if loop.is_masked]
         masks = f", and masks on dim {' and '.join(masked)}" if masked else ""
+        masks += ", in a loop over strips" if self.steps else ""
         return f"vectorized {self.op.name} as {shape}, with {lanes} along the lanes{masks}"
 
 
@@ -126,8 +142,40 @@ def plan(
         return Declined("too-large", message, hint="tile the op first, or raise max-elements")
     if not isinstance(op, LinalgOp):
         long_dims = [n for n, loop in enumerate(loops) if loop.most > 1]
-        return Plan(op, tuple(loops), long_dims[-1] if long_dims else None)
-    return _plan_body(op, tuple(loops))
+        return _with_steps(Plan(op, tuple(loops), long_dims[-1] if long_dims else None))
+    found = _plan_body(op, tuple(loops))
+    return found if isinstance(found, Declined) else _with_steps(found)
+
+
+def _with_steps(plan: Plan) -> Plan:
+    """The plan, with strips of a few rows if it writes too many."""
+    shape, outputs, steps = list(plan.shape), plan.output_loops, []
+    is_by_element = not all(has_vector_layout(plan.op.results[n]) for n in plan.outputs or [0])
+
+    def writes_along(loop: int) -> int:
+        is_row = loop == plan.lane_loop and not is_by_element
+        return len(pieces_of(shape[loop])) if is_row else shape[loop]
+
+    def writes() -> int:
+        return max(prod(writes_along(n) for n in loops if n is not None) for loops in outputs)
+
+    if not outputs or 0 in shape or writes() <= MOST_ROWS:
+        return plan
+    free = [n for n in outputs[0] if n is not None and all(n in loops for loops in outputs)]
+    for n in sorted(free, key=lambda n: n == plan.lane_loop):
+        if writes() <= STRIP_ROWS:
+            break
+        size = shape[n]
+        shape[n] = 1
+        step = max(STRIP_ROWS // writes(), 1)
+        if n == plan.lane_loop:
+            step *= 1 if is_by_element else MOST_LANES
+        elif plan.loops[n].is_masked:
+            step = 1  # The loop then needs no mask.
+        shape[n] = min(step, size)
+        if step < size:
+            steps.append((n, step))
+    return plan._replace(steps=tuple(steps))
 
 
 def sizes_of(op: Vectorizable) -> Sequence[Sequence[Quantity]]:
@@ -143,8 +191,8 @@ def pads_read_by(ops: Iterable[Operation]) -> list[PadOp]:
     return list(dict.fromkeys(each for each in producers if isinstance(each, PadOp)))
 
 
-def is_copy(op: Operation, vectorized: Container[Operation]) -> bool:
-    """Whether the op inserts a slice of another tensor, which no vectorized op computes.
+def is_copy(op: Operation, plans: Mapping[Operation, Plan]) -> bool:
+    """Whether the op inserts a slice of another tensor, which is not at hand in vectors.
 
     LLVM would make that a call of a routine that copies element by element.
     """
@@ -154,7 +202,8 @@ def is_copy(op: Operation, vectorized: Container[Operation]) -> bool:
     while isinstance(producer, VIEWS):
         is_slice |= isinstance(producer, ExtractSliceOp)
         producer = producer.operands[0].op
-    return is_slice and producer not in vectorized
+    made_by = plans.get(producer) if producer else None
+    return is_slice and (made_by is None or bool(made_by.steps))
 
 
 def _range_of(equal: Sequence[Quantity], bounds: Bounds, limit: int | None) -> Loop | None:

@@ -108,28 +108,31 @@ def _is_varying(row: Value) -> bool:
     return bool(lanes_of(row)) and made_by not in ("vector.broadcast", "vector.from_elements")
 
 
+def view_of(op: Operation) -> tuple[Sequence[int], Sequence[int | None]] | None:
+    """For a cast, a constant slice or a reshape of unit dims: the offsets in its source, and for
+    each dim of its result, that of the source."""
+    if not isinstance(op, VIEWS):
+        return None
+    source, result = op.operands[0].type, op.result.type
+    if not (isinstance(source, TensorType) and isinstance(result, TensorType)) or result.encoding:
+        return None
+    if isinstance(op, ExtractSliceOp):
+        offsets = [at for at in map(integer_of, op.mixed_offsets) if at is not None and at >= 0]
+        if len(offsets) != source.rank or not op.has_unit_strides:
+            return None
+        return offsets, [dim for dim in range(source.rank) if dim not in op.dropped_dims]
+    kept = range(source.rank) if isinstance(op, CastOp) else _dims_through_reshape(op)
+    return None if kept is None else ([0] * source.rank, kept)
+
+
 def tile_of(tensor: Value) -> Tile | None:
-    """The tile that a tensor is, through casts, constant slices and reshapes of unit dims."""
+    """The tile that a tensor is, through any number of such views."""
     op = tensor.op
     if isinstance(op, PendingWrite):
         return Tile(op, op.shape, (0,) * len(op.shape), tuple(range(len(op.shape))))
-    if not isinstance(op, VIEWS):
+    if op is None or (view := view_of(op)) is None or (whole := tile_of(op.operands[0])) is None:
         return None
-    is_plain = isinstance(tensor.type, TensorType) and tensor.type.encoding is None
-    whole = tile_of(op.operands[0]) if is_plain else None
-    if whole is None:
-        return None
-    offsets = [0] * len(whole.shape)
-    kept: Sequence[int | None] | None = range(len(whole.shape))
-    if isinstance(op, ExtractSliceOp):
-        offsets = [at for at in map(integer_of, op.mixed_offsets) if at is not None and at >= 0]
-        if len(offsets) != len(whole.shape) or not op.has_unit_strides:
-            return None
-        kept = [dim for dim in range(len(offsets)) if dim not in op.dropped_dims]
-    elif not isinstance(op, CastOp):
-        kept = _dims_through_reshape(op)
-    if kept is None:
-        return None
+    offsets, kept = view
     shape = tuple(
         1 if dim is None else whole.shape[dim] - offsets[dim] if size == DYNAMIC else size
         for dim, size in zip(kept, tensor.tensor_type.shape, strict=True)
