@@ -2,17 +2,19 @@
 
 from dataclasses import dataclass
 
-from padopt.ir import Operation
+from padopt.diagnostics import Note
+from padopt.ir import Operation, Tileable
 from padopt.passes import Context, Pass, option
 from padopt.passes.builtin._target_options import TargetOptions
+from padopt.passes.builtin._unknown_ops import IgnoreOption, opaque_ops, warn_left_alone
 
 
 @dataclass(frozen=True)
-class AutoSchedule(TargetOptions, Pass):
+class AutoSchedule(TargetOptions, IgnoreOption, Pass):
     """Take a whole network to vector code.
 
     It simplifies, tiles, fuses, pads, hoists, packs weights and vectorizes. Float sums may be fused
-    and reordered. See docs/running.md.
+    and reordered. See docs/passes/auto-schedule.md.
 
     Group: Schedule
     Example: padopt docs/examples/dense.mlir --auto-schedule=target=avx512
@@ -37,7 +39,7 @@ class AutoSchedule(TargetOptions, Pass):
             ("fuse-pad", "copy=true"),
             ("tile", " ".join([*tiling, *["parallel=true"] * self.parallel])),
             *clean_up,
-            ("pad", ""),
+            ("pad", "" if self.ignore is None else f"ignore={self.ignore}"),
             ("hoist-padding", "forall=true" * self.parallel),
             ("fold-constants", ""),
             *clean_up,
@@ -49,10 +51,20 @@ class AutoSchedule(TargetOptions, Pass):
         steps = self.steps()
         flags = " ".join(_as_flag(name, options) for name, options in steps)
         context.applied(root, "pipeline", f"running {flags}")
+        warn_left_alone(self.unignored(opaque_ops(root, context)), "--auto-schedule", context)
         for name, options in steps:
             context.run_pass(root, name, options)
             if context.failed:
                 return
+        if scalar := self.unignored(list(context.ops(root, Tileable))):
+            _warn_of_scalar_ops(scalar, context)
+
+
+def _warn_of_scalar_ops(ops: list[Operation], context: Context) -> None:
+    count = "an op" if len(ops) == 1 else f"{len(ops)} ops"
+    names = ", ".join(dict.fromkeys(op.name for op in ops))
+    message = f"--auto-schedule left {count} without vectors: {names}"
+    context.warn(ops[0], "left-scalar", message, Note("hint: --remarks gives each reason"))
 
 
 def _as_flag(name: str, options: str) -> str:

@@ -126,6 +126,8 @@ class Tile(TargetOptions, RoleOptions, Pass):
         if choice.stored_operand is not None:
             store = tiles.pad_blocks if choice.stores_blocks else tiles.pad_operand
             store(choice.stored_operand, watched)
+        if self.all:
+            tiles.own_destinations(context.rewriter)
         _explain(op, fusion, context)
         return tiles.elementwise() if fusion.fused or choice.vector_loop else []
 

@@ -7,13 +7,15 @@
 
 The broadcast must only copy elements, and write each element of its result once. The reader's
 other operands must still give each loop its size. Both ops must work on tensors. A convolution or a
-pool keeps its name, and so its broadcast.
+pool keeps its name, and so its broadcast. A `tensor.collapse_shape` may stand between the two, if
+it merges each dim of the source only with dims of size 1.
 """
 
 from typing import NamedTuple
 
-from padopt.affine import AffineMap
+from padopt.affine import AffineMap, constant
 from padopt.dialects.linalg import GenericOp, LinalgOp
+from padopt.dialects.tensor import CollapseShapeOp
 from padopt.ir import DYNAMIC, TensorType, Value
 from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.utils.iteration_space import sizes_every_loop
@@ -31,9 +33,14 @@ def plan(op: LinalgOp) -> Plan | None:
     if not op.results or not all(map(_is_plain, op.maps)):
         return None
     for position, operand in enumerate(op.inputs):
-        if isinstance(producer := operand.op, LinalgOp) and _is_broadcast(producer):
+        collapse = operand.op if isinstance(operand.op, CollapseShapeOp) else None
+        producer = (collapse.src if collapse else operand).op
+        if isinstance(producer, LinalgOp) and _is_broadcast(producer):
             maps = list(op.maps)
-            maps[position] = _through(producer, maps[position])
+            read = _uncollapsed(maps[position], collapse, producer) if collapse else maps[position]
+            if read is None:
+                continue
+            maps[position] = _through(producer, read)
             if sizes_every_loop(maps) and _keeps_static_sizes(producer):
                 return Plan(op, position, producer.inputs[0], maps)
     return None
@@ -63,6 +70,21 @@ def _keeps_static_sizes(broadcast: LinalgOp) -> bool:
     source, result = (value.tensor_type.shape for value in broadcast.operands)
     pairs = zip(read, source, strict=True)
     return all(n is None or size in (DYNAMIC, result[written.index(n)]) for n, size in pairs)
+
+
+def _uncollapsed(
+    reader: AffineMap, collapse: CollapseShapeOp, broadcast: LinalgOp
+) -> AffineMap | None:
+    """The map to an element of the broadcast that equals the one read from the collapse."""
+    shape, loops = collapse.src.tensor_type.shape, broadcast.maps[1].dim_positions()
+    subscripts = [constant(0)] * len(shape)
+    for group, subscript in zip(collapse.reassociation, reader.results, strict=True):
+        long = [dim for dim in group if shape[dim] != 1]
+        if len(long) <= 1:
+            subscripts[(long or group)[-1]] = subscript
+        elif any(loops[dim] in broadcast.maps[0].used_dims() for dim in long):
+            return None
+    return reader.with_results(subscripts)
 
 
 def _through(broadcast: LinalgOp, reader: AffineMap) -> AffineMap:

@@ -9,9 +9,12 @@ compete for a few cache sets. `--pad` gives each partial tile a pad, but none to
 the sizes. The pad is a copy, so this is always legal.
 """
 
+from padopt.analysis.code_motion import constant_trips
 from padopt.analysis.loop_roles import roles_of
+from padopt.dialects.bufferization import AllocTensorOp
 from padopt.dialects.linalg import LinalgOp
-from padopt.dialects.tensor import ExtractSliceOp, PadOp
+from padopt.dialects.scf import ForOp
+from padopt.dialects.tensor import EmptyOp, ExtractSliceOp, PadOp
 from padopt.ir import Operation, TensorType, Value
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.listener import Listener
@@ -41,6 +44,19 @@ class NewTiles(Listener):
     def products(self) -> list[LinalgOp]:
         """The contractions and the convolutions."""
         return [op for op in self._ops if isinstance(op, LinalgOp) and roles_of(op)]
+
+    def own_destinations(self, rewriter: Rewriter) -> None:
+        """Replace by a `bufferization.alloc_tensor` each `tensor.empty` that a lone tile goes into.
+
+        A loop that runs once is inlined. CSE would then merge its slice of the empty tensor with
+        that of another op, and bufferization would copy the slice, one element at a time.
+        """
+        for loop in [op for op in self._ops if isinstance(op, ForOp) and constant_trips(op) == 1]:
+            for position, operand in enumerate(loop.operands):
+                if isinstance(empty := operand.op, EmptyOp) and not operand.tensor_type.encoding:
+                    own = AllocTensorOp.build(empty.mixed_sizes, operand.tensor_type.element)
+                    rewriter.set_operand(loop, position, rewriter.before(loop).insert(own).result)
+                    rewriter.erase_dead([operand])
 
     def pad_operand(self, position: int, rewriter: Rewriter) -> None:
         """Copy the tile that each contraction or convolution reads."""

@@ -44,6 +44,16 @@ def broadcast_and_reader(
     return function(given, f"%0 = {copies}\n%1 = {total}", "%1", given["%y"])
 
 
+def collapsed_broadcast(whole, source, read):
+    """A broadcast to three dims, of which the first two are merged and then read."""
+    rows, more, columns = map(int, whole.split("x"))
+    given = {"%x": tensor(source), "%b": tensor(whole), "%y": tensor(f"{rows * more}x{columns}")}
+    copies = generic({"%x": given["%x"]}, {"%b": given["%b"]}, (read, "i, j, k"), "ppp", COPY)
+    merged = f"tensor.collapse_shape %0 [[0, 1], [2]] : {given['%b']} into {given['%y']}"
+    total = generic({"%1": given["%y"]}, {"%y": given["%y"]}, ("i, j", "i, j"), "pp", ADD)
+    return function(given, f"%0 = {copies}\n%1 = {merged}\n%2 = {total}", "%2", given["%y"])
+
+
 def two_results(body, second="3", second_map="i", source="3x4", source_map="i, j"):
     outs = {"%a": tensor("3"), "%b": tensor(second)}
     op = generic({"%x": tensor(source)}, outs, [source_map, "i", second_map], "pr", body)
@@ -77,6 +87,8 @@ REWRITTEN = {
         result="4x3", reads=("j, i", "i, j")
     ),
     "a broadcast of a unit dim": broadcast_and_reader(source="3x1", maps=("i, 0", "i, j")),
+    "a broadcast whose added dims are merged": collapsed_broadcast("2x3x4", "4", "k"),
+    "a broadcast that is merged with a unit dim": collapsed_broadcast("3x1x4", "3", "i"),
     "an unused sum": two_results(SUMS),
     "a transposed operand of many rows": transposed_product("?"),
     "a softmax down the columns": softmax(tensor("3x?")),
@@ -92,6 +104,7 @@ LEFT_ALONE = {
     ),
     "a broadcast that alone sizes a loop": broadcast_and_reader(result="3", reads=("i, j", "i")),
     "a broadcast that hides a static size": broadcast_and_reader(whole="?x4", result="5x4"),
+    "a broadcast that is merged with its source's dim": collapsed_broadcast("2x3x4", "3x4", "j, k"),
     "a result that feeds the used one": two_results(SUMS.replace("%e0, %e1", "%e2, %e1")),
     "a result that an assertion reads": two_results(
         f'%ok = arith.cmpf ord, %e2, %e2 : f32 cf.assert %ok, "NaN" {SUMS}'
