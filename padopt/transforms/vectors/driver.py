@@ -91,7 +91,7 @@ class _Vectorizer:
         for pending in self._pending():
             self._release(pending)
         self._erase_unused()
-        for loop in around:
+        for loop in filter(self._root.contains, around):
             loops.carry_partial_results(loop, rewriter, self._new.ops)
         for pending in self._pending():
             self._write_views(pending.result)
