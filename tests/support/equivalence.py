@@ -3,6 +3,7 @@
 import numpy as np
 
 import padopt
+from padopt.checking.snapshots import snapshot
 from padopt.cli.request import read_request
 from padopt.diagnostics import Source
 from padopt.driver import Status, process
@@ -64,7 +65,7 @@ def assert_same_or_stopped(text, flags, inputs):
     outcome = process(Source("input.mlir", text), read_request([*flags, "--debug"]).settings)
     assert outcome.status is Status.DONE, f"{said(outcome)}\n{text}"
     functions = [
-        next(op for op in padopt.parse(each).walk() if op.is_function)
+        next(op for op in snapshot(padopt.parse(each)).walk() if op.is_function)
         for each in (text, outcome.text)
     ]
     for given in inputs:

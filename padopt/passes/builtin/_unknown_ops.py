@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from padopt.analysis import iree
 from padopt.diagnostics import Diagnostic, Note
 from padopt.ir import UNKNOWN, ContainerType, Operation, Type, Value, VectorType
 from padopt.passes import Context, option
@@ -54,9 +55,8 @@ class IgnoreOption:
 def opaque_ops(root: Operation, context: Context) -> list[Operation]:
     """The selected foreign ops that take two or more tensors, and so may hide a matmul."""
     foreign = (op for op in root.walk() if (op.is_unknown or op.is_borrowed) and op.operands[1:])
-    return [
-        op for op in foreign if context.selected(op) and not _only_returns(op) and _tensors(op) > 1
-    ]
+    working = (op for op in foreign if not (_only_returns(op) or iree.is_boundary(op)))
+    return [op for op in working if context.selected(op) and _tensors(op) > 1]
 
 
 def cannot_judge(ops: Sequence[Operation], flag: str, context: Context) -> None:

@@ -129,17 +129,27 @@ def _apply(plan: bucket.Bucketing, flags: Sequence[Bucket], context: Context) ->
     for body in bodies[:1]:
         report_barriers(body.outcome, context)
         inside = {inner for op in body.ops for inner in op.walk()}
-        _warn_of_dynamic([op for op in dynamic_ops(function) if op in inside], context)
+        _warn_of_dynamic([op for op in dynamic_ops(function) if op in inside], plan, context)
     if outlines:
         outline.apply(plan, bodies, context.rewriter)
 
 
-def _warn_of_dynamic(ops: Sequence[Operation], context: Context) -> None:
+def _unbucketed_dims(plan: bucket.Bucketing) -> list[str]:
+    left: dict[int, str] = {}
+    for dim, (argument, n) in dynamic_dims(plan.shapes.function).items():
+        if (symbol := plan.shapes.of(dim).lone_symbol) is not None and symbol not in plan.symbols:
+            left.setdefault(symbol, f"dim={argument}:{n}")
+    return list(left.values())
+
+
+def _warn_of_dynamic(ops: Sequence[Operation], plan: bucket.Bucketing, context: Context) -> None:
     if ops:
         more = f", and so do {len(ops) - 1} more ops" if ops[1:] else ""
         message = f"in each bucket {ops[0].mlir_name} still computes on a dynamic shape{more}"
-        hint = (
-            "hint: give --bucket once for each independent dim; --remarks says where padding stops"
-        )
+        hint = "hint: --remarks says where padding stops"
+        if left := _unbucketed_dims(plan):
+            hint = (
+                f"hint: give --bucket once for each independent dim; none has {' or '.join(left)}"
+            )
         severity: Literal["error", "warning"] = "error" if context.strict else "warning"
         context.emit(Diagnostic(severity, "stays-dynamic", message, ops[0].location, (Note(hint),)))

@@ -67,6 +67,18 @@ def test_what_stays_dynamic_is_a_warning_or_under_strict_an_error():
     assert run_text(two_dims(), TWO_FLAGS[0], "--strict").status == 1
 
 
+def test_the_warning_names_the_dims_that_have_no_bucket():
+    assert "none has dim=0:0" in said(run_text(two_dims(), TWO_FLAGS[0]))
+
+
+def test_the_original_is_kept_once_for_empty_and_for_large_inputs():
+    f = Function("?", "?")
+    text = f.text(f.generic("i, k: i + k; k; i", ["%a0", "%a1"], f.fill("3"), MULTIPLY_ADD))
+    inputs = [[(9,), (taps,)] for taps in (0, 1, 2, 3, 4, 5, 7)]
+    after = assert_same_or_stopped(text, ["--bucket=2,4 dim=1:0"], inputs)
+    assert "arith.ori" in after and after.count("linalg.generic") == 3
+
+
 def test_a_dim_that_follows_from_another_is_declined():
     f = Function("?", "?")
     text = f.text(f.named("add", ["%a0", "%a1"], "%a0"))
