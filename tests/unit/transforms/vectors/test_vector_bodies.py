@@ -201,3 +201,12 @@ def test_an_assertion_still_fails_in_any_lane():
     text = vectorized(text, [(4,)], data="positive")
     with pytest.raises(llvm.LLVMError, match="@main failed"):
         llvm.run(text, [np.array([1, 1, 1, -1])], data="mixed")
+
+
+def test_a_product_that_is_used_twice_is_not_fused():
+    f = Function("2x4", "4")
+    body = """%square = arith.mulf %x0, %x0 : f32
+        %once = arith.addf %out, %square : f32
+        %y = arith.addf %once, %square : f32"""
+    text = f.text(f.generic("k, i: k, i; i", ["%a0"], "%a1", body))
+    assert "vector.fma" not in vectorized(text, [(2, 4), (4,)])

@@ -63,6 +63,21 @@ def test_a_reduction_that_may_not_be_reordered(body, element):
     assert declined(reduction(body, element)) == "not-reorderable"
 
 
+def test_sums_of_both_the_rows_and_the_columns():
+    text = """func.func @main(%x: tensor<9x9xf32>, %y: tensor<9xf32>) {
+      %r:2 = linalg.generic {iterator_types = ["reduction", "reduction"], indexing_maps = [
+          affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (j)>]}
+          ins(%x : tensor<9x9xf32>) outs(%y, %y : tensor<9xf32>, tensor<9xf32>) {
+      ^bb0(%next: f32, %row: f32, %column: f32):
+        %across = arith.addf %row, %next : f32
+        %down = arith.addf %column, %next : f32
+        linalg.yield %across, %down : f32, f32
+      } -> (tensor<9xf32>, tensor<9xf32>)
+      return
+    }"""
+    assert declined(text) == "not-reorderable"
+
+
 @pytest.mark.parametrize(
     ("body", "other"),
     [

@@ -74,3 +74,21 @@ def test_a_large_copy_between_overlapping_slices():
     part = f.slice("%a0", [0, 0], [40, 2], "40x2")
     box = "[1, 1] [40, 2] [1, 1] : tensor<40x2xf32> into $T"
     in_strips(f.text(f.op(f"tensor.insert_slice {part} into %a0{box}", "41x3")), [(41, 3)])
+
+
+def test_a_loop_that_one_output_reduces_is_not_cut():
+    text = """!x = tensor<6x8x6xf32>
+    #all = affine_map<(i, j, k) -> (i, j, k)>
+    #moved = affine_map<(i, j, k) -> (k, j, i)>
+    func.func @main(%x: !x, %sums: tensor<8xf32>) -> (!x, tensor<8xf32>) {
+      %r:2 = linalg.generic {indexing_maps = [#all, #moved, affine_map<(i, j, k) -> (j)>],
+          iterator_types = ["reduction", "parallel", "reduction"]}
+          ins(%x : !x) outs(%x, %sums : !x, tensor<8xf32>) {
+      ^bb0(%next: f32, %unused: f32, %sum: f32):
+        %negative = arith.negf %next : f32
+        %more = arith.subf %next, %sum : f32
+        linalg.yield %negative, %more : f32, f32
+      } -> (!x, tensor<8xf32>)
+      return %r#0, %r#1 : !x, tensor<8xf32>
+    }"""
+    assert "vector<8xf32>" in vectorized(text, [(6, 8, 6), (8,)], data="mixed")

@@ -8,6 +8,7 @@ from tests.support import llvm
 from tests.support.equivalence import assert_equivalent
 from tests.support.programs import linalg_op, tensor_chain, tiled_nest
 from tests.support.rewrites import program_rewritten_by
+from tests.support.scripts import run_text
 from tests.support.snippets import Function
 from tests.support.vectors import at_most, vectorized
 
@@ -172,7 +173,8 @@ def test_a_tensor_whose_size_changes_is_not_carried_as_rows():
 def test_an_initial_value_that_is_larger_than_the_tile_survives_a_loop_that_does_not_run():
     f = Function("?", "4", "index")
     results = loop(f, "%a2", ["%a0"], lambda t: [f.generic("i: i; i", ["%a1"], t, NEGATE)])
-    vectorized(f.text(*results), [(9,), (4,), 0], [(4,), (4,), 2])
+    beyond = negated(f, f.slice(results[0], [5], [3], "3"))
+    vectorized(f.text(beyond), [(9,), (4,), 0])
 
 
 def test_a_tile_of_a_parallel_loop():
@@ -202,3 +204,14 @@ def test_a_buffer_is_read_after_the_store_that_comes_first(clean_up):
 def test_generated_programs(generate, before, case):
     program = program_rewritten_by(generate, case, *before, "--vectorize")
     assert_equivalent(program.text, *before, "--vectorize", inputs=program.inputs)
+
+
+def test_a_reduction_that_the_user_wrote_stays_in_its_loop():
+    f = Function("vector<4xf32>", "f32", "4", "index")
+
+    def step(total, row):
+        reduction = f"vector.reduction <add>, %a0, {total} : $(%a0) into f32"
+        return f.op(reduction, "f32"), negated(f, row)
+
+    text = run_text(f.text(*loop(f, "%a3", ["%a1", "%a2"], step)), "--vectorize").text
+    assert text.index("vector.reduction") < text.index("scf.yield")
