@@ -8,12 +8,12 @@ export LC_ALL=C
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-# Tensors become buffers. Those of tiles leave their loops, and small ones go on the stack.
+# Tensors become buffers, and those of tiles leave their loops. None goes on the stack: one that
+# stays in an scf.forall or an scf.if would take more of it in each iteration.
 mlir-opt-22 -o "$work/buffers.mlir" \
   --lower-affine --convert-elementwise-to-linalg --canonicalize --cse \
   --one-shot-bufferize='bufferize-function-boundaries allow-return-allocs-from-loops function-boundary-type-conversion=identity-layout-map' \
   --canonicalize --cse --canonicalize --buffer-loop-hoisting --drop-equivalent-buffer-results \
-  --promote-buffers-to-stack=max-alloc-size-in-bytes=4096 \
   --buffer-deallocation-pipeline --convert-bufferization-to-memref
 
 # The polynomials below are far off for the sine or cosine of a large number, so LLVM gets those.

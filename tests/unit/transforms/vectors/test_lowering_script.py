@@ -1,6 +1,7 @@
 """docs/examples/lower.sh."""
 
 import math
+import re
 
 import pytest
 
@@ -47,3 +48,22 @@ def test_the_sine_of_a_large_number_is_right():
     }"""
     printed = llvm.launch([llvm.RUNNER], lower(text).stdout).stdout
     assert float(printed) == pytest.approx(math.sin(1e9))
+
+
+def test_a_buffer_in_a_parallel_loop_does_not_pile_up_on_the_stack():
+    text = """func.func @main(%x: tensor<?x4xf32>, %shift: index) -> tensor<?x4xf32> {
+      %c0 = arith.constant 0 : index
+      %rows = tensor.dim %x, %c0 : tensor<?x4xf32>
+      %r = scf.forall (%i) in (%rows) shared_outs(%all = %x) -> tensor<?x4xf32> {
+        %first = tensor.extract %all[%i, %c0] : tensor<?x4xf32>
+        %scratch = tensor.splat %first : tensor<8xf32>
+        %row = tensor.extract_slice %scratch[%shift] [4] [1] : tensor<8xf32> to tensor<4xf32>
+        scf.forall.in_parallel {
+          tensor.parallel_insert_slice %row into %all[%i, 0] [1, 4] [1, 1]
+              : tensor<4xf32> into tensor<?x4xf32>
+        }
+      }
+      return %r : tensor<?x4xf32>
+    }"""
+    lowered = lower(text).stdout
+    assert "llvm.func @main" in lowered and not re.search(r"llvm\.alloca .* x f32", lowered)
