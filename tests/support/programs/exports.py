@@ -68,8 +68,10 @@ def decode_step(seed, styles=None, layers=1):
     cache = [model.input((1, model.key_heads, None, model.head)) for _ in range(2 * layers)]
     model.past = model.size(cache[0], 2)
     x = model.elementwise("arith.addf", model.embed(token), model.positions(model.past, 1))
+    length = model.emit(f"arith.addi {model.past}, {model.constant(1)} : index")
+    bias = model.fill([length])  # It hides nothing, but ties all layers' caches to one length.
     for layer in range(layers):
-        x = model.layer(x, cache=cache[2 * layer : 2 * layer + 2])
+        x = model.layer(x, bias, cache[2 * layer : 2 * layer + 2])
 
     def given(*lengths):
         return (model.ids(1, 1), *((1, model.key_heads, n, model.head) for n in lengths))

@@ -76,7 +76,7 @@ def test_llvm_gives_the_same_results_after_alignment_alone(make, seed):
 
 @pytest.mark.parametrize("make", [exports.encoder, exports.prefill, exports.decode_step])
 def test_a_malformed_request_stops_before_an_outlined_body_answers(make):
-    model = make(1)
+    model = make(1, layers=2 if make is exports.decode_step else 1)
     flags = *buckets(make, "otherwise=assert outline=true"), *ALIGN, ALIGNED, "--require-static"
     after = assert_same_or_stopped(model.text, flags, [model.inputs[1], *model.malformed])
     static = [line for line in re.findall(r"func\.func .*", after) if "?" not in line]
