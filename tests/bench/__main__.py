@@ -7,9 +7,9 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from tests.bench import blas, matmul, report, tools
-from tests.bench.processes import ToolError
+from tests.bench.processes import ToolError, output
 
-PARTS = ("tools", "golden", "growth", "auto", "dense", "matmul")
+PARTS = ("tools", "golden", "growth", "auto", "dense", "networks", "matmul")
 
 
 def _given_file(word: str) -> tools.Work:
@@ -36,7 +36,9 @@ def _measure(arguments: argparse.Namespace, folder: Path) -> None:
             report.PAGE.write_text(report.with_section(report.PAGE.read_text(), name, text))
 
     parts = arguments.only or PARTS
-    publish("machine", report.machine())
+    # The networks' table names its own machine.
+    if set(parts) != {"networks"}:
+        publish("machine", report.machine())
     if "tools" in parts:
         work = tools.standard_work(folder) + arguments.files
         publish("tools", report.tools_table([tools.compare(item) for item in work]))
@@ -53,6 +55,8 @@ def _measure(arguments: argparse.Namespace, folder: Path) -> None:
         )
     if "auto" in parts or "dense" in parts:
         publish("blas", blas.describe_library())
+    if "networks" in parts:
+        publish("networks", output(sys.executable, "-m", "tests.bench.networks"))
     # Last, since matplotlib makes this process large, which would count as its children's memory.
     if "matmul" in parts:
         seconds = matmul.measure(matmul.Problem())
@@ -63,7 +67,7 @@ def _measure(arguments: argparse.Namespace, folder: Path) -> None:
 
 def main() -> None:
     arguments = _arguments()
-    if not all(map(find_spec, ("xdsl", "matplotlib", "threadpoolctl"))):
+    if not all(map(find_spec, ("xdsl", "matplotlib", "threadpoolctl", "onnxruntime"))):
         sys.exit("the benchmark needs its extra: pip install -e '.[bench]'")
     with tempfile.TemporaryDirectory() as folder:
         try:

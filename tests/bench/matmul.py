@@ -73,11 +73,14 @@ def compiled(text: str) -> str:
     return output("sh", _LOWER, *threads, stdin=vectors)
 
 
+def runtime_library(name: str) -> Path:
+    llvm = Path(shutil.which(RUNNER) or RUNNER).resolve().parent.parent
+    return min(llvm.glob(f"lib/libmlir_{name}.so*"))
+
+
 def run(program: str, checksum: int) -> list[float]:
     """The seconds of each call. Raises ToolError if the result is wrong."""
-    llvm = Path(shutil.which(RUNNER) or RUNNER).resolve().parent.parent
-    names = "c_runner_utils", "async_runtime"
-    runtime = ",".join(str(min(llvm.glob(f"lib/libmlir_{name}.so*"))) for name in names)
+    runtime = ",".join(str(runtime_library(name)) for name in ("c_runner_utils", "async_runtime"))
     flags = ["-O3", "--entry-point-result=void", f"--shared-libs={runtime}"]
     *microseconds, printed = map(int, output(RUNNER, *flags, stdin=program).split())
     if printed != checksum:

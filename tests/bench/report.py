@@ -3,7 +3,7 @@
 import os
 import platform
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from pathlib import Path
 from statistics import geometric_mean
@@ -83,11 +83,30 @@ def races_table(races: Iterable[Race], peer: str) -> str:
     return _table(["MxKxN", peer, *names], [*map(row, races), *last[: len(races) > 2]])
 
 
+def networks_table(times: Mapping[str, tuple[float, float, float]]) -> str:
+    """For each network: onnxruntime's seconds, ours, and those that padopt took."""
+    rows = [
+        [
+            title,
+            f"{1000 * peer:.2f} ms",
+            f"{1000 * ours:.2f} ms",
+            f"**{ours / peer:.2f}x**",
+            f"{took:.1f} s",
+        ]
+        for title, (peer, ours, took) in times.items()
+    ]
+    return _table(["Network", "onnxruntime", "`--auto-schedule`", "Ratio", "padopt's run"], rows)
+
+
+def processor() -> str:
+    found = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return found[1] if found else platform.machine()
+
+
 def machine() -> str:
-    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     llvm = re.search(r"LLVM version [\d.]+", output(MLIR_OPT, "--version"))
     return (
-        f"{processor[1] if processor else platform.machine()}, {os.cpu_count()} cores,"
+        f"{processor()}, {os.cpu_count()} cores,"
         f" {platform.system()}; Python {platform.python_version()}, {llvm[0]},"
         f" xDSL {version('xdsl')}.\n"
     )

@@ -1,9 +1,10 @@
 """Runs each part of the benchmark on small inputs. No time is compared with anything."""
 
+import numpy as np
 import pytest
 
 import padopt
-from tests.bench import blas, inputs, matmul, processes, report, tools
+from tests.bench import blas, inputs, matmul, networks, processes, report, tools
 from tests.bench.processes import Cost
 from tests.support.llvm import needs_llvm
 
@@ -58,6 +59,24 @@ def test_the_dense_layer_compiles_to_vectors_and_is_right(flags):
     assert "llvm.intr.fmuladd" in program
     assert ("mlirAsyncRuntimeExecute" in program) == (flags is blas.PARALLEL)
     assert len(matmul.run(program, blas.dense_checksum(SMALL))) == SMALL.calls
+
+
+@needs_llvm
+def test_a_network_is_called_from_python_and_checked(tmp_path):
+    source, type_ = tmp_path / "network.mlir", "tensor<3x40xf32>"
+    source.write_text(f"""func.func @network(%x: {type_}) -> {type_} {{
+      %e = tensor.empty() : {type_}
+      %0 = linalg.square ins(%x : {type_}) outs(%e : {type_}) -> {type_}
+      return %0 : {type_}
+    }}""")
+    given = np.arange(120, dtype=np.float32).reshape(3, 40)
+    result = networks.caller(networks.compile_network(source)[0], given, given)()
+    networks.check(result, given**2)
+    with pytest.raises(processes.ToolError, match="the network is wrong"):
+        networks.check(result, given)
+    table = report.networks_table({"Square": networks.Times(0.002, 0.001, 3)})
+    page = report.with_section(report.PAGE.read_text(), "networks", table)
+    assert "| Square | 2.00 ms | 1.00 ms | **0.50x** | 3.0 s |" in page
 
 
 def test_races_are_given_as_multiples_of_the_peer():

@@ -63,6 +63,7 @@ class TargetOptions:
     ) -> "Choice":
         """The model's choice for a structured op. A remark gives the reason."""
         from padopt.transforms.tiling.sizes import choose, choose_panels, choose_vector_tiles
+        from padopt.transforms.tiling.sizes.dots import choose_dots
         from padopt.transforms.tiling.sizes.windows import choose_window_tiles, window_of
 
         roles, bounds = roles_of(op), context.rewriter.analyses.get(Bounds)
@@ -71,8 +72,11 @@ class TargetOptions:
         if in_network and (window := window_of(op)):
             choice = choose_window_tiles(op, window, self._processor, bounds)
         elif roles is None or (in_network and roles.kind == "contraction"):
-            panels = roles and choose_panels(op, roles, self._processor, bounds)
-            choice = panels or choose_vector_tiles(op, self._processor, bounds)
+            product = roles and (
+                choose_panels(op, roles, self._processor, bounds, parallel=parallel)
+                or choose_dots(op, roles, self._processor, bounds)
+            )
+            choice = product or choose_vector_tiles(op, self._processor, bounds)
         else:
             choice = choose(op, roles, self._processor, bounds, fuse=fuse, parallel=parallel)
         context.remark(op, "tile-choice", choice.reason)

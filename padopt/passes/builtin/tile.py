@@ -87,6 +87,12 @@ class Tile(TargetOptions, RoleOptions, Pass):
             choice = self.choose(
                 op, context, fuse=self.fuse, parallel=parallel, in_network=self.all
             )
+        if choice and choice.transposed_operand:
+            from padopt.transforms.cleanup.simplify_linalg import transposed_factors
+
+            assert isinstance(op, LinalgOp)
+            turn = transposed_factors.Plan(op, *choice.transposed_operand)
+            return [transposed_factors.apply(turn, context.rewriter)]
         levels = choice.levels if choice else self._levels(op)
         peel = self.peel or bool(choice and choice.peel)
         wanted = schedule.Schedule(levels, self.fuse, parallel, peel, recompute=choice is None)
@@ -129,6 +135,8 @@ class Tile(TargetOptions, RoleOptions, Pass):
         if self.all:
             tiles.own_destinations(context.rewriter)
         _explain(op, fusion, context)
+        if choice.is_first_cut:
+            return [*tiles.products(), *tiles.elementwise()]
         return tiles.elementwise() if fusion.fused or choice.vector_loop else []
 
     def _levels(self, op: Tileable) -> list[tiling.Options]:

@@ -50,7 +50,7 @@ def simplify_linalg(
             report(op, "dropped-result", f"dropped the unused result {listed} of {op.name}")
             op = unused_results.apply(op, unused, rewriter)
         while isinstance(op, LinalgOp) and (plan := broadcasts.plan(op)):
-            message = f"folded the broadcast of operand {plan.position} into {op.name}"
+            message = f"folded the copy that makes operand {plan.position} into {op.name}"
             report(op, "folded-broadcast", message)
             op = broadcasts.apply(plan, rewriter)
         if isinstance(op, LinalgOp) and (turn := transposed_factors.plan(op)):

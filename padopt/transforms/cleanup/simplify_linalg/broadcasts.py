@@ -9,15 +9,19 @@ The broadcast must only copy elements, and write each element of its result once
 other operands must still give each loop its size. Both ops must work on tensors. A convolution or a
 pool keeps its name, and so its broadcast. A `tensor.collapse_shape` may stand between the two, if
 it merges each dim of the source only with dims of size 1.
+
+A transpose is folded likewise into a product of few rows, such as the scores of one new token.
 """
 
 from typing import NamedTuple
 
 from padopt.affine import AffineMap, constant
+from padopt.analysis.loop_roles import roles_of
 from padopt.dialects.linalg import GenericOp, LinalgOp
 from padopt.dialects.tensor import CollapseShapeOp
 from padopt.ir import DYNAMIC, TensorType, Value
 from padopt.rewrite.rewriter import Rewriter
+from padopt.transforms.cleanup.simplify_linalg.transposed_factors import pays_for_a_copy
 from padopt.transforms.utils.iteration_space import sizes_every_loop
 
 
@@ -35,7 +39,7 @@ def plan(op: LinalgOp) -> Plan | None:
     for position, operand in enumerate(op.inputs):
         collapse = operand.op if isinstance(operand.op, CollapseShapeOp) else None
         producer = (collapse.src if collapse else operand).op
-        if isinstance(producer, LinalgOp) and _is_broadcast(producer):
+        if isinstance(producer, LinalgOp) and _is_needless_copy(producer, op, position):
             maps = list(op.maps)
             read = _uncollapsed(maps[position], collapse, producer) if collapse else maps[position]
             if read is None:
@@ -50,7 +54,7 @@ def _is_plain(map_: AffineMap) -> bool:
     return all(each.kind in ("dim", "constant") for each in map_.results)
 
 
-def _is_broadcast(op: LinalgOp) -> bool:
+def _is_needless_copy(op: LinalgOp, reader: LinalgOp, position: int) -> bool:
     if len(op.inputs) != 1 or len(op.outputs) != 1 or op.copied_operand() != 0:
         return False
     read, written = op.maps
@@ -60,8 +64,15 @@ def _is_broadcast(op: LinalgOp) -> bool:
         and type_.encoding is None
         and written.is_permutation
         and _is_plain(read)
-        and len(read.used_dims()) < len(op.iterators)
+        and (len(read.used_dims()) < len(op.iterators) or _is_read_once(reader, position))
     )
+
+
+def _is_read_once(op: LinalgOp, position: int) -> bool:
+    """Whether the op is a contraction with too few rows to gain from a transpose of that factor."""
+    roles = roles_of(op)
+    is_factor = roles is not None and roles.kind == "contraction" and position in roles.factors
+    return is_factor and not pays_for_a_copy(op, position)
 
 
 def _keeps_static_sizes(broadcast: LinalgOp) -> bool:

@@ -43,11 +43,16 @@ def plan(op: LinalgOp) -> Plan | None:
         return None
     loops, shape = map_.dim_positions(), operand.tensor_type.shape
     dim = loops.index(columns)
-    rows = [sizes[loop] for loop in kept if loop is not None and loop not in loops]
-    pays = DYNAMIC in rows or prod(rows) >= MIN_ROWS or is_made_of_constants(operand)
-    if not pays or all(size == 1 for size in shape[dim + 1 :]):
+    if not pays_for_a_copy(op, users[0]) or all(size == 1 for size in shape[dim + 1 :]):
         return None
     return Plan(op, users[0], [*(n for n in range(len(loops)) if n != dim), dim])
+
+
+def pays_for_a_copy(op: LinalgOp, position: int) -> bool:
+    """Whether a product's operand is a constant, or each of its elements is read several times."""
+    loops = op.maps[position].used_dims()
+    rows = [size for loop, size in enumerate(op.static_loop_sizes) if loop not in loops]
+    return DYNAMIC in rows or prod(rows) >= MIN_ROWS or is_made_of_constants(op.operands[position])
 
 
 def apply(plan: Plan, rewriter: Rewriter) -> GenericOp:

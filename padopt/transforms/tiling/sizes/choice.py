@@ -49,6 +49,10 @@ class Choice(NamedTuple):
     """The position of an operand whose producer is not fused, since the tiles overlap in it."""
     vector_loop: tuple[int, int] | None = None
     """The loop along the vectors and the lanes of a register, if odd tiles are to be widened."""
+    is_first_cut: bool = False
+    """Whether the levels only cut the op in parts, each of which gets a choice of its own."""
+    transposed_operand: tuple[int, list[int]] | None = None
+    """The position of an operand and a permutation of it, which come before any choice of tiles."""
 
 
 def choose(

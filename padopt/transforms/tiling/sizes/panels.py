@@ -18,12 +18,21 @@ from padopt.transforms.tiling.sizes.targets import Target
 
 ASSUMED_DEPTH = 1024
 """Stands for a reduction whose size is not known, when the rows are cut into blocks."""
+DOT_SHARE = 4
+"""Columns that fill at most this part of a register are computed as dot products."""
+DOT_VECTORS = 16
+"""A dot product of this many vectors pays for adding up its lanes."""
 
 
-def choose_panels(op: LinalgOp, roles: LoopRoles, target: Target, bounds: Bounds) -> Choice | None:
+def choose_panels(
+    op: LinalgOp, roles: LoopRoles, target: Target, bounds: Bounds, *, parallel: bool = False
+) -> Choice | None:
     """The levels of tiling, or None unless an operand is contiguous along the result's columns."""
     chooser = _PanelChooser(op, roles, target, bounds)
-    return chooser.choose() if roles.kind == "contraction" and chooser.has_columns() else None
+    if roles.kind != "contraction" or not chooser.has_columns():
+        return None
+    # Threads are not nested, so a first cut would leave one thread all the work.
+    return (None if parallel else chooser.with_dots()) or chooser.choose()
 
 
 class _PanelChooser(Chooser):
@@ -48,6 +57,29 @@ class _PanelChooser(Chooser):
     def has_columns(self) -> bool:
         loops = [n for n in self._op.maps[self.loaded].dim_positions() if self._extent(n) != 1]
         return self._columns is not None and loops[-1:] == [self._columns]
+
+    def with_dots(self) -> Choice | None:
+        """The steps by which the last few columns of long weights become dot products."""
+        op, name = self._op, self._target.name
+        lanes, loops = self._tile.width // self._tile.vectors, op.maps[self.loaded].dim_positions()
+        columns, depth = (op.static_loop_sizes[n or 0] for n in (self._columns, self._depth))
+        others = (op.maps[n].dim_positions() for n in self._roles.factors if n != self.loaded)
+        if not (
+            columns > 0
+            and 0 < (last := columns % lanes) <= lanes // DOT_SHARE
+            and depth >= DOT_VECTORS * lanes
+            and loops == [self._depth, self._columns]
+            and next(others)[-1:] == [self._depth]
+            and (self._count_tiles(self._row_tiles()) or FEW_PASSES) > 2
+            and is_made_of_constants(op.operands[self.loaded])
+        ):
+            return None
+        reason = f"for {name}, the last {last} columns would leave most of {lanes} lanes empty"
+        if last == columns:
+            turned = self.loaded, [1, 0]
+            return Choice([], f"{reason}, so they are transposed", transposed_operand=turned)
+        cut = self.level(self._cutting((self._columns, columns - last)))
+        return Choice([cut], f"{reason}, so they are cut off", peel=True, is_first_cut=True)
 
     def choose(self) -> Choice:
         panel = self._cutting((self._columns, self._tile.width))

@@ -70,6 +70,16 @@ def transposed_product(rows, maps=("i, k", "j, k", "i, j"), right="5x4"):
     return function(ins | outs, f"%0 = {generic(ins, outs, maps, 'ppr', body)}", "%0", outs["%y"])
 
 
+def product_of_a_transpose(rows):
+    given = {"%x": tensor(f"{rows}x4"), "%w": tensor("5x4"), "%t": tensor("4x5")}
+    given["%y"] = result = tensor(f"{rows}x5")
+    body = f"""
+      %0 = linalg.transpose ins(%w : {given["%w"]}) outs(%t : {given["%t"]}) permutation = [1, 0]
+      %1 = linalg.matmul ins(%x, %0 : {given["%x"]}, {given["%t"]}) outs(%y : {result}) -> {result}
+    """
+    return function(given, body, "%1", result)
+
+
 def softmax(type_):
     op = f"%0 = linalg.softmax dimension(0) ins(%x : {type_}) outs(%y : {type_}) -> {type_}"
     return function({"%x": type_, "%y": type_}, op, "%0", type_)
@@ -89,6 +99,7 @@ REWRITTEN = {
     "a broadcast of a unit dim": broadcast_and_reader(source="3x1", maps=("i, 0", "i, j")),
     "a broadcast whose added dims are merged": collapsed_broadcast("2x3x4", "4", "k"),
     "a broadcast that is merged with a unit dim": collapsed_broadcast("3x1x4", "3", "i"),
+    "a transpose that one row reads": product_of_a_transpose(1),
     "an unused sum": two_results(SUMS),
     "a transposed operand of many rows": transposed_product("?"),
     "a softmax down the columns": softmax(tensor("3x?")),
@@ -114,6 +125,7 @@ LEFT_ALONE = {
     "an operand whose columns are contiguous": transposed_product(
         8, ("i, k", "k, j", "i, j"), "4x5"
     ),
+    "a transpose that many rows read": product_of_a_transpose(8),
     "a softmax without -inf": softmax("tensor<3xf8E4M3FN>"),
     "a concat with an encoding": concat(*(f'tensor<{n}xf32, "a">' for n in (2, 3, 5))),
 }

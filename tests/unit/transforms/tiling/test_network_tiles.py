@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
+import padopt
 from padopt.transforms.tiling.sizes import TARGETS, model
 from tests.support import llvm
 from tests.support.equivalence import assert_equivalent
@@ -103,6 +104,9 @@ LAYERS = {
     "one token of each sequence": Einsum("bmk,kn,bmn", sizes="b7 m1", constant=True),
     "attention scores": Einsum("mhk,nhk,hmn", dynamic="mn"),
     "two reductions": Einsum("mhk,hkn,mn", constant=True),
+    "a last column of dot products": Einsum(sizes="m19 k65 n9", constant=True),
+    "the same on dynamic rows": Einsum(sizes="k64 n5", dynamic="m", constant=True),
+    "one row times a transposed operand": Einsum("mk,nk,mn", sizes="m1 k14", dynamic="nk"),
     "a matrix times a vector": Einsum("mk,k,m", sizes="k70"),
     "a vector times a matrix": Einsum("k,kn,n", sizes="n70"),
     "a dot product": Einsum("k,k,", sizes="k70"),
@@ -133,8 +137,9 @@ def test_a_layer_becomes_vectors(name):
 def test_parallel_makes_one_level_of_threads(name):
     layer = LAYERS[name]
     after = scheduled(layer.text(), f"{SCHEDULE} parallel=true")
-    indents = set(re.findall(r"(?m)^( *)%\S+ = scf\.forall", after))
-    assert indents == {"    "}
+    loops = [op for op in padopt.parse(after).walk() if op.name == "scf.forall"]
+    assert loops
+    assert not any(outer in loops for loop in loops for outer in loop.ancestors())
     assert_runs_the_same(layer.text(), after, layer.inputs())
 
 
@@ -156,6 +161,24 @@ def test_an_operand_that_is_no_weight_is_copied_by_loops():
     after = assert_equivalent(layer.text(), TILE, inputs=[layer.inputs()])
     copied = re.findall(r"linalg.copy ins\(\S+ : tensor<(\w+)xf32>", after)
     assert sorted(copied) == ["1x7", "1x8"]
+
+
+@pytest.mark.parametrize(
+    ("change", "option", "expected"),
+    [
+        ({}, "", True),
+        ({"sizes": "m19 k64 n10"}, "", False),
+        ({"sizes": "m19 k60 n9"}, "", False),
+        ({"sizes": "m2 k64 n9"}, "", False),
+        ({"constant": False}, "", False),
+        ({"formula": "km,kn,mn"}, "", False),
+        ({}, "parallel=true", False),
+    ],
+)
+def test_only_few_columns_of_long_weights_become_dot_products(change, option, expected):
+    layer = Einsum(sizes="m19 k64 n9", constant=True)._replace(**change)
+    remarks = diagnostics(run_text(layer.text(), f"{TILE} {option}", "--remarks"), "remark")
+    assert any("dot products" in each.message for each in remarks) == expected
 
 
 def test_a_row_that_is_one_vector_is_not_padded():
