@@ -29,10 +29,12 @@ def choose_panels(
 ) -> Choice | None:
     """The levels of tiling, or None unless an operand is contiguous along the result's columns."""
     chooser = _PanelChooser(op, roles, target, bounds)
-    if roles.kind != "contraction" or not chooser.has_columns():
+    if roles.kind != "contraction":
         return None
     # Threads are not nested, so a first cut would leave one thread all the work.
-    return (None if parallel else chooser.with_dots()) or chooser.choose()
+    if not parallel and (dots := chooser.with_dots()):
+        return dots
+    return chooser.choose() if chooser.has_columns() else None
 
 
 class _PanelChooser(Chooser):
@@ -62,7 +64,9 @@ class _PanelChooser(Chooser):
         """The steps by which the last few columns of long weights become dot products."""
         op, name = self._op, self._target.name
         lanes, loops = self._tile.width // self._tile.vectors, op.maps[self.loaded].dim_positions()
-        columns, depth = (op.static_loop_sizes[n or 0] for n in (self._columns, self._depth))
+        if self._columns is None or self._depth is None:
+            return None
+        columns, depth = op.static_loop_sizes[self._columns], op.static_loop_sizes[self._depth]
         others = (op.maps[n].dim_positions() for n in self._roles.factors if n != self.loaded)
         if not (
             columns > 0
