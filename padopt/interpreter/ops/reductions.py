@@ -22,11 +22,24 @@ _FLOAT_EXTREMA = {
 }
 _OF_INTEGERS = ("addi", "muli", "andi", "ori", "xori", "maxsi", "minsi", "maxui", "minui")
 COMBINERS = ("addf", "mulf", *_FLOAT_EXTREMA, *_OF_INTEGERS)
+_NEUTRAL = {
+    "addf": -0.0, "mulf": 1.0, "maximumf": -math.inf, "minimumf": math.inf,
+    "maxnumf": math.nan, "minnumf": math.nan, "muli": 1, "andi": -1, "minui": -1,
+}
 _FEWEST_INTEGERS_FOR_BLAS = 1 << 10
 
 
 def _any_poison(array: Array, axes: Axes) -> Any:
     return None if array.poison is None else array.poison.any(axes, keepdims=True)
+
+
+def masked(name: str, terms: Array, condition: Array, format_: Format) -> Array:
+    """The terms, with one that changes nothing under `arith.NAME` where the condition is false."""
+    extremes = {"maxsi": format_.lowest, "minsi": format_.highest}
+    counts = np.broadcast_to(condition.data != 0, terms.shape)
+    data = np.where(counts, terms.data, extremes.get(name, _NEUTRAL.get(name, 0)))
+    poison = either(condition.poison, None if terms.poison is None else terms.poison & counts)
+    return assembled(data, None if poison is None else np.broadcast_to(poison, terms.shape))
 
 
 def reduce_axes(

@@ -1,8 +1,8 @@
 """The ops of linalg that have indexing maps and a body.
 
 A body runs on whole arrays. Only the loops that carry a value from one iteration to the next run
-one by one, and not even those where the body is a sum, a product, a maximum or the like.
-A sum of products, such as a matmul or a convolution, goes to BLAS.
+one by one, and not even those where the body is a sum, a product, a maximum or the like,
+with or without a mask. A sum of products, such as a matmul or a convolution, goes to BLAS.
 """
 
 import math
@@ -38,6 +38,8 @@ class _Reduction(NamedTuple):
 
     combiner: Operation
     term: Value
+    mask: Operation | None = None
+    """An `arith.select %counts, %sum, %out`, which leaves some terms out."""
 
     @property
     def name(self) -> str:
@@ -52,15 +54,20 @@ def _may_give_poison(op: Operation) -> bool:
 
 
 def _reduction(so_far: Value | None, yielded: Value) -> _Reduction | None:
-    """Matches `yield combiner(so_far, term)`, where nothing else looks at the running value."""
+    """Matches `yield combiner(so_far, term)`, where only a mask also looks at the running value."""
+    mask = yielded.op if yielded.op and yielded.op.name == "arith.select" else None
+    if mask is not None:
+        if mask.operands[2] is not so_far or yielded.use_count != 1:
+            return None
+        yielded = mask.operands[1]
     combiner = yielded.op
     if so_far is None or combiner is None or so_far not in combiner.operands:
         return None
-    if so_far.use_count != 1 or yielded.use_count != 1 or _may_give_poison(combiner):
+    if so_far.use_count != 1 + bool(mask) or yielded.use_count != 1 or _may_give_poison(combiner):
         return None
     if combiner.name.removeprefix("arith.") not in reductions.COMBINERS:
         return None
-    return _Reduction(combiner, combiner.operands[combiner.operands[0] is so_far])
+    return _Reduction(combiner, combiner.operands[combiner.operands[0] is so_far], mask)
 
 
 class _Structured:
@@ -89,7 +96,10 @@ class _Structured:
         self.are_projections = all(output.is_projection for output in self.outputs)
         self.reductions = self._find_reductions()
         combiners = [found.combiner for found in self.reductions]
-        self.terms = machine.block(block, combiners, [found.term for found in self.reductions])
+        masks = [found.mask for found in self.reductions if found.mask]
+        wanted = [found.term for found in self.reductions] + [mask.operands[0] for mask in masks]
+        self.terms = machine.block(block, combiners + masks, wanted)
+        """The body up to the term of each reduction, followed by the condition of each mask."""
         self.contraction = self._find_contraction()
         """For a sum of products: the body up to the two factors, and what is done with them."""
         self.footprints: Sequence[Sequence[int]] = [range(self.loop_count)]
@@ -118,7 +128,7 @@ class _Structured:
         return format_.precision in self.machine.stepwise
 
     def _find_contraction(self) -> tuple[Runner, reductions.Contraction] | None:
-        if len(self.reductions) != 1:
+        if len(self.reductions) != 1 or self.reductions[0].mask:
             return None
         [total] = self.reductions
         product = total.term.op
@@ -239,19 +249,17 @@ class _Structured:
             format_ = format_of(self.reductions[0].term.type)
             return [contraction.run(starts[0], x, y, shape, format_, machine.rounding)]
         machine.allocate(shape, passes=6 * effort * len(self.reductions))
-        return [
-            reductions.reduce_axes(
-                found.name,
-                start,
-                as_array(term).broadcast_to(shape),
-                self.carrying,
-                format_of(found.term.type),
-                machine.rounding,
+        computed = list(map(as_array, self.terms(arguments)))
+        conditions, results = iter(computed[len(self.reductions) :]), []
+        for found, start, terms in zip(self.reductions, starts, computed, strict=False):
+            name, format_ = found.name, format_of(found.term.type)
+            terms = terms.broadcast_to(shape)
+            if found.mask:
+                terms = reductions.masked(name, terms, next(conditions), format_)
+            results.append(
+                reductions.reduce_axes(name, start, terms, self.carrying, format_, machine.rounding)
             )
-            for found, start, term in zip(
-                self.reductions, starts, self.terms(arguments), strict=True
-            )
-        ]
+        return results
 
     def _write(self, operands: Sequence[Any], box: Box, lanes: list[Array]) -> None:
         outputs = operands[self.first_output :]

@@ -6,7 +6,7 @@ import pytest
 import padopt
 from padopt.interpreter.calling import run_function
 from padopt.interpreter.functions import functions_of
-from padopt.interpreter.ops import structured
+from padopt.interpreter.ops import reductions, structured
 from padopt.interpreter.traps import OverBudget, Trap, Unsupported
 
 PRELUDE = """
@@ -371,3 +371,27 @@ def test_poison_spreads_through_a_product_by_rows(strategy):
     assert run(arguments, body, "f32", matrix, 0) == 12
     with pytest.raises(Trap, match="uninitialised"):
         run(arguments, body, "f32", matrix, 1)
+
+
+@pytest.mark.parametrize("combiner", reductions.COMBINERS)
+@pytest.mark.parametrize("count", [0, 3])
+def test_a_masked_reduction_runs_at_once_and_gives_what_its_steps_do(combiner, count, monkeypatch):
+    element = "f32" if combiner.endswith("f") else "i8"
+    rows, matrix = f"tensor<?x{element}>", f"tensor<?x?x{element}>"
+    body = f"""^bb0(%x: {element}, %so_far: {element}):
+      %j = linalg.index 1 : index
+      %counts = arith.cmpi slt, %j, %n : index
+      %poison = ub.poison : {element}
+      %term = arith.select %counts, %x, %poison : {element}
+      %next = arith.{combiner} %so_far, %term : {element}
+      %kept = arith.select %counts, %next, %so_far : {element}
+      linalg.yield %kept : {element}"""
+    op = generic("i, j -> i, j; i", f"%t : {matrix}", f"%s : {rows}", body, "parallel reduction")
+    starts = np.array([-0.0, np.nan, -3, 5, 1] if element == "f32" else [0, -128, 127, -1, 1])
+    data = GRID if element == "f32" else GRID.astype(int)
+    program = f"%t: {matrix}, %s: {rows}, %n: index", op, rows, data, starts, count
+    with monkeypatch.context() as patch:
+        patch.setattr(structured, "points", None)
+        at_once = run(*program)
+    monkeypatch.setattr(structured, "_reduction", lambda so_far, yielded: None)
+    assert repr(at_once) == repr(run(*program))
