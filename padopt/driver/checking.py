@@ -62,7 +62,7 @@ class EquivalenceCheck:
             verdicts = [verdict for verdict in verdicts if verdict.code != EQUAL]
         verdicts += compared
         for verdict in verdicts:
-            if verdict.severity == "error" or settings.remarks:
+            if verdict.severity != "remark" or settings.remarks:
                 self.context.emit(verdict)
         return worst(_STATUSES.get(verdict.code, Status.DONE) for verdict in verdicts)
 

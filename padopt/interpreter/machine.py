@@ -78,6 +78,11 @@ class Machine:
         self.rounding = Rounding()
         self.stepwise: Collection[int] = ()
         """The precisions in which each addition rounds; see `rounding`. Set it before `prepare`."""
+        self.allows_unsigned = False
+        """Whether an `arith.fptosi` whose result fits only as an unsigned number gives those bits,
+        as processors do, and not poison. torch-mlir converts to uint8 in this way."""
+        self.unsigned_conversion: Operation | None = None
+        """The first `arith.fptosi` of this run that had such a result."""
         self.frame: dict[Value | Block, Any] = {}
         """The values of the running function; under a linalg body, its loop indices."""
         self.globals: dict[Operation, Array] = {}
@@ -110,7 +115,7 @@ class Machine:
         self.prepare(function)
         self.rounding = Rounding(is_wide=is_wide, stepwise=self.stepwise)
         self.entered, self.has_reduced, self.steps, self.work, self._depth = set(), False, 0, 0.0, 0
-        self.globals, self.stack = {}, []
+        self.globals, self.stack, self.unsigned_conversion = {}, [], None
         self._limit, self._next_look = budget, min(budget, _WORK_BETWEEN_REPORTS)
         try:
             with np.errstate(all="ignore"):

@@ -100,7 +100,7 @@ class Aims:
         """The arguments with several elements, but for those that must hold valid indices."""
         space = self.space
         several = [n for n in space.filled if math.prod(space.shape(base, n)) > 1]
-        return [n for n in several if base.kinds[n] not in ("indices", "bits", "zero")]
+        return [n for n in several if base.kinds[n] not in ("ids", "indices", "bits", "zero")]
 
     def _lone(
         self,
@@ -121,7 +121,7 @@ class Aims:
             if number is None or self.space.allows(n, number):
                 planted.append(Planted(n, (extreme if number is None else number,), position))
         background = "positive" if sign > 0 else "negative"
-        kinds = tuple(kind if kind in ("indices", "bits") else background for kind in base.kinds)
+        kinds = tuple(x if x in ("ids", "indices", "bits") else background for x in base.kinds)
         if planted:
             yield _as_is(base._replace(kinds=kinds, planted=tuple(planted)))
 

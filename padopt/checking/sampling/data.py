@@ -22,6 +22,8 @@ FURTHER = ("wide", "constants", "lowest", "highest", "special", "sparse", "signs
 """The optional kinds of data, which are tried as far as the effort allows."""
 HARMLESS = ("positive", "indices", "bits", "zero")
 """The kinds of data that are likely to be valid as divisors, indices or sizes."""
+IDS = "ids"
+"""Any row of the table that an argument indexes, as token ids do. Other integers get bits."""
 
 _FRACTIONS = ("fractions", "positive-fractions", "tiny", "one-nan", "one-infinity")
 _HALVES = (2.5, -0.5, 1.5, -3.5, 0.5, -2.5, 3.5, -1.5, 4.5)
@@ -39,6 +41,8 @@ class Filling(NamedTuple):
     """Whether infinities and NaNs are ruled out."""
     has_roots: bool = False
     """Whether the program takes roots or logarithms, so that a vector may be a variance."""
+    rows: int = 0
+    """For an argument that indexes a table of static size, the number of its rows."""
 
 
 def fill(kind: str, shape: Shape, filling: Filling, seed: Sequence[int]) -> Data:
@@ -123,8 +127,10 @@ def _whole_numbers(
             return -abs(mixed) if kind == "negative" else abs(mixed)
         case "lowest" | "highest" | "zero":
             return {"lowest": lowest, "highest": highest, "zero": 0}[kind]
-        case "bits" | "indices":
-            return abs(mixed) % (2 if kind == "bits" else 4)
+        case "ids" if filling.rows:
+            return random.integers(min(filling.rows, int(highest) + 1), size=shape)
+        case "bits" | "indices" | "ids":
+            return abs(mixed) % (4 if kind == "indices" else 2)
         case "signs":
             return np.sign(mixed)
         case "sparse":

@@ -11,6 +11,7 @@ from padopt.checking.input_spec import ArgumentSpec
 from padopt.checking.sampling import data
 from padopt.checking.sampling.constants import Constants
 from padopt.checking.sampling.reachability import constant_of
+from padopt.checking.sampling.tables import indexed_extents
 from padopt.checking.sampling.weights import fan_in
 from padopt.interpreter.calling import as_elements, parameters
 from padopt.interpreter.formats import IntegerFormat, format_of
@@ -122,6 +123,12 @@ def _role(value: Value) -> str | None:
     return None
 
 
+def _table_rows(value: Value, symbols: SymbolTables) -> int:
+    """The length of the longest static dim that an integer argument indexes, or 0."""
+    is_integer = isinstance(format_of(value.type), IntegerFormat)
+    return max([0, *indexed_extents(value, symbols)]) if is_integer else 0
+
+
 class InputSpace:
     """The inputs that the type of a function and `--inputs` leave open."""
 
@@ -147,6 +154,7 @@ class InputSpace:
                 constants.elements,
                 finite,
                 constants.has_roots,
+                _table_rows(value, symbols),
             )
             for value in self.parameters
         ]
@@ -154,6 +162,7 @@ class InputSpace:
             n for n in self.filled if isinstance(self._fillings[n].format, IntegerFormat)
         ]
         self.float_data = [n for n in self.filled if n not in self.integer_data]
+        self.has_ids = any(self._fillings[n].rows for n in self.integer_data)
 
     def _add(self, argument: int, value: Value, given: ArgumentSpec) -> None:
         type_, format_ = value.type, format_of(value.type)
@@ -200,6 +209,11 @@ class InputSpace:
                 number = int(numbers[0])
                 return input_.with_number(n, number & 1 if variable.role == "truth" else number)
         return input_
+
+    def with_ids(self, input_: TestInput) -> TestInput:
+        """Returns `input_` with indices from the whole of each table, and bits in the masks."""
+        kinds = (data.IDS if n in self.integer_data else x for n, x in enumerate(input_.kinds))
+        return input_._replace(kinds=tuple(kinds))
 
     def arguments(self, input_: TestInput) -> tuple[list[Data], float]:
         """The arrays for a test input, and the work that it took to make them."""
@@ -288,6 +302,9 @@ class InputSpace:
         """Returns `base` with each of the kinds of data that are always tried."""
         kinds = [*data.PLAIN * bool(self.filled), *["wide"] * bool(self.integer_data)]
         inputs = [base.with_kind(kind) for kind in kinds]
+        if self.has_ids:
+            ids = self.with_ids(base)
+            inputs += [ids._replace(seed=base.seed + n) for n in (0, 1, 2)]
         if floats := self.float_data:
             inputs += [base.with_kind("halves"), base.with_kind("one-nan")]
             inputs.append(

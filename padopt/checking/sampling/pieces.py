@@ -153,7 +153,19 @@ class Alignment:
 
         sides = self._with_common_inputs(slices)
         self._vouched |= sides[1].ops
+        sides = sides[0], self._guarded(sides[1])
         return self._build(sides, (pair[:1], pair[1:]), pair[0].location)
+
+    def _guarded(self, side: _Slice) -> _Slice:
+        """Adds the new function's own assertions on the inputs of a slice, such as a bucket's."""
+        ops = set(side.ops)
+        for op in self._blocks[1].ops:
+            if op.name == "cf.assert" and op not in self._matched:
+                found = self._slice(op.operands, set(), with_weights=True)
+                is_on_scalars = all(map(_is_copied, found.ops))
+                if is_on_scalars and found.inputs.keys() <= side.inputs.keys():
+                    ops |= {op, *found.ops}
+        return side._replace(ops=ops)
 
     def assertions(self) -> Piece | None:
         """The piece that holds the assertions of both functions which have no match.

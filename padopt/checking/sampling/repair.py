@@ -10,11 +10,12 @@ from itertools import chain
 from random import Random
 from typing import NamedTuple
 
-from padopt.checking.sampling.data import HARMLESS
+from padopt.checking.sampling.data import HARMLESS, IDS
 from padopt.checking.sampling.input_space import InputSpace, TestInput
 from padopt.ir import MemRefType, Operation
 
 _ALL = -1
+_MOST_POISON = 256
 Site = tuple[Operation | None, int]
 """An op that trapped, and which of its checks failed."""
 
@@ -32,11 +33,21 @@ class Move(NamedTuple):
 
     how: str
     """The change to a variable: add the trap's `gap`, add `one`, add the gap to it and all its
-    `equals`, `copy` another, or `draw` anew. Or else the name of a kind of data."""
+    `equals`, `copy` another, or `draw` anew. Or else `tie` for all variables at once (see
+    `Repairer.ties`), or the name of a kind of data."""
     target: int
     """A variable; for a kind of data, an argument or all of them."""
     by: int = 1
     """A factor of the step, or the variable to copy."""
+
+
+def _alike_sizes(space: InputSpace) -> list[list[int]]:
+    """Groups the dynamic sizes that stand at the same dim of arguments of the same rank."""
+    found: dict[tuple[int, int], list[int]] = {}
+    for n, variable in enumerate(space.variables):
+        if variable.dim is not None:
+            found.setdefault((len(space.shapes[variable.argument]), variable.dim), []).append(n)
+    return [group for group in found.values() if len(group) > 1]
 
 
 class Repairer:
@@ -48,6 +59,12 @@ class Repairer:
         self.order: dict[Operation | None, int] = {op: n for n, op in enumerate(function.walk())}
         self.learnt: dict[Site, list[Move]] = {}
         self.has_branches = len(function.regions[0].blocks) > 1
+        has_assertions = any(op is not None and op.name == "cf.assert" for op in self.order)
+        self.ties = _alike_sizes(space) if has_assertions else []
+        """Groups of sizes that may have to be equal, since they were in each valid test input.
+
+        An exported network has many, and would take dozens of moves to fix one by one.
+        """
         self._known_distances: dict[Operation | None, dict[int, int]] = {}
 
     def repair(
@@ -71,7 +88,7 @@ class Repairer:
                 suspects = len(self._distances(failure.site[0]))
                 most = len(tried) + (10 + 6 * suspects) * (3 if keep is None else 1)
             visits[failure.site] += not last
-            for move, moved in self._candidates(input_, failure, last):
+            for move, moved in self._candidates(input_, failure, last, keep):
                 is_kept = keep is None or moved.numbers[keep] == input_.numbers[keep]
                 if moved in tried or not is_kept or not self.space.holds(moved):
                     continue
@@ -79,9 +96,11 @@ class Repairer:
                     return None
                 tried.add(moved)
                 outcome = attempt(moved)
+                if outcome is False and move.how == "tie":
+                    return None  # It may well be valid, but costs too much.
                 if outcome is True or (outcome and self._is_past(outcome, failure, visits)):
                     known = self.learnt.setdefault(failure.site, [])
-                    known += [move] * (move not in known)
+                    known += [move] * (move not in known and move.how != "tie")
                     last = []
                     break
                 if outcome and outcome.site == failure.site and outcome.gap < failure.gap:
@@ -90,7 +109,15 @@ class Repairer:
             else:
                 return None
             input_, failure = moved, outcome
-        return input_ if failure else None
+        if not failure:
+            return None
+        parts = (
+            [n for n in tie if input_.numbers[n] == number]
+            for tie in self.ties
+            for number in dict.fromkeys(input_.numbers[n] for n in tie)
+        )
+        self.ties = [part for part in parts if len(part) > 1]
+        return input_
 
     def _is_past(self, new: Failure, old: Failure, visits: Counter[Site]) -> bool:
         """Whether a run got further than `old`. Each failing check has a limit on its retries."""
@@ -126,14 +153,17 @@ class Repairer:
         return self._known_distances[op]
 
     def _candidates(
-        self, input_: TestInput, failure: Failure, last: list[Move]
+        self, input_: TestInput, failure: Failure, last: list[Move], keep: int | None
     ) -> Iterator[tuple[Move, TestInput]]:
         """Yields moves to try. Sizes of 0 or 1 are last: they avoid traps, but test little."""
         sizes = [n for n, variable in enumerate(self.space.variables) if variable.role == "size"]
         floor = min([2, *(input_.numbers[n] for n in sizes)])
-        later = []
-        for move in chain(last, self._likeliest_first(input_, failure)):
-            moved = self._apply(move, input_, failure.gap)
+        op, later = failure.site[0], []
+        # At a return, the gap counts poison elements. Thousands of them say nothing of a size.
+        gap = 1 if op and op.is_terminator and failure.gap > _MOST_POISON else failure.gap
+        tie = [Move("tie", _ALL if keep is None else keep)] * bool(self.ties)
+        for move in chain(last, tie, self._likeliest_first(input_, failure)):
+            moved = self._apply(move, input_, gap)
             if any(moved.numbers[n] < floor for n in sizes):
                 later.append((move, moved))
             else:
@@ -147,6 +177,7 @@ class Repairer:
         known = self.learnt.get(failure.site, [])
         # Now and then another way is looked for, so that not all test inputs are repaired alike.
         yield from random.sample(known, len(known)) if random.random() < 0.9 else []
+        yield from [Move(IDS, _ALL)] * self.space.has_ids
         pairs = [(n, other) for n in variables for other in variables]
         exact = [(n, other) for n, other in pairs if numbers[other] - numbers[n] == failure.gap]
         yield from (Move("copy", n, other) for n, other in exact)
@@ -163,6 +194,14 @@ class Repairer:
         yield from (Move("draw", n) for n in variables * 2)
 
     def _apply(self, move: Move, input_: TestInput, gap: int) -> TestInput:
+        if move.how == "tie":
+            for tie in self.ties:
+                number = input_.numbers[move.target if move.target in tie else tie[0]]
+                for n in tie:
+                    input_ = input_.with_number(n, number)
+            return input_
+        if move.how == IDS:
+            return self.space.with_ids(input_)
         if move.how in HARMLESS:
             changed = self.space.integer_data if move.target == _ALL else [move.target]
             kinds = (move.how if n in changed else kind for n, kind in enumerate(input_.kinds))

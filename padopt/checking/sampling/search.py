@@ -113,6 +113,8 @@ class Search(Tester):
             if len(self.agreed) >= 4 or (n >= 16 and self.agreed) or self.trials.work > effort:
                 return
             input_ = self._fresh(n)
+            if self.space.has_ids and n < 4:
+                input_ = self.space.with_ids(input_)
             yield Attempt(self._with_random_data(input_) if n >= 8 and n % 2 else input_)
 
     def _limit_of_a_long_run(self) -> float:

@@ -25,6 +25,7 @@ from padopt.ir import Block, Operation, SymbolTables
 FIRST_LIMIT_OF_A_RUN = 80_000
 LIMIT_FOR_LARGE_NUMBERS = 500_000
 _EFFORT_ON_ASSERTIONS = 500_000
+_EFFORT_ON_OVERFLOWS = 1_500_000
 _CHEAP_RUN = 8_000
 
 _ELEMENTS_PER_UNIT_OF_LIMIT = 4
@@ -77,7 +78,14 @@ class Tester:
         """The test inputs that were the first to reach some steered blocks, with those blocks."""
         self.last_blocks: set[Block] = set()
         self.has_reduced = False
-        self._work_on_assertions = 0.0
+        self.overflow: Operation | None = None
+        """An `arith.fptosi` with an unsigned result, in a run in which the original trapped."""
+        self._work_on_assertions = self._work_on_overflows = 0.0
+
+    @property
+    def always_overflows(self) -> bool:
+        """Whether the search for an input on which `overflow` does no harm is given up."""
+        return not self.agreed and self._work_on_overflows > _EFFORT_ON_OVERFLOWS
 
     def attempt(self, attempt: Attempt) -> Difference | None:
         trials, (input_, keep, limit, repairs, is_near_miss) = self.trials, attempt
@@ -86,7 +94,9 @@ class Tester:
         start = trials.work
         try:
             if repairs:
-                valid = self.repairer.repair(input_, lambda p: self._run_original(p, limit), keep)
+                valid = self.repairer.repair(
+                    input_, lambda p: p in self.agreed or self._run_original(p, limit), keep
+                )
             else:
                 valid = input_ if self._run_original(input_, limit) is True else None
         except _Found as found:
@@ -139,6 +149,8 @@ class Tester:
             self.trials.machine,
             bool(self.space.variables),
         )
+        if self.always_overflows:
+            return False
         most = limit or (self.limit if has_variables else self._longest_run())
         if has_variables and self.agreed:
             extra = self.space.element_count(input_) - self.space.element_count(
@@ -161,6 +173,9 @@ class Tester:
                 failure = Failure((stop.op, stop.stage), stop.gap, machine.steps)
                 if isinstance(stop, FailedAssertion) and self.checks_assertions:
                     self._require_a_stop(input_, stop, limit)
+                elif machine.unsigned_conversion and not machine.allows_unsigned:
+                    self.overflow = machine.unsigned_conversion
+                    self._work_on_overflows += machine.work
                 return failure
             self.has_only_trapped = False
             self.runs_over_budget += 1

@@ -44,9 +44,15 @@ class _Doubt(NamedTuple):
     """Whether the functions ran, but their results could not have shown a fault."""
     is_never_defined: bool = False
     """Whether the original trapped on every test input."""
+    overflow: Operation | None = None
+    """An `arith.fptosi` that may be the cause of that, since its result is unsigned."""
 
 
 _TOO_LARGE_TO_RUN = Note("hint: try smaller --inputs, or --prove, whose cost is not that of a run")
+_UNSIGNED_RESULT = (
+    "the original was undefined on every input, since this result fits only as an unsigned number;"
+    " both functions were run as if that were allowed"
+)
 _Outcome = _Agreement | _Disagreement | _Doubt
 _Inputs = Sequence[Sequence[ArgumentSpec]]
 
@@ -60,12 +66,25 @@ class FunctionCheck:
         self.versions, self.inputs, self.options, self.budget = versions, inputs, options, budget
         self.work = 0.0
         self.is_over_budget = False
+        self._overflow: Operation | None = None
+        """Set once the original is known to need `Machine.allows_unsigned`."""
         self._progress = (0.0, 1.0)
         """The share of the check that is done, and the share that the running search stands for."""
 
     def verdict(self) -> Diagnostic:
+        verdict = self._verdict()
+        if self._overflow is None:
+            return verdict
+        note = Note(_UNSIGNED_RESULT, self._overflow.location)
+        severity = "warning" if verdict.code == EQUAL else verdict.severity
+        return verdict._replace(severity=severity, notes=(note, *verdict.notes))
+
+    def _verdict(self) -> Diagnostic:
         # The user's inputs are worth the whole budget, since pieces would not be run on them.
         outcome = self._check_whole(1 if self.inputs else _SHARE_FOR_A_SMALL_FUNCTION)
+        if isinstance(outcome, _Doubt) and outcome.overflow and self._overflow is None:
+            self._overflow = outcome.overflow
+            return self._verdict()
         if not isinstance(outcome, _Doubt) or isinstance(outcome.stop, Unsupported):
             return self._word(outcome)
         is_large = isinstance(outcome.stop, OverBudget)
@@ -136,6 +155,7 @@ class FunctionCheck:
         for given in inputs or [()]:
             budget = min(share * self.budget, self.budget - self.work)
             trials = Trials(old, budget, [*self.options.assumptions, *(refusals or ())], report)
+            trials.machine.allows_unsigned = self._overflow is not None
             try:
                 space = InputSpace(old, given, constants, self.options.finite)
                 search = Search(trials, new, space, effort)
@@ -285,7 +305,10 @@ def _doubt(search: Search) -> _Doubt | None:
     notes, space = reports.dropped_notes(search), search.space
     if not search.agreed:
         reason = "no input was found on which the original is defined and rounding hides no fault"
-        return _Doubt(reason, notes, is_never_defined=search.has_only_trapped)
+        if overflow := search.overflow:
+            notes.append(Note("this result fits only as an unsigned number", overflow.location))
+        is_never_defined = search.has_only_trapped or search.always_overflows
+        return _Doubt(reason, notes, is_never_defined=is_never_defined, overflow=overflow)
     if search.dropped and space.variables and not search.elements_compared:
         types = [type_ for _, type_ in observables(search.trials.old)]
         if any(0 not in getattr(type_, "shape", ()) for type_ in types):

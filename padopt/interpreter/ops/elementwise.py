@@ -16,6 +16,7 @@ from padopt.interpreter.rounding import Rounding
 from padopt.interpreter.traps import Trap, Unsupported
 from padopt.interpreter.values import (
     Array,
+    Data,
     RuntimeValue,
     as_array,
     as_scalar,
@@ -60,7 +61,7 @@ def _elementwise(op: Operation, machine: Machine) -> Evaluator:
     dialect, _, name = op.name.partition(".")
     name = kernels.INDEX_OPS[name] if dialect == "index" else name
     source, target = format_of(op.operands[0].type), format_of(op.result.type)
-    compute = _with_poison(op, name, _on_arrays(op, name, source, target, machine))
+    compute = _with_poison(op, name, _on_arrays(op, name, source, target, machine), machine)
     shaped = [n for n, type_ in enumerate(op.operand_types) if isinstance(type_, ContainerType)]
     passes = 100 if name in kernels.ONE_BY_ONE else 8 if name in kernels.INEXACT else 3
 
@@ -190,7 +191,22 @@ def _select_whole(condition: RuntimeValue, a: Array, b: Array) -> Array:
     return chosen if truth.poison is None else assembled(chosen.data, truth.poison)
 
 
-def _with_poison(op: Operation, name: str, compute: OnArrays) -> OnArrays:
+def _conversion_overflow(op: Operation, target: Format, machine: Machine) -> Kernel:
+    """A kernel that marks the floats which an `fptosi` or `fptoui` cannot convert."""
+    low = float(target.lowest) if op.name == "arith.fptosi" else 0.0
+    end, unsigned_end = low + 2.0**target.width, 2.0**target.width
+
+    def overflows(_: Data, a: Data) -> Any:
+        fits = (np.trunc(a) >= low) & (a < end)
+        if target.width < 32 and (is_unsigned := (a >= end) & (a < unsigned_end)).any():
+            machine.unsigned_conversion = machine.unsigned_conversion or op
+            return ~(fits | is_unsigned) if machine.allows_unsigned else ~fits
+        return ~fits
+
+    return overflows
+
+
+def _with_poison(op: Operation, name: str, compute: OnArrays, machine: Machine) -> OnArrays:
     """Marks as poison the results that the op's definition, or one of its flags, makes poison."""
     source, target = format_of(op.operands[0].type), format_of(op.result.type)
     # Each takes the result and then the operands.
@@ -198,9 +214,7 @@ def _with_poison(op: Operation, name: str, compute: OnArrays) -> OnArrays:
     if name in kernels.SHIFTS:
         tests.append(lambda _, a, b: source.to_bits(b) >= source.width)
     if name in ("fptosi", "fptoui"):
-        low = target.lowest if name == "fptosi" else 0
-        end = float(low + 2**target.width)
-        tests.append(lambda _, a: ~((np.trunc(a) >= float(low)) & (a < end)))
+        tests.append(_conversion_overflow(op, target, machine))
     if isinstance(source, IntegerFormat) and isinstance(target, IntegerFormat):
         for flag in flags(op, "overflowFlags"):
             broken = kernels.overflows(name, flag, source, target)
