@@ -4,13 +4,16 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import product
 
 from padopt.checking.proof import elements, integers, matching
-from padopt.checking.proof.execution import Obligation
+from padopt.checking.proof.execution import Counter, Obligation
+from padopt.checking.proof.layouts import counted_in_digits
+from padopt.checking.proof.sizes import is_about_data, is_nonlinear, without_carries
 from padopt.checking.proof.solver import Solver
 from padopt.checking.proof.tensors import substitute
 from padopt.checking.proof.terms import ZERO, Term, subterms, variable
 from padopt.ir import StringAttr
 
 _MOST_VARIED_COUNTERS = 4
+_READS = ("argument", "element", "table")
 
 
 class Definedness:
@@ -32,7 +35,9 @@ class Definedness:
             formula = obligation.formula
             if formula not in self._valid and not elements.depends_on_state(formula):
                 self._valid[formula] = obligation
-                for corner in _corners(obligation):
+                # A gather through a merged dim would make every later query nonlinear.
+                is_costly = formula.free and is_about_data(formula) and is_nonlinear(formula)
+                for corner in () if is_costly else _corners(obligation):
                     self.solver.assume(substitute(formula, corner))
 
     def first_unproved(self, obligations: Sequence[Obligation]) -> Obligation | None:
@@ -52,21 +57,45 @@ class Definedness:
 
     def proves(self, obligation: Obligation, premise: Term = integers.TRUE) -> bool:
         """Whether an obligation holds in each iteration in which the premise does."""
-        solver, condition = self.solver, obligation.condition
-        path = integers.both(obligation.path, premise)
-        if obligation.formula in self._valid or solver.proves(path, condition):
+        if obligation.formula in self._valid:
             return True
+        solver = self.solver
+        obligation = obligation._replace(path=integers.both(obligation.path, premise))
+        obligation = _in_digits(solver, obligation)
+        path, condition = obligation.path, obligation.condition
         in_loops = [known for known in self._valid.values() if known.formula.free]
+        on_data = [known for known in in_loops if is_about_data(known.formula)]
+        instances = [x for known in on_data for x in _on_same_elements(known, obligation)]
+        if instances:
+            instances = [without_carries(solver, x, path) for x in instances]
+            if solver.proves(integers.both(path, *instances), condition):
+                return True
+        if solver.proves(path, condition):
+            return True
         instances = [_in_same_iteration(known, obligation) for known in in_loops]
+        if obligation.is_assertion:
+            # Padding changes the trip counts. Counters are named by depth, so these pair by it.
+            instances += [known.formula for known in in_loops if known.is_assertion]
         if solver.proves(integers.both(path, *instances), condition):
             return True
-        on_data = [known for known in in_loops if _is_about_data(known.formula)]
-        if not on_data:
-            return False
-        instances = [x for known in on_data for x in _on_same_elements(known, obligation)]
-        if instances and solver.proves(integers.both(path, *instances), condition):
-            return True
-        return solver.proves_with(path, condition, [known.formula for known in on_data])
+        universal = [known.formula for known in on_data]
+        return bool(universal) and solver.proves_with(path, condition, universal)
+
+
+def _in_digits(solver: Solver, obligation: Obligation) -> Obligation:
+    """Splits each counter that a gather divides by a size, as it does over a merged dim."""
+    for counter in obligation.counters if is_about_data(obligation.condition) else ():
+        quotients = (x.args for x in subterms(obligation.condition) if x.kind == "floordiv")
+        sizes = [b for a, b in quotients if a is counter.name and not b.free][:1]
+        digits = [variable("digit", counter.name.serial, n) for n in range(2)]
+        if sizes and (found := counted_in_digits(solver, obligation.path, counter, digits, sizes)):
+            path, value = found
+            condition = without_carries(solver, substitute(obligation.condition, value), path)
+            others = [x for x in obligation.counters if x is not counter]
+            outer = Counter(digits[0], integers.ceildiv(counter.trips, sizes[0]))
+            counters = *others, outer, Counter(digits[1], sizes[0])
+            obligation = obligation._replace(counters=counters, path=path, condition=condition)
+    return obligation
 
 
 def _corners(obligation: Obligation) -> Iterator[dict[Term, Term]]:
@@ -109,12 +138,9 @@ def _on_same_elements(known: Obligation, wanted: Obligation) -> Iterator[Term]:
     for a, b in product(_reads(formula), _reads(wanted.condition)):
         if a.payload == b.payload:
             found = matching.equations(a, b, frozenset(unknowns + others))
-            yield substitute(formula, matching.solved(found, unknowns, others))
+            solution = matching.solved(matching.joined(found, unknowns), unknowns, others)
+            yield substitute(formula, solution)
 
 
 def _reads(condition: Term) -> list[Term]:
-    return [x for x in subterms(condition) if x.kind in ("argument", "element") and x.free]
-
-
-def _is_about_data(condition: Term) -> bool:
-    return any(term.kind in ("integer_of", "is_defined") for term in subterms(condition))
+    return [x for x in subterms(condition) if x.kind in _READS and x.free]

@@ -14,6 +14,7 @@
 
 import struct
 from collections.abc import Hashable, Sequence
+from typing import cast
 
 from padopt.checking.proof import integers
 from padopt.checking.proof.integers import FALSE, TRUE, either_case, if_else
@@ -80,6 +81,8 @@ def integer_of(term: Term) -> Term:
         return if_else(condition_of(term), *map(integer_of, term.args[1:]))
     if term.kind == "apply" and term.payload.keeps_value:
         return integer_of(term.args[0])
+    if term.kind == "apply" and (exact := term.payload.on_data(term.args)) is not None:
+        return cast(Term, exact)
     return make("integer_of", None, [term])
 
 

@@ -1,10 +1,10 @@
 """Runs a function on symbolic values, each loop body and branch once, and records its traps."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
-from padopt.checking.proof import elements, integers
+from padopt.checking.proof import elements, integers, sizes
 from padopt.checking.proof.integers import TRUE, both
 from padopt.checking.proof.solver import Solver
 from padopt.checking.proof.tables import Constants
@@ -89,6 +89,8 @@ class Execution:
         self.counters: tuple[Counter, ...] = ()
         self.path = TRUE
         """The path condition, which holds whenever the running op is reached."""
+        self.facts = TRUE
+        """What the path and the obligations so far say about the sizes and integer arguments."""
         self.callers: list[Operation] = []
         self.op: Operation
         self._nests = 0
@@ -138,16 +140,27 @@ class Execution:
                 raise Unsupported("the prover does not know what it means")
             for type_ in (*op.operand_types, *op.result_types):
                 require_modelled(type_, may_be_buffer=name in _ON_BUFFERS)
+            count = len(self.obligations)
             outcome = meaning(self, op, *[self.frame[value] for value in op.operands])
+            self._learn(x.condition for x in self.obligations[count:] if x.path is self.path)
             results = outcome if isinstance(outcome, list) else [outcome]
             for value, result in zip(op.results, results, strict=True):
-                is_tensor = isinstance(result, Tensor)
-                self.frame[value] = self._finished(op, value, result) if is_tensor else result
+                self.frame[value] = self._finished(op, value, result)
         except Stop as stop:
             stop.op = stop.op or op
             raise
 
-    def _finished(self, op: Operation, value: Value, tensor: Tensor) -> Tensor:
+    def _learn(self, conditions: Iterable[Term]) -> None:
+        if not self.counters:
+            parts = (part for condition in conditions for part in integers.conjuncts(condition))
+            self.facts = both(self.facts, *filter(sizes.is_about_sizes, parts))
+
+    def _finished(self, op: Operation, value: Value, result: Any) -> Any:
+        if isinstance(result, Term) and result.kind == "int":
+            return sizes.decided(self.solver, result, self.facts, self.path)
+        return self._named(op, value, result) if isinstance(result, Tensor) else result
+
+    def _named(self, op: Operation, value: Value, tensor: Tensor) -> Tensor:
         if not tensor.is_closed:
             return tensor
         # A reshape is named too, or a network in another layout would have no tensor in common.
@@ -165,8 +178,8 @@ class Execution:
                 Obligation(self.op, self.counters, self.path, part, what, nest, is_assertion)
             )
 
-    def require_sizes(self, sizes: Sequence[Term]) -> None:
-        self.require(integers.all_of(map(integers.not_negative, sizes)), "no size is negative")
+    def require_sizes(self, shape: Sequence[Term]) -> None:
+        self.require(integers.all_of(map(integers.not_negative, shape)), "no size is negative")
 
     def require_shape(self, shape: Sequence[Term], wanted: Sequence[Term]) -> None:
         if len(shape) != len(wanted):
@@ -201,9 +214,11 @@ class Execution:
     @contextmanager
     def where(self, condition: Term) -> Iterator[None]:
         """Runs code that is only reached if the condition holds."""
-        outer, self.path = self.path, both(self.path, condition)
+        outer = self.path, self.facts
+        self.path = both(self.path, condition)
+        self._learn([condition])
         yield
-        self.path = outer
+        self.path, self.facts = outer
 
     @contextmanager
     def iteration(self, trips: Term) -> Iterator[Term]:

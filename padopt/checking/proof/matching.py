@@ -9,7 +9,7 @@ from itertools import combinations
 
 from padopt.checking.proof import integers
 from padopt.checking.proof.elements import POISON
-from padopt.checking.proof.tensors import axes, substitute, unfolded, update_of
+from padopt.checking.proof.tensors import axes, replaced, substitute, unfolded, update_of
 from padopt.checking.proof.terms import ZERO, Term, linear_in, polynomial, variable
 
 _MOST_PAIRS = 400
@@ -85,6 +85,20 @@ def packed_layout(
         layout.append(integers.linearized([names[d] for d in dims], [shape[d] for d in dims]))
         unused = [dim for dim in unused if dim not in dims]
     return layout
+
+
+def joined(differences: Sequence[Term], unknowns: Sequence[Term]) -> list[Term]:
+    """Makes `k = n * i + j` of the equations `k floordiv n = i` and `k mod n = j`."""
+    for difference in differences:
+        for monomial, factor in polynomial(difference).items():
+            is_quotient = len(monomial) == 1 and monomial[0].kind == "floordiv"
+            if is_quotient and abs(factor) == 1 and not monomial[0].free.isdisjoint(unknowns):
+                value = monomial[0] - difference * factor
+                if value.free.isdisjoint(unknowns):
+                    known = {monomial[0]: value}
+                    rest = (x for x in differences if x is not difference)
+                    return joined([replaced(x, known) for x in rest], unknowns)
+    return list(differences)
 
 
 def solved(

@@ -14,7 +14,7 @@ from padopt.checking.proof import elements, integers, laws
 from padopt.checking.proof.elements import POISON, boolean, integer, value_of
 from padopt.checking.proof.integers import floordiv, if_else, less, negation, not_negative
 from padopt.checking.proof.tensors import unfolded
-from padopt.checking.proof.terms import ONE, ZERO, Term, make, polynomial
+from padopt.checking.proof.terms import ONE, ZERO, Term, is_size, make, polynomial, subterms
 from padopt.interpreter.formats import format_of
 from padopt.interpreter.machine import Evaluator, Machine
 from padopt.interpreter.ops import kernels
@@ -80,6 +80,14 @@ class Operator:
         """Whether this is a cast between integers that cannot change the signed value."""
         is_cast = self.name in ("extsi", "index_cast") and self.is_plain
         return is_cast and format_of(self.result_type).width >= self.width
+
+    def on_data(self, operands: Sequence[Term]) -> Term | None:
+        """The integer that a comparison of integers, or an op on truths, gives if it is defined."""
+        is_on_truths = self.width == 1 and self.name in _ON_TRUTHS
+        if not self.is_plain or not (is_on_truths or self.name == "cmpi"):
+            return None
+        result = self._on_integers(*map(elements.integer_of, operands))
+        return None if result is None else result.args[0]
 
     def may_give_poison(self, operands: Sequence[Term]) -> bool:
         """Whether the result can be poison though no operand is."""
@@ -161,7 +169,10 @@ class Operator:
             return integer(_ON_ANY_WIDTH[name](a, b))
         if self.width == 1 and name in _ON_TRUTHS:
             return _ON_TRUTHS[name](less(a, 0), less(b, 0))
-        if not all(isinstance(x, IndexType) for x in (*self.operand_types, self.result_type)):
+        types = (*self.operand_types, self.result_type)
+        is_index_math = all(isinstance(x, IndexType) for x in types)
+        is_wide = all(format_of(x).width == 64 for x in types)
+        if not is_index_math and not (is_wide and _is_shape_math(a) and _is_shape_math(b)):
             return None
         if any(x.kind == "number" and abs(x.payload) > LARGEST_FACTOR for x in (a, b)):
             return None
@@ -174,6 +185,20 @@ class Operator:
             is_small = integers.both(not_negative(a), not_negative(b))
             return integer(if_else(is_small, _UNSIGNED_DIVISIONS[name](a, b), opaque))
         return None
+
+
+def _is_shape_math(term: Term) -> bool:
+    """Whether an i64 is made of sizes, loop indices and small numbers, as front ends write shapes.
+
+    It is then index math in another type. An i64 that comes from an argument may well wrap.
+    """
+    for part in subterms(term):
+        numbers = {"number": [part.payload], "sum": part.payload}.get(part.kind, ())
+        if part.kind == "integer_of" or (part.kind == "parameter" and not is_size(part)):
+            return False
+        if any(abs(number) > LARGEST_FACTOR for number in numbers):
+            return False
+    return True
 
 
 def _unless_huge(result: Term) -> Term | None:

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import padopt.checking.proof.ops  # noqa: F401 (declares what each op means)
 from padopt.checking.changes import structure
 from padopt.checking.outcomes import CheckOptions, Versions
-from padopt.checking.proof import assertions, elements, integers, laws
+from padopt.checking.proof import assertions, elements, integers, laws, sizes
 from padopt.checking.proof.definedness import Definedness
 from padopt.checking.proof.execution import WORK_PER_OP, Execution, Symbolic, require_modelled
 from padopt.checking.proof.integers import TRUE, both, negation
 from padopt.checking.proof.refinement import Refinement
-from padopt.checking.proof.solver import OutOfEffort, Solver
+from padopt.checking.proof.solver import OutOfEffort, OutOfTime, Solver
 from padopt.checking.proof.tables import Constants
 from padopt.checking.proof.tensors import Tensor
 from padopt.checking.proof.terms import Term, number, parameter, term_scope
@@ -68,9 +68,13 @@ def prove(
     """
     with term_scope():
         proof = _Proof(versions, options)
-        outcome = proof.solver.interruptibly(proof.outcome)
+        try:
+            outcome = proof.solver.interruptibly(proof.outcome)
+        except OutOfTime:
+            return Unproved("the proof is past its time limit", getattr(proof.latest, "op", None))
         if with_witnesses and isinstance(outcome, Unproved):
-            return outcome._replace(witnesses=proof.solver.interruptibly(proof.witnesses))
+            with suppress(OutOfTime):
+                return outcome._replace(witnesses=proof.solver.interruptibly(proof.witnesses))
         return outcome
 
 
@@ -140,8 +144,8 @@ class _Proof:
         n, type_ = value.index, value.type
         require_modelled(type_)
         if isinstance(type_, TensorType):
-            sizes = enumerate(type_.shape)
-            shape = [parameter(n, dim) if size == DYNAMIC else number(size) for dim, size in sizes]
+            dims = enumerate(type_.shape)
+            shape = [parameter(n, dim) if size == DYNAMIC else number(size) for dim, size in dims]
             self.solver.assume(integers.all_of(map(integers.not_negative, shape)))
             return Tensor.of(shape, lambda indices: elements.unknown(n, *indices))
         if not isinstance(format_ := format_of(type_), IntegerFormat):
@@ -153,9 +157,9 @@ class _Proof:
     def _compare_assertions(self, steps: _Steps) -> None:
         """Shows that each version stops at an assertion wherever the one before it does."""
         constants = Constants()
-        old = self._run(self.versions.old, constants).run.obligations
+        old = self._run(self.versions.old, constants, self.arguments).run.obligations
         for label, function in steps:
-            new = self._run(function, constants).run.obligations
+            new = self._run(function, constants, self.arguments).run.obligations
             with self.solver.scope():
                 lost = assertions.first_lost(self.solver, old, new)
             if lost is not None:
@@ -168,11 +172,16 @@ class _Proof:
     def _compare_results(self, steps: _Steps) -> None:
         """Shows that each version refines the one before it."""
         constants = Constants()
-        old = self._run(self.versions.old, constants)
+        old = self._run(self.versions.old, constants, self.arguments)
         self.original_results = old.results
+        arguments = self._with_independent_sizes(old.run.facts)
+        if arguments != self.arguments or self.has_assertions:
+            # What the original requires at its end simplifies its start too.
+            self.solver.assume(old.run.facts)
+            old = self._run(self.versions.old, constants, arguments)
         self.definedness.assume(old.run.obligations)
         for label, function in steps:
-            new = self._run(function, constants)
+            new = self._run(function, constants, arguments)
             if (open_ := self.definedness.first_unproved(new.run.obligations)) is not None:
                 self.refinement.suspect(both(open_.path, negation(open_.condition)))
                 reason = f"for '{open_.op.name}' {label}, it was not shown that {open_.what}"
@@ -181,9 +190,21 @@ class _Proof:
                 self._compare(old, new, n, label)
             old = new
 
-    def _run(self, function: Operation, constants: Constants) -> _Version:
+    def _with_independent_sizes(self, facts: Term) -> list[Symbolic]:
+        """The arguments, with one parameter for all the sizes that the facts make equal."""
+        solved = sizes.dependent_sizes(integers.conjuncts(facts))
+        return [
+            x._replace(shape=tuple(solved.get(size, size) for size in x.shape))
+            if isinstance(x, Tensor)
+            else x
+            for x in self.arguments
+        ]
+
+    def _run(
+        self, function: Operation, constants: Constants, arguments: Sequence[Symbolic]
+    ) -> _Version:
         self.latest = run = Execution(self.solver, constants)
-        results = run.call(function, self.arguments)
+        results = run.call(function, arguments)
         constants.remember(run.computed)
         return _Version(
             function, run, [x if isinstance(x, Tensor) else Tensor((), x) for x in results]
@@ -199,8 +220,9 @@ class _Proof:
         if refinement.tensor_refines(a, b):
             return
         # Lemmas are settled from the arguments on, so the first that failed is nearest the cause.
-        shown = {lemma[1] for lemma, holds in refinement.lemmas.items() if holds}
-        failed = [x for _, x, _ in refinement.lemmas if x not in shown and x in new.run.origins]
+        shown = {lemma.new for lemma, holds in refinement.lemmas.items() if holds}
+        tried = [lemma.new for lemma in refinement.lemmas]
+        failed = [x for x in tried if x not in shown and x in new.run.origins]
         op = new.run.origins[failed[0]] if failed else op
         subject = f"'{op.name}'" if op else f"result {n}"
         raise _Stuck(f"{subject} {label} was not shown to give what the original does", op)

@@ -6,11 +6,12 @@ partner changes nothing. So no law of associativity is needed, unless the order 
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple, Protocol
 
-from padopt.checking.proof import integers, laws, matching
+from padopt.checking.proof import integers, laws, layouts, matching
 from padopt.checking.proof.elements import carried
+from padopt.checking.proof.execution import Counter
 from padopt.checking.proof.integers import FALSE, TRUE, any_of, both, negation
 from padopt.checking.proof.padding import Padding
 from padopt.checking.proof.solver import Solver
@@ -79,6 +80,7 @@ class FoldComparison:
         self.elements, self.solver = elements, elements.solver
         self.state = elements.fresh("state")
         self.so_far = carried(self.state)
+        self._trips: dict[Term, Term] = {}
 
     def refines(self, old: Term, new: Term, known: Term) -> bool:
         return self._continues(*self._split(old, known, 0), *self._split(new, known, 0), known, 1)
@@ -121,6 +123,7 @@ class FoldComparison:
     def _iterations(self, step: _Step, known: Term) -> list[_Step]:
         """The steps of the fold that is `step.update`, without its start."""
         counter, fold = self.elements.fresh(), step.update
+        self._trips[counter] = fold.args[0]
         guard = both(step.guard, integers.in_range(counter, fold.args[0]))
         update = update_of(fold, counter, self.so_far)
         inner = _Step((*step.counters, counter), guard, update, (*step.time, counter))
@@ -146,7 +149,40 @@ class FoldComparison:
         return [step]
 
     def _agree(self, old: list[_Step], new: list[_Step], known: Term) -> bool:
-        return any(self._check(old, new, pairs, known) for pairs in self._guesses(old, new))
+        for ours, theirs in chain(self._in_digits(old, new, known), [(old, new)]):
+            if any(self._check(ours, theirs, x, known) for x in self._guesses(ours, theirs)):
+                return True
+        return False
+
+    def _in_digits(
+        self, old: list[_Step], new: list[_Step], known: Term
+    ) -> Iterator[tuple[list[_Step], list[_Step]]]:
+        """Yields the same steps with a counter split into digits, where padding lies inside it."""
+        if len(old) != 1 or len(new) != 1 or len(old[0].counters) != len(new[0].counters):
+            return
+        a, b = old[0], new[0]
+        for ours, theirs in zip(a.counters, b.counters, strict=True):
+            for layout in layouts.masked_layouts(b.update, theirs):
+                before = self._split_counter(a, ours, [x.old for x in layout], known)
+                after = self._split_counter(b, theirs, [x.new for x in layout], known)
+                if before and after:
+                    yield [before], [after]
+
+    def _split_counter(
+        self, step: _Step, counter: Term, factors: Sequence[Term], known: Term
+    ) -> _Step | None:
+        """Rewrites a step to count in digits, which keeps its iterations and their order."""
+        digits = [self.elements.fresh() for _ in range(len(factors) + 1)]
+        loop, guard = Counter(counter, self._trips[counter]), both(known, step.guard)
+        if (found := layouts.counted_in_digits(self.solver, guard, loop, digits, factors)) is None:
+            return None
+
+        def spread(terms: Sequence[Term]) -> tuple[Term, ...]:
+            return tuple(x for term in terms for x in (digits if term is counter else [term]))
+
+        guard, value = found
+        update = substitute(step.update, value)
+        return _Step(spread(step.counters), guard, update, spread(step.time))
 
     def _guesses(self, old: list[_Step], new: list[_Step]) -> Iterator[list[_Pairing]]:
         by_position = None

@@ -6,14 +6,17 @@ have an element. So a network is proved op by op, whatever its padding holds.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from padopt.checking.proof import elements, integers, laws, matching
+from padopt.checking.proof import elements, integers, laws, layouts, matching
 from padopt.checking.proof.elements import POISON, value_of
 from padopt.checking.proof.induction import loop_refines
 from padopt.checking.proof.integers import both, inside, negation
+from padopt.checking.proof.layouts import Layout
 from padopt.checking.proof.operators import Operator
 from padopt.checking.proof.padding import Padding
 from padopt.checking.proof.reductions import FoldComparison
+from padopt.checking.proof.sizes import is_nonlinear, without_carries
 from padopt.checking.proof.solver import Solver
 from padopt.checking.proof.tensors import Tensor, axes, substitute, unfolded, update_of
 from padopt.checking.proof.terms import Term, number, variable
@@ -23,8 +26,34 @@ _MOST_UNROLLED_STEPS = 8
 _DEEPEST_UNFOLDING = 2
 _DEEPEST_LEMMA = 6
 
-_Lemma = tuple[Tensor, Tensor, Term]
-"""The second tensor refines the first where both have an element, if the condition holds."""
+_Digits = Sequence[Sequence[Term]]
+"""The digits of the index in each dim; see `layouts`."""
+
+
+class _Lemma(NamedTuple):
+    """The new tensor refines the old one where both have an element, if `known` holds."""
+
+    old: Tensor
+    new: Tensor
+    known: Term
+    layouts: tuple[Layout, ...]
+    """For each dim, where the new tensor has the old one's elements."""
+
+    @classmethod
+    def in_place(cls, old: Tensor, new: Tensor, known: Term) -> "_Lemma":
+        return cls(old, new, known, ((),) * old.rank)
+
+    def indices(self, digits: _Digits) -> tuple[list[Term], list[Term]]:
+        pairs = [layouts.indices(*dim) for dim in zip(self.layouts, digits, strict=True)]
+        return [old for old, _ in pairs], [new for _, new in pairs]
+
+    def covers(self, digits: _Digits) -> Term:
+        """The condition that both tensors have an element with these digits."""
+        return integers.all_of(
+            layouts.are_digits(own, [factor[side] for factor in layout], size)
+            for side, tensor in enumerate([self.old, self.new])
+            for own, layout, size in zip(digits, self.layouts, tensor.shape, strict=True)
+        )
 
 
 class _Postponed(Exception):
@@ -43,19 +72,23 @@ class Refinement:
         self.suspicions: list[Term] = []
         """The conditions under which a comparison failed, and the functions may differ."""
         self.lemmas: dict[_Lemma, bool] = {}
+        self._guesses = layouts.Guesses(solver)
+        self._layouts: dict[tuple[Tensor, Tensor], tuple[Layout, ...]] = {}
+        """The layouts in which a lemma about two tensors was last shown."""
         self._verdicts: dict[tuple[Term, Term, Term], bool] = {}
         self._variables = self._unfoldings = self._depth = 0
 
     def tensor_refines(self, old: Tensor, new: Tensor) -> bool:
         """Whether the new tensor refines the old one wherever both have an element."""
-        pending = [(old, new, integers.TRUE)]
+        goal = _Lemma.in_place(old, new, integers.TRUE)
+        pending = [goal]
         while pending:
             try:
                 self._lemma(pending[-1])
                 pending.pop()
             except _Postponed as postponed:
                 pending.append(postponed.lemma)
-        return self.lemmas[old, new, integers.TRUE]
+        return self.lemmas[goal]
 
     def _lemma(self, lemma: _Lemma) -> bool:
         if lemma in self.lemmas:
@@ -66,10 +99,12 @@ class Refinement:
         # A lemma shares no variable with its user, and like names let layers share queries.
         self._variables, self._unfoldings, self._depth = 0, 0, self._depth + 1
         try:
-            old, new, known = lemma
-            at = [self.fresh() for _ in old.shape]
-            known = both(known, inside(at, old.shape), inside(at, new.shape))
-            self.lemmas[lemma] = self.refines(old.at(at), new.at(at), known)
+            digits = [[self.fresh() for _ in range(len(x) + 1)] for x in lemma.layouts]
+            at_old, at_new = lemma.indices(digits)
+            known = both(lemma.known, lemma.covers(digits))
+            self.lemmas[lemma] = self.refines(lemma.old.at(at_old), lemma.new.at(at_new), known)
+            if self.lemmas[lemma]:
+                self._layouts[lemma.old, lemma.new] = lemma.layouts
         finally:
             self._variables, self._unfoldings, self._depth = outer
         return self.lemmas[lemma]
@@ -83,6 +118,8 @@ class Refinement:
 
     def shows(self, known: Term, claim: Term) -> bool:
         """Proves a claim, or else records its negation as a place to look for a difference."""
+        if is_nonlinear(claim):
+            claim = without_carries(self.solver, claim, known)
         if not (holds := self.solver.proves(known, claim)):
             self.suspect(both(known, negation(claim)))
         return holds
@@ -153,12 +190,10 @@ class Refinement:
 
     def _compare_elements(self, old: Term, new: Term, known: Term) -> bool:
         a, b = old.payload, new.payload
-        if a.rank == b.rank and self.solver.proves(known, integers.all_equal(old.args, new.args)):
-            if a == b:
-                return True
-            in_both = both(inside(old.args, a.shape), inside(old.args, b.shape))
-            if self.solver.proves(known, in_both) and self._lemma((a, b, _of_the_call(known))):
-                return True
+        if old.args != new.args:
+            old, new = (without_carries(self.solver, term, known) for term in (old, new))
+        if a.rank == b.rank and self._refines_by_lemma(old, new, known):
+            return True
         if a.rank < b.rank and not b.is_view and self._refines_packed(old, new, known):
             return True
         if b.is_view:
@@ -174,6 +209,23 @@ class Refinement:
         finally:
             self._unfoldings -= 1
 
+    def _refines_by_lemma(self, old: Term, new: Term, known: Term) -> bool:
+        """Compares elements of tensors of one rank, by a lemma about all of their elements."""
+        a, b = old.payload, new.payload
+        if a == b:
+            return self.solver.proves(known, integers.all_equal(old.args, new.args))
+        # A few indices fit several layouts, so one that has served before goes first.
+        for wanted in dict.fromkeys([self._layouts.get((a, b)), None]):
+            found = self._guesses.of_elements(old.args, new.args, known, wanted)
+            if found is not None:
+                lemma, digits = _Lemma(a, b, _of_the_call(known), found[0]), found[1]
+                at_old, at_new = lemma.indices(digits)
+                is_there = integers.all_equal([*old.args, *new.args], [*at_old, *at_new])
+                applies = both(is_there, lemma.covers(digits))
+                if self.solver.proves(known, applies) and self._lemma(lemma):
+                    return True
+        return False
+
     def _refines_packed(self, old: Term, new: Term, known: Term) -> bool:
         """Compares elements by a lemma, where the new tensor is the old one in a packed layout."""
         a, b = old.payload, new.payload
@@ -182,8 +234,9 @@ class Refinement:
         packed = Tensor(b.shape, integers.if_else(inside(layout, a.shape), a.at(layout), POISON))
         at_new = dict(zip(axes(b.rank), new.args, strict=True))
         is_same_place = integers.all_equal(old.args, [substitute(x, at_new) for x in layout])
+        lemma = _Lemma.in_place(packed, b, _of_the_call(known))
         applies = both(is_same_place, inside(old.args, a.shape), inside(new.args, b.shape))
-        return self.solver.proves(known, applies) and self._lemma((packed, b, _of_the_call(known)))
+        return self.solver.proves(known, applies) and self._lemma(lemma)
 
     def _unrolled(self, old: Term, new: Term, known: Term) -> bool:
         """Compares a short fold, step by step, with a term that is no fold."""

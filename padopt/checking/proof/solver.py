@@ -1,28 +1,38 @@
 """Decides conditions on integers with z3. It counts work, not time, so verdicts are repeatable."""
 
+import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Future, wait
 from contextlib import contextmanager
+from threading import Thread
 from typing import Any, TypeVar
 
 import z3
 
 from padopt.checking.proof import integers
 from padopt.checking.proof.integers import FALSE, TRUE, both, conjuncts, negation
-from padopt.checking.proof.terms import Term, in_order
+from padopt.checking.proof.terms import Term, in_order, no_new_terms
 
 _WORK_PER_QUERY = 200_000
 """In units of z3's `rlimit`."""
 _OVERHEAD_OF_A_QUERY = 1000
 _WORK_BETWEEN_REPORTS = 20_000
 _SECONDS_BETWEEN_LOOKS = 0.05
+_LOOKS_AT_AN_ENDING_TASK = 100
 _LARGEST_WITNESS = 1 << 24
+_SECONDS_WITHOUT_WORK = 15.0
+_SECONDS_PER_UNIT = 1e-5
+"""Of CPU time. A unit of work usually takes 1 to 3 microseconds."""
 
 Result = TypeVar("Result")
 
 
 class OutOfEffort(Exception):
     """The proof has used up its budget."""
+
+
+class OutOfTime(Exception):
+    """The proof has taken far longer than its work accounts for, and was ended."""
 
 
 class Solver:
@@ -48,25 +58,44 @@ class Solver:
         self._is_interrupted = False
 
     def interruptibly(self, task: Callable[[], Result]) -> Result:
-        """Runs a task that uses this solver so that Ctrl-C ends it at once, even in a query.
+        """Runs a task that uses this solver so that it can be ended at once, even in a query.
+
+        Ctrl-C ends it. So does OutOfTime, where its time is out of all proportion to the work that
+        it counts: z3 counts little of its arithmetic on long numbers.
 
         The task gets a thread of its own. z3's own handler loses a signal that comes late in a
         query, and Python ignores one that comes while a z3 object is being freed.
         """
-        with ThreadPoolExecutor(1) as pool:
-            running = pool.submit(task)
+        running: Future[Result] = Future()
+
+        def run() -> None:
             try:
-                # A wait without a timeout misses the signal once z3 has put Python's handler back.
-                while not running.done():
-                    wait([running], timeout=_SECONDS_BETWEEN_LOOKS)
-                return running.result()
-            except KeyboardInterrupt:
-                self._is_interrupted = True
+                running.set_result(task())
+            except BaseException as error:
+                running.set_exception(error)
+
+        start, work = time.process_time(), self.work
+        try:
+            Thread(target=run, daemon=True).start()
+            # A wait without a timeout misses the signal once z3 has put Python's handler back.
+            while not wait([running], timeout=_SECONDS_BETWEEN_LOOKS).done:
+                allowed = _SECONDS_WITHOUT_WORK + (self.work - work) * _SECONDS_PER_UNIT
+                if time.process_time() - start > allowed:
+                    raise OutOfTime
+        except (KeyboardInterrupt, OutOfTime):
+            self._end(running)
+            raise
+        return running.result()
+
+    def _end(self, running: Future[Any]) -> None:
+        """Ends a task. If z3 does not return, the task is left behind, and ends when it does."""
+        self._is_interrupted = True
+        with no_new_terms():
+            for _ in range(_LOOKS_AT_AN_ENDING_TASK):
                 # z3 forgets an interrupt that comes just before a query starts.
-                while not running.done():
-                    self._context.interrupt()
-                    wait([running], timeout=_SECONDS_BETWEEN_LOOKS)
-                raise
+                self._context.interrupt()
+                if wait([running], timeout=_SECONDS_BETWEEN_LOOKS).done:
+                    return
 
     def charge(self, work: int) -> None:
         before, self.work = self.work, self.work + work

@@ -137,17 +137,39 @@ def substitute(root: Term, replacements: Replacements) -> Term:
             return _substitute_under(term, changes)
         if kind == "carried" and isinstance(held := changes.get(term.args[0]), Tensor):
             return held.at([visit(index) for index in term.args[1:]])
-        args = [visit(arg) for arg in term.args]
-        if kind == "sum":
-            return total(part * factor for part, factor in zip(args, term.payload, strict=True))
-        if kind in ("apply", "table"):
-            result: Term = term.payload(*args)
-            return result
-        if kind in _CONSTRUCTORS:
-            return _CONSTRUCTORS[kind](*args)
-        return make(kind, term.payload, args)
+        return _with_args(term, [visit(arg) for arg in term.args])
 
     return visit(root)
+
+
+def rewritten(root: Term, rule: Callable[[Term], Term]) -> Term:
+    """Applies a rule to each part of a term, innermost first. Folds and loops stay as they are."""
+
+    @cache
+    def visit(term: Term) -> Term:
+        if term.kind in ("fold", "loop"):
+            return term
+        args = tuple(map(visit, term.args))
+        return rule(term if args == term.args else _with_args(term, args))
+
+    return visit(root)
+
+
+def replaced(root: Term, parts: Mapping[Term, Term]) -> Term:
+    """Like `substitute`, for any terms outside folds and loops, and not only for variables."""
+    return rewritten(root, lambda part: parts.get(part, part))
+
+
+def _with_args(term: Term, args: Sequence[Term]) -> Term:
+    kind = term.kind
+    if kind == "sum":
+        return total(part * factor for part, factor in zip(args, term.payload, strict=True))
+    if kind in ("apply", "table"):
+        result: Term = term.payload(*args)
+        return result
+    if kind in _CONSTRUCTORS:
+        return _CONSTRUCTORS[kind](*args)
+    return make(kind, term.payload, args)
 
 
 def _substitute_under(binder: Term, replacements: Replacements) -> Term:

@@ -4,8 +4,9 @@ A term is an integer or a condition (see `integers`), or the value of a scalar (
 """
 
 from collections.abc import Hashable, Iterable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from threading import Lock
+from threading import Event, Lock
 from typing import Any
 
 Monomial = tuple["Term", ...]
@@ -54,10 +55,13 @@ class Term:
 
 _TERMS: dict[Hashable, Term] = {}
 _IN_USE = Lock()
+_CANCELLED = Event()
 
 
 def make(kind: str, payload: Hashable = None, args: Iterable[Term] = ()) -> Term:
     """Returns the interned term with these parts, without simplifying it."""
+    if _CANCELLED.is_set():
+        raise CancelledError
     key = (kind, payload, tuple(args))
     if (term := _TERMS.get(key)) is None:
         term = _TERMS[key] = Term(*key, serial=len(_TERMS))
@@ -74,6 +78,16 @@ def term_scope() -> Iterator[None]:
         finally:
             while len(_TERMS) > count:
                 _TERMS.popitem()
+
+
+@contextmanager
+def no_new_terms() -> Iterator[None]:
+    """Ends the thread that is working on terms: every long computation keeps making them."""
+    _CANCELLED.set()
+    try:
+        yield
+    finally:
+        _CANCELLED.clear()
 
 
 def in_order(terms: Iterable[Term]) -> list[Term]:
@@ -100,6 +114,11 @@ def variable(*name: Hashable, kind: str = "variable", level: int = 0) -> Term:
 def parameter(*name: Hashable) -> Term:
     """An integer that is fixed for a whole call: an argument, or a size of one."""
     return make("parameter", name)
+
+
+def is_size(term: Term) -> bool:
+    """Whether a term is the parameter for a dim of an argument."""
+    return term.kind == "parameter" and len(term.payload) == 2
 
 
 def number(value: int) -> Term:

@@ -23,8 +23,15 @@ _FLOAT_EXTREMA = {
 _OF_INTEGERS = ("addi", "muli", "andi", "ori", "xori", "maxsi", "minsi", "maxui", "minui")
 COMBINERS = ("addf", "mulf", *_FLOAT_EXTREMA, *_OF_INTEGERS)
 _NEUTRAL = {
-    "addf": -0.0, "mulf": 1.0, "maximumf": -math.inf, "minimumf": math.inf,
-    "maxnumf": math.nan, "minnumf": math.nan, "muli": 1, "andi": -1, "minui": -1,
+    "addf": -0.0,
+    "mulf": 1.0,
+    "maximumf": -math.inf,
+    "minimumf": math.inf,
+    "maxnumf": math.nan,
+    "minnumf": math.nan,
+    "muli": 1,
+    "andi": -1,
+    "minui": -1,
 }
 _FEWEST_INTEGERS_FOR_BLAS = 1 << 10
 

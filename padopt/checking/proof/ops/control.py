@@ -11,7 +11,7 @@ from padopt.checking.proof.integers import FALSE, TRUE, less, negation
 from padopt.checking.proof.ops.scalars import choice, evaluate, evaluate_map
 from padopt.checking.proof.ops.slices import Window, insert
 from padopt.checking.proof.summaries import Loop
-from padopt.checking.proof.tensors import Carried, Tensor, axes
+from padopt.checking.proof.tensors import Carried, Tensor, axes, spelt_out
 from padopt.checking.proof.terms import ONE, Term, number
 from padopt.interpreter.formats import format_of
 from padopt.interpreter.ops.attributes import attribute, groups, numbers
@@ -220,6 +220,7 @@ def _execute_region(run: Execution, op: Operation) -> list[Any]:
 
 @means("cf.assert")
 def _assert(run: Execution, op: Operation, condition: Term) -> list[Any]:
+    condition = spelt_out(condition)
     run.require(elements.is_defined(condition), "its condition is initialised and not poison")
     run.require(elements.is_true(condition), "it holds", is_assertion=True)
     return []

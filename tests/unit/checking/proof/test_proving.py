@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import threading
-from itertools import combinations
+from itertools import combinations, count
 from pathlib import Path
 
 import pytest
@@ -229,16 +229,20 @@ def test_work_is_bounded_and_repeats(monkeypatch):
     assert "past its budget" in proof_of(MATMUL, tiled).reason
 
 
+def pigeonholes():
+    """Twenty pigeons do not fit in nineteen holes, which takes the solver very long to see."""
+    pigeons = [parameter(n) for n in range(20)]
+    apart = [integers.negation(integers.equal(a, b)) for a, b in combinations(pigeons, 2)]
+    return integers.both(*apart, *[integers.in_range(x, number(19)) for x in pigeons])
+
+
 def test_ctrl_c_ends_a_query(monkeypatch):
     z3.Solver().check()  # Another user of z3 leaves the handler restarting system calls.
     limit = 100_000_000
     monkeypatch.setattr(solver, "_WORK_PER_QUERY", limit)
     hard = solver.Solver(budget=2 * limit)
     with term_scope():
-        # Twenty pigeons do not fit in nineteen holes, which takes the solver very long to see.
-        pigeons = [parameter(n) for n in range(20)]
-        apart = [integers.negation(integers.equal(a, b)) for a, b in combinations(pigeons, 2)]
-        housed = integers.both(*apart, *[integers.in_range(x, number(19)) for x in pigeons])
+        housed = pigeonholes()
 
         def ask():
             threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
@@ -247,6 +251,27 @@ def test_ctrl_c_ends_a_query(monkeypatch):
         with pytest.raises(KeyboardInterrupt):
             hard.interruptibly(ask)
     assert hard.work < limit
+
+
+@pytest.mark.parametrize("stall", ["query", "terms"])
+def test_a_proof_that_counts_no_work_ends_at_its_time_limit(monkeypatch, stall):
+    def run_on(proof):
+        if stall == "query":
+            proof.solver.is_impossible(pigeonholes())
+        for n in count():
+            number(n % 2)
+
+    monkeypatch.setattr(solver, "_WORK_PER_QUERY", 0)  # For z3, this is no limit.
+    monkeypatch.setattr(solver, "_SECONDS_WITHOUT_WORK", 0.2)
+    with monkeypatch.context() as patch:
+        patch.setattr(prover._Proof, "_prove", run_on)
+        threads = set(threading.enumerate())
+        assert "past its time limit" in proof_of(MATMUL, MATMUL).reason
+    for thread in set(threading.enumerate()) - threads:
+        thread.join(5)
+        assert not thread.is_alive()
+    monkeypatch.undo()
+    assert isinstance(proof_of(MATMUL, MATMUL), prover.Proved)
 
 
 def test_without_z3_prove_says_what_to_install(padopt, monkeypatch):  # noqa: F811

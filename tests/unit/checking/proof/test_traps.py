@@ -158,7 +158,9 @@ MAY_TRAP = [
 ]
 POINTS = list(itertools.product(range(-1, 3), range(-1, 3), range(-1, 4)))
 
-_CHECKS = re.compile(r"Trap|FailedAssertion|_?require_\w+|defined_data|_positive|loop_range")
+_CHECKS = re.compile(
+    r"Trap|FailedAssertion|_?require_(?!fixed_vectors)\w+|defined_data|_positive|loop_range"
+)
 # The functions of the interpreter whose checks no case can make fail.
 REFUSED_BY_THE_PROVER = "the prover refuses such a program; see test_op_assumptions.py"
 NEVER_FAILS = {
@@ -169,6 +171,7 @@ NEVER_FAILS = {
         ["require_live", "with_storage_rules", "_cast_buffer", "_refuse_overlap"],
         REFUSED_BY_THE_PROVER,
     ),
+    "_attention": "the prover refuses the op",
     "observe": "a result that is poison is no obligation, but differs from one that is not",
 }
 
@@ -216,6 +219,8 @@ def test_an_op_that_may_trap_can_be_dropped_but_not_added(ops):
 def checks_of_the_interpreter():
     """The file, the line and the outermost function of each call that may raise a Trap."""
     for path in sorted(Path(padopt.interpreter.__file__).parent.rglob("*.py")):
+        if path.parent.name == "vectors":
+            continue  # The prover refuses every op on a vector.
         for outer in ast.parse(path.read_text()).body:
             for call in (node for node in ast.walk(outer) if isinstance(node, ast.Call)):
                 if _CHECKS.fullmatch(getattr(call.func, "id", getattr(call.func, "attr", ""))):
