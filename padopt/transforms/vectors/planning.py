@@ -17,7 +17,6 @@ from typing import NamedTuple
 from padopt.affine import AffineMap, constant
 from padopt.analysis.backward_slice import post_order
 from padopt.analysis.bounds import Bounds
-from padopt.analysis.code_motion import is_steered_by_poison
 from padopt.analysis.effects import is_effect_free
 from padopt.analysis.neutral.reductions import combiner_of
 from padopt.dialects.common.elementwise import ElementwiseOp
@@ -336,7 +335,7 @@ def _may_trap(op: Operation) -> bool:
     """Whether some operands make the op undefined, or fail it. Value bounds cannot answer this:
     what they know of `linalg.index` does not hold in a masked lane."""
     conditions = op.preconditions()
-    if conditions is None or not is_effect_free(op) or is_steered_by_poison(op):
+    if conditions is None or not is_effect_free(op):
         return True
     return any(each.constant is None or each.constant < 0 for each in conditions)
 

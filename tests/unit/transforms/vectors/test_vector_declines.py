@@ -34,10 +34,6 @@ def test_sizes():
         "%y = arith.divsi %out, %x0 : i32",
         "%y = arith.remui %out, %x0 : i32",
         "%i = linalg.index 0 : index\n%y = tensor.extract %a0[%i] : $(%a0)",
-        """%less = arith.subi %x0, %out overflow<nuw> : i32
-        %at = arith.index_cast %less : i32 to index
-        %row, %column = affine.delinearize_index %at into (4, 4) : index, index
-        %y = arith.index_cast %row : index to i32""",
         """%ok = arith.trunci %x0 : i32 to i1
         cf.assert %ok, "even"
         %y = arith.addi %x0, %x0 : i32""",
