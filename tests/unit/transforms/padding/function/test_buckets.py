@@ -341,3 +341,17 @@ def test_a_constant_op_that_could_trap_stays_in_its_place():
     text = f.text(quotient, f.op(f"arith.muli {first}, {first} : $T", "?xi32"))
     after = run_text(text, "--bucket=4 otherwise=assert").text
     assert after.index('"never"') < after.index("arith.divsi")
+
+
+def test_parts_that_would_not_fit_once_padded_are_joined_at_their_real_sizes():
+    f = Function("?")
+    rest = f.op(f"affine.apply affine_map<()[n] -> (10 - n)>()[{f.dim('%a0', 0)}]", "index")
+    ones = f.op(f"math.cos {f.fill('?', rest)} : $T", "?")
+    text = f.text(f.total(f.concat(0, ["%a0", "%a0", ones], "?")))
+    assert "tensor.concat" in assert_same_or_stopped(text, [BUCKET], [[(n,)] for n in LENGTHS])
+
+
+def test_a_pad_with_a_negative_amount_is_not_made_longer():
+    f = Function("?")
+    text = f.text(f.total(f.pad(f.op("math.cos %a0 : $T", "?"), [-1], [2], "?")))
+    assert "padding stops at tensor.pad" in said(run_text(text, BUCKET, "--remarks"))

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pytest
 
 from tests.support import llvm
@@ -176,7 +177,7 @@ def test_the_scales_of_blocks_grow_with_their_weights():
     assert "extract_slice" not in aligned(text, expected="tensor<8x4xf32>, tensor<4x4xf32>")
 
 
-@pytest.mark.parametrize("subscript", ["k mod 2", "2 - k floordiv 2", "k ceildiv 3"])
+@pytest.mark.parametrize("subscript", ["k mod 2", "(5 - k) floordiv 2", "k ceildiv 3"])
 def test_scales_that_are_indexed_otherwise_are_not_read_past_their_end(subscript):
     f = Function("4x6", "6x4", "3x4")
     maps = f"k, n: k, n; {subscript}, n; k, n"
@@ -255,3 +256,42 @@ def test_a_size_that_only_a_branch_ties_to_a_merged_dim_is_not_split():
     f.line(f"}} else {{\nscf.yield {merged} : $(%sum)\n}}")
     inputs = "4x4 4x6 4x6 true", "4x4 4x6 4x5 false"
     aligned(f.text("%sum", scores, early), *inputs, expected="tensor<2x4x4xf32>, tensor<2x4x4xf32>")
+
+
+def test_the_number_of_parts_in_a_fused_product_does_not_grow():
+    f = Function("4x4", "4x14")
+    fused = f.matmul("%a0", "%a1", "4x14")
+    parts = [f.total(f.slice(fused, [0, n], [4, 2], "4x2")) for n in (0, 6, 12)]
+    aligned(f.text(*parts), expected="tensor<4x16xf32>")
+
+
+def test_a_slice_whose_rows_grow_does_not_read_the_padding_inside_its_columns():
+    f = Function("3x4", "4x6", "3x3x4", "4x4")
+    merged = f.matmul("%a0", "%a1", "3x6")
+    mixed = f.matmul(f.expand(merged, [[0], [1, 2]], "3x2x3"), "%a2", "3x2x4")
+    part = f.matmul(f.slice(merged, [0, 1], [3, 4], "3x4"), "%a3", "3x4")
+    aligned(f.text(mixed, part), flag="--align=k=4 n=4 m=2", expected="tensor<4x8xf32>")
+
+
+def test_an_argument_is_split_only_after_its_size_has_been_checked():
+    f = Function("?x4", "2x?x4", "4x4")
+    length = f.dim("%a1", 1)
+    twice = f.op(f"arith.addi {length}, {length} : index", "index")
+    same = f.op(f"arith.cmpi eq, {f.dim('%a0', 0)}, {twice} : index", "i1")
+    f.line(f'cf.assert {same}, "rows"')
+    product = f.named("matmul", ["%a0", "%a2"], "%a0")
+    batch = f.expand(product, [[0, 1], [2]], "2x?x4", length)
+    keys = f.transpose("%a1", [0, 2, 1], "2x4x?", length)
+    inputs = [[(rows, 4), (2, 3, 4), (4, 4)] for rows in (6, 5)]
+    after = assert_same_or_stopped(f.text(f.matmul(keys, batch, "2x4x4")), ["--align=4"], inputs)
+    assert "expand_shape %arg0" in after
+
+
+def test_a_factor_whose_size_is_data_stops_the_padding():
+    f = Function("tensor<1xindex>", "4x4", "3x4")
+    count = f.op(f"tensor.extract %a0[{f.constant(0, 'index')}] : $(%a0)", "index")
+    blocks = f.op(f"math.cos {f.fill('?x3x4', count)} : $T", "?x3x4")
+    rows = f.collapse(blocks, [[0, 1], [2]], "?x4")
+    text = f.text(f.total(f.named("matmul", [rows, "%a1"], rows)))
+    assert_same_or_stopped(text, ["--align=4"], [[np.array([n]), (4, 4), (3, 4)] for n in (1, 3)])
+    assert "padding stops at tensor.collapse_shape" in remarks(text)
