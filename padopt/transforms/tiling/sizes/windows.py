@@ -27,6 +27,11 @@ from padopt.transforms.tiling.sizes.targets import Target
 
 MAX_STEPS = 9
 """The most steps of the reduction that one tile unrolls: a whole 3x3 window."""
+DENSE_VECTORS = 3
+"""The widest tile of a dense convolution. With 16 registers, rows of 7 pixels need that many to
+keep the multiply-adds busy."""
+WIDE_TILE_COST = Fraction(21, 20)
+"""A third vector must gain this much, since it seldom divides the channels."""
 
 
 class Window(NamedTuple):
@@ -186,11 +191,13 @@ def _register_tile(
             cycles += (tile.cycles + spilled + stalls) * prod(counts)
             elements += tile.rows * tile.width * prod(counts)
             shapes += 1
+        if width > model.MAX_VECTORS * lanes:
+            cycles *= WIDE_TILE_COST
         return cycles / (elements or 1), shapes
 
     candidates = [
         (box, min(vectors * lanes, channels or vectors * lanes))
-        for vectors in range(1, model.MAX_VECTORS + 1)
+        for vectors in range(1, (DENSE_VECTORS if is_dense else model.MAX_VECTORS) + 1)
         for box in _boxes(image, most_pixels(vectors))
     ]
     box, width = min(candidates, key=cost)

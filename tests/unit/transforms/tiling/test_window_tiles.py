@@ -96,6 +96,7 @@ LAYERS = {
     "channel multiplier": Layer("depthwise_conv_2d_nhwc_hwcm", "m2"),
     "maximum": Layer("pooling_nchw_max", "c10", stride=2),
     "sum": Layer("pooling_nchw_sum", "c5 W11"),
+    "three vectors": Layer(sizes="h7 H1 W1 f28"),
     "short rows": Layer(sizes="h5 w1"),
     "single pixels": Layer(sizes="n5 h1 w1"),
     "one channel": Layer(sizes="f1"),
@@ -114,12 +115,14 @@ LAYERS = {
         *((name, "") for name in LAYERS),
         ("dense", "l2-bytes=64"),
         ("dense", "parallel=true"),
+        ("three vectors", "registers=16 l2-bytes=64"),
         ("grouped", "parallel=true l2-bytes=64"),
     ],
 )
 def test_a_layer_becomes_vectors_that_compute_the_same(name, options):
     layer = LAYERS[name]
-    after = run_text(layer.text(), f"--auto-schedule={SMALL} {options}").text
+    settings = f"vector-bytes=16 {options}" if "registers" in options else f"{SMALL} {options}"
+    after = run_text(layer.text(), f"--auto-schedule={settings}").text
     assert "vector.transfer_write" in after
     assert not re.findall(r"linalg\.\w+|tensor\.pad", after)
     llvm.assert_same_results(layer.text(), after, layer.inputs(), data=["mixed"])
@@ -197,6 +200,7 @@ def test_only_a_depthwise_convolution_unrolls_its_window():
     [
         ("avx512", (1, 56, 56), 64, (1, 1, 14), 32),
         ("avx2", (1, 56, 56), 64, (1, 1, 6), 16),
+        ("avx2", (1, 7, 7), 512, (1, 1, 4), 24),
         ("avx512", (1, 280, 1), 64, (1, 14, 1), 32),
         ("avx512", (8, 1, 1), 64, (8, 1, 1), 32),
         ("avx512", (None, None, None), 64, (1, 1, 14), 32),
