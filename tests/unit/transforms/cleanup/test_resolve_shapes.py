@@ -250,7 +250,7 @@ def test_a_bound_on_data_is_still_asserted():
     f = Export("?", "1xi64")
     stated = f.index(f.op(f"tensor.extract %a1[{f.constant(0, 'index')}] : $(%a1)", "i64"))
     f.require("sgt", f.op(f"arith.index_cast {stated} : index to i64", "i64"), 0)
-    rows = f.op(f"math.cos {f.fill('?', stated)} : $T", "?")
+    rows = f.pad(f.fill("?", stated), [1], [0], "?")
     text = f.text(f.sized(f.size("%a0", 0)), f.sized(f.size(rows, 0)))
     assert "cf.assert" in resolved(text, *([(3,), np.array([n])] for n in (0, 2)))
 
