@@ -2,13 +2,14 @@
 
 import math
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from padopt.checking.proof import elements
+from padopt.checking.proof.integers import delinearized, linearized
 from padopt.checking.proof.tensors import Tensor, axes
 from padopt.checking.proof.terms import Term, make, number
 from padopt.interpreter.ops.constants import decoded
@@ -34,12 +35,14 @@ class Constants:
     """The tensor that each constant stands for, in all versions of a function.
 
     A constant that holds the data of a tensor which an earlier version computes, such as a pad of
-    its weights, stands for that tensor. So folding leaves the terms as they were.
+    its weights, stands for that tensor. So folding leaves the terms as they were. One that holds
+    the data of another constant, in another shape, stands for a reshape of that.
     """
 
     def __init__(self) -> None:
         self._tensors: dict[Attribute, Tensor] = {}
         self._earlier: dict[Type, dict[Tensor, None]] = {}
+        self._tables: dict[Hashable, list[Table]] = {}
 
     def remember(self, computed: Sequence[tuple[Type, Tensor]]) -> None:
         """Notes the tensors that a version has computed, with their element types."""
@@ -67,7 +70,19 @@ class Constants:
         shared = {tensor: _elements_in_common(tensor, data) for tensor in alike}
         if any(shared.values()):
             return max(shared, key=shared.__getitem__)
-        return Tensor.of(shape, lambda indices: Table(data)(*indices))
+        key = value.type.element, data.size, data.flat[0].tobytes(), data.flat[-1].tobytes()
+        for table in self._tables.setdefault(key, []):
+            if np.array_equal(_bits(table.data).ravel(), _bits(data).ravel()):
+                return _reshaped(table, shape)
+        self._tables[key].append(Table(data))
+        return _reshaped(self._tables[key][-1], shape)
+
+
+def _reshaped(table: Table, shape: Sequence[Term]) -> Tensor:
+    own = [number(size) for size in table.data.shape]
+    if own == list(shape):
+        return Tensor.of(shape, lambda at: table(*at))
+    return Tensor.of(shape, lambda at: table(*delinearized(linearized(at, shape), own)))
 
 
 def _elements_in_common(tensor: Tensor, data: Data) -> int:

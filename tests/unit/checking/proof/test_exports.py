@@ -219,3 +219,28 @@ def test_an_assertion_on_positions_must_cover_the_last_real_one():
     assert is_proved(text, aligned)
     limit = f"arith.constant {exports.POSITIONS} : index"
     assert_refuted(text, changed(aligned, limit, f"arith.constant {exports.POSITIONS + 1} : index"))
+
+
+def test_a_constant_in_another_shape_is_a_reshape_only_if_its_data_is_in_the_same_order():
+    def function(*lines):
+        return f"func.func @f() -> tensor<2x3xi32> {{\n{chr(10).join(lines)}\n}}"
+
+    def constant(rows):
+        text = f"%r = arith.constant dense<{rows}> : tensor<2x3xi32>"
+        return function(text, "return %r : tensor<2x3xi32>")
+
+    before = function(
+        "%c = arith.constant dense<[[[1, 2], [3, 4], [5, 6]]]> : tensor<1x3x2xi32>",
+        "%p = tensor.collapse_shape %c [[0, 1], [2]] : tensor<1x3x2xi32> into tensor<3x2xi32>",
+        "%e = tensor.empty() : tensor<2x3xi32>",
+        "%r = linalg.transpose ins(%p : tensor<3x2xi32>) outs(%e : tensor<2x3xi32>)",
+        "permutation = [1, 0]",
+        "return %r : tensor<2x3xi32>",
+    )
+    assert_refuted(before, constant([[1, 2, 3], [4, 5, 6]]))
+    assert_refuted(constant([[1, 2, 3], [4, 5, 6]]), constant([[1, 2, 4], [3, 5, 6]]))
+
+
+def test_weights_that_were_reshaped_at_compile_time_are_recognised():
+    text = exports.vision(0, ["gate_and_up"]).text
+    assert is_proved(text, run_text(text, "--align=8", "--canonicalize").text)
