@@ -52,8 +52,14 @@ class AutoSchedule(TargetOptions, IgnoreOption, Pass):
         flags = " ".join(_as_flag(name, options) for name, options in steps)
         context.applied(root, "pipeline", f"running {flags}")
         warn_left_alone(self.unignored(opaque_ops(root, context)), "--auto-schedule", context)
+        is_strict = context.strict
         for name, options in steps:
-            context.run_pass(root, name, options)
+            # What another step declines is still vectorized, so no part of the job is undone.
+            context.strict = is_strict and name in ("tile", "vectorize")
+            try:
+                context.run_pass(root, name, options)
+            finally:
+                context.strict = is_strict
             if context.failed:
                 return
         if scalar := self.unignored(list(context.ops(root, Tileable))):

@@ -222,6 +222,13 @@ def test_it_warns_of_an_op_that_stays_scalar():
     }"""
     assert [code for code, _ in warnings_of(text)] == ["left-scalar"]
     assert not warnings_of(text, "--auto-schedule=ignore=linalg.exp")
+    assert diagnostics(run_text(text, "--auto-schedule", "--strict"), "error")
+
+
+def test_a_pad_that_is_not_hoisted_is_no_error_under_strict():
+    outcome = run_text(LAYERS["sums of dynamic rows"].text(), SCHEDULE, "--strict", "--remarks")
+    assert "no-reuse" in [each.code for each in diagnostics(outcome, "remark")]
+    assert outcome.text
 
 
 @pytest.mark.parametrize(
