@@ -13,7 +13,7 @@ from typing import NamedTuple
 from padopt.affine import AffineMap
 from padopt.dialects.common.reshapes import collapsed_shape
 from padopt.dialects.linalg import FillOp, GenericOp
-from padopt.dialects.tensor import CollapseShapeOp, EmptyOp, ExpandShapeOp, PadOp
+from padopt.dialects.tensor import CollapseShapeOp, EmptyOp, ExpandShapeOp, ExtractSliceOp, PadOp
 from padopt.ir import DYNAMIC, Formula, Size, Slice, Value
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.rewriter import Rewriter
@@ -69,6 +69,9 @@ def unpadded(tensor: Value, axes: Axes, compute: Compute, builder: Builder) -> V
     for group, own in zip(groups, axes, strict=True):
         for dim, axis in zip(group, own, strict=False):
             shape[dim] = (axis.after.constant or 0) if axis.is_static else DYNAMIC
+    # The program may unpad other dims itself, as a bucket does, and then one slice does both.
+    if isinstance(op := source.op, ExtractSliceOp) and not op.dropped_dims:
+        source = op.source if op.has_zero_offsets and op.has_unit_strides else source
     corner = extract(builder, source, Slice.from_origin(fit_sizes(builder, sizes, tuple(shape))))
     return _collapsed(corner.result, groups, builder)
 

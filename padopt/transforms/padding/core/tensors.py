@@ -13,7 +13,7 @@ from padopt.analysis.sizes import shape_rule
 from padopt.analysis.tensor_ops import dynamic_extents, is_uniform, is_uninitialised
 from padopt.dialects.common.reshapes import product
 from padopt.dialects.linalg import FillOp
-from padopt.dialects.tensor import EmptyOp
+from padopt.dialects.tensor import EmptyOp, ExtractSliceOp
 from padopt.ir import (
     DYNAMIC,
     ArrayAttr,
@@ -247,6 +247,7 @@ class Tensors:
             return source
         axes, compute = self._axes(value, source.growths, kept), partial(self.computed, at=builder)
         tensor = conversions.unpadded(source.value, axes, compute, builder)
+        self.unused += [source.value] if isinstance(source.value.op, ExtractSliceOp) else []
         tensor = cast_to(builder, name_after(tensor, value, "unpadded"), grown_type(value, kept))
         return Padded(tensor, kept, source.contents)
 

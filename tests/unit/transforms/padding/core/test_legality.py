@@ -395,3 +395,10 @@ def test_a_gather_in_an_empty_bucket_reads_nothing():
     body = "%z = arith.constant 0 : index\n%y = tensor.extract %a1[%z] : tensor<?xf32>"
     text = f.text(f.generic("i: i; i", ["%a0"], f.empty("?", f.dim("%a0", 0)), body))
     assert "tensor<4xf32>" in assert_equivalent(text, "--bucket=4 dim=0:0", inputs=["0 0", "2 1"])
+
+
+@pytest.mark.parametrize(("offset", "stride", "slices"), [(0, 1, 1), (1, 1, 2), (0, 2, 2)])
+def test_an_unpad_takes_in_the_slice_before_it_only_if_that_is_a_corner(offset, stride, slices):
+    f, product = started()
+    rows = f.slice(product, [offset, 0], [2, 3], "2x3", [stride, 1])
+    assert aligned(f.text(rows)).count("tensor.extract_slice") == slices
