@@ -39,10 +39,12 @@ class AutoSchedule(TargetOptions, IgnoreOption, Pass):
             ("fuse-pad", "copy=true"),
             ("tile", " ".join([*tiling, *["parallel=true"] * self.parallel])),
             *clean_up,
-            ("pad", "" if self.ignore is None else f"ignore={self.ignore}"),
             ("hoist-padding", "forall=true" * self.parallel),
             ("fold-constants", ""),
             *clean_up,
+            ("vectorize", ""),
+            # Masks cost less than pads, so only what could trap in a masked lane is padded.
+            ("pad", "" if self.ignore is None else f"ignore={self.ignore}"),
             ("vectorize", ""),
             *clean_up,
         ]
@@ -53,9 +55,10 @@ class AutoSchedule(TargetOptions, IgnoreOption, Pass):
         context.applied(root, "pipeline", f"running {flags}")
         warn_left_alone(self.unignored(opaque_ops(root, context)), "--auto-schedule", context)
         is_strict = context.strict
-        for name, options in steps:
+        last_chance = {name: n for n, (name, _) in enumerate(steps)}["vectorize"]
+        for n, (name, options) in enumerate(steps):
             # What another step declines is still vectorized, so no part of the job is undone.
-            context.strict = is_strict and name in ("tile", "vectorize")
+            context.strict = is_strict and (name == "tile" or n == last_chance)
             try:
                 context.run_pass(root, name, options)
             finally:

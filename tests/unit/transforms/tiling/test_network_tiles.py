@@ -225,10 +225,17 @@ def test_it_warns_of_an_op_that_stays_scalar():
     assert diagnostics(run_text(text, "--auto-schedule", "--strict"), "error")
 
 
-def test_a_pad_that_is_not_hoisted_is_no_error_under_strict():
-    outcome = run_text(LAYERS["sums of dynamic rows"].text(), SCHEDULE, "--strict", "--remarks")
-    assert "no-reuse" in [each.code for each in diagnostics(outcome, "remark")]
-    assert outcome.text
+def test_a_tile_that_could_trap_is_padded_which_is_no_error_under_strict():
+    text = """func.func @main(%x: tensor<?xi32>, %y: tensor<?xi32>) -> tensor<?xi32> {
+      %0 = linalg.div ins(%x, %y : tensor<?xi32>, tensor<?xi32>)
+        outs(%x : tensor<?xi32>) -> tensor<?xi32>
+      return %0 : tensor<?xi32>
+    }"""
+    outcome = run_text(text, SCHEDULE, "--strict", "--remarks")
+    assert "may-trap" in [each.code for each in diagnostics(outcome, "remark")]
+    assert outcome.text == scheduled(text)
+    numbers = np.arange(1, 8, dtype=np.int32)
+    llvm.assert_same_results(text, outcome.text, (numbers * 9, numbers + 1))
 
 
 @pytest.mark.parametrize(
