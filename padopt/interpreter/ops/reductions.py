@@ -40,11 +40,15 @@ def _any_poison(array: Array, axes: Axes) -> Any:
     return None if array.poison is None else array.poison.any(axes, keepdims=True)
 
 
+def neutral_term(name: str, format_: Format) -> float:
+    """The number that changes nothing under `arith.NAME`."""
+    return (_NEUTRAL | {"maxsi": format_.lowest, "minsi": format_.highest}).get(name, 0)
+
+
 def masked(name: str, terms: Array, condition: Array, format_: Format) -> Array:
     """The terms, with one that changes nothing under `arith.NAME` where the condition is false."""
-    extremes = {"maxsi": format_.lowest, "minsi": format_.highest}
     counts = np.broadcast_to(condition.data != 0, terms.shape)
-    data = np.where(counts, terms.data, extremes.get(name, _NEUTRAL.get(name, 0)))
+    data = np.where(counts, terms.data, neutral_term(name, format_))
     poison = either(condition.poison, None if terms.poison is None else terms.poison & counts)
     return assembled(data, None if poison is None else np.broadcast_to(poison, terms.shape))
 

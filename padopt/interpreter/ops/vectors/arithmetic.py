@@ -15,7 +15,7 @@ from padopt.interpreter.fused import multiply_add
 from padopt.interpreter.machine import Evaluator, Machine, implements
 from padopt.interpreter.ops.attributes import flags, numbers
 from padopt.interpreter.ops.elementwise import select
-from padopt.interpreter.ops.reductions import Axes, Contraction, reduce_axes
+from padopt.interpreter.ops.reductions import Axes, Contraction, neutral_term, reduce_axes
 from padopt.interpreter.ops.vectors.masks import enclosing_mask
 from padopt.interpreter.traps import Unsupported
 from padopt.interpreter.values import (
@@ -29,18 +29,6 @@ from padopt.interpreter.values import (
 )
 from padopt.ir import Operation, VectorType
 
-_NEUTRAL = {
-    "addf": -0.0,
-    "mulf": 1.0,
-    "maximumf": -math.inf,
-    "minimumf": math.inf,
-    "maxnumf": math.nan,
-    "minnumf": math.nan,
-    "muli": 1,
-    "andi": -1,
-    "minui": -1,
-}
-
 
 class _Combiner:
     """The `kind` of an op, applied in the type of its result."""
@@ -52,8 +40,7 @@ class _Combiner:
             kind += "f" if isinstance(self.format, FloatFormat) else "i"
         self.name = kind
         """The op of arith that it stands for."""
-        extremes = {"maxsi": self.format.lowest, "minsi": self.format.highest}
-        neutral = (_NEUTRAL | extremes).get(kind, 0)
+        neutral = neutral_term(kind, self.format)
         self.neutral = Array(np.asarray(self.format.fit(np.array(neutral, self.format.dtype))))
         self.is_stepwise = kind == "addf" and _precision(self.format) in machine.stepwise
         """Whether the sum must round after each term."""
