@@ -8,16 +8,31 @@ export LC_ALL=C
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
+# A to_tensor reads its buffer when it is used, and a clean-up would merge reads across a write.
+cat > "$work/input.mlir"
+clean_up='--canonicalize --cse'
+if grep -q 'bufferization\.to_tensor' "$work/input.mlir"; then clean_up=; fi
+mlir-opt-22 "$work/input.mlir" -o "$work/clean.mlir" \
+  --lower-affine --convert-elementwise-to-linalg $clean_up
+
+# Bufferization may overwrite any argument, and a caller in C expects to keep its inputs.
+sed -E '/^ *func\.func .*llvm\.emit_c_interface/ { /bufferization\.writable/ b
+  s/%arg[0-9]+: tensor<([^<>]|<[^<>]*>)*>/& {bufferization.writable = false}/g
+  s/(writable = false)\} \{/\1, /g
+}' "$work/clean.mlir" > "$work/tensors.mlir"
+
 # Tensors become buffers, and those of tiles leave their loops. None goes on the stack: one that
 # stays in an scf.forall or an scf.if would take more of it in each iteration.
-mlir-opt-22 -o "$work/buffers.mlir" \
-  --lower-affine --convert-elementwise-to-linalg --canonicalize --cse \
+mlir-opt-22 "$work/tensors.mlir" -o "$work/buffers.mlir" \
   --one-shot-bufferize='bufferize-function-boundaries allow-return-allocs-from-loops function-boundary-type-conversion=identity-layout-map' \
   --canonicalize --cse --canonicalize --buffer-loop-hoisting --drop-equivalent-buffer-results \
   --buffer-deallocation-pipeline --convert-bufferization-to-memref
 
-# The polynomials below are far off for the sine or cosine of a large number, so LLVM gets those.
-sed -E 's/= math\.(sin|cos) (%[^ ]+) [^:]*: ((vector<[0-9]+x)?b?f[0-9]+>?)$/= llvm.intr.\1(\2) : (\3) -> \3/' \
+# LLVM gets what the polynomials below get wrong: the sine or cosine of a large number, and
+# atan2(0, 0).
+float='((vector<[0-9]+x)?b?f[0-9]+>?)'
+sed -E -e 's/= math\.(sin|cos) (%[^ ]+) [^:]*: '"$float"'$/= llvm.intr.\1(\2) : (\3) -> \3/' \
+  -e 's/= math\.atan2 (%[^ ]+ %[^ ]+) [^:]*: '"$float"'$/= llvm.intr.atan2(\1) : (\2, \2) -> \2/' \
   "$work/buffers.mlir" > "$work/loops.mlir"
 
 # What is not yet vectors becomes scalar loops, and everything becomes the LLVM dialect.

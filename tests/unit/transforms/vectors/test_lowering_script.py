@@ -15,6 +15,12 @@ def lower(text):
     return llvm.launch(["sh", ROOT / "docs/examples/lower.sh"], text)
 
 
+def result_of(text):
+    done = lower(text)
+    assert not done.returncode, done.stderr
+    return float(llvm.launch([llvm.RUNNER], done.stdout).stdout)
+
+
 def test_it_keeps_the_c_interface_and_frees_what_it_does_not_return():
     f = Function("64x64")
     text = f.text(f.matmul(f.matmul("%a0", "%a0", "64x64"), "%a0", "64x64"))
@@ -46,8 +52,7 @@ def test_the_sine_of_a_large_number_is_right():
       %y = call @sine(%large) : (f32) -> f32
       return %y : f32
     }"""
-    printed = llvm.launch([llvm.RUNNER], lower(text).stdout).stdout
-    assert float(printed) == pytest.approx(math.sin(1e9))
+    assert result_of(text) == pytest.approx(math.sin(1e9))
 
 
 def test_a_buffer_in_a_parallel_loop_does_not_pile_up_on_the_stack():
@@ -67,3 +72,58 @@ def test_a_buffer_in_a_parallel_loop_does_not_pile_up_on_the_stack():
     }"""
     lowered = lower(text).stdout
     assert "llvm.func @main" in lowered and not re.search(r"llvm\.alloca .* x f32", lowered)
+
+
+def test_the_angle_of_the_origin_is_zero():
+    text = """func.func @angle(%x: f32) -> f32 {
+      %y = math.atan2 %x, %x : f32
+      return %y : f32
+    }
+    func.func @main() -> f32 {
+      %zero = arith.constant 0.0 : f32
+      %y = call @angle(%zero) : (f32) -> f32
+      return %y : f32
+    }"""
+    assert result_of(text) == 0
+
+
+def test_reads_of_a_buffer_are_not_merged_across_a_write():
+    text = """func.func @main() -> f32 {
+      %c0 = arith.constant 0 : index
+      %one = arith.constant 1.0 : f32
+      %five = arith.constant 5.0 : f32
+      %buffer = memref.alloc() : memref<1xf32>
+      memref.store %one, %buffer[%c0] : memref<1xf32>
+      %t = bufferization.to_tensor %buffer restrict : memref<1xf32> to tensor<1xf32>
+      %before = tensor.extract %t[%c0] : tensor<1xf32>
+      memref.store %five, %buffer[%c0] : memref<1xf32>
+      %after = tensor.extract %t[%c0] : tensor<1xf32>
+      %change = arith.subf %after, %before : f32
+      return %change : f32
+    }"""
+    assert result_of(text) == 4
+
+
+@pytest.mark.parametrize(
+    ("stated", "left"), [("", 1), ("{my.note}", 1), ("{bufferization.writable = true}", 5)]
+)
+def test_a_function_with_the_c_interface_leaves_its_arguments_unchanged(stated, left):
+    text = """func.func @set(%x: tensor<1xf32> STATED, %i: index) -> f32
+        attributes {llvm.emit_c_interface} {
+      %c0 = arith.constant 0 : index
+      %five = arith.constant 5.0 : f32
+      %y = tensor.insert %five into %x[%i] : tensor<1xf32>
+      %first = tensor.extract %y[%c0] : tensor<1xf32>
+      return %first : f32
+    }
+    func.func @main() -> f32 {
+      %c0 = arith.constant 0 : index
+      %one = arith.constant 1.0 : f32
+      %buffer = memref.alloc() : memref<1xf32>
+      memref.store %one, %buffer[%c0] : memref<1xf32>
+      %t = bufferization.to_tensor %buffer restrict writable : memref<1xf32> to tensor<1xf32>
+      %first = call @set(%t, %c0) : (tensor<1xf32>, index) -> f32
+      %left = memref.load %buffer[%c0] : memref<1xf32>
+      return %left : f32
+    }"""
+    assert result_of(text.replace("STATED", stated)) == left
