@@ -102,6 +102,11 @@ class Shapes:
         """An i64 that is computed from sizes, or an i1 that they decide."""
         return self._evaluator.integer(value)
 
+    def independent_symbol(self, dim: Extent) -> int | None:
+        """The symbol that a dim is, unless its size is computed from others."""
+        symbol = self.of(dim).lone_symbol
+        return None if symbol is None or self._is_derived(symbol) else symbol
+
     def depends(self, quantity: Quantity, symbols: Iterable[int]) -> bool:
         """Whether a size is computed from one of these symbols."""
         size = self.of(quantity)
@@ -229,6 +234,9 @@ class Shapes:
             lhs = Poly({monomial: c for monomial, c in poly if c > 0})
             self._facts.append(Guard(lhs, False, lhs - poly, origin))
 
+    def _is_derived(self, symbol: int) -> bool:
+        return isinstance(self.symbols.meanings[symbol], Derived)
+
     def _learn_zero(self, poly: Poly, origin: Operation) -> None:
         """Solve `poly == 0` for its newest symbol that allows it."""
         symbols, poly = self.symbols, self.symbols.normal(poly)
@@ -236,7 +244,8 @@ class Shapes:
         if not (poly.symbols and low <= 0 <= high):
             return
         poly = Poly({monomial: c // poly.known_divisor for monomial, c in poly})
-        for number in sorted(poly.symbols, reverse=True):
+        # A size that equals a quotient or an extreme of others follows from them.
+        for number in sorted(poly.symbols, key=lambda n: (self._is_derived(n), -n)):
             symbol, slope = Poly.symbol(number), poly.terms.get((number,))
             value = symbol - poly * (slope or 0)
             meaning = symbols.meanings[number]

@@ -11,6 +11,9 @@ from padopt.ir.sizes import Atom
 Range = tuple[float, float]
 """Closed bounds. Each is an integer or an infinity."""
 
+LARGEST = 2**63 - 1
+"""The largest i64, with which ONNX spells a slice that runs to the end."""
+
 
 class Derived(NamedTuple):
     """A symbol that stands for an operation that no polynomial can spell."""
@@ -55,7 +58,9 @@ class Symbols:
     def mentions(self, poly: Poly, symbol: int) -> bool:
         """Whether the symbol occurs in the polynomial, or in an operand of one of its symbols."""
         derived = (self.meanings[n] for n in poly.symbols)
-        operands = (each for d in derived if isinstance(d, Derived) for each in (d.lhs, d.rhs))
+        pairs = ((d.lhs, d.rhs) for d in derived if isinstance(d, Derived))
+        # An operand may hold a symbol that was solved after the derived one was made.
+        operands = (self.normal(each) for pair in pairs for each in pair)
         return symbol in poly.symbols or any(self.mentions(each, symbol) for each in operands)
 
     def formula(self, poly: Poly, given: Mapping[int, Formula] = {}) -> Formula | None:
@@ -110,6 +115,8 @@ class Symbols:
     # Operations that may make a symbol
 
     def minimum(self, lhs: Poly, rhs: Poly) -> Poly:
+        if LARGEST in (lhs.constant, rhs.constant):
+            return rhs if lhs.constant == LARGEST else lhs
         if self.is_nonnegative(rhs - lhs) or self.is_nonnegative(lhs - rhs):
             return lhs if self.is_nonnegative(rhs - lhs) else rhs
         return self.symbol(Derived("min", lhs, rhs))

@@ -37,6 +37,7 @@ from padopt.ir import (
     Value,
     integer_of,
 )
+from padopt.ir.dominance import may_capture
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.rewriter import Rewriter
 from padopt.transforms.utils.slicing import cast_to
@@ -133,6 +134,8 @@ def _resolve(shapes: Shapes, rewriter: Rewriter) -> None:
     for guard in shapes.guards:
         _assert(guard, sizes, rewriter.before(shapes.entry, guard.origin))
     for op in ops:
+        if not (op.parent and may_capture(op.parent, shapes.entry.result)):
+            continue
         if isinstance(op, DimLike) and op.constant_index is not None:
             if shapes.is_known_at_entry(poly := shapes.of(op.result)):
                 rewriter.replace_uses(op.result, sizes.value(poly))

@@ -1,5 +1,6 @@
 """What `--resolve-dims` learns about sizes, and one input for each fact that it must not learn."""
 
+import re
 from itertools import product
 
 import numpy as np
@@ -291,3 +292,22 @@ def test_a_reshape_with_an_encoding_stays():
     f = Export('tensor<?x6xf32, "rows">')
     text = f.text(f.reshape("%a0", [f.size("%a0", 0), 2, 3], 'tensor<?x2x3xf32, "rows">'))
     assert "tensor.reshape" in run_text(text, *FLAGS).text
+
+
+def test_a_size_is_not_solved_in_terms_of_half_of_an_equal_one():
+    f = Export("?", "?")
+    first, second = f.size("%a0", 0), f.size("%a1", 0)
+    half = f.binary("divsi", second, 2)
+    f.require("eq", first, second)
+    f.require("eq", first, f.binary("muli", half, 2))
+    assert "cf.assert" in resolved(f.text(f.sized(half)), [(4,), (4,)], [(5,), (5,)], [(4,), (5,)])
+
+
+def test_the_region_of_an_unknown_op_captures_no_size():
+    f = Export("?")
+    result = f.sized(f.size("%a0", 0))
+    f.line('"my.isolated"() ({')
+    f.line(f'"my.use"({f.empty("?", f.index(f.binary("addi", 2, 2)))}) : (tensor<?xf32>) -> ()')
+    f.line("}) : () -> ()")
+    inside = run_text(f.text(result), "--resolve-dims").text.partition("my.isolated")[2]
+    assert re.search(r"(%\w+) = .*tensor.empty\(\1\)", inside, re.S)
