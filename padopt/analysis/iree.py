@@ -27,6 +27,7 @@ from padopt.ir import (
     UnknownOp,
     Value,
 )
+from padopt.ir.symbols import symbol_of
 from padopt.memo import memo_table
 from padopt.syntax.lexing.literals import unquote
 from padopt.syntax.parsing.terms import ALIAS_USE, STRING, Terms
@@ -162,6 +163,11 @@ def _parse_attribute(text: str) -> Attribute | None:
 def named_symbols(op: Operation) -> list[str]:
     """The symbols in the text of an unknown op in custom syntax."""
     return [unquote(name) if name[0] == '"' else name for name in _SYMBOL.findall(spelling(op))]
+
+
+def symbol_name(op: Operation) -> str | None:
+    """The symbol that an op defines; for an unknown op, the one that it may define."""
+    return symbol_of(op) or named_symbol(op, "sym_name")
 
 
 def named_symbol(op: Operation, key: str) -> str | None:

@@ -4,9 +4,21 @@ from collections.abc import Iterable, Iterator
 
 from padopt.analysis import iree
 from padopt.dialects.linalg import FillOp, LinalgOp
-from padopt.dialects.tensor import EmptyOp, GenerateOp, PadOp, SplatOp
+from padopt.dialects.tensor import (
+    CastOp,
+    CollapseShapeOp,
+    EmptyOp,
+    ExpandShapeOp,
+    GenerateOp,
+    PadOp,
+    ReshapeOp,
+    SplatOp,
+)
 from padopt.ir import DYNAMIC, DenseElementsAttr, Extent, Operation, TensorType, Value, constant_of
 from padopt.ir.dominance import immediate_dominators
+
+VIEWS = (CastOp, CollapseShapeOp, ExpandShapeOp, ReshapeOp)
+"""The ops that give the elements of their first operand, in the same order."""
 
 
 def tensor_ops(ops: Iterable[Operation]) -> Iterator[Operation]:

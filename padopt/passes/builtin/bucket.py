@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
 from padopt.analysis.shapes.arguments import dynamic_dims
 from padopt.diagnostics import Diagnostic, Note
-from padopt.ir import Operation
+from padopt.ir import Extent, Operation
 from padopt.passes import Context, Pass, UsageError, option
 from padopt.passes.builtin._alignment import report_barriers
 from padopt.rewrite.declined import Declined
@@ -94,22 +94,33 @@ class Buckets(Pass):
             return Buckets([*self._flags, following])
         return None
 
+    def _flags_for(self, function: Operation, context: Context) -> list[Bucket]:
+        flags = [flag for flag in self._flags if _dims_for(flag, function)]
+        return flags if flags and any(map(context.selected, function.walk())) else []
+
     def run(self, root: Operation, context: Context) -> None:
-        unmatched = list(self._flags)
-        for function in [op for op in root.walk() if op.is_function and op.regions[0].blocks]:
-            dims = {place: dim for dim, place in dynamic_dims(function).items()}
-            flags = [flag for flag in self._flags if dims and flag.place in (None, *dims)]
-            if flags and any(map(context.selected, function.walk())):
-                unmatched = [flag for flag in unmatched if flag not in flags]
-                chosen = [
-                    dim for flag in flags for place, dim in dims.items() if place == flag.place
-                ]
-                plan = bucket.plan(function, chosen)
-                if isinstance(plan, Declined):
-                    context.declined(function, plan)
-                else:
-                    with keeping_lowerable(function, context.rewriter):
-                        _apply(plan, flags, context)
+        functions = [op for op in root.walk() if op.is_function and op.regions[0].blocks]
+        chosen = {f: own for f in functions if (own := self._flags_for(f, context))}
+        # Sizes are compared before any function changes.
+        outgrown = {flag: _outgrown(flag, chosen) for flag in self._flags if flag.assumptions}
+        declined = []
+        for function, flags in chosen.items():
+            dims = [dim for flag in flags if flag.place for dim in _dims_for(flag, function)]
+            plan = bucket.plan(function, dims)
+            if isinstance(plan, Declined):
+                context.declined(function, plan)
+                declined.append((function, plan))
+                continue
+            lenient = [flag for flag in flags if function in outgrown.get(flag, ())]
+            with keeping_lowerable(function, context.rewriter):
+                _apply(plan, flags, lenient, context)
+        # Where all are declined, or under --strict, that has been said.
+        is_unsaid = len(declined) < len(chosen) and not context.strict
+        for function, reason in declined if is_unsaid else ():
+            _warn_of_dynamic(dynamic_ops(function), reason.message, context)
+        unmatched = [
+            flag for flag in self._flags if all(flag not in own for own in chosen.values())
+        ]
         for flag in unmatched if root.parent is None else ():
             wanted = (
                 f"dim {flag.dim} is dynamic in no function"
@@ -119,37 +130,65 @@ class Buckets(Pass):
             context.unmatched("matches-no-op", f"--bucket matches no op: {wanted}")
 
 
-def _apply(plan: bucket.Bucketing, flags: Sequence[Bucket], context: Context) -> None:
+def _dims_for(flag: Bucket, function: Operation) -> list[Extent]:
+    return [dim for dim, place in dynamic_dims(function).items() if flag.place in (None, place)]
+
+
+def _outgrown(flag: Bucket, chosen: Mapping[Operation, Sequence[Bucket]]) -> set[Operation]:
+    dims = {function: _dims_for(flag, function) for function in chosen if flag in chosen[function]}
+    return bucket.outgrown_callees(dims, flag.sizes[-1])
+
+
+def _apply(
+    plan: bucket.Bucketing, flags: Sequence[Bucket], lenient: Sequence[Bucket], context: Context
+) -> None:
+    """Bucket one function. Past the sizes of the `lenient` flags, it must not stop."""
     function, outlines = plan.shapes.function, any(flag.outline for flag in flags)
     for dim, flag in zip(plan.dims, flags, strict=True):
         message = f"dim {dim.dim} of {dim.value} has a static body for each of"
         context.applied(function, "bucketed", f"{message} {', '.join(map(str, flag.sizes))}")
-    choices = [Choice(flag.sizes, next(iter(flag.assumptions), None)) for flag in flags]
-    bodies = bucket.apply(plan, choices, context.rewriter, to_outline=outlines)
-    for body in bodies[:1]:
+    choices = [
+        Choice(flag.sizes, None if flag in lenient else next(iter(flag.assumptions), None))
+        for flag in flags
+    ]
+    built = bucket.apply(plan, choices, context.rewriter, to_outline=outlines)
+    for body in built.bodies[:1]:
         report_barriers(body.outcome, context)
-        inside = {inner for op in body.ops for inner in op.walk()}
-        _warn_of_dynamic([op for op in dynamic_ops(function) if op in inside], plan, context)
+    # The original may stay where it was asked for, and each fault of the bodies counts once.
+    dynamic = dict.fromkeys(dynamic_ops(function))
+    in_bodies = [[op for op in _within(body.ops) if op in dynamic] for body in built.bodies]
+    excused = {op for own in in_bodies for op in own}
+    excused.update(_within(built.original) if not all(f.assumptions for f in flags) else ())
+    left = [*max(in_bodies, key=len, default=[]), *(op for op in dynamic if op not in excused)]
+    _warn_of_dynamic(left, _hint(plan, bool(lenient)), context)
     if outlines:
-        outline.apply(plan, bodies, context.rewriter)
+        outline.apply(plan, built.bodies, context.rewriter)
 
 
-def _unbucketed_dims(plan: bucket.Bucketing) -> list[str]:
+def _within(ops: Sequence[Operation]) -> list[Operation]:
+    return [inner for op in ops for inner in op.walk()]
+
+
+def _hint(plan: bucket.Bucketing, is_outgrown: bool) -> str:
+    """What would help a function that keeps a dynamic op."""
+    if is_outgrown:
+        return "hint: a call may pass a size above the largest bucket; run --inline first"
     left: dict[int, str] = {}
     for dim, (argument, n) in dynamic_dims(plan.shapes.function).items():
-        if (symbol := plan.shapes.of(dim).lone_symbol) is not None and symbol not in plan.symbols:
+        if (
+            symbol := plan.shapes.independent_symbol(dim)
+        ) is not None and symbol not in plan.symbols:
             left.setdefault(symbol, f"dim={argument}:{n}")
-    return list(left.values())
+    if not left:
+        return "hint: --remarks says where padding stops"
+    return (
+        f"hint: give --bucket once for each independent dim; none has {' or '.join(left.values())}"
+    )
 
 
-def _warn_of_dynamic(ops: Sequence[Operation], plan: bucket.Bucketing, context: Context) -> None:
+def _warn_of_dynamic(ops: Sequence[Operation], note: str, context: Context) -> None:
     if ops:
         more = f", and so do {len(ops) - 1} more ops" if ops[1:] else ""
-        message = f"in each bucket {ops[0].mlir_name} still computes on a dynamic shape{more}"
-        hint = "hint: --remarks says where padding stops"
-        if left := _unbucketed_dims(plan):
-            hint = (
-                f"hint: give --bucket once for each independent dim; none has {' or '.join(left)}"
-            )
+        message = f"{ops[0].mlir_name} still computes on a dynamic shape{more}"
         severity: Literal["error", "warning"] = "error" if context.strict else "warning"
-        context.emit(Diagnostic(severity, "stays-dynamic", message, ops[0].location, (Note(hint),)))
+        context.emit(Diagnostic(severity, "stays-dynamic", message, ops[0].location, (Note(note),)))

@@ -37,7 +37,6 @@ from padopt.ir import (
     Value,
 )
 from padopt.ir.attributes import quote_unless_bare
-from padopt.ir.symbols import symbol_of
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.rewriter import Rewriter
 from padopt.syntax.preserving.trivia import Slot, Template, WrittenOp, is_foreign
@@ -73,7 +72,7 @@ class Globals:
     @cached_property
     def _taken(self) -> set[str | None]:
         symbols = (op for op in self._top.walk() if not op.results)
-        return {symbol_of(op) or iree.named_symbol(op, "sym_name") for op in symbols}
+        return {iree.symbol_name(op) for op in symbols}
 
     def weight_of(self, op: Operation) -> Weight | None:
         """What the op loads, if it is a load of a static tensor that never changes."""

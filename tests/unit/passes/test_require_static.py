@@ -70,3 +70,33 @@ def test_an_open_shape_in_a_foreign_type_cannot_be_judged_unless_it_is_ignored()
     text = f.text(f.op('"torch.aten.relu"(%a0) : ($T) -> $T', f.types["%a0"]))
     assert gate(text)[0] == 4
     assert gate(text, "--require-static=ignore=torch.*")[0] == 0
+
+
+@pytest.mark.parametrize("shape", ["2", "?"])
+def test_a_slice_of_an_argument_is_no_unpad(shape):
+    f = Function("?", "index")
+    assert gate(f.text(f.slice("%a0", [0], ["%a1" if shape == "?" else 2], shape)))[0] == 1
+
+
+@pytest.mark.parametrize("casts", [False, True])
+def test_an_unpad_fails_if_it_is_made_static_again_and_used(casts):
+    f, padded = padded_argument("index")
+    real = f.slice(padded, [0], ["%a1"], "?")
+    head = (
+        f.op(f"tensor.cast {real} : $({real}) to $T", "2")
+        if casts
+        else f.slice(real, [0], [2], "2")
+    )
+    assert gate(f.text(f.total(head)))[0] == 1
+
+
+def test_a_dynamic_pad_that_is_the_result_fails():
+    f = Function("?")
+    assert gate(f.text(f.pad("%a0", [1], [1], "?")))[0] == 1
+
+
+def test_a_pad_of_an_argument_that_computes_its_elements_fails():
+    f = Function("tensor<?xindex>", "index")
+    pad = "tensor.pad %a0 low[0] high[%a1] {\n^bb0(%i: index):\ntensor.yield %i : index\n}"
+    text = f.text(f.op(f"{pad} : tensor<?xindex> to $T", "tensor<8xindex>"))
+    assert gate(text)[0] == 1

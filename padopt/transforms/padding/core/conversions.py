@@ -7,12 +7,12 @@ Padding inside a merged dim is added to, or taken from, the dim's factors:
     %w_padded = tensor.collapse_shape %wide [[0, 1]] : tensor<2x16xf32> into tensor<32xf32>
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from padopt.affine import AffineMap
 from padopt.dialects.common.reshapes import collapsed_shape
-from padopt.dialects.linalg import FillOp, GenericOp
+from padopt.dialects.linalg import FillOp, GenericOp, IndexOp
 from padopt.dialects.tensor import CollapseShapeOp, EmptyOp, ExpandShapeOp, ExtractSliceOp, PadOp
 from padopt.ir import DYNAMIC, Formula, Size, Slice, Value
 from padopt.rewrite.builder import Builder
@@ -132,6 +132,42 @@ def with_selected(
     copy = builder.insert(GenericOp.build([tensor], [output], maps, ["parallel"] * rank, body))
     scalar = body.block.arguments[1] if output is other else other
     masks.select_padding_value(copy, 0, limits, scalar, rewriter)
+    return copy.result
+
+
+def regrouped(
+    tensor: Value,
+    sizes: Sequence[Size],
+    factors: Mapping[int, Sequence[Sequence[masks.Digit]]],
+    builder: Builder,
+    rewriter: Rewriter,
+) -> Value:
+    """A copy of the tensor in which some static dims have their padding in other places.
+
+    `factors` has those of each such dim before and after, or none for padding at the end. The copy
+    is a gather, and so has a static shape. Its padding holds any elements of the tensor.
+    """
+    element, rank = tensor.tensor_type.element, len(sizes)
+
+    def divisor(size: Size) -> Size:
+        # The gather also runs where a factor is empty.
+        return size if isinstance(size, int) else builder.maximum(size, 1)
+
+    old = {n: [d._replace(real=divisor(d.real)) for d in pair[0]] for n, pair in factors.items()}
+
+    def pick(at: Builder, _: Sequence[Value]) -> list[Value]:
+        indices = [at.insert(IndexOp.create(dim=dim)).result for dim in range(rank)]
+        for dim, digits in old.items():
+            position = padded_position(indices[dim], digits, at) if digits else indices[dim]
+            last = at.materialize(tensor.tensor_type.shape[dim] - 1)
+            indices[dim] = at.value("arith.minui", lhs=position, rhs=last)
+        return [at.value("tensor.extract", tensor=tensor, indices=indices)]
+
+    output = builder.insert(EmptyOp.build(sizes, element)).result
+    body = builder.region([element], "linalg.yield", pick)
+    maps = [AffineMap.identity(rank)]
+    copy = builder.insert(GenericOp.build([], [output], maps, ["parallel"] * rank, body))
+    masks.renumber_indices(copy, {n: new for n, (_, new) in factors.items() if new}, rewriter)
     return copy.result
 
 

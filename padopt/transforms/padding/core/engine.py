@@ -12,7 +12,7 @@ operands' padding is known to hold. The old ops stay until the end, when each us
 its operands unpadded.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from padopt.analysis import iree
@@ -36,6 +36,8 @@ class Outcome(NamedTuple):
     """The tensors that were unpadded for a user that was not replaced."""
     barriers: dict[Operation, str]
     """The ops before which a tensor is unpadded, or after which it is padded, and the cause."""
+    callers_pads: Collection[Operation] = ()
+    """The pads that a caller may do instead, with any value."""
 
 
 def apply(plan: Plan, rewriter: Rewriter) -> Outcome:
@@ -125,7 +127,7 @@ class Engine:
         rewriter.erase_dead([*tensors.unused, *unpadded])
         unpadded = [real for real in unpadded if real.users]
         barriers |= self._causes(user for real in unpadded for user in real.users)
-        return Outcome(tensors.pads, set(unpadded), barriers)
+        return Outcome(tensors.pads, set(unpadded), barriers, tensors.callers_pads)
 
     def _causes(self, ops: Iterable[Operation]) -> dict[Operation, str]:
         """Why padding stops at each of the ops that is not a function's boundary."""

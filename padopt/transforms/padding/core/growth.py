@@ -43,6 +43,11 @@ class Growth(NamedTuple):
         return None if size == real else Growth(size)
 
     @property
+    def has_bucketed_factors(self) -> bool:
+        """Whether the padded size is static, but not the places of the padding inside."""
+        return self.size is not None and any(factor.atoms for factor in self.factors)
+
+    @property
     def is_fixed(self) -> bool:
         """Whether the dim, or a factor, gets elements even if it has none."""
         return self.size is not None or any(f.growth and f.growth.is_fixed for f in self.factors)
@@ -147,8 +152,9 @@ class Plan:
         for op, links in classes.links.items():
             for link in links:
                 growth = growth_of(classes.find(link))
-                is_possible = growth and not (growth.factors and (link.at_end or link.windows))
-                if growth and is_possible and self._grow(link, growth):
+                if growth and growth.factors and (link.at_end or link.windows):
+                    growth = Growth(growth.size) if growth.has_bucketed_factors else None
+                if growth and self._grow(link, growth):
                     self.links.setdefault(op, []).append(link)
         for relation in relations:
             growths = [(link, growth_of(classes.find(link))) for link in relation.links]

@@ -10,7 +10,7 @@ from functools import partial
 from padopt.analysis.neutral import PaddingValue, zero_of
 from padopt.analysis.padding_contents import Contents, Demand, join, scalar_of
 from padopt.analysis.sizes import shape_rule
-from padopt.analysis.tensor_ops import dynamic_extents, is_uniform, is_uninitialised
+from padopt.analysis.tensor_ops import VIEWS, dynamic_extents, is_uniform, is_uninitialised
 from padopt.dialects.common.reshapes import product
 from padopt.dialects.linalg import FillOp
 from padopt.dialects.tensor import EmptyOp, ExtractSliceOp
@@ -80,6 +80,8 @@ class Tensors:
         """What stands for each result of a replaced op."""
         self.pads: dict[Operation, Value] = {}
         """Each pad that was built, and the tensor of the original that it pads."""
+        self.callers_pads: set[Operation] = set()
+        """The pads that a caller may do instead, since nothing relies on their value."""
         self.copied_for: list[Operation] = []
         """The replaced ops that needed a dim unpadded, or longer than its padding."""
         self.unused: list[Value] = []
@@ -173,23 +175,24 @@ class Tensors:
             return source
         padding = usable_padding(value, demand, user)
         key = value, growths, padding
-        if key in self._converted:
-            return self._converted[key]
-        builder, is_shared = self._place(value, padding, user)
+        if (known := self._converted.get(key)) and is_available(known.value, user):
+            return known
+        builder, _ = self._place(value, padding, user)
         factors = (factor for growth in growths if growth for factor in growth.factors)
-        if value.op is None and any(factor.atoms for factor in factors):
-            # The sizes of the factors may be checked only after the start of the block.
-            builder, is_shared = self._rewriter.before(user), False
+        if value not in self.produced and any(factor.atoms for factor in factors):
+            # The sizes of the factors may be defined, or checked, only after the tensor.
+            builder = self._rewriter.before(user)
         if 0 in grown_type(value, growths).shape:
             converted = self.empty(value, growths, builder)  # LLVM cannot compile its pad.
         elif is_uniform(value):
             converted = self._remade(value, growths, builder)
         else:
-            unpadded = self.unpad(value, source, growths, builder)
+            unpadded = self.unpad(
+                value, self._regrouped(value, source, growths, builder), growths, builder
+            )
             self.copied_for += [user] if unpadded is not source else []
             converted = self._pad(value, unpadded, growths, padding, builder)
-        if is_shared:
-            self._converted[key] = converted
+        self._converted[key] = converted
         return converted
 
     def _place(self, value: Value, padding: PaddingValue, user: Operation) -> tuple[Builder, bool]:
@@ -240,6 +243,24 @@ class Tensors:
                 axes.append([Axis(before, Formula.of(shape[n]) if is_static else after, is_static)])
         return axes
 
+    def _regrouped(self, value: Value, source: Padded, wanted: Growths, builder: Builder) -> Padded:
+        """The tensor with its padding moved, where unpadding it would take a dynamic shape."""
+        moves = {
+            n: (old, new)
+            for n, (old, new) in enumerate(zip(source.growths, wanted, strict=True))
+            if old and new and old != new and old.size and new.size
+            if old.has_bucketed_factors or new.has_bucketed_factors
+        }
+        if not moves:
+            return source
+        factors = {
+            n: [self._digits(growth, builder) for growth in pair] for n, pair in moves.items()
+        }
+        growths = tuple(wanted[n] if n in moves else old for n, old in enumerate(source.growths))
+        sizes = self.sizes(value, growths, builder)
+        tensor = conversions.regrouped(source.value, sizes, factors, builder, self._rewriter)
+        return Padded(name_after(tensor, value, "regrouped"), growths)
+
     def unpad(self, value: Value, source: Padded, wanted: Growths, builder: Builder) -> Padded:
         """The padded tensor without whatever padding is in the way of the wanted shape."""
         kept = tuple(map(_kept, source.growths, wanted))
@@ -264,7 +285,8 @@ class Tensors:
         tensor, pad = conversions.padded(source.value, axes, scalar, compute, builder)
         self.pads[pad] = value
         tensor = cast_to(builder, name_after(tensor, value, "padded"), grown_type(value, wanted))
-        if not (self._plan.trusts_callers or value.op in self._next or value.tensor_type.is_static):
+        if not self._plan.trusts_callers and source.value is value and self._is_given(value):
+            self.callers_pads.add(pad)
             return Padded(tensor, wanted)
         new = [n for n in grown_dims(wanted) if not source.growths[n]]
         longer = [n for n in grown_dims(wanted) if source.growths[n] != wanted[n]]
@@ -274,6 +296,16 @@ class Tensors:
             lambda b: old.at(b) if b.isdisjoint(longer) else join(old.at(b), held),
         )
         return Padded(tensor, wanted, mixed.overwritten(grown_dims(wanted), new, held))
+
+    def _is_given(self, tensor: Value) -> bool:
+        """Whether a dynamic tensor is from before the plan's ops, or is a view of one that is."""
+        while any(dynamic_extents([tensor])) and tensor not in self.produced:
+            if tensor.op not in self._next:
+                return True
+            if not isinstance(tensor.op, VIEWS):
+                break
+            tensor = tensor.op.operands[0]
+        return False
 
     def reset(self, value: Value, padded: Padded, demand: Demand, user: Operation) -> Padded:
         """The padded tensor with each border that does not meet the demand filled anew."""
@@ -316,6 +348,9 @@ class Tensors:
         """The real size of a dim or of its factors, for a mask to compare with."""
         if growth is None or not growth.factors:
             return at.materialize(self.size(extent, None, at))
+        return self._digits(growth, at)
+
+    def _digits(self, growth: Growth, at: Builder) -> list[Digit]:
         return [
             Digit(
                 self.computed(product(inner.padded for inner in growth.factors[n + 1 :]), at),

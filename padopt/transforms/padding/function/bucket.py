@@ -12,7 +12,8 @@ padopt must know them all. Those that only prepare constants stay outside, and s
 their weights.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from itertools import product
 from typing import NamedTuple
 
@@ -25,8 +26,9 @@ from padopt.analysis.sizes import Sizes
 from padopt.analysis.tensor_ops import dynamic_extents, is_constant, is_uniform, tensor_ops
 from padopt.analysis.used_values import used_values
 from padopt.dialects.common.dims import DimLike
+from padopt.dialects.func import CallOp
 from padopt.dialects.tensor import ExtractOp
-from padopt.ir import INDEX, Extent, Operation, TensorType, Value
+from padopt.ir import INDEX, Extent, Operation, SymbolTables, TensorType, Value
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
@@ -57,6 +59,12 @@ class Body(NamedTuple):
     outcome: engine.Outcome
 
 
+class Built(NamedTuple):
+    bodies: list[Body]
+    original: list[Operation]
+    """The copy of the ops for the inputs that no bucket takes, if there is one."""
+
+
 def plan(function: Operation, chosen: Sequence[Extent]) -> Bucketing | Declined:
     """Check that the chosen dims can be made static. With none, the only independent one is."""
     if len(function.regions[0].blocks) > 1:
@@ -65,15 +73,15 @@ def plan(function: Operation, chosen: Sequence[Extent]) -> Bucketing | Declined:
     spelled = {dim: f"{argument}:{n}" for dim, (argument, n) in dynamic_dims(function).items()}
     shapes, independent = Shapes(function, chosen), dict[int, Extent]()
     for dim in chosen or spelled:
-        size = shapes.of(dim)
+        size, symbol = shapes.of(dim), shapes.independent_symbol(dim)
         if size.constant is not None and chosen:
             message = f"not bucketed: dim {spelled[dim]} can only have size {size.constant}"
             return Declined("dim-is-static", message, dim.value, hint="make its type static")
-        if chosen and (size.lone_symbol is None or size.lone_symbol in independent):
+        if chosen and (symbol is None or symbol in independent):
             message = f"not bucketed: dim {spelled[dim]} follows from the other dims that are given"
             return Declined("dependent-dim", message, dim.value, hint="leave its flag out")
-        if size.lone_symbol is not None and _body(shapes, [size.lone_symbol]):
-            independent.setdefault(size.lone_symbol, dim)
+        if symbol is not None and _body(shapes, [symbol]):
+            independent.setdefault(symbol, dim)
     if len(independent) < max(len(chosen), 1):
         first = next(dim for dim in chosen or spelled if dim not in independent.values())
         if not chosen and shapes.of(first).constant is not None:
@@ -98,6 +106,38 @@ def plan(function: Operation, chosen: Sequence[Extent]) -> Bucketing | Declined:
         message = f"not bucketed: an operand of {user.name} would no longer be an affine symbol"
         return Declined("affine-symbol", message, user, hint="compute it above the first layer")
     return Bucketing(shapes, list(independent.values()))
+
+
+def outgrown_callees(dims: Mapping[Operation, Sequence[Extent]], largest: int) -> set[Operation]:
+    """Of some functions, those to whose `dims` another may pass more than it was given itself.
+
+    An assertion on their sizes would stop a request that fits the largest bucket.
+    """
+    tables, shapes_of = SymbolTables(), cache(Shapes)
+    calls = [
+        (caller, op, callee)
+        for caller in dims
+        for op in tensor_ops([caller])
+        if isinstance(op, CallOp) and (callee := tables.lookup(op, op.callee)) and callee in dims
+    ]
+
+    def fits(caller: Operation, call: Operation, dim: Extent) -> bool:
+        shapes = shapes_of(caller, tuple(dims[caller]))
+        symbols = (shapes.of(own).lone_symbol for own in dims[caller] if caller not in found)
+        highest = {symbol: largest for symbol in symbols if symbol is not None}
+        if dim.value.op is not None or not shapes.covers(call):
+            return False
+        size = shapes.of(Extent(call.operands[dim.value.index], dim.dim))
+        return shapes.symbols.range(size, highest)[1] <= largest
+
+    found: set[Operation] = set()
+    while more := {
+        callee
+        for caller, call, callee in calls
+        if callee not in found and not all(fits(caller, call, dim) for dim in dims[callee])
+    }:
+        found |= more
+    return found
 
 
 def _cannot_be_copied(op: Operation) -> bool:
@@ -150,7 +190,7 @@ def _needs_top_level_symbol(body: Sequence[Operation], shapes: Shapes) -> Operat
 
 def apply(
     plan: Bucketing, choices: Sequence[Choice], rewriter: Rewriter, *, to_outline: bool = False
-) -> list[Body]:
+) -> Built:
     """Build a body for each combination of sizes. `choices` has an item for each dim.
 
     A body that is `to_outline` takes in the static ops around it too, so that it is the whole
@@ -163,11 +203,11 @@ def apply(
 
 def _build(
     plan: Bucketing, choices: Sequence[Choice], rewriter: Rewriter, to_outline: bool
-) -> list[Body]:
+) -> Built:
     shapes = plan.shapes
     body = _body(shapes, plan.symbols)
     if not body:
-        return []
+        return Built([], [])
     body = _widened(body, shapes) if to_outline else body
     shared = _constant_ops(body, rewriter.analyses.get(Bounds))
     copied = [op for op in body if op not in shared]
@@ -176,14 +216,14 @@ def _build(
     results = [r for op in copied for r in op.results if not inside.issuperset(r.users)]
     growth = StaticSizes(shapes, plan.dims, rewriter.analyses)
     needs_elements = any(map(growth.may_overrun, tensor_ops(copied)))
-    copies: dict[tuple[int, ...], list[Operation]] = {}
+    copies: dict[tuple[int, ...] | None, list[Operation]] = {}
 
     def copy(sizes: tuple[int, ...] | None, at: Builder) -> list[Value]:
         mapping: dict[Value, Value] = {}
         clones = [at.clone(op, mapping) for op in copied]
         if sizes is not None:
             shapes.add_copies(mapping)
-            copies[sizes] = clones
+        copies[sizes] = clones
         return [mapping[result] for result in results]
 
     builder = rewriter.after(body[-1], body[0])
@@ -212,7 +252,7 @@ def _build(
         ]
         bodies.append(Body(sizes, built, outcome))
     rewriter.erase_dead(unused)
-    return bodies
+    return Built(bodies, copies.get(None, []))
 
 
 def _constant_ops(body: Sequence[Operation], bounds: Bounds) -> set[Operation]:

@@ -12,11 +12,12 @@ relying on what the arguments' padding holds.
 
 from collections.abc import Collection, Sequence
 from itertools import count
+from operator import le
 
 from padopt.analysis import iree
 from padopt.analysis.backward_slice import post_order
 from padopt.analysis.effects import is_effect_free
-from padopt.analysis.tensor_ops import is_constant
+from padopt.analysis.tensor_ops import VIEWS, is_constant
 from padopt.analysis.used_values import used_values
 from padopt.dialects.arith import ConstantOp
 from padopt.dialects.common.dims import DimLike
@@ -28,16 +29,16 @@ from padopt.ir import (
     FunctionType,
     Operation,
     Region,
-    SymbolTables,
+    Slice,
     TensorType,
     Value,
 )
-from padopt.ir.symbols import symbol_of
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.rewriter import Rewriter
 from padopt.syntax.preserving.blobs import Blobs
 from padopt.transforms.padding.function.bucket import Body, Bucketing
-from padopt.transforms.padding.function.dynamic_ops import VIEWS, is_dynamic
+from padopt.transforms.padding.function.dynamic_ops import is_dynamic
+from padopt.transforms.utils.slicing import extract
 
 MAX_INLINE_DIGITS = 512
 """A constant with more hex digits than this is stored once, as a resource."""
@@ -46,9 +47,9 @@ MAX_INLINE_DIGITS = 512
 def apply(plan: Bucketing, bodies: Sequence[Body], rewriter: Rewriter) -> None:
     """Outline each body. The new functions follow the old one, and are named by their sizes."""
     function = last = plan.shapes.function
-    assert function.parent_op is not None
-    stem = symbol_of(function) or iree.named_symbol(function, "sym_name")
-    taken, blobs = set(SymbolTables().table(function.parent_op)), Blobs(function)
+    assert function.parent is not None
+    stem = iree.symbol_name(function)
+    taken, blobs = set(map(iree.symbol_name, function.parent.ops)), Blobs(function)
     for op in function.walk():
         dense = op.value if isinstance(op, ConstantOp) else None
         is_large = isinstance(dense, DenseElementsAttr) and len(dense.digits) > MAX_INLINE_DIGITS
@@ -68,20 +69,17 @@ class _Outliner:
         """The padded arguments and the views before them, each with the argument's position."""
         self._moved: dict[Operation, None] = {}
         self._leaving: list[Operation] = []
-        self._sort()
+        self._sort(body.outcome.callers_pads)
 
-    def _sort(self) -> None:
+    def _sort(self, callers_pads: Collection[Operation]) -> None:
         """Tell the ops that move from those that pad arguments, unpad results, or compute sizes."""
         own = set(self._ops)
         for op in self._ops:
-            source = op.operands[0] if isinstance(op, (*VIEWS, PadOp)) else None
-            is_padded = source in self._entering and not isinstance(op, PadOp)
-            is_argument = (
+            source = op.operands[0] if isinstance(op, VIEWS) or op in callers_pads else None
+            is_given = (
                 source and is_dynamic(source) and (source.op not in own or source in self._entering)
             )
-            if source and (
-                is_argument or (is_padded and op.result.tensor_type.rank < source.tensor_type.rank)
-            ):
+            if source and is_given and self._moved.keys().isdisjoint(v.op for v in used_values(op)):
                 self._entering[op.result] = self._entering.get(source, _position(source))
             elif not _is_size(op) or any(value.op in self._moved for value in used_values(op)):
                 self._moved[op] = None
@@ -110,9 +108,9 @@ class _Outliner:
             for v in passed
             if isinstance(v.op, DimLike) and shapes.of(v) in sizes
         }
-        others = sorted(
-            (v for v in passed if v not in same), key=lambda v: self._entering.get(v, _position(v))
-        )
+        wholes = self._wholes(passed)
+        others = [value for value in passed if value not in same and value not in wholes]
+        others.sort(key=lambda value: self._entering.get(value, _position(value)))
         arguments = [*others, *sizes.values()]
         block = Block([value.type for value in arguments])
         mapping: dict[Value, Value] = dict(zip(arguments, block.arguments, strict=True))
@@ -120,6 +118,11 @@ class _Outliner:
             new.name = old.name
         mapping |= {value: mapping[size] for value, size in same.items()}
         builder = Builder(block, None, shapes.function.location)
+        for part, whole in wholes.items():
+            mapping[part] = mapping[whole]
+            if part.type is not whole.type:
+                corner = Slice.from_origin(part.tensor_type.shape)
+                mapping[part] = extract(builder, mapping[whole], corner).result
         for op in (*remade, *moved):
             builder.clone(op, mapping)
         builder.insert(ReturnOp([mapping[result] for result in results]))
@@ -138,6 +141,20 @@ class _Outliner:
                 rewriter.erase(op)
         signature = FunctionType(tuple(value.type for value in arguments), types)
         return FuncOp.create(sym_name=name, function_type=signature, body=Region(block))
+
+    def _wholes(self, passed: Sequence[Value]) -> dict[Value, Value]:
+        """For each pad of an argument that a larger or an earlier one can stand for, that one."""
+        pads: dict[Value, list[Value]] = {}
+        for value in passed:
+            if value in self._entering and isinstance(value.op, PadOp) and not is_dynamic(value):
+                pads.setdefault(value.op.source, []).append(value)
+        return {
+            part: whole
+            for own in pads.values()
+            for whole in [max(own, key=lambda value: value.tensor_type.element_count)]
+            for part in own
+            if part is not whole and all(map(le, part.tensor_type.shape, whole.tensor_type.shape))
+        }
 
     def _remade(self, used: Sequence[Value]) -> tuple[list[Operation], list[Value]]:
         """The ops that the new function repeats, in order, and the values that it takes."""

@@ -92,9 +92,12 @@ class StaticSizes:
         factoring = Factoring(classes, relations, lambda op: shapes)
 
         def of_class(class_: Hashable) -> Growth | None:
+            size = shapes.of(classes.members[class_][0][1].extents[0])
+            if size.constant and size.constant > 0:
+                return Growth(size.constant)  # Some types may not state it.
             if class_ in factoring.leaves:
                 return factoring.growth(class_, lambda leaf: growth_of(leaf.size))
-            return growth_of(shapes.of(classes.members[class_][0][1].extents[0]))
+            return growth_of(size)
 
         growths = {class_: of_class(class_) for class_ in classes.members}
         result = Plan(ops, classes, traced, growths.get, factoring.relations)

@@ -48,7 +48,7 @@ from padopt.transforms.padding.core.growth import (
 from padopt.transforms.padding.core.links import Blocks, Link, Relation, Use
 from padopt.transforms.padding.core.model import PaddingModel
 from padopt.transforms.padding.core.tensors import materialize_padding
-from padopt.transforms.utils.slicing import cast_to, insert, stated_sizes
+from padopt.transforms.utils.slicing import cast_to, extract, insert, stated_sizes
 
 
 class ConcatModel(PaddingModel[ConcatOp], op=ConcatOp):
@@ -73,20 +73,21 @@ class ConcatModel(PaddingModel[ConcatOp], op=ConcatOp):
 
     def flows(self, plan: Plan) -> list[Link]:
         flows = [link for link in super().flows(plan) if link.uses and link.defined]
-        if self.op not in plan.relations and self._is_insertion(plan):
+        if self.op not in plan.relations and self._room(plan):
             flows.append(self.tie({0: self.op.dim}, {0: self.op.dim}))
         return flows
 
-    def _is_insertion(self, plan: Plan) -> bool:
-        """Whether some parts have a static size only once padded, and all then fit the result."""
-        dim, whole = self.op.dim, plan.of_value(self.op.result)[self.op.dim]
+    def _room(self, plan: Plan) -> int | None:
+        """If some parts have a static size only once padded, the size that holds them all."""
+        dim = self.op.dim
         growths = [plan.of_operand(self.op, use.position) for use in self._parts]
         sizes = [
             grown_type(v, own).shape[dim] for v, own in zip(self.op.operands, growths, strict=True)
         ]
-        if whole is None or whole.size is None or not any(own[dim] for own in growths):
-            return False
-        return DYNAMIC not in sizes and sum(sizes) <= whole.size
+        whole = grown_type(self.op.result, plan.of_value(self.op.result)).shape[dim]
+        if DYNAMIC in (whole, *sizes) or not any(own[dim] for own in growths):
+            return None
+        return max(whole, sum(sizes))
 
     def build(self, engine: Engine) -> None:
         op, plan = self.op, engine.plan
@@ -95,14 +96,15 @@ class ConcatModel(PaddingModel[ConcatOp], op=ConcatOp):
             return
         growths, builder = plan.of_value(op.result), engine.rewriter.before(op)
         wanted = [plan.of_operand(op, use.position) for use in self._parts]
-        if is_insertion := self._is_insertion(plan):
-            wanted[0] = _with(wanted[0], op.dim, growths[op.dim])
+        if room := self._room(plan):
+            wanted[0] = _with(wanted[0], op.dim, Growth(room))
         else:
             wanted = [_with(own, op.dim, None) for own in wanted]
         parts = [engine.operand(op, n, own) for n, own in enumerate(wanted)]
         filler: list[AbstractScalar] = []
-        if is_insertion:
+        if room:
             whole = self._inserted(parts, engine, builder)
+            whole = _shortened(whole, grown_type(op.result, growths), [op.dim], builder)
         else:
             values = [part.value for part in parts]
             if growth := growths[op.dim]:
@@ -155,6 +157,15 @@ def _with(growths: Growths, dim: int, growth: Growth | None) -> Growths:
     return (*growths[:dim], growth, *growths[dim + 1 :])
 
 
+def _shortened(tensor: Value, type_: TensorType, dims: Iterable[int], builder: Builder) -> Value:
+    """The tensor with the static sizes that a type has in some dims."""
+    if not (longer := [n for n in dims if tensor.tensor_type.shape[n] != type_.shape[n]]):
+        return tensor
+    sizes = stated_sizes(builder, tensor)
+    sizes = [type_.shape[n] if n in longer else size for n, size in enumerate(sizes)]
+    return extract(builder, tensor, Slice.from_origin(sizes)).result
+
+
 class PadModel(PaddingModel[PadOp], op=PadOp):
     """A pad in `Plan.pads` is not crossed: its source is computed with that padding instead."""
 
@@ -183,20 +194,21 @@ class PadModel(PaddingModel[PadOp], op=PadOp):
             yield self.tie({0: dim}, {})._replace(at_end=True, saves_no_copy=True)
 
     def _source_growths(self, plan: Plan) -> Growths:
-        """The source stays padded along one of the pad's own dims if it then fits the result."""
+        """The source stays padded along one of the pad's own dims, as far as it fits the result."""
         op, value = self.op, self._value
-        growths, results = plan.of_operand(op, 0), plan.of_value(op.result)
+        growths = plan.of_operand(op, 0)
+        shape = grown_type(op.result, plan.of_value(op.result)).shape
+        is_usable = not isinstance(value, Value) or is_available(value, op)
         for dim in self._own_dims:
-            source, result, low = growths[dim], results[dim], integer_of(op.mixed_low[dim])
-            fits = (
-                source
-                and result
-                and low is not None
-                and low + (source.size or math.inf) <= (result.size or 0)
-            )
-            if not fits or (isinstance(value, Value) and not is_available(value, op)):
-                growths = _with(growths, dim, None)
+            size = growth.size if is_usable and (growth := growths[dim]) else None
+            fitting = min(size or 0, shape[dim] - (integer_of(op.mixed_low[dim]) or 0))
+            growths = _with(growths, dim, Growth(fitting) if fitting > 0 else None)
         return growths
+
+    def _shifted_dims(self, plan: Plan) -> list[int]:
+        """The dims in which the padded source starts at a dynamic offset, and so may not fit."""
+        sources, low = self._source_growths(plan), self.op.mixed_low
+        return [n for n in self._own_dims if sources[n] and integer_of(low[n]) is None]
 
     def demands(self, plan: Plan) -> Mapping[int, Demand]:
         if self.op in plan.pads:
@@ -218,16 +230,21 @@ class PadModel(PaddingModel[PadOp], op=PadOp):
     def restate_sizes(self, twin: Operation, engine: Engine, builder: Builder) -> None:
         op, plan, high = self.op, engine.plan, self.op.mixed_high
         sources, results = self._source_growths(plan), plan.of_value(op.result)
+        shape, shifted = list(twin.result.tensor_type.shape), self._shifted_dims(plan)
         for dim in self._own_dims:
-            if result := results[dim]:
-                real = plan.sizes.of(Extent(op.source, dim))
-                source = growth.of(real) if (growth := sources[dim]) else real
-                whole = result.of(plan.sizes.of(Extent(op.result, dim)))
+            if (result := results[dim]) or sources[dim]:
+                source, whole = (plan.sizes.of(Extent(v, dim)) for v in (op.source, op.result))
+                source = growth.of(source) if (growth := sources[dim]) else source
+                whole = result.of(whole) if result else whole
+                if dim in shifted:
+                    shape[dim] += source.constant or 0
+                    whole += source
                 amount = engine.tensors.computed(
                     whole - source - plan.sizes.of(op.mixed_low[dim]), builder
                 )
-                high[dim] = builder.materialize(amount) if result.size is None else amount
+                high[dim] = builder.materialize(amount) if shape[dim] == DYNAMIC else amount
         twin.update(**mixed_fields(high=high))
+        twin.result.type = twin.result.tensor_type.with_shape(shape)
 
     def contents(self, result: Value, operands: Sequence[Padded], plan: Plan) -> Contents:
         source, own = operands[0], frozenset(self._own_dims)
@@ -244,6 +261,10 @@ class PadModel(PaddingModel[PadOp], op=PadOp):
         op = self.op
         if op not in engine.plan.pads:
             super().build(engine)
+            built, builder = engine.tensors.produced[op.result], engine.rewriter.before(op)
+            type_, shifted = grown_type(op.result, built.growths), self._shifted_dims(engine.plan)
+            fitted = _shortened(built.value, type_, shifted, builder)
+            engine.replace(op, [built._replace(value=fitted)], names=False)
             return
         padded = self.padded_operand(0, engine)
         tensor = cast_to(engine.rewriter.before(op), padded.value, op.result.tensor_type)

@@ -7,7 +7,7 @@ import pytest
 
 import padopt
 from tests.support import llvm
-from tests.support.equivalence import assert_equivalent, assert_same_or_stopped, said
+from tests.support.equivalence import assert_equivalent, assert_same, assert_same_or_stopped, said
 from tests.support.scripts import run_text
 from tests.support.snippets import Function
 
@@ -323,6 +323,11 @@ def test_an_outlined_body_gets_a_name_that_is_free():
     assert "call @main_4_1(" in checked(text, BUCKET + " outline=true")
 
 
+def test_an_outlined_body_does_not_take_the_name_of_an_unknown_op():
+    text = weighted() + "util.global private @main_4 = 1 : i32"
+    assert "call @main_4_1(" in run_text(text, BUCKET + " outline=true").text
+
+
 def test_writes_to_a_buffer_keep_their_order_in_an_outlined_body():
     f = Function("?", "memref<f32>")
     stored = f.op(f"tensor.extract {f.total('%a0')}[] : tensor<f32>", "f32")
@@ -343,15 +348,154 @@ def test_a_constant_op_that_could_trap_stays_in_its_place():
     assert after.index('"never"') < after.index("arith.divsi")
 
 
-def test_parts_that_would_not_fit_once_padded_are_joined_at_their_real_sizes():
+def test_parts_that_would_not_fit_once_padded_are_joined_in_a_longer_tensor():
     f = Function("?")
     rest = f.op(f"affine.apply affine_map<()[n] -> (10 - n)>()[{f.dim('%a0', 0)}]", "index")
     ones = f.op(f"math.cos {f.fill('?', rest)} : $T", "?")
-    text = f.text(f.total(f.concat(0, ["%a0", "%a0", ones], "?")))
-    assert "tensor.concat" in assert_same_or_stopped(text, [BUCKET], [[(n,)] for n in LENGTHS])
+    wholes = f.concat(0, ["%a0", "%a0", ones], "?"), f.concat(0, [ones, "%a0"], "10")
+    static(f.text(*wholes, *map(f.total, wholes)), "S")
 
 
 def test_a_pad_with_a_negative_amount_is_not_made_longer():
     f = Function("?")
     text = f.text(f.total(f.pad(f.op("math.cos %a0 : $T", "?"), [-1], [2], "?")))
     assert "padding stops at tensor.pad" in said(run_text(text, BUCKET, "--remarks"))
+
+
+def apply(f, expression, size):
+    return f.op(f"affine.apply affine_map<()[n] -> ({expression})>()[{size}]", "index")
+
+
+def cosine(f, tensor):
+    return f.op(f"math.cos {tensor} : $T", f.types[tensor])
+
+
+def flattened():
+    """A function, and a tensor in it whose padding lies inside its one dim."""
+    f = Function("?x?")
+    return f, f.collapse(cosine(f, "%a0"), [[0, 1]], "?")
+
+
+@pytest.mark.parametrize("user", ["concat", "pad", "slice", "window"])
+def test_padding_inside_a_merged_dim_moves_to_its_end_and_back(user):
+    f, flat = flattened()
+    length = f.dim(flat, 0)
+    longer = f.pad(flat, [1], [0], "?", value=2.0)
+    if user == "concat":
+        longer = f.concat(0, [f.fill("1", value=2), flat], "?")
+    shifted = f.slice(longer, [0], [length], "?")
+    if user == "window":
+        taps = [longer, f.fill("2", value=3)]
+        shifted = f.generic("i, w: i + w; w; i", taps, f.fill("?", length), MULTIPLY_ADD)
+    elif user == "slice":
+        longer = f.slice(flat, [0], [apply(f, "n floordiv 2", length)], "?", [2])
+    text = f.text(longer, f.total(longer), f.named("add", [shifted, flat], flat))
+    inputs = [[shape] for shape in ((0, 2), (2, 0), (1, 1), (2, 3), (3, 1), (3, 4))]
+    assert_same_or_stopped(text, [*TWO_FLAGS, *GATE], inputs)
+
+
+def test_a_dim_that_can_have_only_one_size_becomes_static_too():
+    f = Function("?x?")
+    is_two = f.op(f"arith.cmpi eq, {f.dim('%a0', 0)}, {f.constant(2, 'index')} : index", "i1")
+    f.line(f'cf.assert {is_two}, "two rows"')
+    text = f.text(f.total(cosine(f, "%a0")))
+    assert_same_or_stopped(text, [BUCKET, *GATE], [[(2, 3)], [(2, 8)], [(3, 3)], [(1, 3)]])
+
+
+def test_a_mask_of_half_the_length_is_no_independent_dim():
+    f = Function("?", "?")
+    half = f.slice("%a0", [0], [apply(f, "n floordiv 2", f.dim("%a0", 0))], "?", [2])
+    text = f.text(f.total(f.named("add", [half, "%a1"], half)))
+    assert_same_or_stopped(text, [BUCKET, *GATE], [[(n,), (n // 2,)] for n in LENGTHS])
+
+
+def test_a_slice_to_the_largest_integer_takes_the_whole_dim():
+    f = Function("?x?")
+    end = f.op(f"arith.minsi {f.constant(2**63 - 1, 'index')}, {f.dim('%a0', 1)} : index", "index")
+    rows = f.slice(cosine(f, "%a0"), [0, 0], [f.dim("%a0", 0), end], "?x?")
+    static(f.text(f.total(f.collapse(rows, [[0, 1]], "?"))), "2xS", *TWO_FLAGS, lengths=range(5))
+
+
+def test_a_dynamic_op_outside_the_bodies_is_a_warning_too():
+    f = Function("?", "?")
+    outcome = run_text(f.text(f.total("%a0"), f.total("%a1")), BUCKET + " dim=0:0")
+    assert [message.code for message in outcome.messages] == ["stays-dynamic"]
+
+
+def with_callee(passed, sums=False):
+    """A function that passes `passed(f)` to another, and returns its result or the sum of that."""
+    f, callee = Function("?"), Function("?")
+    result = f.op(f"func.call @callee({passed(f)}) : ($T) -> $T", "?")
+    text = f.text(f.total(result) if sums else result)
+    return text + callee.text(cosine(callee, "%a0")).replace("@main", "private @callee")
+
+
+def test_a_callee_does_not_stop_a_request_that_fits():
+    text = with_callee(lambda f: f.concat(0, ["%a0", "%a0"], "?"))
+    assert_same_or_stopped(text, [BUCKET], [[(n,)] for n in LENGTHS])
+    assert "run --inline first" in said(run_text(text, BUCKET))
+
+
+def test_a_callee_that_gets_the_caller_s_size_is_static():
+    assert "largest bucket" in static(with_callee(lambda f: "%a0"), "S")
+
+
+def test_a_function_that_is_declined_beside_one_that_is_not_is_a_warning():
+    outcome = run_text(with_callee(lambda f: "%a0", sums=True), BUCKET)
+    assert [message.code for message in outcome.messages] == ["stays-dynamic"]
+
+
+def called_directly(text, pattern, *flags):
+    """The signature of the smallest body. Each body must ignore the NaNs that pad its arguments."""
+    after = run_text(text, *(flags or [BUCKET + " outline=true"]), "--require-static").text
+    entry, opening, bodies = after.partition("func.func @main_4")
+    nan = "%nan = arith.constant 0x7FC00000 : f32\ntensor.yield %nan"
+    entry, count = re.subn(r"tensor.yield %\w+", nan, entry)
+    assert count
+    inputs = [pattern.replace("S", str(n)) for n in (1, 3, 4)]
+    assert_same(text, entry + opening + bodies, inputs)
+    return re.search(r"\(.*?\)", re.sub(r"%\w+: ", "", bodies))[0]
+
+
+@pytest.mark.parametrize("side", ["low", "high"])
+def test_the_program_s_own_pad_of_an_argument_is_in_the_outlined_body(side):
+    f = Function("?")
+    rest = [apply(f, "6 - n", f.dim("%a0", 0))]
+    padded = f.pad("%a0", *([rest, [0]] if side == "low" else [[0], rest]), "6", value=3.0)
+    text = f.text(cosine(f, padded))
+    assert called_directly(text, "S") == "(tensor<4xf32>, index)"
+    static(text, "S", lengths=range(7))
+
+
+def test_a_pad_with_a_value_that_the_body_computes_stays_in_it():
+    f = Function("?")
+    value = f.op(f"tensor.extract {f.total('%a0')}[] : tensor<f32>", "f32")
+    region = f"{{\n^bb0(%i: index):\ntensor.yield {value} : f32\n}}"
+    padded = f.op(f"tensor.pad %a0 low[1] high[2] {region} : $T to $T", "?")
+    called_directly(f.text(padded), "S")
+
+
+def test_an_argument_that_is_reshaped_before_it_is_padded_is_not_trusted():
+    f = Function("?x6")
+    rows = f.op(f"arith.index_cast {f.dim('%a0', 0)} : index to i32", "i32")
+    sizes = f"{rows}, {f.constant(2, 'i32')}, {f.constant(3, 'i32')}"
+    shape = f.op(f"tensor.from_elements {sizes} : $T", "3xi32")
+    heads = f.op(f"tensor.reshape %a0({shape}) : ($(%a0), $({shape})) -> $T", "?x2x3")
+    called_directly(f.text(f.total(heads)), "Sx6")
+
+
+def test_an_argument_that_is_padded_in_several_ways_is_passed_once():
+    f = Function("?")
+    largest = f.generic("i: i;", ["%a0"], f.fill("", value=-9), ADD.replace("addf", "maximumf"))
+    text = f.text(largest, f.total("%a0"), f.total(f.concat(0, ["%a0", f.fill("1")], "?")))
+    assert called_directly(text, "S") == "(tensor<5xf32>, index)"
+
+
+def test_an_outlined_body_flattens_its_argument_itself():
+    f = Function("?x?")
+    text = f.text(f.total(f.collapse("%a0", [[0, 1]], "?")))
+    flags = (
+        "--bucket=4 dim=0:1 otherwise=assert outline=true",
+        "--bucket=3 dim=0:0 otherwise=assert",
+    )
+    assert called_directly(text, "2xS", *flags) == "(tensor<3x4xf32>, index, index)"

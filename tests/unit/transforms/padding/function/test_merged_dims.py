@@ -295,3 +295,16 @@ def test_a_factor_whose_size_is_data_stops_the_padding():
     text = f.text(f.total(f.named("matmul", [rows, "%a1"], rows)))
     assert_same_or_stopped(text, ["--align=4"], [[np.array([n]), (4, 4), (3, 4)] for n in (1, 3)])
     assert "padding stops at tensor.collapse_shape" in remarks(text)
+
+
+def test_a_tensor_is_split_only_after_its_factors_are_defined():
+    f = Function("4x4")
+    rows = f.op("func.call @rows() : () -> $T", "?x4")
+    mask = f.op("func.call @mask() : () -> $T", "2x?x4")
+    length = f.dim(mask, 1)
+    batch = f.expand(f.named("matmul", [rows, "%a0"], rows), [[0, 1], [2]], "2x?x4", length)
+    keys = f.transpose(mask, [0, 2, 1], "2x4x?", length)
+    callees = f"func.func private @rows() -> {f.types[rows]}\n"
+    callees += f"func.func private @mask() -> {f.types[mask]}"
+    after = run_text(f.text(f.matmul(keys, batch, "2x4x4")) + callees, "--align=4").text
+    assert after.index("call @mask") < after.index("tensor.expand_shape")
