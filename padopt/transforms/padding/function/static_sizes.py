@@ -6,6 +6,7 @@ Each dim that is a polynomial of the chosen ones gets the largest size that it c
 bucket. A dim that a window slides over gets as many elements as the padded loops reach.
 """
 
+import math
 from collections.abc import Hashable, Sequence
 
 from padopt.analysis.bounds import Bounds
@@ -66,7 +67,7 @@ class StaticSizes:
         """The plan for a copy of the body, in which each chosen dim is at most its size."""
         shapes, ops = self._shapes, list(tensor_ops(body))
         highest = dict(zip(self._symbols, sizes, strict=True))
-        overrunning = set(filter(self.may_overrun, ops))
+        overrunning, unequal = set(filter(self.may_overrun, ops)), dict[Operation, str]()
 
         def growth_of(size: Poly) -> Growth | None:
             if size.constant is not None or not self._is_chosen(size):
@@ -76,6 +77,8 @@ class StaticSizes:
 
         def may_link(op: Operation, link: Link) -> bool:
             size, *others = set(map(shapes.of, link.extents))
+            if others:
+                unequal[op] = "the sizes that it ties are not known to be equal in a bucket"
             if others or not all(map(self._can_widen, link.windows)):
                 return False
             # Empty arguments take the original, but a size that is computed may still be 0.
@@ -100,7 +103,19 @@ class StaticSizes:
             return growth_of(size)
 
         growths = {class_: of_class(class_) for class_ in classes.members}
-        result = Plan(ops, classes, traced, growths.get, factoring.relations)
+
+        def agrees(relation: Product) -> bool:
+            """Whether it holds without common factors, as for S -> (S floordiv 2) x 2."""
+            whole, outer = (growths[classes.find(link)] for link in relation.links[:2])
+            inner = math.prod(shapes.of(p.extents[0]).constant or 0 for p in relation.parts[1:])
+            if not (outer and outer.size and inner) or outer.factors:
+                return False
+            return whole == Growth(outer.size * inner)
+
+        factored = set(factoring.relations)
+        holding = [r for r in relations if r in factored or agrees(r)]
+        result = Plan(ops, classes, traced, growths.get, holding)
+        result.stop_reasons = unequal
         for gather in (op for outer in body for op in outer.walk() if isinstance(op, ExtractOp)):
             source, rank = gather.operands[0], len(gather.indices)
             wanted = tuple(growth_of(shapes.of(Extent(source, dim))) for dim in range(rank))

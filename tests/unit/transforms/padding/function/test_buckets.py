@@ -499,3 +499,26 @@ def test_an_outlined_body_flattens_its_argument_itself():
         "--bucket=3 dim=0:0 otherwise=assert",
     )
     assert called_directly(text, "2xS", *flags) == "(tensor<3x4xf32>, index, index)"
+
+
+def stacked_frames(shape):
+    f = Function("?")
+    halves = f.expand(cosine(f, "%a0"), [[0, 1]], shape, apply(f, "n floordiv 2", f.dim("%a0", 0)))
+    return f.text(cosine(f, halves), f.total(halves))
+
+
+def test_frames_are_stacked_in_pairs_with_their_padding():
+    static(stacked_frames("?x2"), "S", lengths=(0, 2, 4, 6, 8))
+
+
+@pytest.mark.parametrize(("shape", "flag"), [("2x?", "--bucket=8"), ("?x2", "--bucket=7")])
+def test_a_split_that_would_misplace_the_padding_gets_the_real_size(shape, flag):
+    assert_same_or_stopped(stacked_frames(shape), [flag], [[(n,)] for n in (2, 6)])
+    assert "still computes" in said(run_text(stacked_frames(shape), flag))
+
+
+def test_a_remark_names_sizes_that_the_analysis_cannot_equate():
+    f = Function("?")
+    even = f.fill("?", apply(f, "(n floordiv 2) * 2", f.dim("%a0", 0)))
+    text = f.text(f.named("add", [cosine(f, "%a0"), cosine(f, even)], "%a0"))
+    assert "not known to be equal" in said(run_text(text, BUCKET, "--remarks"))
