@@ -127,3 +127,57 @@ def test_a_function_with_the_c_interface_leaves_its_arguments_unchanged(stated, 
       return %left : f32
     }"""
     assert result_of(text.replace("STATED", stated)) == left
+
+
+def test_a_slice_with_gaps_between_its_rows_is_copied_for_a_call():
+    text = """func.func private @third(%x: tensor<?x?xf32>) -> f32 {
+      %c2 = arith.constant 2 : index
+      %flat = tensor.collapse_shape %x [[0, 1]] : tensor<?x?xf32> into tensor<?xf32>
+      %y = tensor.extract %flat[%c2] : tensor<?xf32>
+      return %y : f32
+    }
+    func.func @unpad(%x: tensor<?x?xf32>, %n: index) -> f32 {
+      %real = tensor.extract_slice %x[0, 0] [%n, %n] [1, 1] : tensor<?x?xf32> to tensor<?x?xf32>
+      %y = call @third(%real) : (tensor<?x?xf32>) -> f32
+      return %y : f32
+    }
+    func.func @main() -> f32 {
+      %c2 = arith.constant 2 : index
+      %padded = arith.constant dense<[[1., 2., 0.], [3., 4., 0.]]> : tensor<2x3xf32>
+      %x = tensor.cast %padded : tensor<2x3xf32> to tensor<?x?xf32>
+      %y = call @unpad(%x, %c2) : (tensor<?x?xf32>, index) -> f32
+      return %y : f32
+    }"""
+    assert result_of(text) == 3
+
+
+def test_a_cast_in_the_program_stays_a_view():
+    text = """!rows = memref<?x?xf32, strided<[?, 1]>>
+    func.func private @set(%x: memref<?x?xf32>) {
+      %c0 = arith.constant 0 : index
+      %five = arith.constant 5.0 : f32
+      memref.store %five, %x[%c0, %c0] : memref<?x?xf32>
+      return
+    }
+    func.func @through(%x: !rows) {
+      %view = memref.cast %x : !rows to memref<?x?xf32>
+      call @set(%view) : (memref<?x?xf32>) -> ()
+      return
+    }
+    func.func @main() -> f32 {
+      %c0 = arith.constant 0 : index
+      %one = arith.constant 1.0 : f32
+      %buffer = memref.alloc() : memref<2x2xf32>
+      memref.store %one, %buffer[%c0, %c0] : memref<2x2xf32>
+      %x = memref.cast %buffer : memref<2x2xf32> to !rows
+      call @through(%x) : (!rows) -> ()
+      %y = memref.load %buffer[%c0, %c0] : memref<2x2xf32>
+      return %y : f32
+    }"""
+    assert result_of(text) == 5
+
+
+def test_it_lowers_a_reshape_whose_sizes_are_indices():
+    f = Function("?x4", "tensor<2xindex>")
+    text = f.text(f.op("tensor.reshape %a0(%a1) : ($(%a0), $(%a1)) -> $T", "?x?"))
+    assert "llvm.func @main" in lower(text).stdout
