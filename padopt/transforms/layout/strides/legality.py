@@ -7,7 +7,7 @@ from padopt.analysis.bounds import Bounds
 from padopt.dialects.common.memory import layout_of
 from padopt.dialects.linalg.structured import DestinationStyleOp
 from padopt.dialects.memref.views import CollapseShapeOp, ExpandShapeOp, SubViewOp, TransposeOp
-from padopt.ir import DYNAMIC, Formula, MemRefType, Operation, Value, VectorType
+from padopt.ir import DYNAMIC, Formula, MemRefType, Operation, TensorType, Value, VectorType
 from padopt.ir.dominance import is_available
 from padopt.rewrite.capture_barriers import Barrier, WriteBarrier
 from padopt.rewrite.declined import Declined
@@ -140,6 +140,8 @@ def _obstacle(op: Operation, view: Value, outer: Dims, bounds: Bounds) -> str | 
     if op.name in _TRANSFERS:
         return "spans-rows" if _transfer_overruns(op, view, bounds) else None
     if op.name == "bufferization.to_tensor":
+        if DYNAMIC in view.shaped_type.shape[1:] and _may_leave_the_function(op.result):
+            return "escapes"
         return _obstacle_on_tensors(op.result)
     if op.name in (*_BY_INDEX, "memref.dealloc") or isinstance(op, DestinationStyleOp):
         return None
@@ -206,6 +208,26 @@ def _obstacle_on_tensors(tensor: Value) -> str | None:
             if isinstance(op, Barrier) or op.name in _TENSOR_VIEWS:
                 views.append((op.result, may_be_copy or op.name in _TENSOR_RESHAPES))
     return None
+
+
+def _may_leave_the_function(tensor: Value) -> bool:
+    """Whether a call or a return may get the tensor's buffer once it is bufferized.
+
+    With identity layouts at function boundaries, LLVM 22 copies there only if a static stride
+    differs. It takes dynamic strides for contiguous ones.
+    """
+    aliases = [tensor]
+    for alias in aliases:
+        for op in alias.users:
+            if _CODES.get(op.name) == "escapes":
+                return True
+            if isinstance(op, DestinationStyleOp) and alias not in op.outputs:
+                continue
+            owner = op.parent_op if op.next is None and op.parent_op else op
+            arguments = (a for r in owner.regions for block in r.blocks for a in block.arguments)
+            found = (*owner.results, *arguments)
+            aliases += [v for v in found if isinstance(v.type, TensorType) and v not in aliases]
+    return False
 
 
 def _breaks_alignment(op: Operation, view: Value, added_bytes: Formula, bounds: Bounds) -> bool:

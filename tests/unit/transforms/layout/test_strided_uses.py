@@ -350,3 +350,21 @@ def test_a_use_that_depends_on_the_layout_is_declined(code, name):
     text = DECLINED[code][name]
     assert remarks(text)[-1] == code
     assert run_text(text, ONLY_M).text == run_text(text).text
+
+
+@pytest.mark.parametrize(
+    ("shape", "made", "code"),
+    [
+        ("4x?", "tensor.cast %t : !t to !t", "escapes"),
+        ("4x?", "linalg.negf ins(%x : !t) outs(%t : !t) -> !t", "escapes"),
+        ("4x?", "scf.if %flag -> !t { scf.yield %t : !t } else { scf.yield %x : !t }", "escapes"),
+        ("4x?", "linalg.negf ins(%t : !t) outs(%x : !t) -> !t", "padded-rows"),
+        ("?x10", "tensor.cast %t : !t to !t", "padded-rows"),
+    ],
+)
+def test_a_tensor_with_dynamic_strides_must_not_reach_a_call(shape, made, code):
+    body = f"""%t = bufferization.to_tensor %m restrict writable : !m to !t
+    %u = {made}
+    func.call @use(%u) : (!t) -> ()"""
+    text = program(body, shape, "func.func private @use(!t)")
+    assert remarks(text.replace("!t", f"tensor<{shape}xf32>")) == [code]
