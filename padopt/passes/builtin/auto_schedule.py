@@ -32,6 +32,7 @@ class AutoSchedule(TargetOptions, IgnoreOption, Pass):
         return [
             ("resolve-dims", "lowerable=true"),
             *clean_up,
+            ("lower-pack", ""),
             ("channels-last", ""),
             ("simplify-linalg", ""),
             # The tiles of a weight are chosen once its transposes and reshapes are gone.

@@ -253,3 +253,11 @@ def test_a_tile_that_could_trap_is_padded_which_is_no_error_under_strict():
 def test_the_register_tile(target, rows, columns, widest, expected):
     tile = model.peeled_register_tile(rows, columns, 4, TARGETS[target], widest)
     assert (tile.rows, tile.width) == expected
+
+
+def test_packs_in_the_input_become_vectors_too():
+    product = Einsum(sizes="m5 k3 n6")
+    packed = run_text(product.text(), "--pack=m=2 n=4 k=2").text
+    after = run_text(packed, SCHEDULE).text
+    assert "linalg.pack" in packed and "linalg." not in after
+    assert_runs_the_same(product.text(), after, product.inputs())
