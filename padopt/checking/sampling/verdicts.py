@@ -25,6 +25,7 @@ _SHARE_FOR_A_SMALL_FUNCTION = 0.25
 """A function whose check needs more of the budget than this is large."""
 _SHARE_FOR_CONFIRMING = 0.3
 _SHARE_AFTER_A_PROOF = 0.1
+_MOST_IN_A_PIECE = 0.75
 
 
 class _Agreement(NamedTuple):
@@ -88,9 +89,10 @@ class FunctionCheck:
         if not isinstance(outcome, _Doubt) or isinstance(outcome.stop, Unsupported):
             return self._word(outcome)
         is_large = isinstance(outcome.stop, OverBudget)
-        if (is_large or outcome.is_blind) and (found := self._in_pieces()):
+        may_retry = isinstance(outcome.stop, OutOfWork) and not self.inputs
+        if (is_large or outcome.is_blind) and (found := self._in_pieces(must_be_smaller=may_retry)):
             return found
-        if isinstance(outcome.stop, OutOfWork) and not self.inputs:
+        if may_retry:
             outcome = self._check_whole(1)
         return self._word(outcome)
 
@@ -186,7 +188,7 @@ class FunctionCheck:
         note = Note(f"this {stop.op.name}", stop.op.location)
         return _Doubt(f"'{stop.op.name}' cannot be run, since {stop}", [note], stop)
 
-    def _in_pieces(self) -> Diagnostic | None:
+    def _in_pieces(self, *, must_be_smaller: bool) -> Diagnostic | None:
         """The verdict that the changed pieces lead to; None if they leave it open."""
         old, new = self.versions.old, self.versions.new
         is_static = all(getattr(value.type, "is_static", False) for value in parameters(old))
@@ -195,6 +197,10 @@ class FunctionCheck:
             return None
         alignment = Alignment(old, new)
         pieces = [alignment.piece(pair, with_weights=False) for pair in alignment.pairs]
+        sizes = [len(piece.old.regions[0].block.ops) for piece in pieces]
+        is_one_piece = max(sizes, default=0) > _MOST_IN_A_PIECE * len(old.regions[0].block.ops)
+        if must_be_smaller and is_one_piece and not is_static:
+            return None  # It would cost what the whole does, and lose the ties between its sizes.
         assertions = alignment.assertions()
         pieces += filter(None, [assertions, alignment.rest()])
         # That piece answers for where the two functions stop, so the others may stop anywhere.

@@ -53,12 +53,20 @@ def test_a_piece_is_not_run_past_the_assertion_of_its_bucket(monkeypatch):
     text = """func.func @f(%t: tensor<?xf32>, %start: tensor<f32>) -> tensor<f32> {
       %r = linalg.reduce { arith.addf } ins(%t : tensor<?xf32>) outs(%start : tensor<f32>)
         dimensions = [0]
-      return %r : tensor<f32>
+      %s = arith.mulf %r, %r : tensor<f32>
+      return %s : tensor<f32>
     }"""
     monkeypatch.setattr(verdicts, "_SHARE_FOR_A_SMALL_FUNCTION", 0)
     outcome = run_checked(text, "--bucket=8 otherwise=assert", "--remarks")
     assert outcome.status is Status.DONE, said(outcome)
     assert "pieces" in said(outcome)
+
+
+def test_a_network_that_is_all_one_piece_gets_the_budget_as_a_whole(monkeypatch):
+    monkeypatch.setattr(verdicts, "_SHARE_FOR_A_SMALL_FUNCTION", 0)
+    outcome = run_checked(exports.prefill(0, []).text, "--bucket=8 otherwise=assert", "--remarks")
+    assert outcome.status is Status.DONE, said(outcome)
+    assert "piece" not in said(outcome)
 
 
 def quantized(value):
