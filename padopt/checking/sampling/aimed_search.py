@@ -73,8 +73,26 @@ class AimedSearch:
             if trials.work >= end:
                 self._tester.runs_over_budget += 1
                 return
-            if space.holds(input_):
-                yield Attempt(input_, n, (end - trials.work) / 2)
+            if not space.holds(input_) or self._is_past_the_buckets(n, number):
+                continue
+            earlier = list(self._tester.pioneers)
+            yield Attempt(input_, n, (end - trials.work) / 2)
+            # With buckets for two dims, each new size of one goes with each size of the other.
+            for other in earlier if len(self._tester.pioneers) > len(earlier) else ():
+                combined = other.with_number(n, number)
+                if trials.work < end and space.holds(combined):
+                    yield Attempt(combined, n, (end - trials.work) / 2)
+
+    def _is_past_the_buckets(self, n: int, number: int) -> bool:
+        """Whether an input was refused for a lesser value of variable `n`, and for that alone."""
+        agreed, ties = self._tester.agreed, self._tester.repairer.ties
+        largest = [max(column) for column in zip(*(x.numbers for x in agreed), strict=True)]
+        own = set(next((tie for tie in ties if n in tie), [n]))
+        return any(
+            input_.numbers[n] <= number
+            and {k for k, value in enumerate(input_.numbers) if value > largest[k]} == own
+            for input_ in self._tester.refused
+        )
 
     def in_each_branch(self, tested: set[Block]) -> Iterator[Attempt]:
         """Gives the kinds of data that show a wrong padding to each block outside `tested`."""

@@ -57,6 +57,8 @@ class Tester:
         """The test inputs on which the functions agreed, ranked by how much they exercised."""
         self.blind: set[TestInput] = set()
         """The agreeing test inputs whose results could not have shown a fault."""
+        self.refused: set[TestInput] = set()
+        """The inputs that the new function may refuse and did, as those past its last bucket."""
         self.noisy: set[TestInput] = set()
         """The inputs on which rounding could have hidden a fault."""
         self.covered: set[Block] = set()
@@ -117,6 +119,7 @@ class Tester:
             ):
                 return Difference(valid, finding)
         except OutsideAssumptions:
+            self.refused.add(valid)
             return None
         except (RoundingDependent, OverBudget) as stop:
             if isinstance(stop, RoundingDependent):
