@@ -7,7 +7,7 @@ reshape or a slice relates several classes, `merged_dims` decides for them toget
 """
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -137,7 +137,7 @@ def plan(
         merged, relations, reasons = merged_dims.solve(classes, request, _shapes_by_function())
         growths |= merged
     result = Plan(ops, classes, sizes, growths.get, relations, finite_math=finite_math)
-    repeating = "its work would be repeated for each element that a dim of size 1 gains"
+    repeating = "its work would be repeated for each element that a small dim gains"
     result.stop_reasons = reasons | {
         op: repeating for op, extent in refused if growths.get(classes.find(extent))
     }
@@ -160,8 +160,11 @@ def _shapes_by_function() -> ShapesOf:
 def _dim_classes(
     ops: Sequence[Operation], wanted: Multiples, needed: Mapping[Operation, list[int]], sizes: Sizes
 ) -> tuple[DimClasses, list[tuple[Operation, Extent]]]:
-    """The classes, and the dims of size 1 that some ops keep out of them to save work."""
-    budget = max((_unit_budget(op, needed[op]) for op in wanted), default=0)
+    """The classes, and the small dims that some ops keep out of them to save work."""
+    budgets = {1: 0.0}
+    for op, multiples in wanted.items():
+        for size, elements in _small_dims(op, {loop: multiples[loop] for loop in needed[op]}):
+            budgets[size] = max(budgets.get(size, 0), elements)
     fixed: list[Extent] = []
     refused: list[tuple[Operation, Extent]] = []
 
@@ -169,21 +172,21 @@ def _dim_classes(
         is_needed = link.loop in needed.get(op, ())
         if link.saves_no_copy or not all(_can_widen(use, is_needed) for use in link.windows):
             return False
-        if is_needed or all(static_size(extent) != 1 for extent in link.extents):
+        size = next((n for n in map(static_size, link.extents) if n in budgets), None)
+        if is_needed or size is None:
             return True
-        # A dim of size 1, such as a batch, multiplies the work if it grows. So it grows in no
-        # other matmul, and only in ops as small as those that ask for it.
+        # A small dim, such as a batch, multiplies the work if it grows. So it grows in no other
+        # matmul, and only in ops as small as those that ask for it.
         if roles_of(op):
-            fixed.extend(link.extents)
-        elif _work(op) <= budget:
+            fixed.extend(link.extents if size == 1 else ())
+        elif _work(op) <= budgets[size]:
             return True
-        if budget and not any(each.windows for each in model_of(op).links(sizes)):
-            refused.extend((op, extent) for extent in link.extents)
+        refused.extend((op, extent) for extent in link.extents)
         return False
 
     classes = DimClasses(ops, sizes, may_link)
     asked: tuple[list[Link], list[Link]] = [], []
-    for op in wanted if budget else ():
+    for op in wanted if budgets[1] else ():
         batch = roles.loops("batch") if (roles := roles_of(op)) else []
         for link in classes.links.get(op, ()):
             asked[link.loop in batch].extend([link] * (link.loop in needed[op]))
@@ -195,13 +198,13 @@ def _dim_classes(
     return classes, refused
 
 
-def _unit_budget(op: IndexedOp, loops: Sequence[int]) -> float:
-    """The most elements in a tensor of which the op needs a dim of size 1 to grow."""
+def _small_dims(op: IndexedOp, multiples: Mapping[int, int]) -> Iterator[tuple[int, float]]:
+    """The size of each dim that the op needs at least doubled, and the elements in its tensor."""
     extents = op.extents_by_loop()
-    unit = [extent for loop in loops for extent in extents[loop] if static_size(extent) == 1]
-    return max(
-        (_elements(extent.value.tensor_type.shape) for extent in unit if op.on_tensors), default=0
-    )
+    for loop, multiple in multiples.items() if op.on_tensors else ():
+        for extent in extents[loop]:
+            if (size := static_size(extent)) and 2 * size <= multiple:
+                yield size, _elements(extent.value.tensor_type.shape)
 
 
 def _elements(shape: Sequence[int]) -> float:
@@ -211,7 +214,9 @@ def _elements(shape: Sequence[int]) -> float:
 def _work(op: Operation) -> float:
     if isinstance(op, IndexedOp):
         return _elements(op.static_loop_sizes)
-    return max(_elements(getattr(result.type, "shape", ())) for result in op.results)
+    # A small slice of a large tensor would have all of that padded.
+    values = (*op.operands, *op.results) if model_of(op).moves_elements else op.results
+    return max(_elements(getattr(value.type, "shape", ())) for value in values)
 
 
 def _can_widen(use: Use, is_needed: bool) -> bool:

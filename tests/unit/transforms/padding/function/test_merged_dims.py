@@ -308,3 +308,12 @@ def test_a_tensor_is_split_only_after_its_factors_are_defined():
     callees += f"func.func private @mask() -> {f.types[mask]}"
     after = run_text(f.text(f.matmul(keys, batch, "2x4x4")) + callees, "--align=4").text
     assert after.index("call @mask") < after.index("tensor.expand_shape")
+
+
+def test_a_classifier_s_few_rows_do_not_multiply_the_batch_before_it():
+    f = Function("2x4x4", "4x4", "4x4")
+    rows = f.matmul(f.collapse("%a0", [[0, 1], [2]], "8x4"), "%a1", "8x4")
+    hidden = f.named("add", [f.expand(rows, [[0, 1], [2]], "2x4x4"), "%a0"], "%a0")
+    first = f.slice(hidden, [0, 0, 0], [2, 1, 4], "2x4")
+    after = aligned(f.text(f.matmul(first, "%a2", "2x4")), expected="tensor<2x4xf32> to tensor<4x4")
+    assert after.count("tensor.pad") == 1 and "4x4x4" not in after
