@@ -18,6 +18,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from padopt.affine import AffineMap
+from padopt.dialects import scans
 from padopt.dialects.linalg.indexing import verify_maps, verify_static_shapes
 from padopt.dialects.linalg.structured import IndexedOp, shape_of
 from padopt.ir import (
@@ -194,4 +195,4 @@ def forms(name: str, is_generic: bool, holder: Operation) -> Sequence[type[Opera
         return [AttentionOp] if is_generic else [_WithProperties, _WithAttributes]
     if name == YieldOp.name and isinstance(holder, AttentionOp):
         return [YieldOp] if is_generic else [_CustomYield]
-    return ()
+    return scans.forms(name, is_generic, holder)

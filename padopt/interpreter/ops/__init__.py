@@ -9,6 +9,7 @@ from padopt.interpreter.ops import (  # noqa: F401
     memory,
     parallel,
     relayout,
+    scans,
     slices,
     softmax,
     structured,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from padopt.analysis import iree
 from padopt.diagnostics import Diagnostic, Note
+from padopt.dialects.linalg.structured import IndexedOp
 from padopt.ir import UNKNOWN, ContainerType, Operation, Type, Value, VectorType
 from padopt.passes import Context, option
 from padopt.passes.builtin._linalg_targets import is_named
@@ -54,7 +55,8 @@ class IgnoreOption:
 
 def opaque_ops(root: Operation, context: Context) -> list[Operation]:
     """The selected foreign ops that take two or more tensors, and so may hide a matmul."""
-    foreign = (op for op in root.walk() if (op.is_unknown or op.is_borrowed) and op.operands[1:])
+    ops = (op for op in root.walk() if op.operands[1:])
+    foreign = (op for op in ops if op.is_unknown or (op.is_borrowed and isinstance(op, IndexedOp)))
     working = (op for op in foreign if not (_only_returns(op) or iree.is_boundary(op)))
     return [op for op in working if context.selected(op) and _tensors(op) > 1]
 

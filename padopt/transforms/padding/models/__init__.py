@@ -6,6 +6,7 @@ from padopt.transforms.padding.models import (  # noqa: F401
     control_flow,
     elementwise,
     reshapes,
+    scans,
     slices,
     softmax,
     structured,

@@ -103,6 +103,9 @@ class ConcatModel(PaddingModel[ConcatOp], op=ConcatOp):
         parts = [engine.operand(op, n, own) for n, own in enumerate(wanted)]
         filler: list[AbstractScalar] = []
         if room:
+            # The first part's pad stands for the concat's own copy, so no op is blamed for it.
+            if op.operands[0].tensor_type.is_static:
+                engine.tensors.pads.pop(parts[0].value.owner, None)
             whole = self._inserted(parts, engine, builder)
             whole = _shortened(whole, grown_type(op.result, growths), [op.dim], builder)
         else:

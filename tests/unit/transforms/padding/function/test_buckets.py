@@ -522,3 +522,9 @@ def test_a_remark_names_sizes_that_the_analysis_cannot_equate():
     even = f.fill("?", apply(f, "(n floordiv 2) * 2", f.dim("%a0", 0)))
     text = f.text(f.named("add", [cosine(f, "%a0"), cosine(f, even)], "%a0"))
     assert "not known to be equal" in said(run_text(text, BUCKET, "--remarks"))
+
+
+def test_the_producer_of_a_class_token_is_not_called_a_barrier():
+    f = Function("?", "1")
+    text = f.text(f.concat(0, [f.op("math.cos %a1 : $T", "1"), "%a0"], "?"))
+    assert [each.code for each in run_text(text, BUCKET, "--remarks").messages] == ["bucketed"]
