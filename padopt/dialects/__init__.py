@@ -9,4 +9,4 @@ for _entry in sorted(os.listdir(__path__[0])):
         REGISTRY.add(Dialect(_name, f"{__name__}.{_name}"))
 
 REGISTRY.borrowed["iree_linalg_ext"] = f"{__name__}.iree_linalg_ext"
-REGISTRY.borrowed["tm_tensor"] = f"{__name__}.scans"
+REGISTRY.borrowed["tm_tensor"] = f"{__name__}.common.scans"

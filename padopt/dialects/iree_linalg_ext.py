@@ -18,7 +18,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from padopt.affine import AffineMap
-from padopt.dialects import scans
+from padopt.dialects.common import scans
 from padopt.dialects.linalg.indexing import verify_maps, verify_static_shapes
 from padopt.dialects.linalg.structured import IndexedOp, shape_of
 from padopt.ir import (

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from padopt.dialects.scans import ScanOp
+from padopt.dialects.common.scans import ScanOp
 from padopt.interpreter.machine import Evaluator, Machine, implements
 from padopt.interpreter.ops.attributes import is_vectorizable
 from padopt.interpreter.traps import Unsupported

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from padopt.analysis.effects import is_effect_free
 from padopt.analysis.sizes import Sizes
-from padopt.dialects.scans import ScanOp
+from padopt.dialects.common.scans import ScanOp
 from padopt.transforms.padding.core.links import Link
 from padopt.transforms.padding.core.model import PaddingModel
 

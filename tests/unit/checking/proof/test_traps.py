@@ -172,6 +172,7 @@ NEVER_FAILS = {
         REFUSED_BY_THE_PROVER,
     ),
     "_attention": "the prover refuses the op",
+    "_scan": "the prover refuses the op",
     "observe": "a result that is poison is no obligation, but differs from one that is not",
 }
 
