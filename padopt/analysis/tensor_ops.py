@@ -41,6 +41,11 @@ def dynamic_extents(values: Iterable[Value]) -> Iterator[Extent]:
         yield from (Extent(value, dim) for dim, size in enumerate(shape) if size == DYNAMIC)
 
 
+def gives_tensor(op: Operation) -> bool:
+    """Whether one of the op's results is a ranked tensor."""
+    return any(isinstance(type_, TensorType) for type_ in op.result_types)
+
+
 def is_constant(value: Value) -> bool:
     """Whether the value is a constant, or a load of a global that never changes."""
     op = value.op

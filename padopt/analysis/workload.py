@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from padopt.analysis.code_motion import constant_trips
 from padopt.analysis.counting import Count, Counter, Sum
+from padopt.analysis.functions import function_around
 from padopt.analysis.loop_roles import roles_of
 from padopt.analysis.shapes.arguments import ModuleSizes
 from padopt.analysis.sizes import Sizes
@@ -106,7 +107,7 @@ def work_growths(
     before: dict[Operation, int] = defaultdict(int)
     after: dict[Operation, int] = defaultdict(int)
     for op in tensor_ops([root]):
-        function = next((each for each in op.ancestors() if each.is_function), None)
+        function = function_around(op)
         if function and isinstance(op, IndexedOp) and op.on_tensors and roles_of(op):
             loops = (each for each in op.ancestors() if isinstance(each, AnyLoop))
             trips = prod(constant_trips(loop) or 1 for loop in loops)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from padopt.analysis import iree
+from padopt.analysis.functions import function_around
 from padopt.analysis.shapes.learning import Shapes
 from padopt.analysis.shapes.polynomial import Poly
 from padopt.analysis.shapes.symbols import Derived
@@ -132,7 +133,7 @@ class ModuleSizes:
         self._functions: dict[Operation, ArgumentSizes] = {}
 
     def around(self, op: Operation) -> ArgumentSizes | None:
-        function = next((each for each in op.ancestors() if each.is_function), None)
+        function = function_around(op)
         if function and function not in self._functions:
             self._functions[function] = ArgumentSizes(function)
         return self._functions[function] if function else None

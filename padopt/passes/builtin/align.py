@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from padopt.analysis.functions import defined_functions
 from padopt.analysis.symbol_uses import SymbolUsers
 from padopt.analysis.workload import work_growths
 from padopt.diagnostics import Note
@@ -96,7 +97,7 @@ class Align(AlignmentOptions):
     def _pad_signatures(self, root: Operation, outcome: engine.Outcome, context: Context) -> None:
         rewriter, callers = context.rewriter, set()
         symbols = SymbolUsers(root)
-        for function in [op for op in root.walk() if op.is_function and op.regions[0].blocks]:
+        for function in defined_functions(root):
             plan = boundary.plan(function, outcome, symbols)
             if isinstance(plan, Declined):
                 context.declined(function, plan)

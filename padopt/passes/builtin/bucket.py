@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
+from padopt.analysis.functions import defined_functions
 from padopt.analysis.shapes.arguments import dynamic_dims
 from padopt.diagnostics import Diagnostic, Note
 from padopt.ir import Extent, Operation
@@ -99,7 +100,7 @@ class Buckets(Pass):
         return flags if flags and any(map(context.selected, function.walk())) else []
 
     def run(self, root: Operation, context: Context) -> None:
-        functions = [op for op in root.walk() if op.is_function and op.regions[0].blocks]
+        functions = defined_functions(root)
         chosen = {f: own for f in functions if (own := self._flags_for(f, context))}
         # Sizes are compared before any function changes.
         outgrown = {flag: _outgrown(flag, chosen) for flag in self._flags if flag.assumptions}

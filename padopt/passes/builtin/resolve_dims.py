@@ -3,6 +3,7 @@
 from contextlib import nullcontext
 from dataclasses import dataclass
 
+from padopt.analysis.functions import defined_functions
 from padopt.analysis.shapes import Shapes
 from padopt.dialects.common.dims import DimLike
 from padopt.ir import Operation
@@ -37,7 +38,7 @@ class ResolveDims(Pass):
 
         rewriter = context.rewriter
         with resolve_shapes.keeping_lowerable(root, rewriter) if self.lowerable else nullcontext():
-            for function in [op for op in root.walk() if op.is_function and op.regions[0].blocks]:
+            for function in defined_functions(root):
                 _resolve_shapes(function, context)
         resolve_dims(root, rewriter, context.selected, report)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from padopt.analysis.backward_slice import backward_slice
-from padopt.analysis.tensor_ops import tensor_ops
+from padopt.analysis.tensor_ops import gives_tensor, tensor_ops
 from padopt.analysis.used_values import used_values
 from padopt.dialects.linalg import LinalgOp
 from padopt.dialects.tensor import CastOp, CollapseShapeOp, ExpandShapeOp, ExtractSliceOp
@@ -283,8 +283,7 @@ def _moves_data(op: Operation) -> bool:
     if isinstance(op, LinalgOp):
         return any(map_.results for map_ in op.maps[:-1])
     takes_tensor = any(isinstance(value.type, TensorType) for value in used_values(op))
-    gives_tensor = any(isinstance(type_, TensorType) for type_ in op.result_types)
-    return takes_tensor and gives_tensor and not isinstance(op, CastOp | ExtractSliceOp)
+    return takes_tensor and gives_tensor(op) and not isinstance(op, CastOp | ExtractSliceOp)
 
 
 def _digits(tensor: Tensor, *, repeats: bool) -> str:

@@ -6,6 +6,7 @@ from math import inf
 
 from padopt.affine import AffineMap, dim
 from padopt.analysis.effects import is_trivially_dead
+from padopt.analysis.tensor_ops import gives_tensor
 from padopt.dialects.tensor import CastOp, ExtractSliceOp, InsertSliceOp, PadOp
 from padopt.ir import (
     DYNAMIC,
@@ -120,7 +121,7 @@ def replacing(op: Operation, rewriter: Rewriter) -> Iterator[Builder]:
     last = following.previous if following else block.last
     while last is not None and last is not previous:
         new, last = last, last.previous
-        is_scalar = not any(isinstance(type_, TensorType) for type_ in new.result_types)
+        is_scalar = not gives_tensor(new)
         if is_scalar and is_trivially_dead(new):
             rewriter.erase(new)
         else:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from padopt.analysis.bounds import Bounds
 from padopt.analysis.cache import Analyses
+from padopt.analysis.functions import function_around
 from padopt.analysis.loop_roles import roles_of
 from padopt.analysis.shapes import Shapes
 from padopt.analysis.sizes import Sizes
@@ -62,15 +63,11 @@ def resolve(root: Operation, wanted: Multiples, rewriter: Rewriter) -> None:
     analyses = rewriter.analyses
     sizes, bounds = analyses.get(Sizes), analyses.get(Bounds)
     unaligned = [op for op, own in wanted.items() if unaligned_loops(op, own, sizes, bounds)]
-    for function in dict.fromkeys(filter(None, map(_function_of, unaligned))):
+    for function in dict.fromkeys(filter(None, map(function_around, unaligned))):
         if resolve_shapes.may_apply(function):
             shapes = Shapes(function)
             if shapes.guards or resolve_shapes.is_worthwhile(shapes):
                 resolve_shapes.apply(shapes, rewriter)
-
-
-def _function_of(op: Operation) -> Operation | None:
-    return next((outer for outer in op.ancestors() if outer.is_function), None)
 
 
 def plan(
@@ -151,7 +148,7 @@ def _shapes_by_function() -> ShapesOf:
     analysis = cache(Shapes)
 
     def shapes_of(op: Operation) -> Shapes | None:
-        function = _function_of(op)
+        function = function_around(op)
         return analysis(function) if function and analysis(function).covers(op) else None
 
     return shapes_of

@@ -23,12 +23,18 @@ from padopt.analysis.code_motion import is_speculatable
 from padopt.analysis.shapes import Shapes
 from padopt.analysis.shapes.arguments import dynamic_dims
 from padopt.analysis.sizes import Sizes
-from padopt.analysis.tensor_ops import dynamic_extents, is_constant, is_uniform, tensor_ops
+from padopt.analysis.tensor_ops import (
+    dynamic_extents,
+    gives_tensor,
+    is_constant,
+    is_uniform,
+    tensor_ops,
+)
 from padopt.analysis.used_values import used_values
 from padopt.dialects.common.dims import DimLike
 from padopt.dialects.func import CallOp
 from padopt.dialects.tensor import ExtractOp
-from padopt.ir import INDEX, Extent, Operation, SymbolTables, TensorType, Value
+from padopt.ir import INDEX, Extent, Operation, SymbolTables, Value
 from padopt.rewrite.builder import Builder
 from padopt.rewrite.declined import Declined
 from padopt.rewrite.rewriter import Rewriter
@@ -148,8 +154,7 @@ def _body(shapes: Shapes, symbols: Sequence[int]) -> list[Operation]:
     """The ops from the first that computes a tensor with or from such a dim to the last."""
 
     def touches(op: Operation) -> bool:
-        gives_tensor = any(isinstance(type_, TensorType) for type_ in op.result_types)
-        if op.is_unknown or not (gives_tensor or isinstance(op, ExtractOp)):
+        if op.is_unknown or not (gives_tensor(op) or isinstance(op, ExtractOp)):
             return False
         extents = dynamic_extents([*op.operands, *op.results])
         return any(shapes.depends(extent, symbols) for extent in extents)
@@ -165,7 +170,7 @@ def _widened(body: list[Operation], shapes: Shapes) -> list[Operation]:
     def reach(start: Operation, step: Callable[[Operation], Operation | None]) -> Operation:
         last, op = start, step(start)
         while op and op.next and shapes.covers(op) and not any(map(_cannot_be_copied, op.walk())):
-            last = op if any(isinstance(type_, TensorType) for type_ in op.result_types) else last
+            last = op if gives_tensor(op) else last
             op = step(op)
         return last
 
@@ -214,7 +219,7 @@ def _build(
     inside = {inner for op in copied for inner in op.walk()}
     inside |= {inner for op in shared for inner in op.walk()}
     results = [r for op in copied for r in op.results if not inside.issuperset(r.users)]
-    growth = StaticSizes(shapes, plan.dims, rewriter.analyses)
+    growth = StaticSizes(shapes, plan.dims, plan.symbols, rewriter.analyses)
     needs_elements = any(map(growth.may_overrun, tensor_ops(copied)))
     copies: dict[tuple[int, ...] | None, list[Operation]] = {}
 

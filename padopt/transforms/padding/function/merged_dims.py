@@ -16,8 +16,8 @@ from typing import NamedTuple
 
 from padopt.analysis import iree
 from padopt.analysis.loop_roles import roles_of
-from padopt.analysis.tensor_ops import is_constant, is_uniform
-from padopt.ir import Extent, Operation, TensorType
+from padopt.analysis.tensor_ops import gives_tensor, is_constant, is_uniform
+from padopt.ir import Extent, Operation
 from padopt.transforms.padding.core.dim_classes import DimClasses
 from padopt.transforms.padding.core.factors import Factor, Factoring, ShapesOf
 from padopt.transforms.padding.core.growth import Growth
@@ -90,9 +90,7 @@ class _Solver:
             ):
                 return True
             for user in value.users:
-                if any(
-                    isinstance(r.type, TensorType) for r in user.results
-                ) and not iree.is_boundary(user):
+                if gives_tensor(user) and not iree.is_boundary(user):
                     uses = (Use(user, n, dim) for n, v in enumerate(user.operands) if v is value)
                     if not self._linked.issuperset(uses):
                         return True

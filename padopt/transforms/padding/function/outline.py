@@ -17,7 +17,7 @@ from operator import le
 from padopt.analysis import iree
 from padopt.analysis.backward_slice import post_order
 from padopt.analysis.effects import is_effect_free
-from padopt.analysis.tensor_ops import VIEWS, is_constant
+from padopt.analysis.tensor_ops import VIEWS, gives_tensor, is_constant
 from padopt.analysis.used_values import used_values
 from padopt.dialects.arith import ConstantOp
 from padopt.dialects.common.dims import DimLike
@@ -52,8 +52,9 @@ def apply(plan: Bucketing, bodies: Sequence[Body], rewriter: Rewriter) -> None:
     taken, blobs = set(map(iree.symbol_name, function.parent.ops)), Blobs(function)
     for op in function.walk():
         dense = op.value if isinstance(op, ConstantOp) else None
-        is_large = isinstance(dense, DenseElementsAttr) and len(dense.digits) > MAX_INLINE_DIGITS
-        if is_large and isinstance(dense, DenseElementsAttr) and (resource := blobs.adopt(dense)):
+        if not isinstance(dense, DenseElementsAttr) or len(dense.digits) <= MAX_INLINE_DIGITS:
+            continue
+        if resource := blobs.adopt(dense):
             rewriter.update(op, value=resource)
     for body in bodies:
         wanted = f"{stem}_{'x'.join(map(str, body.sizes))}"
@@ -183,7 +184,7 @@ def _reads_tensor(op: Operation) -> bool:
 
 def _is_size(op: Operation) -> bool:
     """Whether the op computes a scalar from scalars and dims, and may be repeated."""
-    gives_scalars = op.results and not any(isinstance(t, TensorType) for t in op.result_types)
+    gives_scalars = op.results and not gives_tensor(op)
     is_harmless = op.preconditions() == () or isinstance(op, DimLike)
     return bool(gives_scalars) and is_harmless and not op.regions and is_effect_free(op)
 

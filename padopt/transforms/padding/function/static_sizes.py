@@ -30,9 +30,12 @@ from padopt.transforms.utils.iteration_space import may_overrun
 class StaticSizes:
     """Plans each bucket of one function, in which the independent `dims` become static."""
 
-    def __init__(self, shapes: Shapes, dims: Sequence[Extent], analyses: Analyses) -> None:
+    def __init__(
+        self, shapes: Shapes, dims: Sequence[Extent], symbols: Sequence[int], analyses: Analyses
+    ) -> None:
+        """`symbols` has the symbol that each of the `dims` is."""
         self._shapes, self._atoms, self._analyses = shapes, set(dims), analyses
-        self._symbols = [shapes.of(dim).lone_symbol or 0 for dim in dims]
+        self._symbols = symbols
 
     def _is_settled(self, extent: Extent) -> bool:
         """Whether the dim is static, or its size follows from the chosen dims alone."""
