@@ -19,11 +19,11 @@ from typing import NamedTuple
 
 from padopt.affine import AffineMap
 from padopt.dialects.common import scans
+from padopt.dialects.common.yields import CustomYield, YieldOp
 from padopt.dialects.linalg.indexing import verify_maps, verify_static_shapes
 from padopt.dialects.linalg.structured import IndexedOp, shape_of
 from padopt.ir import (
     F32,
-    PURE,
     Body,
     DictionaryAttr,
     FloatType,
@@ -105,7 +105,7 @@ class AttentionOp(IndexedOp, register=False):
         blocks = self.region.blocks
         if len(blocks) != 1 or not isinstance(last := blocks[0].last, YieldOp):
             return False
-        return [value.type for value in (*blocks[0].arguments, last.score)] == [F32, F32]
+        return [value.type for value in (*blocks[0].arguments, last.yielded)] == [F32, F32]
 
     @property
     def keeps_scores(self) -> bool:
@@ -173,26 +173,10 @@ class _WithProperties(AttentionOp, register=False):
         return f"<{printer.dictionary(entries).strip()[1:-1]}>"
 
 
-class YieldOp(Operation, register=False):
-    """The terminator of an attention op, in the generic form."""
-
-    name = "iree_linalg_ext.yield"
-    score = Operand()
-
-    is_borrowed = True
-    is_terminator = True
-    effects = PURE
-    is_total = True
-
-
-class _CustomYield(YieldOp, register=False):
-    format = "{attrs} {score} : {type(score)}"
-
-
 def forms(name: str, is_generic: bool, holder: Operation) -> Sequence[type[Operation]]:
     """The classes that may read an op of this dialect, which stands directly in `holder`."""
     if name == AttentionOp.name:
         return [AttentionOp] if is_generic else [_WithProperties, _WithAttributes]
     if name == YieldOp.name and isinstance(holder, AttentionOp):
-        return [YieldOp] if is_generic else [_CustomYield]
+        return [YieldOp] if is_generic else [CustomYield]
     return scans.forms(name, is_generic, holder)

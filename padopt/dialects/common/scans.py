@@ -13,7 +13,8 @@ borrowed, as those of `iree_linalg_ext` are; a scan in any other form stays an u
 
 from collections.abc import Sequence
 
-from padopt.ir import PURE, Body, Formula, Invalid, Operand, Operands, Operation, Result, Value
+from padopt.dialects.common.yields import CustomYield, YieldOp
+from padopt.ir import PURE, Body, Formula, Invalid, Operands, Operation, Result, Value
 from padopt.ir import properties as prop
 from padopt.ir.constraints import RANKED_TENSOR
 
@@ -49,36 +50,25 @@ class ScanOp(Operation, register=False):
     def combines_elements(self) -> bool:
         """Whether the region is one block from two elements to one."""
         blocks = self.region.blocks
-        if len(blocks) != 1 or not isinstance(ending := blocks[0].last, ScanYieldOp):
+        if len(blocks) != 1 or not isinstance(ending := blocks[0].last, YieldOp):
             return False
-        types = [value.type for value in (*blocks[0].arguments, ending.combined)]
+        types = [value.type for value in (*blocks[0].arguments, ending.yielded)]
         return types == [self.scanned.tensor_type.element] * 3
 
     def size_of(self, value: Value, dim: int) -> Formula | None:
         return Formula.extent(self.operands[1 + value.index], dim) if value.op else None
 
 
-class ScanYieldOp(Operation, register=False):
-    name = "iree_linalg_ext.yield"
-    combined = Operand()
-    format = "{attrs} {combined} : {type(combined)}"
-
-    is_borrowed = True
-    is_terminator = True
-    effects = PURE
-    is_total = True
-
-
 class _TorchScan(ScanOp, register=False):
     name = "tm_tensor.scan"
 
 
-class _TorchYield(ScanYieldOp, register=False):
+class _TorchYield(CustomYield, register=False):
     name = "tm_tensor.yield"
 
 
 def forms(name: str, is_generic: bool, holder: Operation) -> Sequence[type[Operation]]:
     """The classes that may read a scan or its terminator, which stands directly in `holder`."""
     kinds: list[type[Operation]] = [] if is_generic else [ScanOp, _TorchScan]
-    kinds += [ScanYieldOp, _TorchYield] if isinstance(holder, ScanOp) else []
+    kinds += [CustomYield, _TorchYield] if isinstance(holder, ScanOp) else []
     return [kind for kind in kinds if kind.name == name]

@@ -119,6 +119,17 @@ def with_border(
     return insert(builder, filled(sizes, scalar, builder), tensor, Slice.of(offsets, sizes)).result
 
 
+def copy_into(
+    output: Value, inputs: Sequence[tuple[Value, AffineMap]], builder: Builder
+) -> GenericOp:
+    """A generic that copies its first input, for a mask to choose among its other operands."""
+    values, maps = zip(*inputs, strict=True)
+    element, rank = output.tensor_type.element, output.tensor_type.rank
+    body = builder.region([element] * (len(values) + 1), "linalg.yield", lambda _, own: own[:1])
+    all_maps = [*maps, AffineMap.identity(rank)]
+    return builder.insert(GenericOp.build(values, [output], all_maps, ["parallel"] * rank, body))
+
+
 def with_selected(
     tensor: Value, limits: masks.Limits, other: Value, builder: Builder, rewriter: Rewriter
 ) -> Value:
@@ -127,10 +138,8 @@ def with_selected(
     output = other
     if other.type is element:
         output = builder.insert(EmptyOp.build(stated_sizes(builder, tensor), element)).result
-    body = builder.region([element] * 2, "linalg.yield", lambda _, given: given[:1])
-    maps = [AffineMap.identity(rank)] * 2
-    copy = builder.insert(GenericOp.build([tensor], [output], maps, ["parallel"] * rank, body))
-    scalar = body.block.arguments[1] if output is other else other
+    copy = copy_into(output, [(tensor, AffineMap.identity(rank))], builder)
+    scalar = copy.region.block.arguments[1] if output is other else other
     masks.select_padding_value(copy, 0, limits, scalar, rewriter)
     return copy.result
 

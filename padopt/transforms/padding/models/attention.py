@@ -44,6 +44,7 @@ from padopt.ir import (
     number_attr,
 )
 from padopt.rewrite.builder import Builder
+from padopt.transforms.padding.core.conversions import copy_into
 from padopt.transforms.padding.core.engine import Engine
 from padopt.transforms.padding.core.links import Link, Use
 from padopt.transforms.padding.core.masks import Digit, Limits, select_padding_value
@@ -188,12 +189,5 @@ def _copy(
     inputs: Sequence[tuple[Value, AffineMap]], sizes: Sequence[Size], builder: Builder
 ) -> GenericOp:
     """A generic that copies its first input into a new tensor."""
-    values, maps = zip(*inputs, strict=True)
-    element, rank = element_of(values[0].type), len(sizes)
-    empty = builder.insert(EmptyOp.build(sizes, element)).result
-    body = builder.region([element] * (len(values) + 1), "linalg.yield", lambda _, own: own[:1])
-    return builder.insert(
-        GenericOp.build(
-            values, [empty], [*maps, AffineMap.identity(rank)], ["parallel"] * rank, body
-        )
-    )
+    empty = builder.insert(EmptyOp.build(sizes, element_of(inputs[0][0].type))).result
+    return copy_into(empty, inputs, builder)
