@@ -15,7 +15,8 @@ size and a division by zero. `tensor.empty` holds NaNs or junk, so an uninitiali
 
 | Module | What it has |
 |---|---|
-| `equivalence` | `assert_equivalent` and `assert_same`, by padopt's own check |
+| `equivalence` | `assert_equivalent` and `assert_same`; `assert_same_or_stopped` for assertions |
+| `buckets` | `static`, which asserts that a bucketed function is static and right |
 | `rewrites` | `flags_that_rewrite` and `program_rewritten_by`, to assert that a rewrite happened |
 | `programs`, `layers` | seeded programs, and graphs for fusion. Hypothesis is seeded too |
 | `data` | `make_arguments` and `assert_same_arrays`, to run a program without LLVM |
